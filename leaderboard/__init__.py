@@ -1,0 +1,1 @@
+"""The Rankboard site and command line."""

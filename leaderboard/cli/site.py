@@ -1,0 +1,102 @@
+"""Commands that run or administer the site on this machine."""
+
+import os
+
+import click
+
+
+def _use_site_settings() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "leaderboard.settings"
+
+
+def _open_site() -> None:
+    _use_site_settings()
+    from django.core.exceptions import ImproperlyConfigured
+    from django.db import OperationalError
+
+    from leaderboard.startup import prepare_site
+
+    try:
+        prepare_site()
+    except OperationalError as error:
+        raise click.ClickException(f"Cannot open the database: {error}") from None
+    except ImproperlyConfigured as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+@click.option("--demo", is_flag=True, help="Add a public job-to-skill task with scored systems.")
+@click.option("--no-worker", is_flag=True, help="Leave scoring to `rankboard worker`.")
+def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
+    """Start the web server and a worker. Ctrl-C stops both."""
+    from leaderboard.cli.supervisor import listen, site_address, supervise
+
+    with listen(host, port) as listener:
+        os.environ["RANKBOARD_BOUND_HOST"] = host
+        _open_site()
+        from leaderboard.accounts.first_admin import setup_path
+        from leaderboard.demo.load import load_demo
+
+        if demo:
+            load_demo()
+        address = site_address(listener)
+        greeting = f"Rankboard is running at {address}/"
+        if path := setup_path():
+            greeting += (
+                f"\n\nThere is no admin yet. To sign in as one, choose a name and a password at\n  {address}{path}"
+                "\nor run: rankboard adduser NAME --admin\n"
+            )
+        supervise(listener, greeting, with_worker=not no_worker)
+
+
+@click.command()
+def worker() -> None:
+    """Start a worker, which reads datasets and scores runs."""
+    _open_site()
+    from leaderboard.celery import app
+
+    app.worker_main(
+        ["--quiet", "worker", "--loglevel=INFO", "--without-gossip", "--without-mingle", "--without-heartbeat"]
+    )
+
+
+@click.command()
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="May define tasks and use the admin pages.")
+def adduser(name: str, admin: bool) -> None:
+    """Add a user and print a generated password."""
+    _open_site()
+    from django.core.exceptions import ValidationError
+
+    from leaderboard.accounts.services import add_user
+
+    try:
+        password = add_user(name, admin=admin)
+    except ValidationError as error:
+        raise click.ClickException(" ".join(error.messages)) from None
+    click.echo(f"Added {'the admin ' if admin else ''}{name}, with the password:\n{password}")
+
+
+@click.command()
+@click.argument("name")
+def token(name: str) -> None:
+    """Print a new API token for a user."""
+    _open_site()
+    from leaderboard.accounts.services import find_user, issue_token
+
+    user = find_user(name)
+    if user is None:
+        raise click.ClickException(f"There is no user named {name}. Add one with: rankboard adduser NAME")
+    click.echo(issue_token(user))
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def manage(arguments: tuple[str, ...]) -> None:
+    """Run any Django command, as manage.py does."""
+    _use_site_settings()
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["rankboard manage", *arguments])

@@ -1,0 +1,16 @@
+"""Graded and binary ranking metrics. The names exported here are the public library; submodules are internal."""
+
+from metrics.evaluation import Evaluation, evaluate
+from metrics.fronts import calculate_ranking_metrics, compute_average_precision, compute_map
+from metrics.notes import InputError
+from metrics.ranking_dataset import RankingDataset
+
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "RankingDataset",
+    "calculate_ranking_metrics",
+    "compute_average_precision",
+    "compute_map",
+    "evaluate",
+]

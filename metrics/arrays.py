@@ -1,0 +1,29 @@
+"""Array types, and the few operations on sorted groups that the engine is built from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+def group_starts(lengths: Ints) -> Ints:
+    return np.cumsum(lengths) - lengths
+
+
+def number_within(group: Ints) -> Ints:
+    """1, 2, 3, ... within each stretch of equal values of an ascending array."""
+    return np.arange(1, len(group) + 1) - group_starts(np.bincount(group))[group]
+
+
+def count_within(group: Ints, flags: Mask) -> Ints:
+    """The running count of set flags, restarting with each stretch of equal values of an ascending array."""
+    per_group = np.bincount(group[flags], minlength=group[-1] + 1 if len(group) else 0)
+    return np.cumsum(flags) - group_starts(per_group)[group]
+
+
+def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
+    """Element-wise division in which x / 0 is 0."""
+    result: Floats = np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)
+    return result

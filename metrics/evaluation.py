@@ -1,0 +1,69 @@
+"""`evaluate`: judgments and a run in, means and per-query values out."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from metrics.arrays import Floats
+from metrics.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
+from metrics.judging import judge
+from metrics.judgments import Judgments
+from metrics.names import DEFAULT_METRICS, parse_metrics
+from metrics.readers import ReadOptions, read_judgments, read_run
+from metrics.scoring import convention_notes, mean, score
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`means[metric]` and `per_query[metric][query]`, under the metrics' canonical names.
+
+    A query that the conventions leave out of a mean is absent from `per_query`. `notes` says what was done about
+    missing queries, ties, repeats and the like.
+    """
+
+    means: dict[str, float]
+    per_query: dict[str, dict[str, float]] = field(repr=False)
+    notes: list[str]
+
+
+def evaluate(
+    judgments: Any,
+    run: Any,
+    metrics: str | Iterable[str] = DEFAULT_METRICS,
+    *,
+    threshold: float = ANY_GRADE,
+    preset: str = "default",
+    gain: str | None = None,
+    no_positive: str | None = None,
+    duplicates: str = "resolve",
+) -> Evaluation:
+    """Score a run. Each input is a path, a nested dict, or a pandas or Polars frame.
+
+    A `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
+    `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") replace the preset's rules. Bad input raises
+    `InputError`, a `ValueError`.
+    """
+    wanted, thresholds = parse_metrics(metrics), [check_threshold(threshold)]
+    conventions = choose_conventions(preset, gain, no_positive)
+    options = ReadOptions(duplicates=check_choice("duplicates rule", duplicates, DUPLICATE_RULES))
+    labels = read_judgments(judgments, options)
+    ranking = read_run(run, labels.judgments, options)
+    judged = judge(labels.judgments, ranking.run, duplicates=duplicates)
+    values = score(labels.judgments, judged.ranks, wanted, thresholds, conventions)
+    notes = [
+        *labels.notes,
+        *convention_notes(labels.judgments, wanted, thresholds, conventions),
+        *ranking.notes,
+        *judged.notes,
+    ]
+    return Evaluation(
+        means={metric.name: mean(rows[0]) for metric, rows in values.items()},
+        per_query={metric.name: by_query(labels.judgments, rows[0]) for metric, rows in values.items()},
+        notes=[note.render() for note in notes],
+    )
+
+
+def by_query(judgments: Judgments, values: Floats) -> dict[str, float]:
+    pairs = zip(judgments.query_ids.to_list(), values.tolist(), strict=True)
+    return {query: value for query, value in pairs if not math.isnan(value)}

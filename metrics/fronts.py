@@ -1,0 +1,53 @@
+"""Small fronts to the engine, in the shapes that existing evaluation code uses."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from metrics.conventions import ANY_GRADE, PRESETS, check_threshold
+from metrics.evaluation import evaluate
+from metrics.judging_matrix import judge_matrix
+from metrics.judgments import MatrixLayout
+from metrics.names import parse_metrics
+from metrics.notes import InputError
+from metrics.ranking_dataset import indexed_judgments
+from metrics.readers.matrix import as_matrix
+from metrics.scoring import mean, score
+
+Results = Sequence[tuple[Any, int, float]]
+
+
+def compute_average_precision(qrels_for_query: Mapping[Any, float], results_for_query: Results) -> float:
+    """Average precision of `[(passage, rank, score), ...]`, taken in list order, against `{passage: grade}`."""
+    return compute_map({"query": qrels_for_query}, {"query": results_for_query})
+
+
+def compute_map(qrels: Mapping[Any, Mapping[Any, float]], results: Mapping[Any, Results]) -> float:
+    """The mean over the queries of `qrels`. Any grade above 0 is relevant; a query with no results scores 0."""
+    run = {query: [result[0] for result in ranked] for query, ranked in results.items()}
+    try:
+        return evaluate(qrels, run, "map", threshold=math.ulp(0)).means["map"]
+    except InputError as error:
+        if error.faults[0].code in ("empty", "no_shared_query"):
+            return 0.0
+        raise
+
+
+def calculate_ranking_metrics(
+    prediction_matrix: ArrayLike,
+    pos_label_idxs: Sequence[Sequence[int]],
+    metrics: Iterable[str],
+    pos_label_relevance: Sequence[Sequence[float]] | None = None,
+    binary_relevance_threshold: float = ANY_GRADE,
+) -> dict[str, float]:
+    """Score a queries x targets matrix under the `workrb` preset. With no grades the threshold has no effect."""
+    wanted, threshold = parse_metrics(metrics), check_threshold(binary_relevance_threshold)
+    run = as_matrix(prediction_matrix, "prediction_matrix")
+    height, width = run.scores.shape
+    layout = MatrixLayout((height, width), np.arange(height), np.arange(width))
+    judgments = indexed_judgments(pos_label_idxs, pos_label_relevance, layout)
+    values = score(judgments, judge_matrix(judgments, run).ranks, wanted, [threshold], PRESETS["workrb"])
+    return {metric.name: mean(rows[0]) for metric, rows in values.items()}

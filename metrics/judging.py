@@ -1,0 +1,150 @@
+"""Reduces a run's rows to judged ranks, a block of queries at a time."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from metrics.arrays import Floats, Ints, group_starts, number_within
+from metrics.blocks import Block, NotGroupedError, query_blocks, regrouped
+from metrics.judging_matrix import judge_matrix
+from metrics.judgments import Judgments
+from metrics.notes import SAMPLE_SIZE, Note, note, refusal
+from metrics.order import TIES_BY_ID, Order, tie_note
+from metrics.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from metrics.repeats import drop_repeats
+from metrics.runs import Run, RunMatrix, RunRows
+
+_SIEVE_SLOTS_PER_JUDGMENT = 32
+_MAX_SIEVE_BITS = 26
+
+
+def judge(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
+    if isinstance(run, RunMatrix):
+        return judge_matrix(judgments, run, keep_top)
+    try:
+        return _Judge(judgments, run, duplicates, keep_top).read(run.batches())
+    except NotGroupedError:
+        return _Judge(judgments, run, duplicates, keep_top).read(regrouped(run.batches))
+
+
+def pair_hashes(query: Ints, doc: pl.Series) -> NDArray[np.uint64]:
+    """Hashes only pick out rows for a closer look; ids themselves decide every match and every repeat."""
+    return doc.hash().to_numpy() + query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def _sort_key(rows: pl.DataFrame) -> Floats:
+    return rows["score"].to_numpy() if "score" in rows.columns else -rows["rank"].to_numpy()
+
+
+class _Judge:
+    def __init__(self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> None:
+        self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
+        self.positions = judgments.query_ids.to_frame().with_row_index("position")
+        bits = min((len(judgments.query) * _SIEVE_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_SIEVE_BITS)
+        self.sieve_shift = np.uint64(64 - bits)
+        self.sieve = np.zeros(1 << bits, np.bool_)
+        self.sieve[pair_hashes(judgments.query, judgments.doc) >> self.sieve_shift] = True
+
+        self.returned = np.zeros(judgments.query_count, np.int64)
+        self.found: list[pl.DataFrame] = []
+        self.top = [TOP_SCHEMA.to_frame()]
+        self.extra_queries: list[str] = []
+        self.contradicted: list[Ints] = []
+        self.sample_docs: list[str] = []
+        self.first_repeat: dict[str, Any] = {}
+        self.row_count = self.repeat_count = self.tied_count = 0
+        self.ordered_by = "score"
+
+    def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
+        for block in query_blocks(batches, self.run.file):
+            self._add(block)
+        if not self.row_count:
+            raise refusal("empty", file=self.run.file)
+        if not self.found:
+            run_ids, judged_ids = self.extra_queries[:SAMPLE_SIZE], self.judgments.query_ids[:SAMPLE_SIZE].to_list()
+            raise refusal("no_shared_query", file=self.run.file, run_ids=run_ids, judged_ids=judged_ids)
+        found = pl.concat(self.found)
+        query, rank, grade = (found[name].to_numpy() for name in ("query", "rank", "grade"))
+        ranks = JudgedRanks.arrange(query, rank, grade, self.returned)
+        return JudgedRun(ranks, self._notes(ranks), self.row_count, pl.concat(self.top).sort("query", "rank"))
+
+    def _add(self, block: Block) -> None:
+        rows, lengths = block.rows, block.lengths
+        self.row_count += rows.height
+        position = block.query_ids.to_frame().join(self.positions, on="id", how="left", maintain_order="left")
+        is_judged = position["position"].is_not_null().to_numpy()
+        if not is_judged.all():
+            self.extra_queries += block.query_ids.filter(~is_judged).to_list()
+            rows, lengths = rows.filter(np.repeat(is_judged, lengths)), lengths[is_judged]
+        if not rows.is_empty():
+            self._rank(rows, position["position"].drop_nulls().cast(pl.Int64).to_numpy(), lengths)
+
+    def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
+        group = np.repeat(np.arange(len(lengths)), lengths)
+        doc = rows["doc"].rechunk()
+        order = Order(group, _sort_key(rows), doc)
+        hashes = pair_hashes(np.repeat(queries, lengths), doc)
+        if not distinct and _has_equal(hashes):
+            self._rank_without_repeats(rows if order.rows is None else rows[order.rows], queries, group)
+            return
+
+        starts = group_starts(lengths)
+
+        def results(places: Ints) -> pl.DataFrame:
+            owner = group[places]
+            found = doc.gather(order.source_rows(places))
+            return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
+
+        maybe_judged = self.sieve[(hashes >> self.sieve_shift).view(np.int64)]
+        candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
+        in_block = np.zeros(self.judgments.query_count, np.bool_)
+        in_block[queries] = True
+        judged = self.judgments.pairs.filter(in_block[self.judgments.query])
+        self.found.append(candidates.join(judged, on=["query", "doc"]).drop("doc"))
+        self.returned[queries] = lengths
+
+        has_score = "score" in rows.columns
+        self.tied_count += order.tied_count
+        self.ordered_by = "score" if has_score else "rank"
+        self.sample_docs = self.sample_docs or doc.head(SAMPLE_SIZE).to_list()
+        if has_score and "rank" in rows.columns:
+            self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
+        if self.keep_top:
+            places = np.flatnonzero(number_within(group) <= self.keep_top)
+            score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
+            self.top.append(results(places).with_columns(score=score))
+
+    def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
+        is_first, repeat = drop_repeats(ordered, self.duplicates, self.run.file, self.run.place)
+        self.repeat_count += int((~is_first).sum())
+        self.first_repeat = self.first_repeat or repeat
+        self._rank(ordered.filter(is_first), queries, np.bincount(group[is_first.to_numpy()]), distinct=True)
+
+    def _notes(self, ranks: JudgedRanks) -> list[Note]:
+        ids, notes = self.judgments.query_ids, []
+        missing = np.flatnonzero(self.returned == 0)
+        if len(missing):
+            sample = ids.gather(missing[:SAMPLE_SIZE]).to_list()
+            notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
+        if self.extra_queries:
+            notes.append(note("extra_queries", count=len(self.extra_queries), ids=self.extra_queries[:SAMPLE_SIZE]))
+        if not len(ranks.query):
+            judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
+            notes.append(note("no_judged_documents", run_ids=self.sample_docs, judged_ids=judged_ids))
+        if self.repeat_count:
+            notes.append(note("repeated_documents", count=self.repeat_count, **self.first_repeat))
+        contradicted = np.concatenate([np.empty(0, np.int64), *self.contradicted])
+        if len(contradicted):
+            sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
+            notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
+        if self.tied_count:
+            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, TIES_BY_ID))
+        return notes
+
+
+def _has_equal(hashes: NDArray[np.uint64]) -> bool:
+    ordered = np.sort(hashes)
+    return bool((ordered[1:] == ordered[:-1]).any())

@@ -1,0 +1,148 @@
+"""The wording of every note and refusal.
+
+Sites store codes with their data, so a released code keeps its name and asks for no new field.
+"""
+
+from typing import NamedTuple
+
+
+class Message(NamedTuple):
+    text: str
+    from_judgments: str = ""  # Added only for those who may read the judgments.
+    warning: bool = False
+
+
+_ARGUMENTS = {
+    "bad_choice": Message("unknown {what} {value:quoted}. Choose one of: {choices}."),
+    "bad_threshold": Message(
+        "a threshold must be a number above 0, not {value}. The default, 1e-9, means any grade above 0."
+    ),
+    "off_grid": Message("scores are not stored at threshold {value}. Choose one of: {levels}."),
+    "unknown_metric": Message("unknown metric {name:quoted}. Choose from: {known}."),
+    "needs_cutoff": Message("{name} needs a cutoff, such as {name}@10."),
+    "takes_no_cutoff": Message("{name} takes no cutoff."),
+    "bad_cutoff": Message("the cutoff in {name:quoted} must be between 1 and {most:,}."),
+    "no_metrics": Message("name at least one metric."),
+    "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
+    "failure": Message("{reason}"),
+}
+
+_FILES = {
+    "unreadable": Message("cannot be opened ({reason})."),
+    "empty": Message("there are no rows to read."),
+    "damaged": Message("this {kind} file is cut off or damaged. Copy or save it again."),
+    "not_text": Message("this is not text, nor any other format that Rankboard reads."),
+    "mixed_encodings": Message("this line is not UTF-8, though others are: {text:quoted}. Save the file as UTF-8."),
+    "over_limit": Message("{what} is over the limit of {limit:,} {unit} (the setting {setting})."),
+    "bad_json": Message("this is not valid JSON ({reason}), near {text:quoted}."),
+    "json_shape": Message("expected {expected}, but found {found}."),
+    "field_count": Message(
+        "expected {expected:field/fields} but found {found}: {text:quoted}. "
+        "Each line needs every field, and an id can hold the separator only in quoted CSV."
+    ),
+    "open_quote": Message("a quote is opened and never closed: {text:quoted}. Close it or remove it."),
+    "unknown_layout": Message("cannot tell what this line holds: {text:quoted}. Expected {expected}."),
+    "blank_cell": Message("the {role} is missing. Fill it in or remove the row."),
+    "not_a_number": Message("the {role} {text:quoted} is not a number. Correct it or remove the row."),
+    "unclear_number": Message(
+        "the {role} {text:quoted} could hold a decimal mark or a thousands separator. "
+        "Save the numbers without thousands separators and with a decimal point."
+    ),
+    "bad_grade": Message(
+        "the grade {text:quoted} is neither a finite number nor a known label. "
+        "Use a number, or leave the cell blank for an unjudged document."
+    ),
+    "run_as_judgments": Message(
+        "this looks like a run ({evidence}), not judgments. Are the two files the wrong way round?"
+    ),
+    "judgments_as_run": Message(
+        "this looks like judgments ({evidence}), not a run. Are the two files the wrong way round?"
+    ),
+    "which_column": Message("cannot tell which column is the {role}. Choose from {choices:quoted}."),
+    "no_such_column": Message("there is no column {name:quoted} to be the {role}. Choose from {choices:quoted}."),
+    "same_column": Message("one column was chosen for two roles. Choose a different column for each."),
+    "rank_or_score": Message(
+        "cannot tell whether column {column} holds ranks (lowest first) or scores (highest first): {values}, ... "
+        "Choose it as the rank or as the score."
+    ),
+    "repeated_pair": Message("document {doc:quoted} of query {query:quoted} is on both {first} and {second}."),
+    "no_shared_query": Message(
+        "none of the run's queries is in the judgments. Is it a run for another dataset? "
+        "The run has ids such as {run_ids:quoted}.",
+        "The judgments have {judged_ids:quoted}.",
+    ),
+}
+
+_MATRICES = {
+    "bad_dataset": Message("{problem}."),
+    "repeated_text": Message("the {what} {text:quoted} is at both index {first} and index {second}."),
+    "bad_matrix": Message("a prediction matrix is one table of numbers, a row per query, but {problem}."),
+    "matrix_nan": Message("the score in row {row}, column {column} (counting from 0) is not a number."),
+    "matrix_shape": Message(
+        "the matrix is {found}, but the dataset needs {expected} (a row per query and a column per target)."
+    ),
+    "matrix_needs_dataset": Message(
+        "a prediction matrix has no ids, so it can be scored only against a ranking dataset "
+        "(JSON with query_texts, target_space and target_indices)."
+    ),
+}
+
+_NOTES = {
+    "missing_queries": Message(
+        "the run lacks {count} of the {total:judged query/judged queries}; each scores 0.",
+        "Missing: {ids:quoted}.",
+        warning=True,
+    ),
+    "extra_queries": Message(
+        "ignored {count:query that has/queries that have} no judgments.", "For example {ids:quoted}."
+    ),
+    "repeated_documents": Message(
+        "dropped {count:repeat/repeats} of a document within a query; its best place counts.",
+        "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
+        warning=True,
+    ),
+    "repeated_judgments": Message(
+        "dropped {count:repeated judgment/repeated judgments}; the first grade counts.",
+        "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
+        warning=True,
+    ),
+    "repeated_labels": Message("dropped {count:repeated label/repeated labels}; the first grade counts.", warning=True),
+    "tied_scores": Message("{count:document shares/documents share} a {by} with another ({share}); {rule}."),
+    "rank_against_score": Message(
+        "the rank column disagrees with the scores in {count:query/queries}; the highest score ranks first.",
+        "For example {ids:quoted}.",
+        warning=True,
+    ),
+    "no_judged_documents": Message(
+        "none of the run's documents has a judgment, so every score is 0. The run has ids such as {run_ids:quoted}.",
+        "The judgments have {judged_ids:quoted}.",
+        warning=True,
+    ),
+    "merged_texts": Message("merged {count:repeated text/repeated texts} among the {what}; the first of each stays."),
+    "matrix_before_merge": Message(
+        "the matrix has the dataset's shape from before repeated texts were merged; "
+        "the first row and column of each merged group count."
+    ),
+    "blank_grades": Message("left out {count:unrated row/unrated rows}: a blank grade means unjudged, not 0."),
+    "grade_words": Message("the grades are words, read as {mapping}."),
+    "commented_rows": Message(
+        "skipped {count:line that starts/lines that start} with # but would otherwise be read, from line {first}.",
+        warning=True,
+    ),
+    "ungraded": Message("there are no grades, so each listed document is relevant and the threshold has no effect."),
+    "above_top_grade": Message(
+        "no document is relevant from {threshold}: the top grade is {top}. Every binary metric is 0.", warning=True
+    ),
+    "no_positive": Message(
+        "at {threshold}, {count} of {total:query/queries} had no relevant document; such a query {rule}."
+    ),
+    "empty_mean": Message("at {threshold} no query is left to average, so the mean is given as 0.", warning=True),
+    "large_grades": Message(
+        "grades go up to {top}, and with a gain of 2^grade - 1 the highest ones drown out the rest in nDCG. "
+        "Consider linear gain (the trec_eval preset).",
+        warning=True,
+    ),
+    "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
+}
+
+MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES

@@ -1,0 +1,97 @@
+"""The one place that decides the order of a query's documents.
+
+Score descending; equal scores by document id descending, bytewise, as trec_eval does. A matrix has no ids, so there
+the lower column wins.
+"""
+
+import numpy as np
+import polars as pl
+
+from metrics.arrays import Floats, Ints, Mask
+from metrics.notes import Note, note
+
+TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"
+TIES_BY_COLUMN = "the lower column wins a tie"
+
+
+def tie_note(count: int, total: int, by: str, rule: str) -> Note:
+    share = f"{count / total:.1%}" if count * 1000 >= total else "under 0.1%"
+    return note("tied_scores", count=count, share=share, by=by, rule=rule)
+
+
+class Order:
+    """Orders rows that are grouped by query. Runs mostly come in order already, so only what is not gets sorted."""
+
+    def __init__(self, group: Ints, score: Floats, doc: pl.Series) -> None:
+        self.same_query: Mask = group[1:] == group[:-1]
+        self.rows: Ints | None = None  # None while the order is the file's own.
+        if (self.same_query & (score[1:] > score[:-1])).any():
+            by_score = np.argsort(-score)
+            # NumPy's stable sort is a radix sort on small integers.
+            small_group = group.astype(np.min_scalar_type(group[-1]))
+            self.rows = by_score[np.argsort(small_group[by_score], kind="stable")]
+            score = score[self.rows]
+        self.ties_next: Mask = self.same_query & (score[1:] == score[:-1])
+        self.tied_count = self._break_ties(doc) if self.ties_next.any() else 0
+
+    def source_rows(self, places: Ints) -> Ints:
+        return places if self.rows is None else self.rows[places]
+
+    def _break_ties(self, doc: pl.Series) -> int:
+        follows_tie = np.concatenate([[False], self.ties_next])
+        tied = np.flatnonzero(follows_tie | np.concatenate([self.ties_next, [False]]))
+        rows = self.source_rows(tied)
+        ties = pl.DataFrame({"tie": np.cumsum(~follows_tie[tied]), "doc": doc.gather(rows), "row": rows})
+        if self.rows is None:
+            self.rows = np.arange(len(doc))
+        self.rows[tied] = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
+        return len(tied)
+
+    def contradicted_by(self, rank: Floats) -> Ints:
+        """Places whose stated rank is better than that of a document with a strictly higher score."""
+        rank = rank if self.rows is None else rank[self.rows]
+        if not (self.same_query & ~self.ties_next & (rank[1:] < rank[:-1])).any() and not self.tied_count:
+            return np.empty(0, np.int64)
+        starts = np.flatnonzero(np.concatenate([[True], ~self.ties_next]))
+        worst, best = np.fmax.reduceat(rank, starts), np.fmin.reduceat(rank, starts)
+        places: Ints = starts[1:][self.same_query[starts[1:] - 1] & (best[1:] < worst[:-1])]
+        return places
+
+
+def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> Ints:
+    """The ranks of some cells of a matrix, given also each of its rows sorted. Nothing else needs a rank."""
+    value = scores[row, column]
+    width = scores.shape[1]
+    not_above = _count_not_above(ascending, row, value)
+    rank = width - not_above + 1
+    tied = np.flatnonzero((not_above > 1) & (ascending[row, not_above - 2] == value))
+    if len(tied):
+        rank[tied] += _equal_before(scores, row[tied], column[tied], not_above[tied])
+    return rank
+
+
+def _count_not_above(ascending: Floats, row: Ints, value: Floats) -> Ints:
+    """A binary search in every row at once."""
+    width = ascending.shape[1]
+    count = np.zeros(len(row), np.int64)
+    for bit in reversed(range(width.bit_length())):
+        probe = np.minimum(count + (1 << bit), width)
+        count = np.where(ascending[row, probe - 1] <= value, probe, count)
+    return count
+
+
+_SCANS_PER_SORT = 16
+
+
+def _equal_before(scores: Floats, row: Ints, column: Ints, not_above: Ints) -> Ints:
+    """For each cell, how many cells to its left hold the same score."""
+    width = scores.shape[1]
+    _, first, tie = np.unique(row * (width + 1) + not_above, return_index=True, return_inverse=True)
+    if len(first) > _SCANS_PER_SORT * len(scores):
+        # So many different ties that one stable sort is cheaper than a scan for each.
+        place = np.empty(scores.shape, np.int64)
+        np.put_along_axis(place, np.argsort(scores[:, ::-1], axis=1, kind="stable"), np.arange(width)[None], axis=1)
+        before: Ints = not_above - 1 - place[row, width - 1 - column]
+        return before
+    equal = np.flatnonzero(scores[row[first]] == scores[row[first], column[first], None])
+    return np.searchsorted(equal, tie * width + column) - np.searchsorted(equal, tie * width)

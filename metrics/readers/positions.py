@@ -1,0 +1,94 @@
+"""What the columns of a table with no header mean."""
+
+import polars as pl
+
+from metrics.notes import InputError, refusal
+from metrics.readers.grades import is_grade_word
+from metrics.readers.numbers import is_number, parse_numbers
+from metrics.readers.table import Columns, Table
+
+_GRADE_SCALE = 5  # Whole numbers up to this are as likely grades as anything else.
+
+
+class _Values:
+    """How a column's sampled numbers move within each query, in the order of the file."""
+
+    def __init__(self, table: Table, at: int) -> None:
+        numbers, _ = parse_numbers(pl.Series(table.column(at), dtype=pl.String), decimal_comma=True, ranks=True)
+        rows = pl.DataFrame({"query": table.column(0), "value": numbers}, schema_overrides={"query": pl.String})
+        rows = rows.filter(pl.col("value").is_finite()).with_columns(step=pl.col("value").diff().over("query"))
+        values, steps = rows["value"], rows["step"].drop_nulls()
+        self.whole = bool((values == values.floor()).all())
+        self.rises, self.falls = bool((steps > 0).any()), bool((steps < 0).any())
+        self.repeats = bool(rows.select(pl.struct("query", "value").is_duplicated().any()).item())
+        self.small = bool((values.abs() <= _GRADE_SCALE).all())
+        self.could_be_ranks = self.whole and bool((values >= 0).all()) and bool((values <= 10_000).any())
+        by_one = int((steps == 1).sum()) * 2 >= len(steps)
+        from_start = bool((rows.filter(pl.col("step").is_null())["value"] <= 1).all())
+        self.counts_up = self.could_be_ranks and self.rises and bool((steps > 0).all()) and (by_one or from_start)
+
+
+def _unknown(table: Table, expected: str) -> InputError:
+    text = " ".join(table.sample[0])
+    return refusal("unknown_layout", file=table.file, at=f"line {table.first_line}", text=text, expected=expected)
+
+
+def _is_iteration(cells: list[str]) -> bool:
+    return {cell.upper() for cell in cells} <= {"0", "Q0"} or (len(cells) > 1 and len(set(cells[:10])) == 1)
+
+
+def judgment_positions(table: Table, *, trusted: bool) -> Columns:
+    """With `trusted`, the user has said which column is the grade, so the file is not suspected of being a run."""
+    width = len(table.names)
+    evidence = None
+    if width == 6 or (width == 5 and _is_iteration(table.column(1))):
+        columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
+    elif width == 4:
+        columns = {"query": 0, "doc": 2, "grade": 3}
+        if not _is_iteration(table.column(1)) and _Values(table, 2).counts_up and not _Values(table, 3).whole:
+            evidence = "a rank that counts up, then a score"
+    elif width == 3:
+        columns, values = {"query": 0, "doc": 1, "grade": 2}, _Values(table, 2)
+        if values.counts_up and not values.small:
+            evidence = "the third column counts up like a rank"
+    else:
+        columns = {"query": 0, "doc": 1} if width == 2 else {}
+    if evidence and not trusted:
+        raise refusal("run_as_judgments", file=table.file, evidence=evidence)
+    if not columns and not trusted:
+        raise _unknown(table, "query, iteration, document and grade; or query, document and grade; or a header")
+    return columns
+
+
+def run_positions(table: Table, *, ids_only: bool) -> Columns:
+    """With `ids_only`, the user has said which column gives the order."""
+    width = len(table.names)
+    doc = 2 if width >= 5 or (width == 4 and _is_iteration(table.column(1))) else 1
+    ids = {"query": 0, "doc": doc}
+    if ids_only or width == 2:
+        return ids
+    if width == 3:
+        return ids | {_rank_or_score(table, 2): 2}
+    if width == 4 and doc == 1 and _Values(table, 2).counts_up:
+        return ids | {"rank": 2, "score": 3}
+    if width == 4 and doc == 2 and not _Values(table, 3).whole and not _Values(table, 3).rises:
+        return ids | {"score": 3}
+    if width == 4 and _Values(table, 3).whole and (doc == 2 or _Values(table, 3).small):
+        raise refusal("judgments_as_run", file=table.file, evidence="4 fields, as in TREC qrels")
+    # A run's name may hold spaces; a number after the score means that an id held one instead.
+    if width in (5, 6) or (width > 6 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(5)))):
+        return ids | {"rank": 3, "score": 4}
+    raise _unknown(table, "query, Q0, document, rank, score and name; or query, document and score; or a header")
+
+
+def _rank_or_score(table: Table, at: int) -> str:
+    if all(map(is_grade_word, table.column(at))):
+        raise refusal("judgments_as_run", file=table.file, evidence="the third column holds grades")
+    values = _Values(table, at)
+    if values.counts_up:
+        return "rank"
+    if not values.rises or (values.falls and not values.could_be_ranks):
+        return "score"
+    if values.falls and values.whole and values.small and values.repeats:
+        raise refusal("judgments_as_run", file=table.file, evidence="the third column holds a few small whole numbers")
+    raise refusal("rank_or_score", file=table.file, column=at + 1, values=table.column(at)[:5])

@@ -1,0 +1,98 @@
+"""Reads query and document texts."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+import polars as pl
+
+from metrics import limits
+from metrics.notes import refusal
+from metrics.readers import aliases
+from metrics.readers.cells import clean_ids
+from metrics.readers.compression import decompressed
+from metrics.readers.delimited import SEPARATORS, cells, delimited_table
+from metrics.readers.detect import is_json
+from metrics.readers.json_text import load_json
+from metrics.readers.layout import first_lines, headed_table
+from metrics.readers.records import records_table
+from metrics.readers.source import Source
+from metrics.readers.table import BATCH_ROWS, Batch, Columns, Table, batch_of
+from metrics.readers.text import numbered_lines
+
+TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
+
+
+def read_texts(source: Source, length: int) -> Iterator[pl.DataFrame]:
+    """Batches of (id, text), with a title joined to its text and each cut to the length that pages show."""
+    table = _table(decompressed(source))
+    if not table.sample:
+        raise refusal("empty", file=table.file)
+    columns, count = _columns(table), 0
+    parts = [pl.col(role).str.strip_chars().replace("", None) for role in ("title", "text") if role in columns]
+    text = pl.concat_str(parts, separator=": ", ignore_nulls=True)
+    shown = pl.when(text.str.len_chars() > length).then(text.str.head(length - 1) + "…").otherwise(text)
+    for batch in table.read(columns):
+        count += batch.rows.height
+        limits.ROWS.check(count, table.file)
+        yield batch.rows.select(id=clean_ids(batch.rows["query"]), text=shown).drop_nulls()
+
+
+def _is_header(names: list[str]) -> bool:
+    ids = aliases.matching(names, aliases.TEXT_ID)
+    return bool(ids and aliases.matching(names, aliases.TEXT + aliases.TITLE, ids[:1]))
+
+
+def _columns(table: Table) -> Columns:
+    if not table.has_header:
+        return {"query": 0, "text": 1}
+    columns: dict[str, int] = {}
+    for role, tiers in (("query", aliases.TEXT_ID), ("text", aliases.TEXT), ("title", aliases.TITLE)):
+        if found := aliases.matching(table.names, tiers, columns.values()):
+            columns[role] = found[0]
+    if "query" not in columns or len(columns) < 2:
+        found_names = ", ".join(table.names[:10])
+        raise refusal("json_shape", file=table.file, expected="an id column and a text column", found=found_names)
+    return columns
+
+
+def _table(source: Source) -> Table:
+    if is_json(source):
+        return _json_table(source)
+    lines = first_lines(source)
+    if table := headed_table(source, lines, _is_header):
+        return table
+    first = lines[0][1]
+    separator = "\t" if "\t" in first else min((s for s in SEPARATORS if s in first), key=first.index, default=" ")
+    if separator != "\t" and " " not in first.split(separator)[0] and separator != " ":
+        if all(len(cells(line, separator)) == 2 for _, line in lines):
+            return delimited_table(source, separator, 2, None, 1)
+    elif separator != "\t":
+        separator = " "
+    return _id_then_text(source, separator, [line.partition(separator)[::2] for _, line in lines])
+
+
+def _id_then_text(source: Source, separator: str, sample: list[tuple[str, ...]]) -> Table:
+    """An id, then the rest of the line, as in MS MARCO's and Anserini's files."""
+
+    def split(number: int, line: str) -> list[str]:
+        row = cells(line, separator) if separator == "\t" else line.split(separator, 1)
+        if len(row) < 2:
+            at = f"line {number}"
+            raise refusal("unknown_layout", file=source.name, at=at, text=line, expected="an id, then its text")
+        return [row[0], " ".join(row[1:])]
+
+    def read(columns: Columns) -> Iterator[Batch]:
+        lines = ((number, line) for number, line in numbered_lines(source) if line.strip())
+        while part := list(islice(lines, BATCH_ROWS // 10)):
+            yield batch_of([split(*line) for line in part], [number for number, _ in part], columns)
+
+    return Table(source.name, "ids with texts", ["1", "2"], [list(row) for row in sample], read, has_header=False)
+
+
+def _json_table(source: Source) -> Table:
+    document = load_json(source)
+    if isinstance(document, Mapping):
+        document = [(v if isinstance(v, dict) else {"text": v}) | {"id": key} for key, v in document.items()]
+    if not all(isinstance(record, Mapping) for record in document):
+        raise refusal("json_shape", file=source.name, expected="{id: text} or a list of objects", found="a plain list")
+    return records_table(source.name, "JSON", lambda: enumerate(document, 1), "item")

@@ -1,0 +1,28 @@
+"""A run as the readers hand it to the engine."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class RunRows:
+    """Batches with the columns query, doc and line, and score, rank or both. They can be read more than once."""
+
+    file: str
+    batches: Callable[[], Iterator[pl.DataFrame]]
+    place: str = "line"  # What the numbers in the line column count.
+
+
+@dataclass(frozen=True)
+class RunMatrix:
+    """A score for every query (row) and target (column) of a ranking dataset."""
+
+    file: str
+    scores: NDArray[Any]
+
+
+Run = RunRows | RunMatrix
