@@ -21,7 +21,12 @@ _LISTS = (list, tuple, AbstractSet, np.ndarray)
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows lone surrogates.
-    if isinstance(value, float | np.floating) and math.isfinite(value) and value == int(value) and abs(value) < 2**53:
+    if (
+        isinstance(value, float | np.floating)
+        and math.isfinite(value)
+        and value == int(value)
+        and abs(float(value)) < 2**53
+    ):
         return str(int(value))  # Spreadsheets and pandas turn the id 7 into 7.0.
     return "" if value is None else as_text(str(value))
 

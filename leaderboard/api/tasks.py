@@ -1,0 +1,58 @@
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import File, Form, Router, Status, UploadedFile
+
+from leaderboard.api.forms import valid
+from leaderboard.api.schemas import DatasetOut, TaskIn, TaskOut, job_fields
+from leaderboard.catalog import access, services
+from leaderboard.catalog.forms import DatasetForm, TaskForm
+from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.selectors import dataset_progress, get_dataset, get_task
+
+router = Router(tags=["tasks and datasets"])
+
+
+@router.post("/tasks", response={201: TaskOut})
+def create_task(request: HttpRequest, body: TaskIn) -> Status[Task]:
+    user = access.require_admin(request.user)
+    if Task.objects.filter(slug=body.slug.replace("\0", "")).exists():
+        raise services.ConflictError(f'There is already a task with the short name "{body.slug}".')
+    as_typed = {
+        "metrics": " ".join(body.metrics),
+        "extra_thresholds": " ".join(map(repr, body.extra_thresholds)),
+        "grade_labels": "\n".join(f"{grade} = {label}" for grade, label in body.grade_labels.items()),
+        "visibility": body.visibility.replace("_", "-"),
+        "organisers": user.username,
+    }
+    form = valid(TaskForm(body.dict() | as_typed))
+    return Status(201, services.save_task(form.instance, form.roles))
+
+
+@router.post("/tasks/{slug:task}/datasets", response={202: DatasetOut})
+def upload_dataset(
+    request: HttpRequest,
+    task: str,
+    slug: Form[str],
+    judgments: File[UploadedFile],
+    queries: File[UploadedFile | None] = None,
+    documents: File[UploadedFile | None] = None,
+    name: Form[str] = "",
+    description: Form[str] = "",
+) -> Status[dict[str, Any]]:
+    access.signed_in(request.user)
+    current = get_task(request.user, task)
+    user = access.require_dataset_uploader(request.user, current)
+    form = valid(DatasetForm(request.POST, request.FILES))
+    return Status(202, _dataset_out(request, services.add_dataset(user, current, **form.cleaned_data)))
+
+
+@router.get("/tasks/{slug:task}/datasets/{slug:dataset}", response=DatasetOut)
+def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
+    return _dataset_out(request, get_dataset(request.user, task, dataset))
+
+
+def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:
+    may_read = access.may_read_judgments(request.user, dataset.task)
+    fields = job_fields(dataset_progress(dataset), may_read_judgments=may_read)
+    return fields | {"task": dataset.task.slug, "slug": dataset.slug, "name": dataset.name}

@@ -1,0 +1,1 @@
+"""Reads only: standings, thresholds and the pages that show them."""

@@ -1,0 +1,149 @@
+from typing import Any
+
+from django import forms
+from django.utils.text import slugify
+
+from leaderboard.accounts.models import User
+from leaderboard.catalog import fields
+from leaderboard.catalog.models import SLUG_LENGTH, Role, Task, validate_slug
+from leaderboard.files import upload_name
+from metrics.conventions import GAINS, NO_POSITIVE_RULES, PRESETS
+from metrics.readers.runs import run_name
+
+_SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
+_FOLLOW_PRESET = ("", "As the preset has it")
+
+
+def _slug_from(name: str) -> str:
+    return slugify(name)[:SLUG_LENGTH].strip("-_")
+
+
+class TaskForm(forms.ModelForm[Task]):
+    """Validates a task for the site's form, Django's admin and the API."""
+
+    slug = forms.SlugField(label="Short name", required=False, max_length=SLUG_LENGTH, help_text=_SLUG_HELP)
+    grade_labels = fields.GradeLabelsField(
+        required=False, max_length=5000, help_text="A grade and its name on each line. Pages then use the names."
+    )
+    binary_relevance_threshold = fields.ThresholdField(
+        label="Relevant from grade",
+        required=False,
+        widget=forms.TextInput(attrs={"placeholder": "any grade above 0", "inputmode": "decimal"}),
+        help_text="MAP, MRR, recall and the other binary metrics count a document as relevant from this grade up. "
+        "nDCG uses the grades themselves and ignores it. Readers can switch to any other threshold on the board.",
+    )
+    metrics = fields.MetricsField(
+        help_text="The board's columns. Other tools' spellings, such as ndcg_cut_10, work too."
+    )
+    primary_metric = fields.MetricsField(
+        required=False, help_text="The board is ranked by this one. Left blank, it is the first of the list."
+    )
+    preset = forms.ChoiceField(
+        choices=[
+            (name, f"{name}: gain is {GAINS[rules.gain]}; such a query {NO_POSITIVE_RULES[rules.no_positive]}")
+            for name, rules in PRESETS.items()
+        ],
+        initial="default",
+        help_text="Tools differ on nDCG's gain, and on a query that has no relevant document. "
+        "Choose trec_eval or workrb to match the numbers published with those tools.",
+    )
+    gain = forms.ChoiceField(label="nDCG's gain", required=False, choices=[_FOLLOW_PRESET, *GAINS.items()])
+    no_positive = forms.ChoiceField(
+        label="A query with no relevant document", required=False, choices=[_FOLLOW_PRESET, *NO_POSITIVE_RULES.items()]
+    )
+    duplicates = forms.ChoiceField(
+        choices=[("resolve", "Keep the first grade or the best place, with a note"), ("raise", "Refuse the file")],
+        initial="resolve",
+        help_text="When a file lists the same document twice for a query. A change applies to later uploads.",
+    )
+    extra_thresholds = fields.ThresholdsField(
+        required=False,
+        help_text="Only for judgments with more than 12 different grades, which are scored on a grid of thresholds: "
+        "more points for that grid.",
+    )
+    organisers = fields.UsersField(
+        required=False, help_text="User names. They can edit the task and all that is in it."
+    )
+    participants = fields.UsersField(
+        required=False, help_text="User names. They can see a private task and upload runs."
+    )
+
+    class Meta:
+        model = Task
+        fields = (
+            "name",
+            "slug",
+            "description",
+            "grade_labels",
+            "binary_relevance_threshold",
+            "metrics",
+            "preset",
+            "gain",
+            "no_positive",
+            "duplicates",
+            "extra_thresholds",
+            "visibility",
+            "dataset_uploaders",
+        )
+        labels = {"dataset_uploaders": "Who may add datasets"}
+        help_texts = {"description": "What is ranked, for whom, and where the judgments come from."}
+        widgets = {"description": forms.Textarea(attrs={"rows": 3})}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.fields["slug"].disabled = True
+            self.fields["slug"].help_text = "Fixed, so that links to the task keep working."
+            for field, role in (("organisers", Role.ORGANISER), ("participants", Role.PARTICIPANT)):
+                names = self.instance.memberships.filter(role=role).values_list("user__username", flat=True)
+                self.initial[field] = ", ".join(sorted(names))
+
+    def clean_slug(self) -> str:
+        slug: str = self.cleaned_data["slug"] or _slug_from(self.cleaned_data.get("name", ""))
+        if not slug and "name" in self.cleaned_data:
+            raise forms.ValidationError("Give a short name in Latin letters or digits.")
+        return slug
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        primary = data.get("primary_metric", [])
+        if len(primary) > 1:
+            self.add_error("primary_metric", "Name one metric.")
+        elif "metrics" in data:
+            data["metrics"] = list(dict.fromkeys(primary + data["metrics"]))
+        super().clean()
+        return data
+
+    @property
+    def roles(self) -> dict[User, str]:
+        participants = dict.fromkeys(self.cleaned_data["participants"], Role.PARTICIPANT.value)
+        return participants | dict.fromkeys(self.cleaned_data["organisers"], Role.ORGANISER.value)
+
+
+class DatasetForm(forms.Form):
+    judgments = forms.FileField(
+        allow_empty_file=True,
+        help_text="TREC qrels, BEIR's TSV, nested JSON or a ranking dataset, plain or gzipped.",
+    )
+    name = forms.CharField(
+        required=False, max_length=200, help_text="Such as a language or a split. Left blank, it is the file's name."
+    )
+    queries = forms.FileField(
+        label="Query texts", required=False, allow_empty_file=True, help_text="An id and its text on each line."
+    )
+    documents = forms.FileField(
+        label="Document texts", required=False, allow_empty_file=True, help_text="Shown beside a query's results."
+    )
+    slug = forms.SlugField(
+        label="Short name", required=False, max_length=SLUG_LENGTH, validators=[validate_slug], help_text=_SLUG_HELP
+    )
+    description = forms.CharField(required=False, max_length=20_000, widget=forms.Textarea(attrs={"rows": 2}))
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if not self.errors:
+            data["name"] = data["name"] or data["slug"] or run_name(upload_name(data["judgments"]))[:200]
+            data["slug"] = data["slug"] or _slug_from(data["name"].replace(".", "-"))
+            if not data["slug"]:
+                self.add_error("slug", "Give a short name in Latin letters or digits.")
+        return data

@@ -1,0 +1,23 @@
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
+
+from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
+from metrics import InputError
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Turns a page's refusal into the sign-in form or an explanation."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, SignInRequiredError):
+            response = redirect_to_login(request.get_full_path())
+            return HttpResponseClientRedirect(response.url) if request.headers.get("HX-Request") else response
+        if isinstance(error, NotAllowedError):
+            return render(request, "error.html", {"title": "Not allowed", "message": error}, status=403)
+        if isinstance(error, InputError):
+            context = {"title": "This view cannot be shown", "message": error, "back": request.path}
+            return render(request, "error.html", context, status=400)
+        return None

@@ -1,0 +1,73 @@
+"""Pages that change tasks and datasets."""
+
+from django.contrib import messages
+from django.http import FileResponse, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from leaderboard.catalog import access, services
+from leaderboard.catalog.forms import DatasetForm, TaskForm
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.selectors import current_judgments, get_dataset, get_task
+from leaderboard.forms import upload_page, uploaded
+from metrics.measures import MEASURES
+
+
+def new_task(request: HttpRequest) -> HttpResponse:
+    user = access.require_admin(request.user)
+    return _task_form(request, Task(), {"organisers": user.username})
+
+
+def edit_task(request: HttpRequest, task: str) -> HttpResponse:
+    current = get_task(request.user, task)
+    access.require(request.user, access.organises(request.user, current), "Only its organisers can edit a task.")
+    return _task_form(request, current, {})
+
+
+def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> HttpResponse:
+    editing = task.name
+    form = TaskForm(request.POST if request.method == "POST" else None, instance=task, initial=initial)
+    if form.is_valid():
+        try:
+            services.save_task(task, form.roles)
+        except services.ConflictError as error:
+            form.add_error("slug", str(error))
+        else:
+            messages.success(request, "The task is saved.")
+            return redirect(task)
+    return render(request, "catalog/task_form.html", {"form": form, "editing": editing, "measures": MEASURES.values()})
+
+
+def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
+    current = get_task(request.user, task)
+    user = access.require_dataset_uploader(request.user, current)
+    if request.method != "POST":
+        form = DatasetForm(initial={field: request.GET.get(field) for field in ("name", "slug")})
+    elif (form := DatasetForm(request.POST, request.FILES)).is_valid():
+        try:
+            dataset = services.add_dataset(user, current, **form.cleaned_data)
+        except services.ConflictError as error:
+            form.add_error(None, f"{error} Give this one another name.")
+        else:
+            return uploaded(request, dataset.url("dataset"))
+    return upload_page(request, "catalog/dataset_form.html", form, task=current)
+
+
+def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    refusal = "Only organisers can delete a dataset, or its owner while it holds nobody else's runs."
+    access.require(request.user, access.may_delete_dataset(request.user, current), refusal)
+    if request.method == "POST":
+        services.delete_dataset(current)
+        messages.success(request, f"Deleted the dataset {current.name}.")
+        return redirect(current.task)
+    question = f"Delete the dataset {current.name}?"
+    loss = f"Its judgments and all its runs ({current.runs.count()}) are deleted with it, for good."
+    return render(request, "confirm_delete.html", {"question": question, "loss": loss, "back": current.url("dataset")})
+
+
+def download_judgments(request: HttpRequest, task: str, dataset: str) -> FileResponse:
+    current = get_dataset(request.user, task, dataset)
+    if not current.shown_key:  # A file that could not be read may be the wrong file, and a private one.
+        allowed = access.may_change(request.user, current.task, current.owner_id)
+        access.require(request.user, allowed, "Until it has been read, only its owner can download this file.")
+    return current_judgments(current).download()

@@ -1,0 +1,43 @@
+"""The Celery application. Its messages only wake a worker; the jobs themselves are database rows."""
+
+import os
+
+from celery import Celery
+from django.conf import settings
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.settings")
+
+app = Celery("rankboard", include=["leaderboard.jobs.worker"])
+app.conf.update(
+    task_ignore_result=True,
+    task_publish_retry=False,
+    task_default_queue="rankboard",
+    task_soft_time_limit=settings.JOB_TIME_LIMIT_SECONDS,
+    task_time_limit=settings.JOB_TIME_LIMIT_SECONDS + 5,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_concurrency=settings.WORKER_PROCESSES,
+    # Polars' threads do not survive a fork, and a spawned child needs time for its imports.
+    worker_pool_start_method="spawn",
+    worker_proc_alive_timeout=60,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+)
+if settings.REDIS_URL:
+    # Acknowledging late, one at a time, keeps a busy worker from taking the wake-up that an idle one could use.
+    app.conf.update(broker_url=settings.REDIS_URL, task_acks_late=True, worker_prefetch_multiplier=1)
+else:
+    _queue = str(settings.DATA_DIR / "queue")
+    app.conf.update(
+        broker_url="filesystem://",
+        broker_transport="leaderboard.jobs.transport:Transport",
+        broker_transport_options={
+            "data_folder_in": _queue,
+            "data_folder_out": _queue,
+            "control_folder": _queue,
+            "polling_interval": 0.05,
+        },
+        # With a prefetch limit, this transport's blocking loop waits up to two seconds for each acknowledgement.
+        worker_prefetch_multiplier=0,
+    )

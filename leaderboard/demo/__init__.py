@@ -1,0 +1,1 @@
+"""A public job-to-skill task with systems that really rank, for a first look at the site."""

@@ -1,0 +1,46 @@
+"""Sends the demo through the same services as any upload."""
+
+import io
+import json
+
+import numpy as np
+from django.contrib.auth.hashers import make_password
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from leaderboard.accounts.models import User
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.services import add_dataset, save_task
+from leaderboard.demo.job_skills import GRADE_LABELS, load_job_skills
+from leaderboard.demo.systems import SYSTEMS
+from leaderboard.runs.services import RunUpload, add_runs
+
+TASK_SLUG = "job-to-skill-demo"
+# With its space, this is a name that nobody can sign up under.
+OWNER_NAME = "Rankboard demo"
+PROVENANCE = "The data is model-labelled: a language model wrote the jobs and graded their skills."
+
+
+@transaction.atomic
+def load_demo() -> None:
+    if Task.objects.filter(slug=TASK_SLUG).exists():
+        return
+    owner, _ = User.objects.get_or_create(
+        username=OWNER_NAME, defaults={"is_active": False, "password": make_password(None)}
+    )
+    task = Task(
+        slug=TASK_SLUG,
+        name="Job to skill (demo)",
+        description=f"Given a job advert, rank the skills that it calls for. {PROVENANCE}",
+        grade_labels={str(grade): label for grade, label in GRADE_LABELS.items()},
+    )
+    save_task(task, {})
+    data = load_job_skills()
+    judgments = ContentFile(json.dumps(data.ranking_dataset(), indent=1).encode(), name="job-skills.json")
+    dataset = add_dataset(owner, task, slug="english", name="English", description=PROVENANCE, judgments=judgments)
+    uploads = []
+    for name, rank in SYSTEMS.items():
+        matrix = io.BytesIO()
+        np.save(matrix, rank(data))
+        uploads.append(RunUpload(ContentFile(matrix.getvalue(), name=f"{name}.npy"), name))
+    add_runs(owner, dataset, uploads)

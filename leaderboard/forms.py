@@ -1,0 +1,25 @@
+"""How forms are drawn and answered, across the site."""
+
+from django.forms import BaseForm
+from django.forms.renderers import TemplatesSetting
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "forms/form.html"
+    field_template_name = "forms/field.html"
+
+
+def _is_scripted(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))
+
+
+def uploaded(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if _is_scripted(request) else redirect(url)
+
+
+def upload_page(request: HttpRequest, template: str, form: BaseForm, **context: object) -> HttpResponse:
+    """A scripted upload gets the errors alone, so that the browser keeps the files that were chosen."""
+    return render(request, "forms/errors.html" if _is_scripted(request) else template, {"form": form, **context})

@@ -1,0 +1,1 @@
+"""Lease, attempts and sweep for any row that is a job."""

@@ -1,0 +1,27 @@
+"""The kinds of job. Apps register theirs when they load."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import QuerySet
+
+from leaderboard.jobs.models import Job
+
+if TYPE_CHECKING:
+    from leaderboard.jobs.attempts import Attempt
+
+
+@dataclass(frozen=True)
+class JobKind:
+    model: type[Job]
+    handle: Callable[[Any, "Attempt"], None]  # Does the work, and writes its result within `attempt.finishing()`.
+    after: Callable[[Any], None] | None = None  # Runs once an attempt is over, however it went.
+
+    @property
+    def rows(self) -> QuerySet[Any]:
+        return self.model._default_manager.all()
+
+
+KINDS: list[JobKind] = []
+CHORES: list[Callable[[], None]] = []  # Run at every sweep, to finish whatever a crash left between two steps.

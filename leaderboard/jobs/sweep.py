@@ -1,0 +1,25 @@
+"""Finds the work that a lost message, a dead worker or a crash left behind."""
+
+import logging
+
+from django.utils import timezone
+
+from leaderboard.jobs.attempts import MAX_ATTEMPTS, failure, gave_up, is_anything_due
+from leaderboard.jobs.models import PENDING
+from leaderboard.jobs.registry import CHORES, KINDS
+from leaderboard.jobs.wake import wake
+
+logger = logging.getLogger(__name__)
+
+
+def sweep() -> None:
+    cause = "the worker stopped each time, most likely for lack of memory or time"
+    for kind in KINDS:
+        abandoned = kind.rows.filter(status__in=PENDING, due_at__lte=timezone.now(), attempts__gte=MAX_ATTEMPTS)
+        for job in abandoned:
+            if abandoned.filter(id=job.id).update(**failure([gave_up(cause)])):
+                logger.error("%s: failed, since %s", job, cause)
+    if is_anything_due():
+        wake()
+    for chore in CHORES:
+        chore()

@@ -1,0 +1,30 @@
+"""The embedded broker: kombu's filesystem transport, made safe against a process that dies in mid-write."""
+
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+from kombu.transport import filesystem
+from kombu.utils.json import dumps
+
+
+class Channel(filesystem.Channel):  # type: ignore[misc]
+    # Without fanout, kombu keeps its bindings in memory, not in one more file that a crash could leave empty.
+    supports_fanout = False
+
+    def get_table(self, exchange: str) -> Any:
+        return self.state.exchanges[exchange]["table"]
+
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+        """A half-written message would kill the worker that reads it, so it gets its name only when whole."""
+        draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.draft"
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(draft.with_suffix(f".{queue}.msg"))
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+class Transport(filesystem.Transport):  # type: ignore[misc]
+    Channel = Channel

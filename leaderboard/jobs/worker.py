@@ -1,0 +1,52 @@
+"""What runs inside a Celery worker: the one task, and the sweep beside it."""
+
+import logging
+import threading
+import time
+from typing import Any
+
+from celery import signals
+from django.conf import settings
+from django.db import close_old_connections
+
+from leaderboard.celery import app
+from leaderboard.jobs.attempts import claim_next, is_anything_due
+from leaderboard.jobs.sweep import sweep
+from leaderboard.jobs.wake import TASK_NAME, wake
+
+# Small jobs share a message, but only for a moment, since Celery's time limit counts per message.
+BATCH_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+@app.task(name=TASK_NAME)  # type: ignore[untyped-decorator]
+def work() -> None:
+    close_old_connections()
+    started, passed_on = time.monotonic(), False
+    while time.monotonic() - started < BATCH_SECONDS and (attempt := claim_next()):
+        if not passed_on and is_anything_due():
+            wake()  # For an idle worker now, or for whichever is free first.
+            passed_on = True
+        attempt.run()
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def keep_site_logging(**kwargs: Any) -> None:
+    """With a receiver here, Celery leaves logging as the settings have it."""
+
+
+@signals.worker_ready.connect  # type: ignore[untyped-decorator]
+def start_sweeping(**kwargs: Any) -> None:
+    logger.info("The worker is ready.")
+    threading.Thread(target=_sweep_forever, name="sweep", daemon=True).start()
+
+
+def _sweep_forever() -> None:
+    while True:
+        try:
+            close_old_connections()
+            sweep()
+        except Exception as error:
+            logger.warning("The sweep failed and will be tried again: %r", error)
+        time.sleep(settings.JOB_LEASE_SECONDS / 6)

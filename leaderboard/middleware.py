@@ -1,0 +1,29 @@
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from metrics import limits
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def plain_refusal(request: HttpRequest, status: int, title: str, message: str) -> HttpResponse:
+    """An error in the form that the caller can show. It needs no session, user or database."""
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": message}, status=status)
+    if request.headers.get("HX-Request"):
+        return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+    return HttpResponse(render_to_string("error.html", {"title": title, "message": message}), status=status)
+
+
+def upload_limit(get_response: Handler) -> Handler:
+    """Refuses an oversized request by its header, before any of it is read."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.headers.get("Content-Length", "")
+        if length.isdecimal() and int(length[:30]) > limits.UPLOAD_BYTES.value:
+            return plain_refusal(request, 413, "Too large", str(limits.UPLOAD_BYTES.refusal()))
+        return get_response(request)
+
+    return middleware

@@ -1,0 +1,1 @@
+"""Systems, runs, scoring and stored scores."""

@@ -1,0 +1,16 @@
+from django.apps import AppConfig
+
+
+class RunsConfig(AppConfig):
+    name = "leaderboard.runs"
+
+    def ready(self) -> None:
+        from leaderboard.catalog.models import ScoreKey
+        from leaderboard.jobs.registry import CHORES, KINDS, JobKind
+        from leaderboard.runs import rollout
+        from leaderboard.runs.models import Scoring
+        from leaderboard.runs.scoring import score_run
+
+        KINDS.append(JobKind(ScoreKey, rollout.roll_out))
+        KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
+        CHORES.append(rollout.switch_ready_boards)

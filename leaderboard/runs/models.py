@@ -1,0 +1,104 @@
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from leaderboard.accounts.models import Team, User
+from leaderboard.catalog.models import Dataset, Judgments, ScoreKey
+from leaderboard.files import Upload
+from leaderboard.jobs.models import Job
+
+NAME_LENGTH = 200
+
+
+class System(models.Model):
+    """A named thing that ranks. The same system can have runs on any number of datasets."""
+
+    name = models.CharField(max_length=NAME_LENGTH)
+    owner = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="systems")
+    team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="systems")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "name"], name="one_name_per_owner"),
+            models.UniqueConstraint(fields=["team", "name"], name="one_name_per_team"),
+            models.CheckConstraint(
+                condition=models.Q(owner__isnull=False, team__isnull=True)
+                | models.Q(owner__isnull=True, team__isnull=False),
+                name="owned_by_user_or_team",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(Upload):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
+    system = models.ForeignKey(System, models.CASCADE, related_name="runs")
+    owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
+    params = models.JSONField(default=dict, blank=True)
+    pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "system"], condition=models.Q(pinned=True), name="one_pinned_run"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.id])
+
+
+class StoredRanks(models.Model):
+    """A run reduced against one version of the judgments. With it, the run's file is never read again."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="stored_ranks")
+    judgments = models.ForeignKey(Judgments, models.CASCADE, related_name="stored_ranks")
+    arrays = models.FileField()
+    top = models.FileField()  # Each query's first results.
+    reading = models.JSONField()
+    notes = models.JSONField()
+
+    class Meta:
+        verbose_name_plural = "stored ranks"
+        constraints = [models.UniqueConstraint(fields=["run", "judgments"], name="one_reduction_per_version")]
+
+    def __str__(self) -> str:
+        return f"Judged ranks of run {self.run_id}"
+
+
+class Scoring(Job):
+    """One run under one key: the job, and then its means."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="scorings")
+    key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
+    depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
+    means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
+    cut_means = models.JSONField(default=dict, blank=True)  # {depth: means}, had the run stopped there.
+
+    class Meta(Job.Meta):
+        constraints = [models.UniqueConstraint(fields=["key", "run"], name="one_scoring_per_key")]
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id} under key {self.key_id}"
+
+
+class QueryScores(models.Model):
+    """A levels x queries array. A metric that the threshold does not affect has one level."""
+
+    scoring = models.ForeignKey(Scoring, models.CASCADE, related_name="query_scores", db_index=False)
+    metric = models.CharField(max_length=40)
+    cut = models.PositiveIntegerField(default=0)  # 0 for the whole run.
+    array = models.BinaryField()
+
+    class Meta:
+        verbose_name_plural = "query scores"
+        constraints = [models.UniqueConstraint(fields=["scoring", "metric", "cut"], name="one_array_per_metric")]
+
+    def __str__(self) -> str:
+        return f"{self.metric} for each query"

@@ -1,0 +1,76 @@
+"""The job that scores a run under a key."""
+
+from collections.abc import Sequence
+
+import metrics.judgments
+from leaderboard.catalog.keys import lock_dataset
+from leaderboard.catalog.models import ScoreKey
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.files import NewFiles, read_file
+from leaderboard.jobs.attempts import Attempt
+from leaderboard.runs.models import QueryScores, Scoring, StoredRanks
+from metrics.arrays import Floats
+from metrics.judging import judge
+from metrics.names import Metric
+from metrics.notes import Note
+from metrics.ranks import JudgedRanks
+from metrics.readers import ReadOptions, read_run
+from metrics.scoring import mean, score
+from metrics.stored import dump_ranks, dump_scores, dump_table, load_ranks
+
+TOP_RESULTS = 100
+# Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
+CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+
+
+def score_run(job: Scoring, attempt: Attempt) -> None:
+    key = ScoreKey.objects.select_related("judgments").get(id=job.key_id)
+    judgments = judgment_arrays(key.judgments)
+    same_reduction = StoredRanks.objects.filter(run=job.run_id, judgments=key.judgments_id)
+    if stored := same_reduction.defer("reading").first():
+        ranks = load_ranks(read_file(stored.arrays))
+    else:
+        stored, ranks = _reduce(job, key, judgments, attempt.files)
+
+    def scores(part: JudgedRanks, wanted: Sequence[Metric]) -> dict[str, Floats]:
+        values = score(judgments, part, wanted, key.levels.values, key.rules.conventions)
+        return {metric.name: rows if metric.is_binary else rows[:1] for metric, rows in values.items()}
+
+    uncut = [metric for metric in key.rules.binary_metrics if metric.k is None]
+    by_cut = {0: scores(ranks, key.rules.stored_metrics)}
+    by_cut |= {depth: scores(ranks.cut(depth), uncut) for depth in CUT_DEPTHS if uncut and depth < ranks.depth}
+    means = {cut: {name: list(map(mean, rows)) for name, rows in values.items()} for cut, values in by_cut.items()}
+
+    with attempt.finishing(
+        [Note(**found) for found in stored.notes],
+        lock=lambda: lock_dataset(key.judgments.dataset_id),
+        depth=ranks.depth,
+        means=means.pop(0),
+        cut_means=means,
+    ):
+        if stored.pk is None:
+            if same_reduction.exists():  # Another key's job for this run got there first.
+                attempt.files.discard()
+            else:
+                stored.save()
+        QueryScores.objects.bulk_create(
+            QueryScores(scoring=job, metric=name, cut=cut, array=dump_scores(rows))
+            for cut, values in by_cut.items()
+            for name, rows in values.items()
+        )
+
+
+def _reduce(
+    job: Scoring, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
+) -> tuple[StoredRanks, JudgedRanks]:
+    read = read_run(job.run.source(), judgments, ReadOptions(duplicates=key.rules.duplicates))
+    judged = judge(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
+    stored = StoredRanks(
+        run_id=job.run_id,
+        judgments_id=key.judgments_id,
+        arrays=files.save("ranks", dump_ranks(judged.ranks)),
+        top=files.save("ranks", dump_table(judged.top)),
+        reading=read.reading | {"rows": judged.rows, "queries": int((judged.ranks.returned > 0).sum())},
+        notes=[found.to_json() for found in (*read.notes, *judged.notes)],
+    )
+    return stored, judged.ranks

@@ -1,0 +1,27 @@
+from leaderboard.accounts.models import Viewer
+from leaderboard.catalog.access import visible_tasks
+from leaderboard.catalog.selectors import Progress, dataset_progress, found
+from leaderboard.jobs.models import Status
+from leaderboard.runs.models import Run, Scoring
+from metrics.notes import note
+
+
+def get_run(viewer: Viewer, run_id: int) -> Run:
+    runs = Run.objects.filter(id=run_id, dataset__task__in=visible_tasks(viewer))
+    return found(
+        runs.select_related("system", "owner", "dataset__task", "dataset__shown_key__judgments").first(), "run"
+    )
+
+
+def shown_scoring(run: Run) -> Scoring | None:
+    key_id = run.dataset.shown_key_id
+    return run.scorings.filter(key=key_id).first() if key_id else None
+
+
+def run_progress(run: Run, scoring: Scoring | None) -> Progress:
+    if scoring:
+        return Progress(scoring.status, scoring.errors, scoring.notes)
+    if dataset_progress(run.dataset).status == Status.FAILED:
+        reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
+        return Progress(Status.FAILED, [note("failure", reason=reason).to_json()])
+    return Progress(Status.QUEUED)

@@ -1,0 +1,141 @@
+"""Settings come from the environment. docs/deploy.md lists them."""
+
+import socket
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+from platformdirs import user_data_path
+
+from leaderboard import data_folder
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+DATA_DIR = data_folder.prepare(Path(env.str("RANKBOARD_DATA_DIR", "") or user_data_path("rankboard")))
+
+DEBUG = env.bool("RANKBOARD_DEBUG", False)
+SECRET_KEY = env.str("RANKBOARD_SECRET_KEY", "") or data_folder.generated_secret(DATA_DIR)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RANKBOARD_ALLOWED_HOSTS", default=[])]
+if _bound_host := env.str("RANKBOARD_BOUND_HOST", ""):  # Set by `rankboard serve` from its --host.
+    ALLOWED_HOSTS += [f"[{_bound_host}]" if ":" in _bound_host else _bound_host, socket.gethostname()]
+
+INSTALLED_APPS = [
+    "leaderboard.accounts",
+    "leaderboard.jobs",
+    "leaderboard.catalog",
+    "leaderboard.runs",
+    "leaderboard.boards",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "django_htmx",
+    "django_cleanup.apps.CleanupConfig",  # Removes a row's files once its deletion is committed.
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "leaderboard.middleware.upload_limit",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "leaderboard.catalog.middleware.RefusalMiddleware",
+]
+
+ROOT_URLCONF = "leaderboard.urls"
+WSGI_APPLICATION = "leaderboard.wsgi.application"
+FORM_RENDERER = "leaderboard.forms.Renderer"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the checkout's templates/ inside the package.
+        "DIRS": [
+            PACKAGE_DIR.parent / "templates"
+            if (PACKAGE_DIR.parent / "manage.py").exists()
+            else PACKAGE_DIR / "site_templates"
+        ],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+if env.str("DATABASE_URL", ""):
+    DATABASES = {"default": env.db("DATABASE_URL")}
+else:
+    DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "rankboard.sqlite3"}}
+DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    # Without IMMEDIATE, a transaction that reads and then writes fails at once when another process is writing.
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL",
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# In the database, so that sign-in limits hold across processes and do not depend on Redis.
+CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "rankboard_cache"}}
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [PACKAGE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True  # Files are served from the installed packages, so there is nothing to collect.
+MEDIA_ROOT = DATA_DIR / "files"
+FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
+
+AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "home"
+ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.AccountAdapter"
+ACCOUNT_LOGIN_METHODS = {"username"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_CHANGE_EMAIL = True
+ACCOUNT_SESSION_REMEMBER = True
+
+globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("RANKBOARD_FROM_EMAIL", "") or "rankboard@localhost"
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+REDIS_URL = env.str("REDIS_URL", "")
+WORKER_PROCESSES = env.int("RANKBOARD_WORKER_PROCESSES", 2)
+JOB_LEASE_SECONDS = env.float("RANKBOARD_JOB_LEASE_SECONDS", 30)
+JOB_TIME_LIMIT_SECONDS = env.int("RANKBOARD_JOB_TIME_LIMIT_SECONDS", 3600)
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"leaderboard": {"level": "INFO"}, "django": {"level": "ERROR"}},
+}

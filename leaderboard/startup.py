@@ -1,0 +1,18 @@
+"""What any command does before it uses the site."""
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from leaderboard.data_folder import locked
+
+
+def prepare_site() -> None:
+    django.setup()
+    with locked(settings.DATA_DIR / "migrate.lock"):
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", interactive=False, verbosity=0)
+    connection.close()

@@ -1,0 +1,46 @@
+from allauth.account.decorators import secure_admin_login
+from django.contrib import admin
+from django.urls import URLPattern, URLResolver, include, path
+
+from leaderboard.accounts import views as accounts
+from leaderboard.api.app import api
+from leaderboard.boards.views import board, overview, run, thresholds
+from leaderboard.catalog import views as catalog
+from leaderboard.health import healthz
+from leaderboard.runs import views as runs
+
+admin.site.site_header = admin.site.site_title = "Rankboard admin"
+admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
+
+# No slug starts with a hyphen, so routes under "-/" take no name away from tasks or datasets.
+dataset_routes = [
+    path("", board.board, name="board"),
+    path("thresholds/", thresholds.thresholds, name="thresholds"),
+    path("about/", overview.dataset, name="dataset"),
+    path("judgments/", catalog.download_judgments, name="download_judgments"),
+    path("upload/", runs.upload_runs, name="upload_runs"),
+    path("delete/", catalog.delete_dataset, name="delete_dataset"),
+]
+task_routes: list[URLPattern | URLResolver] = [
+    path("", overview.task, name="task"),
+    path("-/edit/", catalog.edit_task, name="edit_task"),
+    path("-/upload/", catalog.upload_dataset, name="upload_dataset"),
+    path("<slug:dataset>/", include(dataset_routes)),
+]
+run_routes = [
+    path("", run.run, name="run"),
+    path("file/", runs.download_run, name="download_run"),
+    path("rename/", runs.rename_run, name="rename_run"),
+    path("delete/", runs.delete_run, name="delete_run"),
+]
+urlpatterns = [
+    path("", overview.home, name="home"),
+    path("healthz", healthz, name="healthz"),
+    path("tasks/-/new/", catalog.new_task, name="new_task"),
+    path("tasks/<slug:task>/", include(task_routes)),
+    path("runs/<int:run_id>/", include(run_routes)),
+    path("accounts/setup/<str:key>/", accounts.first_admin, name="first_admin"),
+    path("accounts/", include("allauth.urls")),
+    path("admin/", admin.site.urls),
+    path("api/v1/", api.urls),
+]

@@ -1,0 +1,95 @@
+"""Random judgments, ties and thresholds, against pytrec_eval and against the definitions."""
+
+import numpy as np
+import pytest
+import pytrec_eval
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from metrics import calculate_ranking_metrics, evaluate, judging
+from metrics.readers import Source, source
+from tests.support import reference
+
+ALL = [
+    "ndcg",
+    "ndcg@3",
+    "map",
+    "map@3",
+    "mrr",
+    "mrr@2",
+    "recall@4",
+    "hit@2",
+    "rp@3",
+    "p@5",
+    "rprec",
+    "bpref",
+    "judged@4",
+]
+TREC_NAMES = ["ndcg", "ndcg_cut_3", "map", "map_cut_3", "recip_rank", "recall_4", "success_2", "P_5", "Rprec", "bpref"]
+
+queries = st.sampled_from(["1", "01", "2", "q3", "Q3"])
+docs = st.sampled_from(["a", "B", "b", "d1", "d10", "d9", "007", "7", "é", "z", "日本", "NA"])
+tied_scores = st.integers(-3, 3).map(lambda n: n / 2)
+
+
+@st.composite
+def collections(draw, grades, scores):
+    qrels = draw(st.dictionaries(queries, st.dictionaries(docs, grades, min_size=1), min_size=1))
+    results = st.dictionaries(docs, scores, min_size=1)
+    return qrels, draw(st.dictionaries(queries, results)) | {next(iter(qrels)): draw(results)}
+
+
+def assert_as_defined(result, qrels, run, threshold=1e-9, preset="default"):
+    rankings = {query: reference.ranking(scores) for query, scores in run.items()}
+    for name in ALL:
+        expected = reference.per_query(name, qrels, rankings, threshold, preset)
+        assert result.per_query[name] == pytest.approx(expected, abs=1e-12), name
+        assert result.means[name] == pytest.approx(reference.mean(expected), abs=1e-12), name
+
+
+@settings(max_examples=200)
+@given(collections(st.integers(-1, 4), tied_scores), st.integers(1, 4))
+def test_agrees_with_pytrec_eval(collection, threshold):
+    qrels, run = collection
+    qrels = {query: grades | {"always judged": 0} for query, grades in qrels.items()}  # It needs one grade >= 0.
+    theirs = pytrec_eval.RelevanceEvaluator(qrels, TREC_NAMES, relevance_level=threshold).evaluate(run)
+    ours = evaluate(qrels, run, TREC_NAMES, threshold=threshold, preset="trec_eval")
+    for trec_name, values in zip(TREC_NAMES, ours.per_query.values(), strict=True):
+        assert values == pytest.approx({q: theirs[q][trec_name] if q in theirs else 0 for q in qrels}), trec_name
+
+
+@settings(max_examples=200)
+@given(
+    collections(st.sampled_from([-2, -1, 0, 0.25, 1, 1.5, 2, 3, 40]), tied_scores | st.floats(allow_nan=False)),
+    st.sampled_from([1e-9, 0.25, 1, 1.2, 2, 3, 99]),
+    st.sampled_from(["default", "trec_eval", "workrb"]),
+)
+def test_agrees_with_the_definitions(collection, threshold, preset):
+    assert_as_defined(evaluate(*collection, ALL, threshold=threshold, preset=preset), *collection, threshold, preset)
+
+
+@given(collections(st.integers(0, 3), tied_scores), st.randoms(), st.booleans(), st.sampled_from([7, 64, 1 << 20]))
+def test_line_order_batch_size_repeats_and_hash_collisions_change_nothing(collection, random, collide, block_bytes):
+    qrels, run = collection
+    rows = [(query, doc, score) for query, scores in run.items() for doc, score in scores.items()]
+    if random.random() < 0.5:
+        rows += [(query, doc, score - 1) for query, doc, score in random.sample(rows, len(rows) // 2)]
+        random.shuffle(rows)
+    text = "".join(f"{query} Q0 {doc} 0 {score} tag\n" for query, doc, score in rows)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "BLOCK_BYTES", block_bytes)
+        if collide:
+            patch.setattr(judging, "pair_hashes", lambda query, doc: np.zeros(len(doc), np.uint64))
+        assert_as_defined(evaluate(qrels, Source.from_bytes("run", text.encode()), ALL), qrels, run)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 5), st.sampled_from([1, 2, 9, 150]), st.sampled_from([1, 3, 40, 10**6]))
+def test_a_matrix_agrees_with_the_definitions_and_the_lower_column_wins(seed, height, width, distinct):
+    random = np.random.default_rng(seed)
+    matrix = random.integers(0, distinct, (height, width))
+    indices = [random.permutation(width)[: random.integers(0, width + 1)].tolist() for _ in range(height)]
+    grades = [random.integers(0, 4, len(row)).tolist() for row in indices]
+    qrels = {q: dict(zip(indices[q], grades[q], strict=True)) for q in range(height)}
+    rankings = {q: sorted(range(width), key=lambda column, q=q: -matrix[q, column]) for q in range(height)}
+    expected = {name: reference.mean(reference.per_query(name, qrels, rankings, 2, "workrb")) for name in ALL}
+    assert calculate_ranking_metrics(matrix, indices, ALL, grades, 2) == pytest.approx(expected, abs=1e-12)

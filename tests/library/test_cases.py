@@ -1,0 +1,23 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.cli import rankboard
+
+CASES = sorted(path.parent for path in (Path(__file__).parents[1] / "cases").glob("*/expect.json"))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case(case):
+    expect = json.loads((case / "expect.json").read_text())
+    metrics = [f"--metric={name}" for name in expect.get("values", [])]
+    files = case / expect["judgments"], case / expect["run"]
+    result = rankboard("evaluate", *files, *metrics, *expect.get("args", []), "--format=json")
+    if "refused" in expect:
+        assert (result.exit_code, result.stdout) == (1, "")
+        assert [text for text in expect["refused"] if text not in result.stderr] == []
+    else:
+        values = {row["metric"]: row["value"] for row in json.loads(result.stdout)}
+        assert values == pytest.approx(expect["values"], abs=1e-6)
+        assert "Note:" in result.stderr or not expect.get("note")

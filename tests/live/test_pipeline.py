@@ -1,0 +1,50 @@
+import os
+import signal
+
+import httpx
+import psutil
+
+from tests.support.live import LiveSite
+from tests.support.programs import wait_for
+from tests.support.samples import QRELS, RUNS
+
+CHANGE_TASK = """
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.services import save_task
+task = Task.objects.get()
+task.metrics, task.binary_relevance_threshold = ["p@1"], 2.0
+save_task(task, {})
+"""
+
+
+def test_uploads_are_scored_and_rescored_by_a_real_worker(tmp_path, backends):
+    # With so long a lease the sweep never comes round, so it is the broker that wakes the worker.
+    with LiveSite(tmp_path, RANKBOARD_JOB_LEASE_SECONDS="6000", **backends) as site:
+        wait_for(lambda: "The worker is ready" in site.log)
+        dataset = site.add_dataset("skills", QRELS, metrics=["map"])
+        runs = [site.add_run(dataset, name, text) for name, text in (RUNS | {"bad": "q1 Q0 a 1 nan s\n"}).items()]
+        assert [site.ended(run)["scores"].get("map") for run in runs] == [1, 0.5, 1 / 12, None]
+        assert "bad.txt, line 1" in site.ended(runs[-1])["error"]
+
+        site.command("manage", "shell", "-c", CHANGE_TASK)
+        board = wait_for(lambda: (found := site.api.get(f"{dataset}/leaderboard").json())["sort"] == "p@1" and found)
+        assert [(row["rank"], row["system"]) for row in board["rows"]] == [(1, "sharp"), (2, "broad"), (2, "poor")]
+        assert "Traceback" not in site.log
+        assert (tmp_path / "data" / "rankboard.sqlite3").exists() == (not backends)
+
+
+def test_serve_scores_the_demo_restarts_a_dead_worker_and_stops_on_ctrl_c(tmp_path):
+    with LiveSite(tmp_path, "--demo") as site:
+        assert f"{site.url}/accounts/setup/" in site.log
+        board = "/tasks/job-to-skill-demo/datasets/english/leaderboard"
+        wait_for(lambda: site.api.get(board).json()["count"] == 7)
+        assert httpx.get(f"{site.url}/static/rankboard/site.css", trust_env=False).status_code == 200
+
+        site.worker().kill()
+        assert site.ended(site.add_run(site.add_dataset("skills", QRELS), "broad", RUNS["broad"]))["status"] == "done"
+
+        children = psutil.Process(site.server.pid).children(recursive=True)
+        os.killpg(site.server.pid, signal.SIGINT)
+        assert site.server.wait(30) == 0
+        wait_for(lambda: all(not p.is_running() or p.status() == "zombie" for p in children), 30, psutil.Error)
+        assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "log.txt"]

@@ -1,0 +1,84 @@
+import pytest
+from django.test import Client
+
+from leaderboard.accounts.models import Token
+from leaderboard.accounts.services import issue_token
+from leaderboard.catalog.models import Task
+from tests.support.samples import QRELS, RUNS
+from tests.support.site import file, work
+
+DATASET = "/api/v1/tasks/skills/datasets/en"
+
+
+@pytest.fixture
+def api(admin):
+    return Client(headers={"Authorization": f"Bearer {issue_token(admin)}"})
+
+
+def post_task(client, **fields):
+    return client.post("/api/v1/tasks", {"slug": "skills", "name": "Skills", **fields}, content_type="application/json")
+
+
+def test_from_task_to_board_without_waiting_in_between(api):
+    assert post_task(api, metrics=["AP", "mrr"], binary_relevance_threshold=2, preset="trec_eval").status_code == 201
+    assert api.post("/api/v1/tasks/skills/datasets", {"slug": "en", "judgments": file("q", QRELS)}).status_code == 202
+    posted = [
+        api.post(f"{DATASET}/runs", {"file": file("r", text), "system": name, "params": '{"k": 1}'})
+        for name, text in RUNS.items()
+    ]
+    assert [(response.status_code, response.json()["status"]) for response in posted] == [(202, "queued")] * 3
+    assert (api.get(DATASET).json()["status"], api.get(f"{DATASET}/leaderboard").json()["count"]) == ("queued", 0)
+    work()
+    assert api.get(DATASET).json().items() >= {"status": "done", "error": None, "notes": []}.items()
+    run = api.get(f"/api/v1/runs/{posted[0].json()['id']}").json()
+    assert (run["status"], run["scores"], run["params"]) == ("done", {"map": 1 / 3, "mrr": 1 / 3}, {"k": 1})
+    board = api.get(f"{DATASET}/leaderboard").json()
+    assert [(row["rank"], row["system"]) for row in board["rows"]] == [(1, "sharp"), (2, "broad"), (3, "poor")]
+    part = api.get(f"{DATASET}/leaderboard", {"threshold": 1, "sort": "MAP", "limit": 1, "offset": 1}).json()
+    assert (part["count"], [(row["rank"], row["scores"]["map"]) for row in part["rows"]]) == (3, [(2, 0.5)])
+
+
+def test_a_failed_run_gives_its_reason(api, dataset):
+    run = api.post(f"{DATASET}/runs", {"file": file("r.txt", "zz Q0 a 1 1 s\n"), "system": "s"}).json()
+    work()
+    run = api.get(f"/api/v1/runs/{run['id']}").json()
+    assert (run["status"], run["scores"]) == ("failed", {})
+    assert 'ids such as "zz". The judgments have "q1", "q2".' in run["error"]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"binary_relevance_threshold": 0},
+        {"metrics": []},
+        {"preset": "x"},
+        {"slug": "a b"},
+        {"name": "\0"},
+        {"secret": True},
+    ],
+)
+def test_a_bad_task_is_refused_by_its_field(api, fields):
+    response = post_task(api, **fields)
+    assert (response.status_code, Task.objects.count()) == (422, 0)
+    assert response.json()["detail"].startswith(next(iter(fields)))
+
+
+@pytest.mark.parametrize("params", ["{", "[1]", '{"a": NaN}', '{"a": "\\u0000"}', '{"a": "\\ud800"}'])
+def test_bad_parameters_are_refused(api, dataset, params):
+    response = api.post(f"{DATASET}/runs", {"file": file("r", RUNS["poor"]), "system": "s", "params": params})
+    assert (response.status_code, dataset.runs.count()) == (422, 0)
+
+
+@pytest.mark.parametrize("query", [{"threshold": "0"}, {"sort": "p@3"}, {"sort": "nonsense"}, {"limit": -1}])
+def test_a_bad_board_query_is_refused(api, runs, query):
+    assert api.get(f"{DATASET}/leaderboard", query).status_code == 422
+
+
+def test_only_an_admins_token_defines_tasks(api, admin, alice, client, sign_in):
+    plain, wrong = (Client(headers={"Authorization": f"Bearer {token}"}) for token in (issue_token(alice), "rb_x"))
+    callers = client, sign_in(admin), wrong, plain, api, api
+    assert [post_task(caller).status_code for caller in callers] == [401, 401, 401, 403, 201, 409]
+
+
+def test_tokens_are_stored_hashed(alice):
+    assert issue_token(alice) not in str(list(Token.objects.values()))

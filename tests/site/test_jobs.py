@@ -1,0 +1,61 @@
+import pytest
+from django.utils import timezone
+
+from leaderboard.jobs.attempts import claim_next
+from leaderboard.jobs.sweep import sweep
+from leaderboard.runs import scoring
+from leaderboard.runs.models import QueryScores, Scoring
+from leaderboard.runs.services import delete_run
+from tests.support.samples import RUNS
+from tests.support.site import page, stored_files, upload_run, words, work
+
+
+@pytest.fixture
+def run(dataset, alice):
+    return upload_run(alice, dataset, "broad", RUNS["broad"])
+
+
+def let_time_pass():
+    Scoring.objects.update(due_at=timezone.now())
+
+
+def test_a_job_is_held_until_its_lease_ends_and_a_late_worker_writes_nothing(run, settings):
+    late = claim_next()
+    assert claim_next() is None
+    let_time_pass()
+    current, files = claim_next(), stored_files(settings)
+    late.run()
+    assert (Scoring.objects.get().status, QueryScores.objects.count(), stored_files(settings)) == ("running", 0, files)
+    current.run()
+    assert Scoring.objects.get().means["map"] == [1, 1 / 3, 1 / 6]
+
+
+def test_a_job_whose_worker_dies_three_times_fails_with_a_reason(run, client):
+    for _ in range(3):
+        assert claim_next()
+        let_time_pass()
+    assert claim_next() is None
+    sweep()
+    assert "Gave up after 3 attempts: the worker stopped" in words(page(client, run.get_absolute_url()))
+
+
+def test_an_error_in_the_worker_is_retried_and_then_explained(run, client, monkeypatch):
+    def exhaust_memory(*args, **kwargs):
+        raise MemoryError
+
+    monkeypatch.setattr(scoring, "judge", exhaust_memory)
+    statuses = []
+    for _ in range(3):
+        work()
+        statuses.append(Scoring.objects.get().status)
+        let_time_pass()
+    assert statuses == ["queued", "queued", "failed"]
+    assert "ran out of memory" in words(page(client, run.get_absolute_url()))
+
+
+def test_a_run_deleted_while_it_is_scored_leaves_nothing(run, settings):
+    attempt, files = claim_next(), stored_files(settings)
+    assert attempt.job.run == run
+    delete_run(run)
+    attempt.run()
+    assert (Scoring.objects.count(), QueryScores.objects.count(), stored_files(settings)) == (0, 0, files)

@@ -1,0 +1,15 @@
+import json
+
+from click.testing import CliRunner
+
+from leaderboard.cli import main
+
+
+def rankboard(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def evaluate_json(*arguments):
+    result = rankboard("evaluate", *arguments, "--format", "json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)

@@ -1,0 +1,110 @@
+"""Real servers, each on a free loopback port and in a folder of its own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+
+
+def find_program(*names):
+    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    for name in names:
+        if path := shutil.which(name, path=os.pathsep.join(folders)):
+            return path
+    (pytest.fail if os.environ.get("RANKBOARD_TESTS_NEED_PROGRAMS") else pytest.skip)(f"{names[0]} is not installed")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=90, ignoring=()):
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := condition():
+                return result
+        except ignoring:
+            if time.monotonic() > deadline:
+                raise
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
+
+
+class Server:
+    stop_signal = signal.SIGTERM
+
+    def __enter__(self):
+        self.port, self.folder = free_port(), tempfile.mkdtemp(prefix="rankboard-server-")
+        self.prepare()
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def prepare(self):
+        pass
+
+    def stop(self):
+        self.process.send_signal(signal.SIGCONT)
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(30)
+
+
+class Redis(Server):
+    def start(self):
+        command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis.from_url(self.url)
+        wait_for(self.client.ping, ignoring=redis.ConnectionError)
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGINT  # Its fast shutdown, which does not wait for clients.
+
+    def prepare(self):
+        self.bin, self.databases = Path(find_program("initdb")).resolve().parent, 0
+        self.options = {"cwd": self.folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            shutil.chown(self.folder, "nobody")
+            self.options["user"] = "nobody"
+        command = [
+            self.bin / "initdb",
+            "-D",
+            "data",
+            "-U",
+            "rankboard",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-locale",
+            "-N",
+        ]
+        subprocess.run(command, check=True, **self.options)
+
+    def start(self):
+        command = [self.bin / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        self.process = subprocess.Popen(command, **self.options)
+        wait_for(lambda: psycopg.connect(self.url("postgres")), ignoring=psycopg.OperationalError).close()
+
+    def url(self, database):
+        return f"postgres://rankboard@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        self.databases += 1
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE site{self.databases}")
+        return self.url(f"site{self.databases}")
