@@ -40,7 +40,10 @@ class TaskForm(forms.ModelForm[Task]):
     )
     preset = forms.ChoiceField(
         choices=[
-            (name, f"{name}: gain is {GAINS[rules.gain]}; such a query {NO_POSITIVE_RULES[rules.no_positive]}")
+            (
+                name,
+                f"{name}: gain is {GAINS[rules.gain]}; a query with no positive {NO_POSITIVE_RULES[rules.no_positive]}",
+            )
             for name, rules in PRESETS.items()
         ],
         initial="default",
