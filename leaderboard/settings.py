@@ -1,6 +1,7 @@
 """Settings come from the environment. docs/deploy.md lists them."""
 
 import socket
+from importlib.metadata import distribution
 from pathlib import Path
 
 import django_stubs_ext
@@ -96,7 +97,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "rankboard_cache"}}
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [PACKAGE_DIR / "static"]
+STATICFILES_DIRS = [PACKAGE_DIR / "static", ("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
 WHITENOISE_USE_FINDERS = True  # Files are served from the installed packages, so there is nothing to collect.
 MEDIA_ROOT = DATA_DIR / "files"
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"

@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path
 
 from leaderboard.accounts import views as accounts
 from leaderboard.api.app import api
-from leaderboard.boards.views import board, overview, run, thresholds
+from leaderboard.boards.views import board, compare, overview, queries, run, thresholds
 from leaderboard.catalog import views as catalog
 from leaderboard.health import healthz
 from leaderboard.runs import views as runs
@@ -16,6 +16,10 @@ admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-a
 dataset_routes = [
     path("", board.board, name="board"),
     path("thresholds/", thresholds.thresholds, name="thresholds"),
+    path("compare/", compare.compare, name="compare"),
+    path("queries/", queries.queries, name="queries"),
+    path("query/", queries.query, name="query"),
+    path("per-query.csv", queries.query_scores_csv, name="query_scores_csv"),
     path("about/", overview.dataset, name="dataset"),
     path("judgments/", catalog.download_judgments, name="download_judgments"),
     path("upload/", runs.upload_runs, name="upload_runs"),

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from django.utils.text import capfirst
+
 from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.rules import Rules
-from metrics.conventions import parse_threshold, show_grade
+from metrics.conventions import ANY_GRADE, parse_threshold, show_grade
 from metrics.levels import Levels
 from metrics.measures import Kind
 from metrics.names import Metric, parse_metric
@@ -24,6 +26,14 @@ class Level(NamedTuple):
     @property
     def parameter(self) -> str:
         return show_grade(self.value)
+
+    @property
+    def heading(self) -> str:
+        return str(capfirst(self.words.removeprefix("at ")))
+
+    @property
+    def sign(self) -> str:
+        return "> 0" if self.value <= ANY_GRADE else f"≥ {self.parameter}"
 
 
 @dataclass(frozen=True)
@@ -70,10 +80,8 @@ class Scope:
         return self.task.threshold_words(self.threshold) if self.levels.graded else "if listed"
 
     @property
-    def counts(self) -> tuple[int, int]:
-        """The relevant pairs, and the queries with none."""
-        positives, without = (0, self.query_count) if self.level is None else self.key.level_counts[self.level]
-        return positives, without
+    def parameter(self) -> str:
+        return show_grade(self.threshold)
 
     @property
     def query_count(self) -> int:

@@ -1,19 +1,34 @@
 """A dataset's standings."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from leaderboard.boards import uncertainty
 from leaderboard.boards.entries import Entry, mean_scores
 from leaderboard.boards.scope import Scope
-from leaderboard.boards.tables import Cell, Column, Row, Style, Table, name_column, score_cells
+from leaderboard.boards.tables import (
+    FOR_PROGRAMS,
+    NOT_IN_PRINT,
+    ON_PAGE,
+    Cell,
+    Column,
+    Filled,
+    Style,
+    Table,
+    cells_of,
+    name_column,
+    score_cells,
+    table_of,
+)
 from metrics.names import Metric
 from metrics.standing import places
 
 
 @dataclass(frozen=True)
 class Standings:
-    """Ranked by one metric. Sorting, searching and paging come afterwards, and never change a rank."""
+    """Ranked by one metric. Sorting, searching and paging come afterwards, and never change a rank or a mark."""
 
     scope: Scope
     entries: Sequence[Entry]
@@ -24,34 +39,57 @@ class Standings:
         ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
         return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
 
-    def table(self) -> Table:
+    def table(self, baseline: Entry | None = None, baseline_url: str = "") -> Table:
+        """`baseline_url` and a run's number make the link that sets it as the baseline."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
-        metrics = scope.grouped_metrics
-        columns = [
-            Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True),
-            name_column("system", "System"),
-            *(metric_column(scope, metric) for metric in metrics),
-            Column("owner", "Owner", Style.TEXT, low_first=True),
-            Column("uploaded", "Uploaded", Style.TIME, help="In UTC."),
+        (system, names), run = system_columns(entries)
+        names, coverage_notes = uncertainty.with_coverage_warnings(scope, entries, names)
+        rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
+        filled: list[Filled] = [(rank, cells_of(place for place, _ in self.ranked)), (system, names), run]
+        notes: list[str] = []
+        for metric in scope.grouped_metrics:
+            scores: Filled = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
+            if baseline:
+                filled += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
+            elif metric == self.metric and entries:
+                columns, notes = uncertainty.against_best(scope, entries, metric, scores)
+                filled += columns
+            else:
+                filled.append(scores)
+        if baseline:
+            notes = [uncertainty.baseline_note(scope, entries, baseline)]
+        filled += [
+            (
+                Column("owner", "Owner", Style.TEXT, low_first=True, formats=NOT_IN_PRINT),
+                cells_of(e.owner for e in entries),
+            ),
+            (
+                Column("uploaded", "Uploaded", Style.TIME, help="In UTC.", formats=NOT_IN_PRINT),
+                cells_of(e.created_at for e in entries),
+            ),
         ]
-        scores = [score_cells([scope.mean(entry.means, metric) for entry in entries]) for metric in metrics]
-        rows = [
-            Row([Cell(rank), name, *cells, Cell(entry.owner), Cell(entry.created_at)], entry.run)
-            for (rank, entry), name, *cells in zip(self.ranked, system_cells(entries), *scores, strict=True)
-        ]
-        return Table(f"{scope.task.name}, {scope.dataset.name}: ranked by {self.metric.label}", columns, rows)
+        if baseline_url and len(entries) > 1:
+            links = [Cell("chosen") if e == baseline else Cell("set", f"{baseline_url}{e.run}") for e in entries]
+            filled.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))
+        title, keys = f"ranked by {self.metric.label}", [entry.run for entry in entries]
+        return table_of("board", title, filled, keys=keys, notes=notes + coverage_notes, threshold=scope.threshold)
 
 
 def metric_column(scope: Scope, metric: Metric) -> Column:
     return Column(metric.name, metric.label, group=scope.group(metric), help=metric.description)
 
 
-def system_cells(entries: Sequence[Entry]) -> list[Cell]:
-    """Rows of one name are told apart by their run's number."""
-    seen: dict[str, int] = {}
-    for entry in entries:
-        seen[entry.system] = seen.get(entry.system, 0) + 1
-    return [Cell(e.system, e.url, detail=f"run {e.run}" if seen[e.system] > 1 else "") for e in entries]
+def distinct_names(entries: Sequence[Entry]) -> list[str]:
+    """Runs of one name are told apart by their number."""
+    uses = Counter(entry.system for entry in entries)
+    return [e.system if uses[e.system] == 1 else f"{e.system} (run {e.run})" for e in entries]
+
+
+def system_columns(entries: Sequence[Entry]) -> list[Filled]:
+    uses = Counter(entry.system for entry in entries)
+    names = [Cell(e.system, e.url, detail=f"run {e.run}" if uses[e.system] > 1 else "") for e in entries]
+    run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
+    return [(name_column("system", "System"), names), (run, cells_of(entry.run for entry in entries))]
 
 
 def matching(table: Table, entries: Sequence[Entry], search: str) -> Table:

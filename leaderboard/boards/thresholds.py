@@ -1,23 +1,83 @@
 """How the standings move with the threshold."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from leaderboard.boards.entries import Entry, mean_scores
-from leaderboard.boards.scope import Scope
-from leaderboard.boards.standings import system_cells
-from leaderboard.boards.tables import Cell, Column, Row, Style, Table, name_column, score_cells
+from leaderboard.boards.scope import Level, Scope
+from leaderboard.boards.standings import distinct_names
+from leaderboard.runs.models import Scoring
+from leaderboard.runs.scoring import CUT_DEPTHS
+from metrics.arrays import Floats, Ints
 from metrics.names import Metric
 from metrics.standing import places
+from metrics.statistics import kendall_tau
 
 
-def threshold_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Table:
-    columns, cells = [name_column("system", "System")], [system_cells(entries)]
-    for level in scope.all_levels:
-        scores, group = mean_scores(scope.at(level), entries, metric), f"Relevant {level.words}"
-        columns += [
-            Column(f"score-{level.parameter}", metric.label, group=group, help=metric.description),
-            Column(f"rank-{level.parameter}", "Rank", Style.COUNT, group, low_first=True),
-        ]
-        cells += [score_cells(scores.tolist()), [Cell(place) for place in places(scores).tolist()]]
-    rows = [Row(list(row), entry.run) for entry, *row in zip(entries, *cells, strict=True)]
-    return Table(f"{metric.label} at every threshold", columns, rows)
+@dataclass(frozen=True)
+class Movement:
+    """One binary metric for every entry at every level, with each run whole or cut at one depth."""
+
+    scope: Scope
+    entries: Sequence[Entry]
+    metric: Metric
+    cut: int = 0
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        return self.scope.all_levels
+
+    @cached_property
+    def names(self) -> list[str]:
+        return distinct_names(self.entries)
+
+    @property
+    def label(self) -> str:
+        return f"{self.metric.label}@{self.cut}" if self.cut else self.metric.label
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Levels x entries."""
+        cut = {}
+        if self.cut:
+            deeper = Scoring.objects.filter(key=self.scope.key, depth__gt=self.cut)
+            cut = dict(deeper.values_list("id", f"cut_means__top{self.cut}"))
+        return np.array([(cut.get(entry.scoring) or entry.means)[self.metric.name] for entry in self.entries]).T
+
+    @cached_property
+    def ranks(self) -> Ints:
+        return np.array([places(row) for row in self.scores])
+
+    @cached_property
+    def reference(self) -> Floats:
+        return mean_scores(self.scope, self.entries, self.scope.rules.reference)
+
+    @cached_property
+    def taus(self) -> Floats:
+        """Between each two of the levels and, last, the graded reference."""
+        return kendall_tau(np.vstack([self.scores, self.reference]))
+
+    def winners(self, level: Level) -> list[int]:
+        return np.flatnonzero(self.ranks[level.position] == 1).tolist()
+
+    @cached_property
+    def movers(self) -> list[int]:
+        """Those whose best and worst ranks are furthest apart, the best placed first."""
+        span = np.ptp(self.ranks, axis=0)
+        furthest = np.flatnonzero((span == span.max()) & (span > 0)).tolist()
+        return sorted(furthest, key=lambda at: self.ranks[:, at].min())
+
+    @cached_property
+    def notable(self) -> list[int]:
+        return list(dict.fromkeys([*(self.winners(level)[0] for level in self.levels), *self.movers[:1]]))
+
+    @cached_property
+    def common_depth(self) -> int:
+        """The depth at which to compare like with like, or 0 where depth makes no difference."""
+        depths = {entry.depth for entry in self.entries}
+        if self.metric.k is not None or len(depths) < 2:
+            return 0
+        return max(depth for depth in CUT_DEPTHS if depth <= min(depths))

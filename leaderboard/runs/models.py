@@ -79,7 +79,7 @@ class Scoring(Job):
     key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
     depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
     means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
-    cut_means = models.JSONField(default=dict, blank=True)  # {depth: means}, had the run stopped there.
+    cut_means = models.JSONField(default=dict, blank=True)  # {"top100": means}, had the run stopped there.
 
     class Meta(Job.Meta):
         constraints = [models.UniqueConstraint(fields=["key", "run"], name="one_scoring_per_key")]

@@ -46,7 +46,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         lock=lambda: lock_dataset(key.judgments.dataset_id),
         depth=ranks.depth,
         means=means.pop(0),
-        cut_means=means,
+        cut_means={f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
     ):
         if stored.pk is None:
             if same_reduction.exists():  # Another key's job for this run got there first.

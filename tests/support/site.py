@@ -51,12 +51,12 @@ def words(element):
 
 
 def rows(soup, table="board"):
-    return [[words(cell) for cell in row.find_all(["th", "td"])] for row in soup.select(f"#{table} tbody tr")]
+    return [[words(cell) for cell in row.select("th, td:not(.tick)")] for row in soup.select(f"#{table} tbody tr")]
 
 
 def column(soup, label, table="board"):
-    at = [words(cell) for cell in soup.select(f"#{table} thead tr:last-child > *")].index(label)
-    return [row[at] for row in rows(soup, table)]
+    at = [words(cell) for cell in soup.select(f"#{table} thead tr:last-child > th")].index(label)
+    return [row[at].removesuffix("†") for row in rows(soup, table)]
 
 
 def follow(client, soup, text):

@@ -1,23 +1,28 @@
 """What the pages under a dataset share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
+from leaderboard.boards.entries import Entry, scored_entries
+from leaderboard.boards.exports import export
+from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope
 from leaderboard.catalog.selectors import get_dataset
+from metrics.conventions import check_choice
+from metrics.notes import refusal
 
-ScoredView = Callable[[HttpRequest, Scope], HttpResponse]
+ScoredView = Callable[[HttpRequest, Scope], HttpResponseBase]
 
 
-def scored_page(view: ScoredView) -> Callable[[HttpRequest, str, str], HttpResponse]:
+def scored_page(view: ScoredView) -> Callable[[HttpRequest, str, str], HttpResponseBase]:
     """Until a dataset has been read, its own page, which shows how that is going, stands in for the others."""
 
     @wraps(view)
-    def page(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    def page(request: HttpRequest, task: str, dataset: str) -> HttpResponseBase:
         current = get_dataset(request.user, task, dataset)
         if current.shown_key is None:
             return redirect(current.url("dataset"))
@@ -26,5 +31,29 @@ def scored_page(view: ScoredView) -> Callable[[HttpRequest, str, str], HttpRespo
     return page
 
 
-def render_scored(request: HttpRequest, name: str, scope: Scope, **context: Any) -> HttpResponse:
+def respond(request: HttpRequest, name: str, scope: Scope, **context: Any) -> HttpResponse:
+    """The page or, with `format` in the URL, one of its tables: the one named by `table`, or else the first."""
+    if format_name := request.GET.get("format"):
+        tables = {shown.table.name: shown.table for shown in context.values() if isinstance(shown, Presented)}
+        if not tables:
+            raise refusal("failure", reason="this page has no table to export yet.")
+        chosen = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
+        return export(tables[chosen], scope, format_name)
     return render(request, f"boards/{name}.html", {"scope": scope, "dataset": scope.dataset, "tab": name, **context})
+
+
+def run_numbers(request: HttpRequest, name: str) -> list[int]:
+    """From `runs=1&runs=2` or `runs=1,2`."""
+    words = [word.strip() for value in request.GET.getlist(name) for word in value.split(",") if word.strip()]
+    if wrong := [word for word in words if not word.isdecimal() or len(word) > 18]:
+        raise refusal("failure", reason=f'"{wrong[0]}" is not the number of a run.')
+    return list(dict.fromkeys(map(int, words)))
+
+
+def named_entries(scope: Scope, runs: Sequence[int], most: int) -> list[Entry]:
+    if len(runs) > most:
+        raise refusal("failure", reason=f"choose at most {most} runs.")
+    found = {entry.run: entry for entry in scored_entries(scope, runs=runs)}
+    if absent := [run for run in runs if run not in found]:
+        raise refusal("failure", reason=f"run {absent[0]} has no scores on this dataset. It may have been deleted.")
+    return [found[run] for run in runs]

@@ -4,9 +4,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from leaderboard.boards.presenting import present
+from leaderboard.boards.queries import run_queries_table
 from leaderboard.boards.readings import describe_reading
-from leaderboard.boards.run_scores import means_table, per_query_table
 from leaderboard.boards.scope import Scope
+from leaderboard.boards.threshold_tables import means_table
+from leaderboard.boards.views.pages import named_entries, respond
 from leaderboard.catalog import access
 from leaderboard.jobs.messages import worded
 from leaderboard.jobs.models import Status
@@ -26,13 +28,17 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "may_change": access.may_change(request.user, dataset.task, current.owner_id),
         "params": json.dumps(current.params, indent=2, ensure_ascii=False) if current.params else "",
     }
-    if scoring and scoring.status == Status.DONE:
-        scope = Scope.of(dataset, request.GET.get("threshold"))
-        context |= {
-            "scope": scope,
-            "depth": scoring.depth,
-            "reading": describe_reading(current.stored_ranks.get(judgments=scope.key.judgments).reading),
-            "means": present(request, means_table(scope, scoring.means), prefix="means-"),
-            "queries": present(request, per_query_table(scope, scoring.id), "query"),
-        }
-    return render(request, "boards/run.html", context)
+    if not scoring or scoring.status != Status.DONE:
+        return render(request, "boards/run.html", context)
+    scope = Scope.of(dataset, request.GET.get("threshold"))
+    [entry] = named_entries(scope, [current.id], 1)
+    return respond(
+        request,
+        "run",
+        scope,
+        **context,
+        depth=entry.depth,
+        reading=describe_reading(current.stored_ranks.get(judgments=scope.key.judgments).reading),
+        means=present(request, means_table(scope, entry)),
+        queries=present(request, run_queries_table(scope, entry), "query", main=True),
+    )

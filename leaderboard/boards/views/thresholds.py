@@ -1,16 +1,77 @@
+from dataclasses import replace
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 
+from leaderboard.boards import threshold_tables as tables
+from leaderboard.boards import verdicts
+from leaderboard.boards.charts import movement_data
 from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.presenting import present
-from leaderboard.boards.scope import Scope
-from leaderboard.boards.thresholds import threshold_table
-from leaderboard.boards.views.pages import render_scored, scored_page
+from leaderboard.boards.scope import Level, Scope
+from leaderboard.boards.thresholds import Movement
+from leaderboard.boards.views.pages import respond, run_numbers, scored_page
+from leaderboard.runs.scoring import CUT_DEPTHS
+from metrics.conventions import check_choice
+from metrics.notes import refusal
+
+ALL_HIGHLIGHTED_UP_TO = 7
 
 
 @scored_page
 def thresholds(request: HttpRequest, scope: Scope) -> HttpResponse:
-    metric = scope.metric(request.GET.get("metric"), scope.rules.binary_metrics)
-    table = threshold_table(scope, scored_entries(scope), metric)
-    return render_scored(
-        request, "thresholds", scope, metric=metric, table=present(request, table, table.columns[1].key)
-    )
+    metric, entries = scope.metric(request.GET.get("metric"), scope.rules.binary_metrics), scored_entries(scope)
+    context: dict[str, Any] = {"metric": metric, "entry_count": len(entries)}
+    if len(scope.all_levels) > 1 and len(entries) > 1:
+        depth = request.GET.get("depth") if metric.k is None else None
+        cut = int(check_choice("depth", depth, tuple(map(str, CUT_DEPTHS)))) if depth else 0
+        context |= _lab(request, Movement(scope, entries, metric, cut))
+    elif len(entries) == 1:
+        context |= {"only": entries[0], "means": present(request, tables.means_table(scope, entries[0]))}
+    return respond(request, "thresholds", scope, **context, judgments=present(request, tables.judgments_table(scope)))
+
+
+def _lab(request: HttpRequest, movement: Movement) -> dict[str, Any]:
+    scope, entries, levels = movement.scope, movement.entries, movement.levels
+    pair = _level(scope, request.GET.get("a"), levels[0]), _level(scope, request.GET.get("b"), levels[-1])
+    if pair[0] == pair[1]:
+        pair = pair[0], levels[0] if pair[0].position else levels[-1]
+    winners, head_to_head = tables.head_to_head_tables(scope, entries, pair)
+    highlighted = _highlighted(request, movement)
+    context: dict[str, Any] = {
+        "table": present(request, tables.movement_table(movement), f"score-{levels[0].parameter}", main=True),
+        "agreement": present(request, tables.agreement_table(movement)),
+        "winners": present(request, winners),
+        "head_to_head": present(request, head_to_head, head_to_head.columns[2].key),
+        "pair": pair,
+        "movement": movement,
+        "headline": verdicts.headline(movement),
+        "verdict": verdicts.verdict(movement),
+        "chart": movement_data(movement, highlighted),
+        "highlighted": [entries[at].run for at in highlighted],
+    }
+    on_page = {row.key for row in context["table"].page}
+    context["highlighted_elsewhere"] = [entries[at].run for at in highlighted if entries[at].run not in on_page]
+    if movement.common_depth and not movement.cut:
+        even = replace(movement, cut=movement.common_depth)
+        context["depth_warning"] = verdicts.depth_warning(movement)
+        context["even_headline"] = verdicts.headline(even)
+        context["even_verdict"] = verdicts.verdict(even, movement.notable)
+    return context
+
+
+def _level(scope: Scope, threshold: str | None, default: Level) -> Level:
+    if not threshold:
+        return default
+    position = Scope.of(scope.dataset, threshold).level
+    if position is None:
+        raise refusal("off_grid", value=threshold, levels=[level.parameter for level in scope.all_levels])
+    return scope.all_levels[position]
+
+
+def _highlighted(request: HttpRequest, movement: Movement) -> list[int]:
+    if "highlight" in request.GET:
+        positions = {entry.run: at for at, entry in enumerate(movement.entries)}
+        return [positions[run] for run in run_numbers(request, "highlight") if run in positions]
+    count = len(movement.entries)
+    return list(range(count)) if count <= ALL_HIGHLIGHTED_UP_TO else movement.notable[:ALL_HIGHLIGHTED_UP_TO]

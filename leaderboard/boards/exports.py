@@ -1,0 +1,162 @@
+"""Any table as CSV, JSON, Markdown or LaTeX: all its rows, with the conventions behind them."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+
+from leaderboard.boards.presenting import column_groups
+from leaderboard.boards.scope import Scope
+from leaderboard.boards.tables import Cell, Column, Style, Table, Value, show
+from leaderboard.escaping import latex_text, markdown_text, spreadsheet_text
+from metrics.conventions import check_choice
+
+ROWS_ON_A_PAGE = 40
+
+
+def provenance(scope: Scope, threshold: float | None) -> dict[str, Any]:
+    rules = scope.rules
+    return ({} if threshold is None else {"threshold": threshold}) | {
+        "judgments_version": scope.key.judgments.version,
+        "preset": rules.preset,
+        "gain": rules.gain,
+        "no_positive": rules.no_positive,
+    }
+
+
+def _content(table: Table, format_name: str) -> tuple[list[Column], list[list[Cell]]]:
+    shown = table.shown_in(format_name)
+    return [table.columns[at] for at in shown], [[row.cells[at] for at in shown] for row in table.rows]
+
+
+def _plain(value: Value) -> Any:
+    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
+
+
+def csv_lines(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([spreadsheet_text(v) if isinstance(v, str) else v for v in row] for row in rows)
+    return text.getvalue()
+
+
+def _csv(table: Table, scope: Scope) -> str:
+    """The conventions are columns, not comment lines, so that any program reads the file as it is."""
+    (columns, rows), about = _content(table, "csv"), provenance(scope, table.threshold)
+    header = [*(column.key for column in columns), *about]
+    text = csv_lines([header, *([*(_plain(cell.value) for cell in row), *about.values()] for row in rows)])
+    return text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel garbles accents.
+
+
+def _json(table: Table, scope: Scope) -> str:
+    columns, rows = _content(table, "json")
+    document = {
+        "title": table.title,
+        "task": scope.task.slug,
+        "dataset": scope.dataset.slug,
+        **provenance(scope, table.threshold),
+        "judgments_sha256": scope.key.judgments.sha256,
+        "conventions": scope.conventions,
+        "notes": table.notes,
+        "columns": {column.key: _full_label(column) for column in columns},
+        "rows": [{c.key: _plain(cell.value) for c, cell in zip(columns, row, strict=True)} for row in rows],
+    }
+    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _full_label(column: Column) -> str:
+    return f"{column.label} ({column.group})" if column.group else column.label
+
+
+def _caption(table: Table, scope: Scope) -> tuple[str, str]:
+    relevance = [] if table.threshold is None else [f"For binary metrics a document is relevant {scope.relevance}."]
+    return f"{scope.task.name}, {scope.dataset.name}: {table.title}.", " ".join(
+        [*table.notes, *relevance, scope.conventions]
+    )
+
+
+def _markdown(table: Table, scope: Scope) -> str:
+    columns, rows = _content(table, "md")
+
+    def text(column: Column, cell: Cell) -> str:
+        value = markdown_text(show(cell.value, column.style))
+        detail = f" ({markdown_text(cell.detail)})" if cell.detail else ""
+        return (f"**{value}**" if cell.best else value) + detail + markdown_text(cell.mark)
+
+    labels = [column.label for column in columns]
+    lines = [
+        [markdown_text(c.label if labels.count(c.label) == 1 else _full_label(c)) for c in columns],
+        ["---" if column.style is Style.TEXT else "--:" for column in columns],
+        *([text(*pair) for pair in zip(columns, row, strict=True)] for row in rows),
+    ]
+    title, notes = map(markdown_text, _caption(table, scope))
+    return f"**{title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{notes}\n"
+
+
+def _latex_cell(column: Column, cell: Cell) -> str:
+    def typeset(text: str) -> str:
+        escaped = latex_text(text)
+        return escaped if column.style is Style.TEXT or "e-" in text else escaped.replace("-", "$-$")
+
+    value = typeset(show(cell.value, column.style))
+    detail = rf" {{\scriptsize ({typeset(cell.detail)})}}" if cell.detail else ""
+    mark = rf"\rlap{{\textsuperscript{{{latex_text(cell.mark)}}}}}" if cell.mark else ""
+    return (rf"\textbf{{{value}}}" if cell.best else value) + detail + mark
+
+
+def _latex_head(columns: list[Column]) -> list[str]:
+    spans, rules, first = [], [], 1
+    for group, span in column_groups(columns):
+        spans.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group)}}}")
+        rules += [rf"\cmidrule(lr){{{first}-{first + span - 1}}}"] if group else []
+        first += span
+    upper = [" & ".join(spans) + r" \\", " ".join(rules)] if spans else []
+    return [r"\toprule", *upper, " & ".join(latex_text(column.label) for column in columns) + r" \\", r"\midrule"]
+
+
+def _latex(table: Table, scope: Scope) -> str:
+    columns, rows = _content(table, "tex")
+    align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
+    caption = rf"\caption{{{latex_text(' '.join(_caption(table, scope)))}}}"
+    body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
+    if len(rows) > ROWS_ON_A_PAGE:
+        head = _latex_head(columns)
+        start = [r"% Needs \usepackage{booktabs,longtable}", rf"\begin{{longtable}}{{{align}}}", caption + r" \\"]
+        lines = [*start, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}"]
+    else:
+        start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\footnotesize", caption]
+        start += [r"\setlength{\tabcolsep}{4pt}", rf"\begin{{tabular}}{{{align}}}"]
+        lines = [*start, *_latex_head(columns), *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+class Format(NamedTuple):
+    label: str
+    content_type: str
+    write: Callable[[Table, Scope], str]
+
+
+FORMATS = {
+    "csv": Format("CSV", "text/csv", _csv),
+    "json": Format("JSON", "application/json", _json),
+    "md": Format("Markdown", "text/markdown", _markdown),
+    "tex": Format("LaTeX", "application/x-tex", _latex),
+}
+_SPELLINGS = {"markdown": "md", "latex": "tex"}
+
+
+def download_headers(scope: Scope, name: str, ending: str) -> dict[str, str]:
+    file_name = f"{scope.task.slug}-{scope.dataset.slug}-{name}.{ending}"
+    return {
+        "Content-Type": f"{FORMATS[ending].content_type}; charset=utf-8",
+        "Content-Disposition": content_disposition_header(True, file_name) or "",
+    }
+
+
+def export(table: Table, scope: Scope, format_name: str) -> HttpResponse:
+    ending = check_choice("format", _SPELLINGS.get(format_name, format_name), tuple(FORMATS))
+    return HttpResponse(FORMATS[ending].write(table, scope), headers=download_headers(scope, table.name, ending))
