@@ -27,3 +27,16 @@ def upload_limit(get_response: Handler) -> Handler:
         return get_response(request)
 
     return middleware
+
+
+def api_errors_as_json(get_response: Handler) -> Handler:
+    """For the errors that never reach the API's own handlers, such as an unknown path or method."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        if request.path.startswith("/api/") and response.status_code >= 400 and "json" not in response["Content-Type"]:
+            allowed = {"Allow": response["Allow"]} if "Allow" in response else {}
+            return JsonResponse({"detail": f"{response.reason_phrase}."}, status=response.status_code, headers=allowed)
+        return response
+
+    return middleware

@@ -35,6 +35,11 @@ class Levels:
         inner = {value for value in (*_round_steps(top), *wanted) if lowest < value <= top}
         return cls((min(ANY_GRADE, lowest), *sorted(inner)), lowest, top, False, True)
 
+    @property
+    def choices(self) -> list[str]:
+        first = f"{show_grade(self.lowest_grade)} (any grade above 0)"
+        return [first, *map(show_grade, self.values[1:])]
+
     def find(self, threshold: float) -> int | None:
         """The level that gives this threshold's scores, or None if no document reaches it."""
         threshold = check_threshold(threshold)
@@ -43,7 +48,7 @@ class Levels:
         if threshold > self.top_grade:
             return None
         if not self.exact and threshold not in self.values:
-            raise refusal("off_grid", value=show_grade(threshold), levels=[show_grade(v) for v in self.values])
+            raise refusal("off_grid", value=show_grade(threshold), levels=self.choices)
         return bisect_left(self.values, threshold)
 
 

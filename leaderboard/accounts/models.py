@@ -1,8 +1,19 @@
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.db import models
+from django.db.models.functions import Lower
 
 
 class User(AbstractUser):
+    class Meta:
+        # Signing in ignores case, so two names that differ only in case would lock each other out.
+        constraints = [
+            models.UniqueConstraint(
+                Lower("username"),
+                name="one_user_per_name",
+                violation_error_message="A user with that name already exists.",
+            )
+        ]
+
     @property
     def is_admin(self) -> bool:
         return self.is_active and (self.is_staff or self.is_superuser)

@@ -47,8 +47,7 @@ def _scores(scope: Scope, means: Means) -> dict[str, float]:
 def _run_out(request: HttpRequest, run: Run, threshold: str | None) -> dict[str, Any]:
     scoring, dataset = shown_scoring(run), run.dataset
     done = scoring and scoring.status == jobs.Status.DONE
-    may_read = access.may_read_judgments(request.user, dataset.task)
-    return job_fields(run_progress(run, scoring), may_read_judgments=may_read) | {
+    return job_fields(request.user, dataset.task, run.owner_id, run_progress(run, scoring)) | {
         "id": run.id,
         "task": dataset.task.slug,
         "dataset": dataset.slug,

@@ -3,8 +3,10 @@ from typing import Any, Literal
 from ninja import Schema
 from pydantic import ConfigDict
 
+from leaderboard.accounts.models import Viewer
+from leaderboard.catalog import access
+from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import Progress
-from leaderboard.jobs.messages import worded
 from metrics.conventions import ANY_GRADE
 from metrics.names import DEFAULT_METRICS
 
@@ -38,12 +40,13 @@ class JobOut(Schema):
     notes: list[str]
 
 
-def job_fields(progress: Progress, *, may_read_judgments: bool) -> dict[str, Any]:
-    errors, notes = (
-        [found.text for found in worded(stored, may_read_judgments=may_read_judgments)]
-        for stored in (progress.errors, progress.notes)
-    )
-    return {"status": str(progress.status), "error": "\n".join(errors) or None, "notes": notes}
+def job_fields(viewer: Viewer, task: Task, owner_id: int, progress: Progress) -> dict[str, Any]:
+    return {
+        "status": str(progress.status),
+        "error": "\n".join(error.text for error in access.shown_errors(viewer, task, owner_id, progress.errors))
+        or None,
+        "notes": [note.text for note in access.shown_notes(viewer, task, progress.notes)],
+    }
 
 
 class DatasetOut(JobOut):

@@ -53,6 +53,5 @@ def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any
 
 
 def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:
-    may_read = access.may_read_judgments(request.user, dataset.task)
-    fields = job_fields(dataset_progress(dataset), may_read_judgments=may_read)
+    fields = job_fields(request.user, dataset.task, dataset.owner_id, dataset_progress(dataset))
     return fields | {"task": dataset.task.slug, "slug": dataset.slug, "name": dataset.name}

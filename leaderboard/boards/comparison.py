@@ -94,7 +94,7 @@ class Comparison:
             ),
             (Column("p_t", "Paired t", Style.P, p, low_first=True), cells_of(np.concatenate([t.p for t in tests]))),
             (
-                Column("p_randomisation", "Randomisation", Style.P, p, low_first=True),
+                Column("p_randomisation", "Randomisation", Style.SCORE, p, low_first=True),
                 cells_of(map(randomisation_p, a, b)),
             ),
             *(
@@ -141,7 +141,8 @@ class Comparison:
                     cells_of(p[:, at]),
                 ),
             ]
-        note = f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for these {pair_count(count):,} pairs)."
+        pairs = pair_count(count)
+        note = f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for these {pairs:,} pairs)."
         return table_of(
             "matrix",
             f"pairwise differences in {self.metric.label}",

@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     pinned: bool
     created_at: datetime
     depth: int
+    incomplete: bool
     means: Means
 
     @property
@@ -42,7 +43,7 @@ def scored_entries(scope: Scope, *, all_runs: bool = False, runs: Sequence[int] 
     if runs is not None:
         scorings = scorings.filter(run__in=runs)
     fields = ("run__system", "run__system__name", "run__owner__username", "run__pinned", "run__created_at")
-    entries = [Entry(*values) for values in scorings.values_list("id", "run", *fields, "depth", "means")]
+    entries = [Entry(*values) for values in scorings.values_list("id", "run", *fields, "depth", "incomplete", "means")]
     if all_runs or runs is not None:
         return entries
     chosen = {entry.system_id: entry for entry in entries} | {e.system_id: e for e in entries if e.pinned}

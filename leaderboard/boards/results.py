@@ -1,7 +1,7 @@
 """One query opened: the runs' first results side by side, and the relevant documents that they missed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -11,8 +11,10 @@ from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column, system_columns
 from leaderboard.boards.tables import (
+    EVERYWHERE,
     FOR_PEOPLE,
     FOR_PROGRAMS,
+    ON_PAGE,
     Cell,
     Column,
     Filled,
@@ -76,6 +78,17 @@ class OpenedQuery:
             ),
         ]
 
+    def _document_columns(self, column: Column, docs: Sequence[str | None]) -> list[Filled]:
+        """On the page a document is its text, where there is one, with its id in small print."""
+        texts = [self.texts.get(doc or "") for doc in docs]
+        shown = [Cell(text, detail=doc or "") if text else Cell(doc) for doc, text in zip(docs, texts, strict=True)]
+        text = replace(column, key=f"{column.key}-text", label="Text", formats=FOR_PROGRAMS)
+        return [
+            (replace(column, formats=ON_PAGE), shown),
+            (replace(column, formats=EVERYWHERE - ON_PAGE), cells_of(docs)),
+            *([(text, cells_of(texts))] if self.texts else []),
+        ]
+
     def scores_table(self) -> Table:
         filled = system_columns(self.entries)
         for metric in self.scope.grouped_metrics:
@@ -94,8 +107,9 @@ class OpenedQuery:
         ]
         for at, (entry, name, ranks) in enumerate(zip(self.entries, names, self.ranks, strict=True)):
             docs: list[str | None] = [*ranks, *[None] * length][:length]
-            cells = [Cell(doc, detail=self.texts.get(doc or "", "")) for doc in docs]
-            filled += [(Column(f"doc-{entry.run}", "Document", Style.TEXT, name, low_first=True), cells)]
+            filled += self._document_columns(
+                Column(f"doc-{entry.run}", "Document", Style.TEXT, name, low_first=True), docs
+            )
             filled += self._grade_columns(f"grade-{entry.run}", name, docs)
             if len(self.entries) > 1:
                 other = self.ranks[0 if at else 1]
@@ -115,9 +129,7 @@ class OpenedQuery:
         )
 
     def missed_table(self) -> Table:
-        filled: list[Filled] = [
-            (name_column("doc", "Document"), [Cell(doc, detail=self.texts.get(doc, "")) for doc in self.missed])
-        ]
+        filled = self._document_columns(name_column("doc", "Document"), self.missed)
         filled += self._grade_columns("grade", "", self.missed)
         absent = Cell(None, detail=f"not in top {TOP_RESULTS}")
         for entry, name, ranks in zip(self.entries, distinct_names(self.entries), self.ranks, strict=True):

@@ -67,8 +67,8 @@ class Scope:
         levels = []
         for index, value in enumerate(self.levels.values):
             is_grade = index > 0 or (self.levels.exact and self.levels.top_grade > 0)
-            name = self.task.grade_name(value) if is_grade else "any grade above 0"
-            levels.append(Level(index, value, name, f"from grade {name}" if is_grade else f"at {name}"))
+            name = self.task.grade_name(value) if is_grade else "above 0"
+            levels.append(Level(index, value, name, f"from grade {name}" if is_grade else f"at any grade {name}"))
         return levels
 
     def at(self, level: Level) -> "Scope":

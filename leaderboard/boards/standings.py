@@ -43,7 +43,7 @@ class Standings:
         """`baseline_url` and a run's number make the link that sets it as the baseline."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
         (system, names), run = system_columns(entries)
-        names, coverage_notes = uncertainty.with_coverage_warnings(scope, entries, names)
+        names, warnings = uncertainty.with_warnings(scope, entries, names)
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
         filled: list[Filled] = [(rank, cells_of(place for place, _ in self.ranked)), (system, names), run]
         notes: list[str] = []
@@ -72,7 +72,7 @@ class Standings:
             links = [Cell("chosen") if e == baseline else Cell("set", f"{baseline_url}{e.run}") for e in entries]
             filled.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))
         title, keys = f"ranked by {self.metric.label}", [entry.run for entry in entries]
-        return table_of("board", title, filled, keys=keys, notes=notes + coverage_notes, threshold=scope.threshold)
+        return table_of("board", title, filled, keys=keys, notes=notes + warnings, threshold=scope.threshold)
 
 
 def metric_column(scope: Scope, metric: Metric) -> Column:

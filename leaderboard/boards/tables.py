@@ -140,7 +140,7 @@ def show(value: Value, style: Style) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M}"
+        return f"{value:%Y-%m-%d}"
     if isinstance(value, tuple):
         return f"{value[0]:z.4f} to {value[1]:z.4f}"
     if style is Style.P:

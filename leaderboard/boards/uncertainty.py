@@ -15,6 +15,7 @@ from metrics.statistics import ALPHA, estimate, holm, pair_count, paired_t, sepa
 LIKE_THE_BEST = "†"
 SIGNIFICANT = "*"
 POORLY_JUDGED = "!"
+INCOMPLETE = "?"
 # "Well below the median" is both under this share of it and at least this far under it.
 COVERAGE_SHARE, COVERAGE_GAP = 0.8, 0.1
 
@@ -95,22 +96,26 @@ def baseline_note(scope: Scope, entries: Sequence[Entry], baseline: Entry) -> st
     return f"{about} {test if scope.query_count > 1 else too_few_queries(1)}"
 
 
-def with_coverage_warnings(
-    scope: Scope, entries: Sequence[Entry], names: Sequence[Cell]
-) -> tuple[list[Cell], list[str]]:
+def with_warnings(scope: Scope, entries: Sequence[Entry], names: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+    poorly_judged, notes = _poorly_judged(scope, entries)
+    if any(entry.incomplete for entry in entries):
+        notes.append(
+            f"{INCOMPLETE} The run lacks queries, or none of its documents is judged. Its page has the details."
+        )
+    marks = (POORLY_JUDGED * (at in poorly_judged) + INCOMPLETE * entry.incomplete for at, entry in enumerate(entries))
+    return [cell._replace(mark=mark) if mark else cell for cell, mark in zip(names, marks, strict=True)], notes
+
+
+def _poorly_judged(scope: Scope, entries: Sequence[Entry]) -> tuple[set[int], list[str]]:
     """Where only relevant documents were judged, a low share is just a low score, and says nothing more."""
     if not entries or not scope.key.judgments.summary["has_non_relevant"]:
-        return list(names), []
+        return set(), []
     shares = mean_scores(scope, entries, COVERAGE)
     median = float(np.median(shares))
-    low = shares < min(median * COVERAGE_SHARE, median - COVERAGE_GAP)
-    if not low.any():
-        return list(names), []
-    listed = [f"{entries[at].system} {shares[at]:.2f}" for at in np.flatnonzero(low).tolist()]
+    low = np.flatnonzero(shares < min(median * COVERAGE_SHARE, median - COVERAGE_GAP)).tolist()
+    listed = ", ".join([*(f"{entries[at].system} {shares[at]:.2f}" for at in low[:5]), *["..."] * (len(low) > 5)])
     note = (
         f"{POORLY_JUDGED} The score may be too low: unjudged documents count as not relevant, and the judged share of "
-        f"the top 10 is well below the board's median of {median:.2f} ({', '.join(listed[:5])}{', ...' * (len(listed) > 5)})."
+        f"the top 10 is well below the board's median of {median:.2f} ({listed})."
     )
-    return [cell._replace(mark=POORLY_JUDGED) if is_low else cell for cell, is_low in zip(names, low, strict=True)], [
-        note
-    ]
+    return set(low), [note] if low else []

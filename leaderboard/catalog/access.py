@@ -1,9 +1,13 @@
 """The one access policy, for pages and the API alike."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog.models import Dataset, Membership, Role, Task, Uploaders, Visibility
+from leaderboard.jobs.messages import Worded, worded
 
 
 class SignInRequiredError(Exception):
@@ -51,6 +55,17 @@ def may_delete_dataset(viewer: Viewer, dataset: Dataset) -> bool:
 
 def may_read_judgments(viewer: Viewer, task: Task) -> bool:
     return visible_tasks(viewer).filter(id=task.id).exists()
+
+
+def shown_errors(viewer: Viewer, task: Task, owner_id: int, errors: Sequence[Mapping[str, Any]]) -> list[Worded]:
+    """A refusal quotes the file, which may have been the wrong one and private, so others learn only that it failed."""
+    if any(error["code"] != "failure" for error in errors) and not may_change(viewer, task, owner_id):
+        return [Worded("This upload could not be used. Its owner and the organisers can see why.", warning=True)]
+    return shown_notes(viewer, task, errors)
+
+
+def shown_notes(viewer: Viewer, task: Task, notes: Sequence[Mapping[str, Any]]) -> list[Worded]:
+    return worded(notes, may_read_judgments=may_read_judgments(viewer, task)) if notes else []
 
 
 def signed_in(viewer: Viewer) -> User:

@@ -74,7 +74,7 @@ class GradeLabelsField(forms.CharField):
     def clean(self, value: Any) -> dict[str, str]:
         labels: dict[str, str] = {}
         for line in filter(None, map(str.strip, super().clean(value).splitlines())):
-            match = re.fullmatch(r"(-?[0-9]+(?:[.,][0-9]+)?)(?:\s*[=:,]\s*|\s+)([^\s=:].*)", line)
+            match = re.fullmatch(r"(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s*[=:,]\s*|\s+)([^\s=:].*)", line)
             if not match or not math.isfinite(number := float(match[1].replace(",", "."))):
                 raise forms.ValidationError(f'Write "{line[:80]}" as a grade and its name, such as 3 = essential.')
             grade, label = show_grade(number), match[2]

@@ -1,3 +1,4 @@
+import hashlib
 from typing import Any
 
 from django import forms
@@ -5,9 +6,10 @@ from django.utils.text import slugify
 
 from leaderboard.accounts.models import User
 from leaderboard.catalog import fields
-from leaderboard.catalog.models import SLUG_LENGTH, Role, Task, validate_slug
+from leaderboard.catalog.models import SLUG_LENGTH, Judgments, Role, Task, default_metrics, validate_slug
 from leaderboard.files import upload_name
-from metrics.conventions import GAINS, NO_POSITIVE_RULES, PRESETS
+from metrics.conventions import GAINS, NO_POSITIVE_RULES, PRESETS, show_grade
+from metrics.readers.grades import fold
 from metrics.readers.runs import run_name
 
 _SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
@@ -33,7 +35,7 @@ class TaskForm(forms.ModelForm[Task]):
         "nDCG uses the grades themselves and ignores it. Readers can switch to any other threshold on the board.",
     )
     metrics = fields.MetricsField(
-        help_text="The board's columns. Other tools' spellings, such as ndcg_cut_10, work too."
+        initial=default_metrics, help_text="The board's columns. Other tools' spellings, such as ndcg_cut_10, work too."
     )
     primary_metric = fields.MetricsField(
         required=False, help_text="The board is ranked by this one. Left blank, it is the first of the list."
@@ -57,7 +59,7 @@ class TaskForm(forms.ModelForm[Task]):
     duplicates = forms.ChoiceField(
         choices=[("resolve", "Keep the first grade or the best place, with a note"), ("raise", "Refuse the file")],
         initial="resolve",
-        help_text="When a file lists the same document twice for a query. A change applies to later uploads.",
+        help_text="When a file lists the same document twice for a query. Runs that have scores keep them.",
     )
     extra_thresholds = fields.ThresholdsField(
         required=False,
@@ -70,6 +72,7 @@ class TaskForm(forms.ModelForm[Task]):
     participants = fields.UsersField(
         required=False, help_text="User names. They can see a private task and upload runs."
     )
+    revision = forms.CharField(required=False, widget=forms.HiddenInput)
 
     class Meta:
         model = Task
@@ -80,6 +83,7 @@ class TaskForm(forms.ModelForm[Task]):
             "grade_labels",
             "binary_relevance_threshold",
             "metrics",
+            "primary_metric",
             "preset",
             "gain",
             "no_positive",
@@ -100,6 +104,21 @@ class TaskForm(forms.ModelForm[Task]):
             for field, role in (("organisers", Role.ORGANISER), ("participants", Role.PARTICIPANT)):
                 names = self.instance.memberships.filter(role=role).values_list("user__username", flat=True)
                 self.initial[field] = ", ".join(sorted(names))
+            self.initial["revision"] = hashlib.sha256(repr(sorted(self.initial.items())).encode()).hexdigest()
+
+    def clean_grade_labels(self) -> dict[str, str]:
+        """A word that judgments were read by keeps its grade, or the pages would misname the stored grades."""
+        labels: dict[str, str] = self.cleaned_data["grade_labels"]
+        grades = {fold(label): float(grade) for grade, label in labels.items()}
+        versions = Judgments.objects.filter(dataset__task=self.instance.pk or 0)
+        for dataset, words in versions.values_list("dataset__name", "reading__task_labels"):
+            for word, grade in (words or {}).items():
+                if grades.get(word, grade) != grade:
+                    raise forms.ValidationError(
+                        f'The judgments of {dataset} were read with "{word}" as grade {show_grade(grade)}. '
+                        "To give that word another grade, delete the dataset and upload it again."
+                    )
+        return labels
 
     def clean_slug(self) -> str:
         slug: str = self.cleaned_data["slug"] or _slug_from(self.cleaned_data.get("name", ""))
@@ -109,6 +128,11 @@ class TaskForm(forms.ModelForm[Task]):
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
+        if data.get("revision") and data["revision"] != self.initial.get("revision"):
+            raise forms.ValidationError(
+                "Someone has changed this task since you opened the form. Open it again, so as not to undo "
+                "their change."
+            )
         primary = data.get("primary_metric", [])
         if len(primary) > 1:
             self.add_error("primary_metric", "Name one metric.")

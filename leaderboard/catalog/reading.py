@@ -49,7 +49,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         arrays=attempt.files.save("judgments", dump_judgments(judgments)),
         query_texts=store(query_texts),
         target_texts=store(read.document_texts),
-        reading=read.reading,
+        reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
         summary=_summary(judgments),
     ):
         if excerpts:

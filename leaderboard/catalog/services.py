@@ -45,18 +45,19 @@ def add_dataset(
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
 ) -> Dataset:
-    """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps its runs."""
+    """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
     with NewFiles() as files:
         judgment_fields = files.save_upload("uploads", judgments)
         uploads = {Texts.Kind.QUERIES: queries, Texts.Kind.DOCUMENTS: documents}
         text_fields = {kind: files.save_upload("uploads", file) for kind, file in uploads.items() if file is not None}
         with transaction.atomic():
-            details = {"name": name or slug, "description": description}
+            details = {"name": name or slug} | ({"description": description} if description else {})
             dataset, created = task.datasets.get_or_create(slug=slug, defaults=details | {"owner": user})
             if not created:
                 _clear_failed(user, dataset)
                 task.datasets.filter(id=dataset.id).update(**details)
             Judgments.objects.create(dataset=dataset, version=1, **judgment_fields)
+            dataset.texts.filter(kind__in=text_fields).delete()
             for kind, fields in text_fields.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
             wake_on_commit()
@@ -68,8 +69,10 @@ def _clear_failed(user: User, dataset: Dataset) -> None:
     failed = current is not None and dataset_progress(current).status == Status.FAILED
     if not failed or not access.may_change(user, dataset.task, dataset.owner_id):
         raise ConflictError(f'This task already has a dataset with the short name "{dataset.slug}".')
+    at_fault = [error["data"].get("file") for version in dataset.versions.all() for error in version.errors]
     dataset.versions.all().delete()
-    dataset.texts.all().delete()
+    # Texts stay unless they were at fault, so that sending the judgments alone always gets past a failure.
+    dataset.texts.filter(file_name__in=at_fault).delete()
 
 
 @transaction.atomic

@@ -33,7 +33,7 @@ def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> Htt
             form.add_error("slug", str(error))
         else:
             messages.success(request, "The task is saved.")
-            return redirect(task)
+            return redirect(task if access.visible_tasks(request.user).filter(id=task.id).exists() else "home")
     return render(request, "catalog/task_form.html", {"form": form, "editing": editing, "measures": MEASURES.values()})
 
 

@@ -4,7 +4,6 @@ import io
 import json
 
 import numpy as np
-from django.contrib.auth.hashers import make_password
 from django.core.files.base import ContentFile
 from django.db import transaction
 
@@ -23,11 +22,10 @@ PROVENANCE = "The data is model-labelled: a language model wrote the jobs and gr
 
 @transaction.atomic
 def load_demo() -> None:
-    if Task.objects.filter(slug=TASK_SLUG).exists():
+    # The owner outlives the task, so a demo that an admin has deleted stays deleted.
+    if User.objects.filter(username=OWNER_NAME).exists() or Task.objects.filter(slug=TASK_SLUG).exists():
         return
-    owner, _ = User.objects.get_or_create(
-        username=OWNER_NAME, defaults={"is_active": False, "password": make_password(None)}
-    )
+    owner = User.objects.create_user(OWNER_NAME, is_active=False)
     task = Task(
         slug=TASK_SLUG,
         name="Job to skill (demo)",

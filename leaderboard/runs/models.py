@@ -14,7 +14,7 @@ class System(models.Model):
     """A named thing that ranks. The same system can have runs on any number of datasets."""
 
     name = models.CharField(max_length=NAME_LENGTH)
-    owner = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="systems")
+    owner = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="systems")
     team = models.ForeignKey(Team, models.PROTECT, null=True, blank=True, related_name="systems")
 
     class Meta:
@@ -34,7 +34,7 @@ class System(models.Model):
 
 class Run(Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
-    system = models.ForeignKey(System, models.CASCADE, related_name="runs")
+    system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
     params = models.JSONField(default=dict, blank=True)
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
@@ -78,6 +78,7 @@ class Scoring(Job):
     run = models.ForeignKey(Run, models.CASCADE, related_name="scorings")
     key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
     depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
+    incomplete = models.BooleanField(default=False)  # It lacks queries, or none of its documents is judged.
     means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
     cut_means = models.JSONField(default=dict, blank=True)  # {"top100": means}, had the run stopped there.
 

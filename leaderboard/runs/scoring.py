@@ -45,6 +45,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         [Note(**found) for found in stored.notes],
         lock=lambda: lock_dataset(key.judgments.dataset_id),
         depth=ranks.depth,
+        incomplete=not ranks.returned.all() or not len(ranks.query),
         means=means.pop(0),
         cut_means={f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
     ):

@@ -79,7 +79,9 @@ def read_grades(table: Table, rows: pl.DataFrame, own_labels: Mapping[str, float
             grades = grades.fill_null(rated["grade"].replace_strict(known, default=None, return_dtype=pl.Float64))
             used = {fold(word) for word in known}
             mapping = [f"{word} = {show_grade(grade)}" for word, grade in scale.items() if fold(word) in used]
-            notes.append(note("grade_words", mapping=mapping))
+            notes.append(
+                note("grade_words", mapping=mapping, own={w: meaning[w] for w in used} if scale is own_labels else {})
+            )
     _refuse(
         _faults(table, rated, ~grades.is_finite().fill_null(False), "bad_grade", "grade")
         + _faults(table, rated, unclear, "unclear_number", "grade")

@@ -71,7 +71,9 @@ def _flat(record: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def records_table(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> Table:
-    first = [_flat(record) for _, record in islice(records(), SAMPLE_ROWS // 10)]
+    head = [record for _, record in islice(records(), SAMPLE_ROWS // 10)]
+    first = list(map(_flat, head))
+    ordered = not any(isinstance(cell, set | frozenset) for record in head for cell in record.values())
     # An empty list says nothing about the columns of the others.
     filled = [flat for flat in first if not any(isinstance(cell, list) and not cell for cell in flat.values())]
     names = list({name: None for flat in filled + first for name, cell in flat.items() if not filled or _holds(cell)})
@@ -81,7 +83,7 @@ def records_table(file: str, format_name: str, records: Callable[[], Iterable[Re
         return _batches(file, records(), {role: names[at] for role, at in columns.items()}, place)
 
     sample = [row for flat in first for row in _sample_rows([flat.get(name) for name in names])]
-    return Table(file, format_name, names, sample[:SAMPLE_ROWS], read, place=place, list_columns=lists)
+    return Table(file, format_name, names, sample[:SAMPLE_ROWS], read, place=place, list_columns=lists, ordered=ordered)
 
 
 def _holds(cell: Any) -> bool:

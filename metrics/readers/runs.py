@@ -48,6 +48,8 @@ def _from_table(table: Table, options: ReadOptions) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns = run_columns(table, options.columns)
+    if not table.ordered and not columns.keys() & {"score", "rank"}:
+        raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
 
     def batches() -> Iterator[pl.DataFrame]:
         count = 0

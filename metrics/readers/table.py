@@ -36,6 +36,7 @@ class Table:
     first_line: int = 1
     decimal_comma: bool = False  # Whether the format itself suggests that 1,234 is a fraction.
     list_columns: frozenset[int] = frozenset()
+    ordered: bool = True  # False where documents come in sets.
     notes: list[Note] = field(default_factory=list)
 
     def column(self, position: int) -> list[str]:

@@ -143,3 +143,9 @@ def test_many_grades_get_a_grid_that_refuses_other_thresholds():
     assert [levels.find(threshold) for threshold in (0.01, 0.3, 1)] == [0, 4, None]
     with pytest.raises(InputError, match=r"0\.2, 0\.25, 0\.3"):
         levels.find(0.26)
+
+
+def test_a_set_is_judgments_but_no_ranking():
+    assert evaluate({"q": {"a", "b"}}, {"q": ["x", "a"]}, "mrr").means == {"mrr": 0.5}
+    with pytest.raises(InputError, match="found a set"):
+        evaluate({"q": {"a": 1}}, {"q": {"a", "b"}})

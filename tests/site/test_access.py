@@ -6,7 +6,7 @@ from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.runs.models import Run
 from tests.support.samples import QRELS, RUNS
-from tests.support.site import BOARD, TASK_FORM, file, page, upload_run, words
+from tests.support.site import BOARD, TASK_FORM, file, page, upload_run, words, work
 
 
 @pytest.fixture
@@ -61,3 +61,10 @@ def test_an_owner_cannot_delete_a_dataset_with_others_runs(dataset, alice, bob, 
 def test_a_file_that_was_not_scored_is_only_its_owners(dataset, alice, bob, sign_in):
     url = f"/runs/{upload_run(alice, dataset, 'oops', 'my diary').id}/file/"
     assert [sign_in(user).get(url).status_code for user in (alice, bob)] == [200, 403]
+
+
+def test_only_those_who_can_mend_a_file_see_it_quoted(dataset, alice, bob, sign_in, client):
+    url = upload_run(alice, dataset, "oops", "my-secret").get_absolute_url()
+    work()
+    assert ["my-secret" in sign_in(user).get(url).text for user in (alice, bob)] == [True, False]
+    assert "could not be used" in client.get(f"/api/v1{url[:-1]}").json()["error"]

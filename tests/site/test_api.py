@@ -82,3 +82,8 @@ def test_only_an_admins_token_defines_tasks(api, admin, alice, client, sign_in):
 
 def test_tokens_are_stored_hashed(alice):
     assert issue_token(alice) not in str(list(Token.objects.values()))
+
+
+def test_an_unknown_path_or_method_is_a_json_error(api):
+    assert api.get("/api/v1/nothing").json() == {"detail": "Not Found."}
+    assert api.put("/api/v1/tasks").json() == {"detail": "Method Not Allowed."}

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from leaderboard.catalog import keys
@@ -5,7 +7,7 @@ from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.jobs.sweep import sweep
 from leaderboard.runs import scoring
 from tests.support.samples import RUNS
-from tests.support.site import BOARD, TASK_FORM, column, page, upload_run, words, work
+from tests.support.site import BOARD, TASK_FORM, column, make_dataset, page, upload_run, words, work
 
 NEW, EDIT = "/tasks/-/new/", "/tasks/skills/-/edit/"
 
@@ -80,3 +82,31 @@ def test_a_new_engine_version_rescores_by_itself(runs, monkeypatch):
     work()
     key = Dataset.objects.get().shown_key
     assert (key.engine_version, key.scorings.filter(status="done").count()) == (2, 3)
+
+
+def test_a_stale_form_cannot_undo_a_newer_change(admin, task, sign_in):
+    client = sign_in(admin)
+    opened = TASK_FORM | {"revision": page(client, EDIT).select_one("#id_revision")["value"]}
+    assert client.post(EDIT, opened | {"visibility": "private"}).status_code == 302
+    assert "Someone has changed this task" in client.post(EDIT, opened | {"description": "later"}).text
+    assert Task.objects.get().visibility == "private"
+
+
+def test_a_word_that_judgments_were_read_by_keeps_its_grade(admin, task, sign_in):
+    make_dataset(admin, task, "query,doc,grade\nq1,a,Essential\nq1,b,nice to have\n")
+    client = sign_in(admin)
+    assert "were read with" in client.post(EDIT, TASK_FORM | {"grade_labels": "1 = essential"}).text
+    assert client.post(EDIT, TASK_FORM | {"grade_labels": "3 = vital\n1 = nice to have"}).status_code == 302
+
+
+def test_a_page_that_polls_is_reloaded_when_the_board_switches(admin, dataset, runs, sign_in):
+    client = sign_in(admin)
+    client.post(EDIT, TASK_FORM | {"preset": "trec_eval"})
+    headers = json.loads(page(client, BOARD).select_one("#live")["hx-headers"])
+    assert "HX-Refresh" not in client.get(BOARD, headers=headers)
+    work()
+    assert client.get(BOARD, headers=headers)["HX-Refresh"] == "true"
+
+
+def test_the_admins_form_has_the_default_metrics(admin, sign_in):
+    assert page(sign_in(admin), "/admin/catalog/task/add/").select_one("#id_metrics")["value"] == TASK_FORM["metrics"]

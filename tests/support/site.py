@@ -51,7 +51,10 @@ def words(element):
 
 
 def rows(soup, table="board"):
-    return [[words(cell) for cell in row.select("th, td:not(.tick)")] for row in soup.select(f"#{table} tbody tr")]
+    return [
+        [words(cell.select_one("th a") or cell) for cell in row.select("th, td:not(.tick)")]
+        for row in soup.select(f"#{table} tbody tr")
+    ]
 
 
 def column(soup, label, table="board"):

@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 
 from leaderboard.boards.exports import FORMATS
 from leaderboard.boards.presenting import Heading, Presented, link
-from leaderboard.boards.tables import Cell, Row, show
+from leaderboard.boards.tables import Cell, Row, Style, show
 from leaderboard.catalog.models import Dataset
 
 register = template.Library()
@@ -65,6 +65,8 @@ def _cell(heading: Heading, cell: Cell) -> SafeString:
         content = format_html("{} <small>{}{}</small>", content, cell.detail, mark)
     elif mark:
         content = format_html("{}{}", content, mark)
+    if column.style is Style.TEXT:
+        content = format_html("<span>{}</span>", content)
     classes = f"{column.style}{' sorted' if heading.order else ''}{' gap' if heading.starts_group else ''}"
     pattern = '<th scope="row" class="{}">{}</th>' if column.heads_row else '<td class="{}">{}</td>'
     return format_html(pattern, classes, content)

@@ -13,7 +13,6 @@ from leaderboard.boards.standings import Standings
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset, Judgments, Task
 from leaderboard.catalog.selectors import current_judgments, dataset_progress, get_dataset, get_task
-from leaderboard.jobs.messages import worded
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -51,14 +50,13 @@ def _dataset_line(dataset: Dataset) -> dict[str, Any]:
 def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     progress, judgments = dataset_progress(current), current_judgments(current)
-    may_read = access.may_read_judgments(request.user, current.task)
     context = {
         "dataset": current,
         "tab": "dataset",
         "judgments": judgments,
         "progress": progress,
-        "errors": worded(progress.errors, may_read_judgments=may_read),
-        "notes": worded(progress.notes, may_read_judgments=may_read),
+        "errors": access.shown_errors(request.user, current.task, current.owner_id, progress.errors),
+        "notes": access.shown_notes(request.user, current.task, progress.notes),
         "reading": describe_reading(judgments.reading),
         "histogram": _histogram(current.task, judgments),
         "run_count": current.runs.count(),

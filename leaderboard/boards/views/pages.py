@@ -6,6 +6,7 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRefresh
 
 from leaderboard.boards.entries import Entry, scored_entries
 from leaderboard.boards.exports import export
@@ -26,6 +27,8 @@ def scored_page(view: ScoredView) -> Callable[[HttpRequest, str, str], HttpRespo
         current = get_dataset(request.user, task, dataset)
         if current.shown_key is None:
             return redirect(current.url("dataset"))
+        if request.headers.get("Rankboard-Key") not in (None, str(current.shown_key_id)):
+            return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
         return view(request, Scope.of(current, request.GET.get("threshold")))
 
     return page

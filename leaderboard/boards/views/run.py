@@ -10,7 +10,6 @@ from leaderboard.boards.scope import Scope
 from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, respond
 from leaderboard.catalog import access
-from leaderboard.jobs.messages import worded
 from leaderboard.jobs.models import Status
 from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
 
@@ -18,13 +17,13 @@ from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
     current = get_run(request.user, run_id)
     dataset, scoring = current.dataset, shown_scoring(current)
-    progress, may_read = run_progress(current, scoring), access.may_read_judgments(request.user, dataset.task)
+    progress = run_progress(current, scoring)
     context = {
         "run": current,
         "dataset": dataset,
         "progress": progress,
-        "errors": worded(progress.errors, may_read_judgments=may_read),
-        "notes": worded(progress.notes, may_read_judgments=may_read),
+        "errors": access.shown_errors(request.user, dataset.task, current.owner_id, progress.errors),
+        "notes": access.shown_notes(request.user, dataset.task, progress.notes),
         "may_change": access.may_change(request.user, dataset.task, current.owner_id),
         "params": json.dumps(current.params, indent=2, ensure_ascii=False) if current.params else "",
     }

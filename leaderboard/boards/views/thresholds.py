@@ -65,7 +65,7 @@ def _level(scope: Scope, threshold: str | None, default: Level) -> Level:
         return default
     position = Scope.of(scope.dataset, threshold).level
     if position is None:
-        raise refusal("off_grid", value=threshold, levels=[level.parameter for level in scope.all_levels])
+        raise refusal("off_grid", value=threshold, levels=scope.levels.choices)
     return scope.all_levels[position]
 
 

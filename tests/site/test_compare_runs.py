@@ -1,0 +1,70 @@
+import pytest
+
+from tests.support.samples import RUNS
+from tests.support.site import BOARD, column, file, follow, make_dataset, page, rows, upload_run, words, work
+
+COMPARE = f"{BOARD}compare/"
+
+
+def test_a_pair_and_the_matrix(client, runs):
+    soup = page(client, COMPARE, runs=[run.id for run in runs.values()], metric="map", threshold=3)
+    assert "broad is 0.3333 behind sharp" in words(soup.select_one("#verdict"))
+    assert [column(soup, label, "pair")[1] for label in ("Difference", "Paired t", "Wins", "Ties", "Losses")] == [
+        "-0.3333",
+        "0.5000",
+        "0",
+        "1",
+        "1",
+    ]
+    assert rows(soup, "per-query")[0] == ["q1", "data engineer", "1", "-0.6667", "0.3333", "1.0000", "0.2500"]
+    assert rows(soup, "matrix")[1][3:] == ["+0.3333", "", "+0.3750"]
+    assert "sharp is 0.3750 ahead of poor" in words(follow(client, soup, "+0.3750"))
+
+
+def test_a_baseline_is_set_by_a_link(client, runs):
+    soup = follow(client, page(client, BOARD, sort="map"), "set")
+    assert column(soup, "MAP") == ["1.0000 baseline", "0.5000 -0.5000", "0.0833 -0.9167"]
+
+
+def test_without_two_runs_the_page_offers_a_choice(client, runs):
+    soup = page(client, COMPARE, runs=runs["poor"].id)
+    assert [(words(box.parent), box.has_attr("checked")) for box in soup.select(".choices input")] == [
+        ("sharp", False),
+        ("broad", False),
+        ("poor", True),
+    ]
+
+
+@pytest.mark.parametrize("parameter", ["compare/?runs", "?baseline", "query/?id=q1&runs"])
+def test_a_run_of_another_dataset_is_refused(client, task, alice, runs, parameter):
+    other = upload_run(alice, make_dataset(alice, task, slug="other"), "elsewhere", RUNS["poor"])
+    work()
+    assert "has no scores on this dataset" in words(page(client, f"{BOARD}{parameter}={other.id}", 400))
+    assert "not the number of a run" in words(page(client, f"{BOARD}{parameter}=x", 400))
+
+
+def test_one_query_opened(client, task, alice):
+    dataset = make_dataset(alice, task, documents=file("docs.tsv", "a\tSQL\nc\tExcel\n"))
+    ids = [upload_run(alice, dataset, name, RUNS[name]).id for name in ("broad", "sharp")]
+    work()
+    soup = follow(client, page(client, COMPARE, runs=ids), "q1")
+    assert rows(soup, "results")[0] == ["1", "b", "1 (nice to have)", "+3", "SQL a", "3 (essential)", "+2"]
+    assert rows(soup, "results")[2][4:] == ["x", "unjudged", "new"]
+    assert rows(soup, "missed") == [["Excel c", "1 (nice to have)", "2", "not in top 100"]]
+    assert "No relevant document was missed" in words(follow(client, soup, "2 (secondary)"))
+
+
+def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
+    dataset = make_dataset(alice, task, "easy 0 a 1\nhard 0 a 1\nsplit 0 a 1\nvoid 0 a 0\n")
+    upload_run(alice, dataset, "one", '{"easy": ["a"], "hard": ["x"], "split": ["a"]}')
+    upload_run(alice, dataset, "two", '{"easy": ["a"], "hard": ["x"], "split": ["x"]}')
+    work()
+    soup = page(client, f"{BOARD}queries/")
+    assert column(soup, "Query", "queries") == ["hard", "split", "easy", "void"]
+    assert rows(follow(client, soup, "Most disagreement first"), "queries")[0][-5:] == [
+        "0.5000",
+        "0.5000",
+        "0.0000",
+        "1.0000",
+        "one",
+    ]

@@ -1,0 +1,55 @@
+"""Known facts about TREC DL 2019, read off the pages."""
+
+import pytest
+
+from leaderboard.runs.services import RunUpload, add_runs
+from tests.support.site import BOARD, column, file, make_dataset, page, rows, words, work
+
+
+@pytest.fixture
+def ids(real_data, task, alice):
+    dataset = make_dataset(alice, task, (real_data / "dl19/qrels.txt").read_bytes(), queries=None)
+    paths = sorted(real_data.glob("dl19/runs/*"))
+    runs = add_runs(alice, dataset, [RunUpload(file(p.name, p.read_bytes()), p.name.split(".")[0]) for p in paths])
+    work()
+    return {run.system.name: run.id for run in runs}
+
+
+def test_the_threshold_lab(client, ids):
+    lab, even = page(client, f"{BOARD}thresholds/"), page(client, f"{BOARD}thresholds/", depth=100)
+    verdict, at_100 = words(lab.select_one("#verdict")), words(lab.select_one("#common-depth"))
+    assert "the winner changes" in verdict
+    assert [words(li).split(": ")[1].split()[0] for li in lab.select("#verdict li")[:3]] == [
+        "mono-t5-3b",
+        *["colbert_rankgpt4o"] * 2,
+    ]
+    assert "mono-t5-3b moves most: as the threshold rises it places 1st, 6th and 12th" in verdict
+    assert "7 return up to 1,000 and 18 return up to 100" in at_100
+    assert "By MAP@100, colbert_rankgpt4o wins at every threshold" in at_100
+    assert "mono-t5-3b places 10th, 10th and 13th" in at_100
+    for soup, expected in ((lab, [0.7333, 0.48, 0.6667]), (even, [0.9133, 0.6933, 0.7267])):
+        taus = rows(soup, "agreement")
+        assert [taus[0][2], taus[0][3], taus[1][3]] == [f"{tau:.2f}" for tau in expected]
+    assert [row[1:3] for row in rows(lab, "judgments")] == [["4,102", "43"], ["2,501", "43"], ["697", "36"]]
+
+
+def test_the_board_and_comparisons(client, ids):
+    board = page(client, BOARD, sort="map", threshold=2)
+    by_name = {row[1]: row for row in rows(board)}
+    assert by_name["bm25"][3:5] == ["0.2864", "0.2075 to 0.3654"]
+    assert {name for name, row in by_name.items() if "†" not in row[3]} == {
+        "colbert_rankgpt4o",
+        "bm25",
+        "tirex_rankgpt4-turbo",
+    }
+    assert "22 of the other 24" in words(board)
+    assert "22 of the other 24" in words(page(client, BOARD, sort="map", threshold=2, q="bm25"))
+    assert column(page(client, BOARD, sort="map", threshold=2, baseline=ids["bm25"]), "MAP")[0] == "0.5038 +0.2173*"
+    for other, expected in {
+        "bm25": ["+0.2173", "0.1227 to 0.3120", "3.465e-05", "35", "8"],
+        "mono-t5-3b": ["+0.0178", "-0.0621 to 0.0978", "0.6552", "26", "17"],
+    }.items():
+        soup = page(client, f"{BOARD}compare/", runs=[ids["colbert_rankgpt4o"], ids[other]], threshold=2)
+        assert [
+            column(soup, label, "pair")[1] for label in ("Difference", "95% interval", "Paired t", "Wins", "Losses")
+        ] == expected
