@@ -16,7 +16,7 @@ from leaderboard.boards.tables import Cell, Column, Style, Table, Value, show
 from leaderboard.escaping import latex_text, markdown_text, spreadsheet_text
 from metrics.conventions import check_choice
 
-ROWS_ON_A_PAGE = 40
+LINES_ON_A_PAGE = 52
 
 
 def provenance(scope: Scope, threshold: float | None) -> dict[str, Any]:
@@ -105,7 +105,10 @@ def _latex_cell(column: Column, cell: Cell) -> str:
     value = typeset(show(cell.value, column.style))
     detail = rf" {{\scriptsize ({typeset(cell.detail)})}}" if cell.detail else ""
     mark = rf"\rlap{{\textsuperscript{{{latex_text(cell.mark)}}}}}" if cell.mark else ""
-    return (rf"\textbf{{{value}}}" if cell.best else value) + detail + mark
+    text = rf"\textbf{{{value}}}" if cell.best else value
+    if detail and column.style is Style.SCORE:  # Side by side, they would make the table wider than a page.
+        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{detail}{mark}\end{{tabular}}"
+    return text + detail + mark
 
 
 def _latex_head(columns: list[Column]) -> list[str]:
@@ -123,13 +126,28 @@ def _latex(table: Table, scope: Scope) -> str:
     align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
     caption = rf"\caption{{{latex_text(' '.join(_caption(table, scope)))}}}"
     body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
-    if len(rows) > ROWS_ON_A_PAGE:
+    compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    if len(rows) * (2 if any(cell.detail for row in rows for cell in row) else 1) > LINES_ON_A_PAGE:
         head = _latex_head(columns)
-        start = [r"% Needs \usepackage{booktabs,longtable}", rf"\begin{{longtable}}{{{align}}}", caption + r" \\"]
-        lines = [*start, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}"]
+        start = [
+            r"% Needs \usepackage{booktabs,longtable}",
+            r"\begingroup" + compact,
+            rf"\begin{{longtable}}{{{align}}}",
+            caption + r" \\",
+        ]
+        lines = [
+            *start,
+            *head,
+            r"\endfirsthead",
+            *head,
+            r"\endhead",
+            *body,
+            r"\bottomrule",
+            r"\end{longtable}\endgroup",
+        ]
     else:
-        start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\footnotesize", caption]
-        start += [r"\setlength{\tabcolsep}{4pt}", rf"\begin{{tabular}}{{{align}}}"]
+        start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering" + compact, caption]
+        start += [r"\smallskip", rf"\begin{{tabular}}{{{align}}}"]
         lines = [*start, *_latex_head(columns), *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 

@@ -39,11 +39,11 @@ function layout(theme, { xaxis, yaxis, ...rest }) {
 }
 
 // Moves labels (sorted from the top, in pixels) just far enough apart to be read.
-function spread(wanted, height) {
+function spread(wanted, step, height) {
   const placed = [];
-  for (const y of wanted) placed.push(Math.max(y, (placed.at(-1) ?? -Infinity) + LABEL_HEIGHT));
+  for (const y of wanted) placed.push(Math.max(y, (placed.at(-1) ?? -Infinity) + step));
   for (let at = placed.length - 1, limit = height; at >= 0; at--) {
-    limit = (placed[at] = Math.min(placed[at], limit)) - LABEL_HEIGHT;
+    limit = (placed[at] = Math.min(placed[at], limit)) - step;
   }
   return placed;
 }
@@ -77,15 +77,20 @@ function systemLines(theme, width, series, { top, bottom, labelAll, yaxis }) {
   const plotHeight = height - 64;
   const pixel = (at) => ((series[at][last] - top) / (bottom - top)) * plotHeight;
   const labelled = [...(labelAll && !crowded ? everyone : data.highlighted)].sort((a, b) => pixel(a) - pixel(b));
-  const placed = spread(labelled.map(pixel), plotHeight);
-  const labels = labelled.map((at) => shorten(data.names[at], Math.floor((width * 0.36) / CHARACTER_WIDTH)));
+  // A long name takes up to three lines, where there is room for that.
+  const perLine = Math.max(8, Math.floor((width * 0.36) / CHARACTER_WIDTH));
+  const room = Math.min(3, Math.max(1, Math.floor(plotHeight / LABEL_HEIGHT / labelled.length)));
+  const labels = labelled.map((at) => shorten(data.names[at], perLine * room).match(new RegExp(`.{1,${perLine}}`, "gu")));
+  const lines = Math.max(1, ...labels.map((label) => label.length));
+  const placed = spread(labelled.map((at) => Math.max(pixel(at), (lines - 1) * 6)), lines * LABEL_HEIGHT + 3 * (lines - 1), plotHeight);
   const annotations = labelled.map((at, n) => ({
     x: last, y: series[at][last], ax: 18, ay: placed[n] - pixel(at), xanchor: "left", standoff: 6, arrowhead: 0, arrowwidth: 1,
     arrowcolor: theme.faint,
-    text: plain(labels[n]),
+    text: labels[n].map(plain).join("<br>"),
+    align: "left",
     font: style(at) < 0 ? { color: theme.muted } : { color: theme.series[style(at)], weight: 600 },
   }));
-  const right = 30 + Math.max(4, ...labels.map((label) => label.length)) * (CHARACTER_WIDTH + 0.5);
+  const right = 30 + Math.max(4, ...labels.map((label) => label[0].length)) * (CHARACTER_WIDTH + 0.5);
   return {
     data: traces,
     layout: layout(theme, {
