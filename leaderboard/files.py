@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.files import File
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
+from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models
 from django.db.models.fields.files import FieldFile
 from django.http import FileResponse
@@ -24,18 +24,23 @@ class Upload(models.Model):
     file_name = models.CharField(max_length=255)
     size = models.PositiveBigIntegerField()
     sha256 = models.CharField(max_length=64)
+    columns = models.JSONField(default=dict, blank=True)  # What the user said about which column is which.
 
     class Meta:
         abstract = True
 
     def source(self) -> Source:
-        return Source(self.file_name, lambda: default_storage.open(str(self.file.name)))
+        return Source(self.file_name, lambda: default_storage.open(str(self.file.name)), local_path(self.file))
 
     def download(self) -> FileResponse:
         stream = default_storage.open(str(self.file.name))
         return FileResponse(
             stream, as_attachment=True, filename=self.file_name, content_type="application/octet-stream"
         )
+
+
+def local_path(file: FieldFile) -> str | None:
+    return default_storage.path(str(file)) if isinstance(default_storage, FileSystemStorage) else None
 
 
 def read_file(file: FieldFile | str) -> bytes:

@@ -23,6 +23,7 @@ dataset_routes = [
     path("about/", overview.dataset, name="dataset"),
     path("judgments/", catalog.download_judgments, name="download_judgments"),
     path("upload/", runs.upload_runs, name="upload_runs"),
+    path("retry/", catalog.retry_dataset, name="retry_dataset"),
     path("delete/", catalog.delete_dataset, name="delete_dataset"),
 ]
 task_routes: list[URLPattern | URLResolver] = [
@@ -35,6 +36,7 @@ run_routes = [
     path("", run.run, name="run"),
     path("file/", runs.download_run, name="download_run"),
     path("rename/", runs.rename_run, name="rename_run"),
+    path("retry/", runs.retry_run, name="retry_run"),
     path("delete/", runs.delete_run, name="delete_run"),
 ]
 urlpatterns = [

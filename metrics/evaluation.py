@@ -1,7 +1,7 @@
 """`evaluate`: judgments and a run in, means and per-query values out."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ from metrics.judging import judge
 from metrics.judgments import Judgments
 from metrics.names import DEFAULT_METRICS, parse_metrics
 from metrics.readers import ReadOptions, read_judgments, read_run
+from metrics.readers.options import parse_columns
 from metrics.scoring import convention_notes, mean, score
 
 
@@ -37,16 +38,19 @@ def evaluate(
     gain: str | None = None,
     no_positive: str | None = None,
     duplicates: str = "resolve",
+    columns: Mapping[str, str | int] | None = None,
 ) -> Evaluation:
     """Score a run. Each input is a path, a nested dict, or a pandas or Polars frame.
 
     A `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
-    `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") replace the preset's rules. Bad input raises
-    `InputError`, a `ValueError`.
+    `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") replace the preset's rules. `columns` says which
+    column is which, as in `{"grade": "final_rating"}`. Bad input raises `InputError`, a `ValueError`.
     """
     wanted, thresholds = parse_metrics(metrics), [check_threshold(threshold)]
     conventions = choose_conventions(preset, gain, no_positive)
-    options = ReadOptions(duplicates=check_choice("duplicates rule", duplicates, DUPLICATE_RULES))
+    options = ReadOptions(
+        duplicates=check_choice("duplicates rule", duplicates, DUPLICATE_RULES), columns=parse_columns(columns)
+    )
     labels = read_judgments(judgments, options)
     ranking = read_run(run, labels.judgments, options)
     judged = judge(labels.judgments, ranking.run, duplicates=duplicates)

@@ -1,6 +1,7 @@
 """Reduces a run's rows to judged ranks, a block of queries at a time."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from metrics.arrays import Floats, Ints, group_starts, number_within
 from metrics.blocks import Block, NotGroupedError, query_blocks, regrouped
 from metrics.judging_matrix import judge_matrix
 from metrics.judgments import Judgments
-from metrics.notes import SAMPLE_SIZE, Note, note, refusal
-from metrics.order import TIES_BY_ID, Order, tie_note
+from metrics.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from metrics.order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 from metrics.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
 from metrics.repeats import drop_repeats
 from metrics.runs import Run, RunMatrix, RunRows
@@ -24,6 +25,20 @@ _MAX_SIEVE_BITS = 26
 def judge(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
     if isinstance(run, RunMatrix):
         return judge_matrix(judgments, run, keep_top)
+    try:
+        return _judge_rows(judgments, run, duplicates, keep_top)
+    except InputError as error:
+        names = judgments.query_names
+        if error.faults[0].code != "no_shared_query" or names is None or names.is_duplicated().any():
+            raise
+        try:
+            judged = _judge_rows(replace(judgments, query_ids=names.alias("id")), run, duplicates, keep_top)
+        except InputError:
+            raise error from None
+        return replace(judged, notes=[note("matched_by_text"), *judged.notes])
+
+
+def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
     try:
         return _Judge(judgments, run, duplicates, keep_top).read(run.batches())
     except NotGroupedError:
@@ -85,7 +100,7 @@ class _Judge:
     def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
         group = np.repeat(np.arange(len(lengths)), lengths)
         doc = rows["doc"].rechunk()
-        order = Order(group, _sort_key(rows), doc)
+        order = Order(group, _sort_key(rows), -doc.cast(pl.Int64) if self.run.ties_by_column else doc)
         hashes = pair_hashes(np.repeat(queries, lengths), doc)
         if not distinct and _has_equal(hashes):
             self._rank_without_repeats(rows if order.rows is None else rows[order.rows], queries, group)
@@ -141,7 +156,8 @@ class _Judge:
             sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
             notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
         if self.tied_count:
-            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, TIES_BY_ID))
+            rule = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
+            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, rule))
         return notes
 
 

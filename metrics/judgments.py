@@ -19,6 +19,7 @@ class MatrixLayout:
     written_shape: tuple[int, int]
     rows: Ints
     columns: Ints
+    end_texts: tuple[str, ...] = ()  # The first and last query, then target, by which WorkRB tells datasets apart.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -35,6 +36,7 @@ class Judgments:
     grade: Floats
     graded: bool
     layout: MatrixLayout | None = None
+    query_names: pl.Series | None = None  # Texts that the file gave beside the ids. A run may go by either.
 
     @classmethod
     def arrange(

@@ -24,6 +24,7 @@ _ARGUMENTS = {
     "bad_cutoff": Message("the cutoff in {name:quoted} must be between 1 and {most:,}."),
     "no_metrics": Message("name at least one metric."),
     "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
+    "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),
     "failure": Message("{reason}"),
 }
 
@@ -59,6 +60,11 @@ _FILES = {
         "this looks like judgments ({evidence}), not a run. Are the two files the wrong way round?"
     ),
     "which_column": Message("cannot tell which column is the {role}. Choose from {choices:quoted}."),
+    "which_part": Message("cannot tell which {what} to read. Choose from {choices:quoted}."),
+    "other_spreadsheet": Message(
+        "this kind of spreadsheet, or one with a password, is not read. Save it as .xlsx or CSV."
+    ),
+    "bad_xml": Message("this XML cannot be read: {reason}."),
     "no_such_column": Message("there is no column {name:quoted} to be the {role}. Choose from {choices:quoted}."),
     "same_column": Message("one column was chosen for two roles. Choose a different column for each."),
     "rank_or_score": Message(
@@ -81,6 +87,7 @@ _MATRICES = {
     "matrix_shape": Message(
         "the matrix is {found}, but the dataset needs {expected} (a row per query and a column per target)."
     ),
+    "index_range": Message("the {what} index {key:quoted} is not between 0 and {last}, as the dataset's are."),
     "matrix_needs_dataset": Message(
         "a prediction matrix has no ids, so it can be scored only against a ranking dataset "
         "(JSON with query_texts, target_space and target_indices)."
@@ -124,6 +131,26 @@ _NOTES = {
         "the first row and column of each merged group count."
     ),
     "blank_grades": Message("left out {count:unrated row/unrated rows}: a blank grade means unjudged, not 0."),
+    "chosen_part": Message("read the judgments in {part:quoted}, and not those in {others:quoted}."),
+    "listed_ids": Message("read each cell of {column:quoted} as a list of ids parted by {mark:quoted}."),
+    "file_order": Message("there is no score or rank, so the documents count in the order of the file."),
+    "third_column_ranks": Message("the third column counts up, so it was read as ranks: the lowest comes first."),
+    "third_column_scores": Message("the third column was read as scores: the highest comes first."),
+    "matched_by_text": Message("the run names its queries by their text, so they were matched by that."),
+    "maybe_swapped": Message(
+        "the run's scores look like grades, and the judgments' grades like scores. Are the two files the "
+        "wrong way round?",
+        warning=True,
+    ),
+    "grades_like_scores": Message(
+        "there are {count:,} different grades, which is more like a run's scores. Is this the right file?", warning=True
+    ),
+    "other_dataset": Message(
+        "these rankings may be for another dataset of the same size: their header names {theirs:quoted}.",
+        "The dataset has {ours:quoted} there.",
+        warning=True,
+    ),
+    "archive_runs": Message("this run came from {archive:quoted}, which made {count:run/runs}: {runs}."),
     "grade_words": Message("the grades are words, read as {mapping}."),
     "commented_rows": Message(
         "skipped {count:line that starts/lines that start} with # but would otherwise be read, from line {first}.",
@@ -142,6 +169,7 @@ _NOTES = {
         "Consider linear gain (the trec_eval preset).",
         warning=True,
     ),
+    "texts_passed_over": Message("a file of texts in the archive was not used.", "{reason}", warning=True),
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 

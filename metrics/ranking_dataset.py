@@ -43,17 +43,18 @@ class RankingDataset:
             query=new_row[labels["query"].to_numpy()], column=new_column[labels["column"].to_numpy()]
         )
         pairs = pairs.unique(["query", "column"], keep="first").sort("query", "column")
-        ends = np.cumsum(np.bincount(pairs["query"].to_numpy(), minlength=len(rows)))
+        stops = np.cumsum(np.bincount(pairs["query"].to_numpy(), minlength=len(rows)))
 
         def per_query(name: str) -> list[Any]:
-            return [part.tolist() for part in np.split(pairs[name].to_numpy(), ends)[:-1]]
+            return [part.tolist() for part in np.split(pairs[name].to_numpy(), stops)[:-1]]
 
         self.dataset_id = dataset_id
         self.query_texts: list[str] = [queries[row] for row in rows]
         self.target_space: list[str] = [targets[column] for column in columns]
         self.target_indices: list[list[int]] = per_query("column")
         self.target_relevance: list[list[float]] | None = None if target_relevance is None else per_query("grade")
-        self._layout = MatrixLayout((len(queries), len(targets)), rows, columns)
+        ends = [texts[at] for texts in (self.query_texts, self.target_space) if texts for at in (0, -1)]
+        self._layout = MatrixLayout((len(queries), len(targets)), rows, columns, tuple(ends))
         self._repeated_labels = labels.height - pairs.height
 
     def __repr__(self) -> str:

@@ -15,6 +15,7 @@ class RunRows:
     file: str
     batches: Callable[[], Iterator[pl.DataFrame]]
     place: str = "line"  # What the numbers in the line column count.
+    ties_by_column: bool = False  # Where the ids are the columns of a matrix.
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,8 @@ def dump_judgments(judgments: Judgments) -> bytes:
         judgments.pairs,
         query_ids=judgments.query_ids.to_list(),
         graded=judgments.graded,
-        layout=layout and [layout.written_shape, layout.rows.tolist(), layout.columns.tolist()],
+        layout=layout and [layout.written_shape, layout.rows.tolist(), layout.columns.tolist(), layout.end_texts],
+        query_names=None if judgments.query_names is None else judgments.query_names.to_list(),
     )
 
 
@@ -57,11 +58,12 @@ def load_judgments(data: bytes) -> Judgments:
     metadata, pairs = _metadata(data), pl.read_parquet(data).rechunk()
     layout = None
     if metadata["layout"]:
-        (height, width), rows, columns = metadata["layout"]
-        layout = MatrixLayout((height, width), np.array(rows, np.int64), np.array(columns, np.int64))
+        (height, width), rows, columns, ends = metadata["layout"]
+        layout = MatrixLayout((height, width), np.array(rows, np.int64), np.array(columns, np.int64), tuple(ends))
     query_ids = pl.Series("id", metadata["query_ids"], pl.String)
     query, grade = pairs["query"].to_numpy(), pairs["grade"].to_numpy()
-    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout)
+    names = pl.Series(metadata["query_names"], dtype=pl.String) if metadata["query_names"] else None
+    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names)
 
 
 def dump_ranks(ranks: JudgedRanks) -> bytes:

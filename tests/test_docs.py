@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from metrics import evaluate
 from metrics.measures import MEASURES
+from metrics.readers import Source
+from metrics.readers.texts import read_texts
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -26,3 +29,21 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
 def test_python_examples_hold(code):
     assert "assert" in code
     exec(code, {})
+
+
+EXAMPLES = re.findall(r"```\w+ (\w+)\n(.*?)```", PAGES["formats.md"], re.DOTALL)
+
+
+@pytest.mark.parametrize(("kind", "text"), EXAMPLES, ids=[kind for kind, _ in EXAMPLES])
+def test_format_examples_read_as_described(kind, text):
+    if kind == "texts":
+        assert next(read_texts(Source.from_bytes(kind, text.encode()), 100)).rows() == [("q1", "data engineer")]
+        return
+    files = dict(reversed(EXAMPLES)) | {kind: text}
+    pair = (
+        ("dataset", "matrix")
+        if kind in ("dataset", "matrix")
+        else ("ungraded" if kind == "ungraded" else "judgments", "run")
+    )
+    result = evaluate(*(Source.from_bytes(name, files[name].encode()) for name in pair), "map judged@3", threshold=2)
+    assert result.means == pytest.approx({"map": 5 / 6 if kind == "ungraded" else 1 / 3, "judged@3": 2 / 3})

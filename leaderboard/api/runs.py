@@ -28,6 +28,7 @@ def upload_run(
     file: File[UploadedFile],
     system: Form[str] = "",
     params: Form[str] = "",
+    columns: Form[str] = "",
 ) -> Status[dict[str, Any]]:
     user = access.signed_in(request.user)
     current = get_dataset(user, task, dataset)

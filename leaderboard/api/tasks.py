@@ -39,6 +39,7 @@ def upload_dataset(
     documents: File[UploadedFile | None] = None,
     name: Form[str] = "",
     description: Form[str] = "",
+    columns: Form[str] = "",
 ) -> Status[dict[str, Any]]:
     access.signed_in(request.user)
     current = get_task(request.user, task)

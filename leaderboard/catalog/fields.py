@@ -13,6 +13,7 @@ from leaderboard.accounts.services import find_user
 from metrics import InputError
 from metrics.conventions import ANY_GRADE, parse_threshold, show_grade
 from metrics.names import parse_metrics
+from metrics.readers.options import parse_columns
 
 MAX_METRICS = 30
 MAX_THRESHOLDS = 12
@@ -92,3 +93,16 @@ class UsersField(forms.CharField):
         if unknown := [name for name, user in users.items() if user is None]:
             raise forms.ValidationError(f"There is no user named {', '.join(unknown)}.")
         return [user for user in users.values() if user]
+
+
+class ColumnsField(forms.CharField):
+    def __init__(self, kind: str) -> None:
+        super().__init__(required=False, max_length=2000, widget=forms.HiddenInput)
+        self.kind = kind
+
+    def clean(self, value: Any) -> dict[str, str]:
+        with _as_form_error():
+            columns = parse_columns(super().clean(value), [self.kind])
+        if not "".join(columns.values()).isprintable():
+            raise forms.ValidationError("Name such a column by its number.")
+        return columns

@@ -9,8 +9,8 @@ from leaderboard.catalog import fields
 from leaderboard.catalog.models import SLUG_LENGTH, Judgments, Role, Task, default_metrics, validate_slug
 from leaderboard.files import upload_name
 from metrics.conventions import GAINS, NO_POSITIVE_RULES, PRESETS, show_grade
+from metrics.readers.containers import run_name
 from metrics.readers.grades import fold
-from metrics.readers.runs import run_name
 
 _SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
 _FOLLOW_PRESET = ("", "As the preset has it")
@@ -150,13 +150,13 @@ class TaskForm(forms.ModelForm[Task]):
 class DatasetForm(forms.Form):
     judgments = forms.FileField(
         allow_empty_file=True,
-        help_text="TREC qrels, BEIR's TSV, nested JSON or a ranking dataset, plain or gzipped.",
+        help_text="As you have them: TREC qrels, CSV, Excel, JSON, Parquet, or a whole BEIR folder as one zip.",
     )
     name = forms.CharField(
         required=False, max_length=200, help_text="Such as a language or a split. Left blank, it is the file's name."
     )
     queries = forms.FileField(
-        label="Query texts", required=False, allow_empty_file=True, help_text="An id and its text on each line."
+        label="Query texts", required=False, allow_empty_file=True, help_text="TSV, CSV, JSON Lines or TREC topics."
     )
     documents = forms.FileField(
         label="Document texts", required=False, allow_empty_file=True, help_text="Shown beside a query's results."
@@ -165,6 +165,7 @@ class DatasetForm(forms.Form):
         label="Short name", required=False, max_length=SLUG_LENGTH, validators=[validate_slug], help_text=_SLUG_HELP
     )
     description = forms.CharField(required=False, max_length=20_000, widget=forms.Textarea(attrs={"rows": 2}))
+    columns = fields.ColumnsField("judgments")
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -140,7 +140,7 @@ class Judgments(Job, Upload):
     version = models.PositiveIntegerField()
     arrays = models.FileField(blank=True)
     query_texts = models.FileField(blank=True)
-    target_texts = models.FileField(blank=True)  # Those of a ranking dataset, which carries its own.
+    document_texts = models.FileField(blank=True)  # Those that came in the same file or archive.
     reading = models.JSONField(default=dict, blank=True)
     summary = models.JSONField(default=dict, blank=True)  # Counts and the grade histogram.
 

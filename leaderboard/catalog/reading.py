@@ -1,6 +1,7 @@
 """The job that reads an uploaded dataset."""
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.files import NewFiles
 from leaderboard.jobs.attempts import Attempt
 from metrics.levels import MAX_EXACT_LEVELS
-from metrics.notes import note
-from metrics.readers import ReadOptions, read_judgments
+from metrics.notes import InputError, note
+from metrics.readers import ReadOptions, Source, read_judgments
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
 from metrics.stored import dump_judgments, dump_table, table_metadata
 
@@ -28,27 +29,42 @@ HISTOGRAM_BINS = 10
 def read_dataset(job: Judgments, attempt: Attempt) -> None:
     task = job.dataset.task
     labels = {label: float(grade) for grade, label in task.grade_labels.items()}
-    read = read_judgments(job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels))
+    read = read_judgments(
+        job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels, columns=job.columns)
+    )
     judgments, notes = read.judgments, list(read.notes)
     texts = {row.kind: row for row in job.dataset.texts.all()}
 
-    query_texts = read.query_texts
-    if queries := texts.get(Texts.Kind.QUERIES):
-        query_texts = _judged_texts(queries, judgments)
-        if missing := judgments.query_count - query_texts.height:
-            notes.append(note("texts_missing", file=queries.file_name, count=missing, total=judgments.query_count))
-    documents = texts.get(Texts.Kind.DOCUMENTS)
-    excerpts = _store_excerpts(documents, attempt.files) if documents and not documents.excerpts else None
-
     def store(table: pl.DataFrame | None) -> str:
         return "" if table is None else attempt.files.save("texts", dump_table(table))
+
+    def store_queries(source: Source) -> str:
+        table = _judged_texts(source, judgments)
+        if missing := judgments.query_count - table.height:
+            notes.append(note("texts_missing", file=source.name, count=missing, total=judgments.query_count))
+        return store(table)
+
+    def from_archive(source: Source | None, keep: Callable[[Source], str]) -> str:
+        """A file that was picked by its name alone may be no text file at all, and the judgments stand without it."""
+        try:
+            return keep(source) if source else ""
+        except InputError as error:
+            if error.faults[0].code in ("damaged", "over_limit"):
+                raise
+            notes.append(note("texts_passed_over", reason=error.faults[0].render()))
+            return ""
+
+    queries, documents = texts.get(Texts.Kind.QUERIES), texts.get(Texts.Kind.DOCUMENTS)
+    query_texts = store_queries(queries.source()) if queries else from_archive(read.query_file, store_queries)
+    excerpts = _store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
+    document_texts = "" if documents else from_archive(read.document_file, lambda s: _store_excerpts(s, attempt.files))
 
     with attempt.finishing(
         notes,
         lock=lambda: lock_dataset(job.dataset_id),
         arrays=attempt.files.save("judgments", dump_judgments(judgments)),
-        query_texts=store(query_texts),
-        target_texts=store(read.document_texts),
+        query_texts=query_texts or store(read.query_texts),
+        document_texts=document_texts or store(read.document_texts),
         reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
         summary=_summary(judgments),
     ):
@@ -57,17 +73,17 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         retarget(job.dataset_id)
 
 
-def _judged_texts(queries: Texts, judgments: metrics.judgments.Judgments) -> pl.DataFrame:
+def _judged_texts(queries: Source, judgments: metrics.judgments.Judgments) -> pl.DataFrame:
     judged = judgments.query_ids.to_frame()
-    batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries.source(), QUERY_LENGTH)]
+    batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]
     return pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
 
 
-def _store_excerpts(documents: Texts, files: NewFiles) -> str:
+def _store_excerpts(documents: Source, files: NewFiles) -> str:
     """By way of the disk, since a corpus may be far larger than memory."""
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
         parts = []
-        for number, batch in enumerate(read_texts(documents.source(), DOCUMENT_LENGTH)):
+        for number, batch in enumerate(read_texts(documents, DOCUMENT_LENGTH)):
             parts.append(Path(folder, f"{number}.parquet"))
             batch.write_parquet(parts[-1], compression="lz4")
         whole = Path(folder, "whole.parquet")

@@ -12,6 +12,7 @@ from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
 from leaderboard.catalog.selectors import dataset_progress
 from leaderboard.files import NewFiles
+from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.wake import wake_on_commit
 
@@ -44,6 +45,7 @@ def add_dataset(
     description: str = "",
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
+    columns: Mapping[str, str] | None = None,
 ) -> Dataset:
     """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
     with NewFiles() as files:
@@ -56,7 +58,7 @@ def add_dataset(
             if not created:
                 _clear_failed(user, dataset)
                 task.datasets.filter(id=dataset.id).update(**details)
-            Judgments.objects.create(dataset=dataset, version=1, **judgment_fields)
+            Judgments.objects.create(dataset=dataset, version=1, columns=columns or {}, **judgment_fields)
             dataset.texts.filter(kind__in=text_fields).delete()
             for kind, fields in text_fields.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
@@ -69,10 +71,21 @@ def _clear_failed(user: User, dataset: Dataset) -> None:
     failed = current is not None and dataset_progress(current).status == Status.FAILED
     if not failed or not access.may_change(user, dataset.task, dataset.owner_id):
         raise ConflictError(f'This task already has a dataset with the short name "{dataset.slug}".')
-    at_fault = [error["data"].get("file") for version in dataset.versions.all() for error in version.errors]
+    at_fault = [
+        error["data"].get("file", "").split("/")[0] for version in dataset.versions.all() for error in version.errors
+    ]
     dataset.versions.all().delete()
     # Texts stay unless they were at fault, so that sending the judgments alone always gets past a failure.
     dataset.texts.filter(file_name__in=at_fault).delete()
+
+
+@transaction.atomic
+def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = None) -> None:
+    """Queues failed judgments to be read again, optionally with another choice of columns."""
+    lock_dataset(judgments.dataset_id)
+    chosen = judgments.columns if columns is None else columns
+    Judgments.objects.filter(id=judgments.id, status=Status.FAILED).update(**afresh(), columns=chosen)
+    wake_on_commit()
 
 
 @transaction.atomic

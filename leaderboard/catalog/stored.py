@@ -4,12 +4,11 @@ from collections.abc import Collection
 from functools import lru_cache
 
 import polars as pl
-from django.core.files.storage import default_storage
 from django.db.models.fields.files import FieldFile
 
 import metrics.judgments
 from leaderboard.catalog.models import Judgments, Texts
-from leaderboard.files import read_file
+from leaderboard.files import local_path, read_file
 from metrics.stored import load_judgments, scan_table
 
 
@@ -23,7 +22,7 @@ def judgment_arrays(judgments: Judgments) -> metrics.judgments.Judgments:
 
 
 def scan(file: FieldFile) -> pl.LazyFrame:
-    return scan_table(default_storage.path(str(file)))
+    return scan_table(local_path(file) or read_file(file))
 
 
 def query_texts(judgments: Judgments) -> dict[str, str]:
@@ -32,5 +31,5 @@ def query_texts(judgments: Judgments) -> dict[str, str]:
 
 def document_texts(judgments: Judgments, ids: Collection[str]) -> dict[str, str]:
     uploaded = Texts.objects.filter(dataset=judgments.dataset_id, kind=Texts.Kind.DOCUMENTS).first()
-    file = uploaded.excerpts if uploaded else judgments.target_texts
+    file = uploaded.excerpts if uploaded else judgments.document_texts
     return dict(scan(file).filter(pl.col("id").is_in(list(ids))).collect().reverse().iter_rows()) if file else {}

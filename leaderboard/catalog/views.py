@@ -3,11 +3,13 @@
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import DatasetForm, TaskForm
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import current_judgments, get_dataset, get_task
+from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
 from metrics.measures import MEASURES
 
@@ -50,6 +52,18 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
         else:
             return uploaded(request, dataset.url("dataset"))
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
+
+
+@require_POST
+def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    allowed = access.may_change(request.user, current.task, current.owner_id)
+    access.require(request.user, allowed, "Only its owner and the organisers can have a dataset read again.")
+    judgments = current.versions.latest("version")
+    form = ColumnsForm("judgments", judgments.errors, judgments.columns, request.POST)
+    if form.is_valid():
+        services.retry_judgments(judgments, form.columns)
+    return redirect(current.url("dataset"))
 
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:

@@ -27,6 +27,14 @@ from leaderboard.cli.output import FORMATS, print_scores
 @click.option("--gain", metavar="RULE", help="nDCG's gain, in place of the preset's: exponential or linear.")
 @click.option("--no-positive", metavar="RULE", help="For a query with no relevant document: zero or skip.")
 @click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True)
+@click.option(
+    "--columns",
+    multiple=True,
+    metavar="ROLE=COLUMN,...",
+    help="Which column, by name or number, is the query, doc, grade, score or rank, and which sheet or split is the "
+    "part to read. Put judgments. or run. before a role to mean that file alone.",
+)
+@click.option("--explain", is_flag=True, help="Say how each file was read.")
 @click.option("--per-query", is_flag=True, help="Give each query's value in place of the mean.")
 @click.option("--format", "output_format", type=click.Choice(FORMATS), default="table", show_default=True)
 def evaluate(
@@ -38,15 +46,18 @@ def evaluate(
     gain: str | None,
     no_positive: str | None,
     duplicates: str,
+    columns: tuple[str, ...],
+    explain: bool,
     per_query: bool,
     output_format: str,
 ) -> None:
     """Score runs against judgments. Notes go to standard error."""
-    from leaderboard.cli.offline import score_files
+    from leaderboard.cli.offline import refusal_text, score_files
     from metrics import InputError
     from metrics.conventions import ANY_GRADE, choose_conventions, parse_threshold
     from metrics.names import DEFAULT_METRICS, parse_metrics
     from metrics.readers import ReadOptions
+    from metrics.readers.options import parse_columns
 
     try:
         scores, notes = score_files(
@@ -55,11 +66,12 @@ def evaluate(
             parse_metrics(metrics or DEFAULT_METRICS),
             list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE],
             choose_conventions(preset, gain, no_positive),
-            ReadOptions(duplicates=duplicates),
+            ReadOptions(duplicates, columns={k: v for text in columns for k, v in parse_columns(text).items()}),
+            explain=explain,
             per_query=per_query,
         )
     except InputError as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(refusal_text(error)) from None
     for note in notes:
         click.echo(f"Note: {note}", err=True)
     print_scores(scores, output_format)

@@ -65,6 +65,12 @@ def failure(faults: Iterable[Note]) -> dict[str, Any]:
     return {"status": Status.FAILED, "errors": errors, "lease": None, "ended_at": timezone.now()}
 
 
+def afresh() -> dict[str, Any]:
+    """The fields of a job that starts over."""
+    now = timezone.now()
+    return {"status": Status.QUEUED, "attempts": 0, "lease": None, "due_at": now, "ended_at": None, "errors": []}
+
+
 def gave_up(cause: str) -> Note:
     return note("failure", reason=f"gave up after {MAX_ATTEMPTS} attempts: {cause}.")
 
@@ -97,7 +103,7 @@ class Attempt:
         done = {"status": Status.DONE, "lease": None, "ended_at": timezone.now()}
         with transaction.atomic():
             lock()
-            if not self._row.update(notes=[found.to_json() for found in notes], **done, **fields):
+            if not self._row.update(notes=[found.to_json() for found in notes], **done | fields):
                 raise SupersededError
             yield
         self.files.names.clear()

@@ -4,11 +4,12 @@ from typing import Any
 from django import forms
 from django.core.files import File
 
+from leaderboard.catalog.fields import ColumnsField
 from leaderboard.escaping import terminal_text
 from leaderboard.files import upload_name
 from leaderboard.runs.models import NAME_LENGTH
 from leaderboard.runs.services import RunUpload
-from metrics.readers.runs import FILE_ENDINGS, run_name
+from metrics.readers.containers import FILE_ENDINGS, run_name
 
 MAX_PARAMS_LENGTH = 100_000
 MAX_PARAMS_DEPTH = 20
@@ -59,6 +60,7 @@ class OneRunForm(forms.Form):
     file = forms.FileField(allow_empty_file=True)
     system = SystemNameField(required=False)
     params = forms.CharField(required=False, max_length=MAX_PARAMS_LENGTH)
+    columns = ColumnsField("run")
 
     def clean_params(self) -> dict[str, Any]:
         try:
@@ -74,7 +76,7 @@ class OneRunForm(forms.Form):
     @property
     def upload(self) -> RunUpload:
         data = self.cleaned_data
-        return RunUpload(data["file"], data["system"] or _name_from(data["file"]), data["params"])
+        return RunUpload(data["file"], data["system"] or _name_from(data["file"]), data["params"], data["columns"])
 
 
 def _check_storable(value: Any, depth: int) -> None:

@@ -37,6 +37,7 @@ class Run(Upload):
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
     params = models.JSONField(default=dict, blank=True)
+    origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -9,12 +9,15 @@ from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.files import NewFiles, read_file
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.runs.models import QueryScores, Scoring, StoredRanks
+from leaderboard.runs.unpacking import unpack
 from metrics.arrays import Floats
 from metrics.judging import judge
 from metrics.names import Metric
 from metrics.notes import Note
 from metrics.ranks import JudgedRanks
 from metrics.readers import ReadOptions, read_run
+from metrics.readers.containers import archived_runs
+from metrics.readers.detect import opened
 from metrics.scoring import mean, score
 from metrics.stored import dump_ranks, dump_scores, dump_table, load_ranks
 
@@ -30,7 +33,11 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
     if stored := same_reduction.defer("reading").first():
         ranks = load_ranks(read_file(stored.arrays))
     else:
-        stored, ranks = _reduce(job, key, judgments, attempt.files)
+        content = opened(job.run.source())
+        if not job.run.origin and (members := archived_runs(content)):
+            unpack(job.run, members, attempt)
+            return
+        stored, ranks = _reduce(job, content, key, judgments, attempt.files)
 
     def scores(part: JudgedRanks, wanted: Sequence[Metric]) -> dict[str, Floats]:
         values = score(judgments, part, wanted, key.levels.values, key.rules.conventions)
@@ -62,9 +69,9 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
 
 
 def _reduce(
-    job: Scoring, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
+    job: Scoring, content: object, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
 ) -> tuple[StoredRanks, JudgedRanks]:
-    read = read_run(job.run.source(), judgments, ReadOptions(duplicates=key.rules.duplicates))
+    read = read_run(content, judgments, ReadOptions(key.rules.duplicates, columns=job.run.columns))
     judged = judge(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
     stored = StoredRanks(
         run_id=job.run_id,

@@ -20,7 +20,9 @@ def shown_scoring(run: Run) -> Scoring | None:
 
 def run_progress(run: Run, scoring: Scoring | None) -> Progress:
     if scoring:
-        return Progress(scoring.status, scoring.errors, scoring.notes)
+        key = run.dataset.shown_key
+        about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
+        return Progress(scoring.status, scoring.errors, [*filter(None, [run.origin]), *about_task, *scoring.notes])
     if dataset_progress(run.dataset).status == Status.FAILED:
         reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
         return Progress(Status.FAILED, [note("failure", reason=reason).to_json()])

@@ -13,7 +13,8 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.catalog.services import ConflictError
 from leaderboard.files import NewFiles
-from leaderboard.jobs.models import Status
+from leaderboard.jobs.attempts import afresh
+from leaderboard.jobs.models import Priority, Status
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Run, Scoring, System
 from leaderboard.runs.rollout import switch_if_ready
@@ -24,6 +25,7 @@ class RunUpload:
     file: "File[Any]"
     system: str
     params: Mapping[str, Any] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
 
 
 def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload]) -> list[Run]:
@@ -34,22 +36,39 @@ def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload]) -> list
             current = found(lock_dataset(dataset.id), "dataset")
             if dataset_progress(current).status == Status.FAILED:
                 raise ConflictError("This dataset's judgments could not be read, so it cannot score runs yet.")
-            # By name, so that two uploads at once never wait for each other's new systems.
-            names = sorted({upload.system for upload in uploads})
-            systems = {name: System.objects.get_or_create(owner=user, name=name)[0] for name in names}
-            runs = Run.objects.bulk_create(
-                Run(dataset=current, system=systems[upload.system], owner=user, params=upload.params, **fields)
+            systems = systems_named(user, [upload.system for upload in uploads])
+            runs = [
+                Run(system=systems[upload.system], owner=user, params=upload.params, columns=upload.columns, **fields)
                 for upload, fields in zip(uploads, stored, strict=True)
-            )
-            # A key whose own job is still to come will queue these runs itself.
-            keys = [
-                key
-                for key in dict.fromkeys([current.shown_key, current.target_key])
-                if key and key.status == Status.DONE
             ]
-            Scoring.objects.bulk_create(Scoring(run=run, key=key) for run in runs for key in keys)
-            wake_on_commit()
+            return create_runs(current, runs)
+
+
+def systems_named(user: User, names: Sequence[str]) -> dict[str, System]:
+    # In order, so that two uploads at once never wait for each other's new systems.
+    return {name: System.objects.get_or_create(owner=user, name=name)[0] for name in sorted(set(names))}
+
+
+def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
+    """Saves them and queues their scoring, in a transaction that holds the dataset's lock."""
+    for run in runs:
+        run.dataset = dataset
+    Run.objects.bulk_create(runs)
+    # A key whose own job is still to come will queue these runs itself.
+    keys = [key for key in dict.fromkeys([dataset.shown_key, dataset.target_key]) if key and key.status == Status.DONE]
+    Scoring.objects.bulk_create(Scoring(run=run, key=key) for run in runs for key in keys)
+    wake_on_commit()
     return runs
+
+
+@transaction.atomic
+def retry_run(run: Run, columns: Mapping[str, str] | None = None) -> None:
+    """Queues a failed run again, optionally with another choice of columns."""
+    dataset = found(lock_dataset(run.dataset_id), "dataset")
+    failed = run.scorings.filter(key__in=[dataset.shown_key_id, dataset.target_key_id], status=Status.FAILED)
+    if failed.update(**afresh(), priority=Priority.UPLOAD) and columns is not None:
+        Run.objects.filter(id=run.id).update(columns=columns)
+    wake_on_commit()
 
 
 @transaction.atomic

@@ -4,16 +4,18 @@ from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
+from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import get_dataset
 from leaderboard.catalog.services import ConflictError
+from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
 from leaderboard.jobs.models import Status
 from leaderboard.runs import services
 from leaderboard.runs.forms import RenameForm, UploadRunsForm
 from leaderboard.runs.models import Run
-from leaderboard.runs.selectors import get_run
+from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
 
 
 def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
@@ -44,6 +46,16 @@ def rename_run(request: HttpRequest, run_id: int) -> HttpResponse:
         services.rename_run(run, form.cleaned_data["system"])
         return redirect(run)
     return render(request, "runs/rename.html", {"form": form, "run": run})
+
+
+@require_POST
+def retry_run(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    _require_owner(request, run, "have a run read again")
+    form = ColumnsForm("run", run_progress(run, shown_scoring(run)).errors, run.columns, request.POST)
+    if form.is_valid():
+        services.retry_run(run, form.columns)
+    return redirect(run)
 
 
 def delete_run(request: HttpRequest, run_id: int) -> HttpResponse:

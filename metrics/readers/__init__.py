@@ -1,6 +1,6 @@
 """Reads files, nested dicts and data frames. The format is told from the content, never from the name.
 
-source -> (containers) -> detect -> table -> columns -> cells -> judgments or run
+source -> containers -> detect -> table -> columns -> cells -> judgments or run
 """
 
 from metrics.readers.judgments import JudgmentsRead, read_judgments

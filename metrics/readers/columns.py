@@ -1,8 +1,9 @@
 """Decides which column means what: by the user's choice, else by the header, else by position."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
-from metrics.notes import InputError, refusal
+from metrics.notes import InputError, Note, refusal
 from metrics.readers import aliases
 from metrics.readers.cells import ROLE_NAMES
 from metrics.readers.grades import is_grade_word
@@ -13,6 +14,20 @@ from metrics.readers.table import Columns, Table
 NO_COLUMN = "none"
 JUDGMENT_ROLES = ("query", "doc", "grade")
 RUN_ROLES = ("query", "doc", "score", "rank")
+QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
+_ABOUT_COLUMNS = (*QUESTIONS, "unknown_layout", "run_as_judgments", "judgments_as_run", "bad_grade", "not_a_number")
+
+
+@contextmanager
+def showing_table(table: Table) -> Iterator[None]:
+    """Puts the table's first rows with a refusal that another choice of columns might answer."""
+    try:
+        yield
+    except InputError as error:
+        first, *others = error.faults
+        if first.code not in _ABOUT_COLUMNS:
+            raise
+        raise InputError([Note(first.code, {**first.data, "table": table.preview()}), *others]) from None
 
 
 class _Picker:
@@ -31,13 +46,15 @@ class _Picker:
             raise refusal("no_such_column", file=self.table.file, name=name, role=role, choices=self.table.names[:40])
         return found
 
-    def matching(self, tiers: Sequence[str]) -> list[int]:
-        return aliases.matching(self.table.names, tiers, self.columns.values()) if self.table.has_header else []
+    def matching(self, tiers: Sequence[str], passed_over: Iterable[int] = ()) -> list[int]:
+        taken = {*self.columns.values(), *passed_over}
+        return aliases.matching(self.table.names, tiers, taken) if self.table.has_header else []
 
     def pick(self, role: str, tiers: Sequence[str]) -> None:
         if role in self.settled or role in self.columns:
             return
-        found = self.matching(tiers)
+        about_query = self._per_query() if role in ("grade", "score", "rank") else set()
+        found = self.matching(tiers, about_query)
         if len(found) > 1:
             raise self.question(role, found)
         if found:
@@ -48,7 +65,7 @@ class _Picker:
         self.pick("query", aliases.QUERY_ID)
         if self.columns.get("doc") in self.table.list_columns:  # A row per query, so its id is the query's.
             self.pick("query", aliases.BARE_ID)
-        self.pick("query", aliases.QUERY_TEXT)
+        self.pick("query", aliases.QUERY_TEXT + aliases.OTHER_QUERY)
         self.pick("doc", aliases.BARE_ID)
         self.pick("query", aliases.BARE_ID)
         if len(self.table.list_columns) == 1 and not self.table.list_columns & set(self.columns.values()):
@@ -60,13 +77,18 @@ class _Picker:
 
     def unexplained_values(self) -> list[int]:
         """Columns of numbers or grade words with no role. Passing one over could silently change every score."""
-        ignored = {*self.columns.values(), *self.matching(aliases.UNUSED)}
+        ignored = {*self.columns.values(), *self.matching(aliases.UNUSED), *self._per_query()}
         samples = {at: [cell for cell in self.table.column(at) if cell] for at in range(len(self.table.names))}
         return [
             at
             for at, cells in samples.items()
             if at not in ignored and cells and all(is_number(cell) or is_grade_word(cell) for cell in cells)
         ]
+
+    def _per_query(self) -> set[int]:
+        """Beside a list of documents, a single value is about the query, and no grade or score."""
+        lists = self.table.list_columns
+        return set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
 
     def question(self, role: str, candidates: Sequence[int] = ()) -> InputError:
         free = [at for at in range(len(self.table.names)) if at not in self.columns.values()]
@@ -80,21 +102,24 @@ class _Picker:
 
 
 def locate(table: Table, name: str) -> int | None:
-    """A column by its name or its number, counting from 1."""
+    """A column by its name or its number, counting from 1. "#2" is the second even where another is named "2"."""
     if name in table.names:
         return table.names.index(name)
-    if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(table.names):
-        return int(name) - 1
+    number = name.removeprefix("#")
+    if number.isdecimal() and len(number) < 9 and 1 <= int(number) <= len(table.names):
+        return int(number) - 1
     alike = [at for at, other in enumerate(table.names) if aliases.plain(other) == aliases.plain(name)]
     return alike[0] if len(alike) == 1 else None
 
 
 def judgment_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, JUDGMENT_ROLES)
-    if not table.has_header:
-        picker.fill(judgment_positions(table, trusted="grade" in picker.settled))
+    if not table.has_header and picker.settled != set(JUDGMENT_ROLES):
+        picker.fill(judgment_positions(table, trusted=bool(picker.settled)))
     picker.pick_ids(aliases.JUDGED_DOC)
     picker.require_ids()
+    if "doc" not in chosen and aliases.matching([table.names[picker.columns["doc"]]], aliases.RANKED_DOC[:1]):
+        raise refusal("run_as_judgments", file=table.file, evidence="it lists retrieved documents")
     if "grade" not in picker.settled and picker.matching(aliases.RANK[:1]) and not picker.matching(aliases.GRADE[:1]):
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
     picker.pick("grade", aliases.GRADE)
@@ -111,6 +136,9 @@ def run_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
     if not table.has_header:
         picker.fill(run_positions(table, ids_only=order_is_chosen))
     picker.pick_ids(aliases.RANKED_DOC)
+    doc_names = [table.names[picker.columns["doc"]]] if "doc" in picker.columns else table.names
+    if "doc" not in chosen and aliases.matching(doc_names, aliases.JUDGED_DOC[:1]):
+        raise refusal("judgments_as_run", file=table.file, evidence="it lists relevant documents")
     picker.require_ids()
     if "rank" not in picker.columns:  # Someone who names the rank and no score wants the rank to count.
         picker.pick("score", aliases.SCORE)

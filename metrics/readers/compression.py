@@ -1,7 +1,12 @@
 """Compressed files, told by their first bytes."""
 
+import bz2
+import errno
 import gzip
+import lzma
 import re
+import sys
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -10,6 +15,11 @@ from typing import IO, Any, NamedTuple
 
 from metrics.notes import refusal
 from metrics.readers.source import Source
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 MAX_LAYERS = 3
 
@@ -20,17 +30,26 @@ class Codec(NamedTuple):
     open: Callable[[IO[bytes]], Any]
 
 
-CODECS = (Codec("gzip", rb"\x1f\x8b", gzip.open),)
+CODECS = (
+    Codec("gzip", rb"\x1f\x8b", gzip.open),
+    Codec("bzip2", rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
+    Codec("xz", rb"\xfd7zXZ\x00", lzma.open),
+    Codec("zstd", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
+)
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
 
 
 @contextmanager
 def refusing_damage(file: str, kind: str) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, zipfile.BadZipFile):
+    except _DAMAGE:
         raise refusal("damaged", file=file, kind=kind) from None
     except OSError as error:
-        if error.errno is not None:  # The disk's fault, not the file's.
+        if error.errno not in (
+            None,
+            errno.EINVAL,
+        ):  # The disk's fault. EINVAL is a seek to an offset that the file made up.
             raise
         raise refusal("damaged", file=file, kind=kind) from None
 

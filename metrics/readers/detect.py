@@ -3,55 +3,83 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from metrics.notes import refusal
-from metrics.readers.compression import decompressed
-from metrics.readers.documents import DatasetFields, interpret
+from metrics.readers.aliases import is_header
+from metrics.readers.archives import Archive
+from metrics.readers.containers import is_workbook, unwrap
+from metrics.readers.documents import Content, interpret, table_of_records
 from metrics.readers.frames import frame_table, from_pandas, is_pandas_frame
+from metrics.readers.json_lines import is_json_lines, json_records
 from metrics.readers.json_text import load_json
 from metrics.readers.layout import text_table
-from metrics.readers.matrix import NPY_MAGIC, as_matrix, read_npy, read_npz
+from metrics.readers.list_cells import with_lists
+from metrics.readers.matrix import NPY_MAGIC, as_matrix, read_npy
+from metrics.readers.options import choose_part
+from metrics.readers.parquet import is_parquet, parquet_table
 from metrics.readers.source import Source
-from metrics.readers.table import Table
 from metrics.readers.text import head_text
-from metrics.runs import RunMatrix
-
-Content = Table | RunMatrix | DatasetFields
+from metrics.readers.xlsx import sheet_as_text
 
 # An id in a TREC file may start with a bracket too, so what follows the bracket counts.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
+_OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
-def detect(value: Any, what: str) -> Content:
-    """`what` names an input that has no file name."""
+def opened(value: Any) -> Any:
+    """A path or a source, unwrapped. Anything else as it is."""
     if isinstance(value, str | os.PathLike):
         value = Source.from_path(value)
+    return unwrap(value) if isinstance(value, Source) else value
+
+
+def detect(value: Any, what: str, part: str | None = None) -> Content:
+    """`value` has been `opened`. `what` names an input that has no file name."""
     if isinstance(value, Source):
-        return _detect_file(decompressed(value))
+        return _detect_file(value, part)
+    if isinstance(value, Archive):
+        return _detect_in_archive(value, what, part)
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
         return frame_table(what, value.lazy().collect())
     if isinstance(value, Mapping | list | tuple):
-        return interpret(value, what)
+        return interpret(value, what, part)
     if hasattr(value, "__array__"):
         return as_matrix(value, what)
     raise refusal("bad_argument", what=what, kind=type(value).__name__)
+
+
+def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content:
+    file = archive.source.name
+    if is_workbook(archive):
+        text, sheet = sheet_as_text(archive, part, is_header)
+        return replace(with_lists(text_table(text)), format=f'Excel (the sheet "{sheet}")')
+    chosen = archive.members[archive.paths.index(choose_part(file, "file", archive.paths, part))]
+    inner = unwrap(chosen.source)
+    if isinstance(inner, Archive) and not is_workbook(inner):
+        raise refusal("unreadable", file=chosen.source.name, reason="it is an archive inside an archive")
+    return detect(inner, what)
 
 
 def is_json(source: Source) -> bool:
     return _JSON_START.match(head_text(source)) is not None
 
 
-def _detect_file(source: Source) -> Content:
+def _detect_file(source: Source, part: str | None) -> Content:
     magic = source.head(8)
     if magic.startswith(NPY_MAGIC):
         return read_npy(source)
-    if magic.startswith(b"PK\x03\x04"):
-        return read_npz(source)
-    if is_json(source):
-        return interpret(load_json(source), source.name)
-    return text_table(source)
+    if is_parquet(source):
+        return parquet_table(source)
+    if magic.startswith(_OLD_EXCEL_MAGIC):
+        raise refusal("other_spreadsheet", file=source.name)
+    if not is_json(source):
+        return with_lists(text_table(source))
+    if is_json_lines(source):
+        return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
+    return interpret(load_json(source), source.name, part)

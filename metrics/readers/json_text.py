@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from metrics.notes import refusal
 from metrics.readers.source import Source
 from metrics.readers.text import Decoder, narrow_blocks
 
+_KEPT_UNMEASURED = 256 << 20
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
@@ -66,14 +66,18 @@ def parse_json(data: bytes, file: str, first_line: int = 1) -> Any:
         raise refusal("bad_json", file=file, reason=reason, text=data[:60].decode(errors="replace")) from None
 
 
-def _bounded_blocks(source: Source) -> Iterator[bytes]:
-    size = 0
+def whole_text(source: Source) -> bytes:
+    """As UTF-8. A large file is measured before it is kept, so that one past the limit costs no memory."""
+    blocks, size = [], 0
     for block in narrow_blocks(source):
         size += len(block)
-        limits.JSON_BYTES.check(size, source.name)
-        yield block
+        limits.DOCUMENT_BYTES.check(size, source.name)
+        blocks.append(block)
+        if size > _KEPT_UNMEASURED:
+            blocks.clear()
+    data = b"".join(narrow_blocks(source) if size > _KEPT_UNMEASURED else blocks)
+    return Decoder(source.name).to_utf8(data.removesuffix(b"\x1a"))
 
 
 def load_json(source: Source) -> Any:
-    data = b"".join(_bounded_blocks(source)).removesuffix(b"\x1a")
-    return parse_json(Decoder(source.name).to_utf8(data), source.name)
+    return parse_json(whole_text(source), source.name)

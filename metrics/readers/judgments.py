@@ -1,7 +1,7 @@
 """Reads judgments."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -10,12 +10,15 @@ from metrics.blocks import collect
 from metrics.judgments import Judgments
 from metrics.notes import InputError, Note, note, refusal
 from metrics.ranking_dataset import RankingDataset, dataset_judgments
+from metrics.readers.archives import Archive
 from metrics.readers.cells import checked_batches, clean_ids, read_grades
-from metrics.readers.columns import judgment_columns
-from metrics.readers.detect import detect
-from metrics.readers.documents import DatasetFields
-from metrics.readers.options import ReadOptions
+from metrics.readers.columns import judgment_columns, showing_table
+from metrics.readers.containers import dataset_files, is_workbook
+from metrics.readers.detect import detect, opened
+from metrics.readers.documents import Content, DatasetFields
+from metrics.readers.options import PART, ReadOptions
 from metrics.readers.records import as_text
+from metrics.readers.source import Source
 from metrics.readers.table import Table
 from metrics.repeats import drop_repeats
 
@@ -27,17 +30,29 @@ class JudgmentsRead:
     reading: dict[str, Any]  # How the file was understood, for showing to the user.
     query_texts: pl.DataFrame | None = None  # (id, text), where the file itself has them.
     document_texts: pl.DataFrame | None = None
+    query_file: Source | None = None  # Files that came in the same archive.
+    document_file: Source | None = None
 
 
 def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
     if isinstance(value, RankingDataset):
         return _from_dataset(value)
-    content = detect(value, "judgments")
+    value, chosen = opened(value), options.chosen("judgments")
+    part = chosen.get(PART)
+    if not isinstance(value, Archive) or is_workbook(value):
+        return _from_content(detect(value, "judgments", part), options)
+    files = dataset_files(value, part)
+    read = _from_content(detect(opened(files.judgments), "judgments"), options)
+    return replace(read, notes=files.notes + read.notes, query_file=files.queries, document_file=files.documents)
+
+
+def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
     if isinstance(content, Table):
-        return _from_table(content, options)
+        with showing_table(content):
+            return _from_table(content, options)
     if isinstance(content, DatasetFields):
         return _from_fields(content, options.duplicates)
-    raise refusal("run_as_judgments", file=content.file, evidence="a matrix of scores")
+    raise refusal("run_as_judgments", file=content.file, evidence="a score for each query and target")
 
 
 def _from_fields(content: DatasetFields, duplicates: str) -> JudgmentsRead:
@@ -74,7 +89,7 @@ def _from_dataset(dataset: RankingDataset) -> JudgmentsRead:
 def _from_table(table: Table, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
-    columns = judgment_columns(table, options.columns)
+    columns = judgment_columns(table, options.chosen("judgments"))
     listed_nothing: dict[str, None] = {}
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -99,5 +114,13 @@ def _from_table(table: Table, options: ReadOptions) -> JudgmentsRead:
     empty_queries = clean_ids(pl.Series("query", list(listed_nothing), pl.String))
     query_ids = pl.concat([rows["query"], empty_queries]).unique(maintain_order=True)
     pairs = rows.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
-    texts = rows.unique("query", keep="first").select(id="query", text="text") if "text" in columns else None
-    return JudgmentsRead(Judgments.arrange(query_ids, pairs, graded=graded), table.notes + notes, reading, texts)
+    judgments, texts = Judgments.arrange(query_ids, pairs, graded=graded), None
+    if "text" in columns:
+        texts = rows.unique("query", keep="first").select(id="query", text="text")
+        texts = texts.with_columns(clean_ids(texts["text"]))
+        named = query_ids.replace_strict(texts["id"], texts["text"], default=None, return_dtype=pl.String)
+        judgments = replace(judgments, query_names=named.fill_null(query_ids))
+    distinct = rows["grade"].n_unique()
+    if distinct > 100 and distinct * 2 > rows.height:
+        notes.append(note("grades_like_scores", count=distinct))
+    return JudgmentsRead(judgments, table.notes + notes, reading, texts)

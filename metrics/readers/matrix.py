@@ -2,7 +2,6 @@
 
 import math
 import tokenize
-import zipfile
 from typing import IO, Any
 
 import numpy as np
@@ -10,7 +9,6 @@ from numpy.lib import format as npy
 
 from metrics import limits
 from metrics.notes import InputError, refusal
-from metrics.readers.compression import refusing_damage
 from metrics.readers.source import BLOCK_BYTES, Source
 from metrics.runs import RunMatrix
 
@@ -61,13 +59,3 @@ def _read_array(stream: IO[bytes], file: str) -> RunMatrix:
 def read_npy(source: Source) -> RunMatrix:
     with source.open() as stream:
         return _read_array(stream, source.name)
-
-
-def read_npz(source: Source) -> RunMatrix:
-    with source.seekable() as stream, refusing_damage(source.name, ".npz"), zipfile.ZipFile(stream) as archive:
-        names = archive.namelist()
-        if len(names) != 1:
-            held = ", ".join(name.removesuffix(".npy") for name in names[:5])
-            raise _bad(source.name, f"this file holds {len(names)} arrays ({held}). Save one dense array alone")
-        with archive.open(names[0]) as member:
-            return _read_array(member, source.name)

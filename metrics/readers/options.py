@@ -1,5 +1,23 @@
-from collections.abc import Mapping
+"""What a user can say about how a file is to be read."""
+
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+
+from metrics.conventions import check_choice
+from metrics.notes import refusal
+
+PART = "part"  # Which sheet, split or archived file.
+CHOICES = {"judgments": ("query", "doc", "grade", PART), "run": ("query", "doc", "score", "rank", PART)}
+_SPELLINGS = {
+    "document": "doc",
+    "query_id": "query",
+    "doc_id": "doc",
+    "relevance": "grade",
+    "sheet": PART,
+    "split": PART,
+}
+MAX_CHOICES_LISTED = 200
 
 
 @dataclass(frozen=True)
@@ -7,3 +25,42 @@ class ReadOptions:
     duplicates: str = "resolve"
     grade_labels: Mapping[str, float] = field(default_factory=dict)  # Words that may stand for grades.
     columns: Mapping[str, str] = field(default_factory=dict)  # A role, and the name or number of its column.
+
+    def chosen(self, kind: str) -> dict[str, str]:
+        """The choices for "judgments" or for the "run". One such as `run.doc` holds for that file alone."""
+        found = {role: self.columns.get(f"{kind}.{role}", self.columns.get(role)) for role in CHOICES[kind]}
+        return {role: name for role, name in found.items() if name is not None}
+
+
+def parse_columns(choices: str | Mapping[str, object] | None, kinds: Sequence[str] = tuple(CHOICES)) -> dict[str, str]:
+    """From `grade=final_rating,doc=2`, the same as a JSON object, or a mapping."""
+    if isinstance(choices, str):
+        choices = _from_text(choices)
+    known = tuple(dict.fromkeys(role for kind in kinds for role in CHOICES[kind]))
+    parsed = {}
+    for key, name in (choices or {}).items():
+        kind, dot, role = str(key).strip().lower().rpartition(".")
+        roles = CHOICES[check_choice("file", kind, tuple(kinds))] if dot else known
+        parsed[kind + dot + check_choice("role", _SPELLINGS.get(role, role), roles)] = (
+            "none" if name is None else str(name).strip()
+        )
+    return parsed
+
+
+def _from_text(text: str) -> Mapping[str, object]:
+    try:
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text))
+        return dict(pair.split("=", 1) for pair in text.split(",") if pair.strip())
+    except (ValueError, RecursionError):
+        raise refusal("bad_columns", text=text) from None
+
+
+def choose_part(file: str, what: str, choices: Sequence[str], chosen: str | None) -> str:
+    if len(choices) == 1:
+        return choices[0]
+    # The end of a path is enough: "test" for "default/test", or "dev" for "scifact/qrels/dev.tsv".
+    alike = [c for c in choices if chosen in (c.rpartition("/")[2], c.rpartition("/")[2].partition(".")[0])]
+    if len(found := [c for c in choices if c == chosen][:1] or alike) == 1:
+        return found[0]
+    raise refusal("which_part", file=file, what=what, choices=choices[:MAX_CHOICES_LISTED])

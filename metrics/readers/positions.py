@@ -1,5 +1,7 @@
 """What the columns of a table with no header mean."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from metrics.notes import InputError, refusal
@@ -13,9 +15,9 @@ _GRADE_SCALE = 5  # Whole numbers up to this are as likely grades as anything el
 class _Values:
     """How a column's sampled numbers move within each query, in the order of the file."""
 
-    def __init__(self, table: Table, at: int) -> None:
+    def __init__(self, table: Table, at: int, query: int = 0) -> None:
         numbers, _ = parse_numbers(pl.Series(table.column(at), dtype=pl.String), decimal_comma=True, ranks=True)
-        rows = pl.DataFrame({"query": table.column(0), "value": numbers}, schema_overrides={"query": pl.String})
+        rows = pl.DataFrame({"query": table.column(query), "value": numbers}, schema_overrides={"query": pl.String})
         rows = rows.filter(pl.col("value").is_finite()).with_columns(step=pl.col("value").diff().over("query"))
         values, steps = rows["value"], rows["step"].drop_nulls()
         self.whole = bool((values == values.floor()).all())
@@ -37,13 +39,34 @@ def _is_iteration(cells: list[str]) -> bool:
     return {cell.upper() for cell in cells} <= {"0", "Q0"} or (len(cells) > 1 and len(set(cells[:10])) == 1)
 
 
+def _is_round(table: Table) -> bool:
+    """Whether the second column holds a few small numbers, as where it gives the round of judging."""
+    return all(len(cell) <= 4 and is_number(cell.lstrip("Qq")) for cell in table.column(1))
+
+
+def looks_like_grades(table: Table, query: int, at: int) -> bool:
+    values = _Values(table, at, query)
+    return values.whole and values.small and (values.repeats or not (values.rises or values.falls))
+
+
+def _without_index(table: Table) -> Table | None:
+    """The table without a first column that only numbers the rows, if it has one."""
+    first = table.column(0)
+    counts = any(first == [str(n + start) for n in range(len(first))] for start in (0, 1))
+    if not counts or len(first) < 3 or len(table.names) < 4 or set(table.column(1)) <= {"0", "Q0"}:
+        return None
+    return replace(table, names=table.names[1:], sample=[row[1:] for row in table.sample])
+
+
 def judgment_positions(table: Table, *, trusted: bool) -> Columns:
     """With `trusted`, the user has said which column is the grade, so the file is not suspected of being a run."""
+    if rest := _without_index(table):
+        return {role: at + 1 for role, at in judgment_positions(rest, trusted=trusted).items()}
     width = len(table.names)
     evidence = None
-    if width == 6 or (width == 5 and _is_iteration(table.column(1))):
+    if width in (5, 6) and _is_iteration(table.column(1)):
         columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
-    elif width == 4:
+    elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or _Values(table, 2).counts_up):
         columns = {"query": 0, "doc": 2, "grade": 3}
         if not _is_iteration(table.column(1)) and _Values(table, 2).counts_up and not _Values(table, 3).whole:
             evidence = "a rank that counts up, then a score"
@@ -62,6 +85,8 @@ def judgment_positions(table: Table, *, trusted: bool) -> Columns:
 
 def run_positions(table: Table, *, ids_only: bool) -> Columns:
     """With `ids_only`, the user has said which column gives the order."""
+    if not ids_only and (rest := _without_index(table)):
+        return {role: at + 1 for role, at in run_positions(rest, ids_only=False).items()}
     width = len(table.names)
     doc = 2 if width >= 5 or (width == 4 and _is_iteration(table.column(1))) else 1
     ids = {"query": 0, "doc": doc}
@@ -91,4 +116,4 @@ def _rank_or_score(table: Table, at: int) -> str:
         return "score"
     if values.falls and values.whole and values.small and values.repeats:
         raise refusal("judgments_as_run", file=table.file, evidence="the third column holds a few small whole numbers")
-    raise refusal("rank_or_score", file=table.file, column=at + 1, values=table.column(at)[:5])
+    raise refusal("rank_or_score", file=table.file, column=table.names[at], values=table.column(at)[:5])

@@ -15,6 +15,7 @@ from metrics.readers.table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Table
 
 Record = tuple[int, Mapping[Any, Any]]  # With its line or row number.
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _LISTS = (list, tuple, AbstractSet, np.ndarray)
 
 
@@ -47,7 +48,7 @@ def _spread(name: str, value: Any) -> dict[str, Any]:
     """A cell as columns: itself, or lists of equal length where it holds documents with their values."""
     if isinstance(value, Mapping):
         keys, values = pairs_of(value)
-        if values and all(isinstance(item, Mapping) for item in values):
+        if values and isinstance(values[0], Mapping) and all(isinstance(item, Mapping) for item in values):
             return _spread(name, values) | {name: keys}
         return {name: keys, "value": values} if keys else {name: []}
     if not isinstance(value, _LISTS):
@@ -62,7 +63,10 @@ def _spread(name: str, value: Any) -> dict[str, Any]:
     return {name: items}
 
 
-def _flat(record: Mapping[Any, Any]) -> dict[str, Any]:
+def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
+    """A record as cells, each one value or a list with one for each document."""
+    if _SCALARS.issuperset(map(type, record.values())) and all(type(name) is str for name in record):
+        return record if type(record) is dict else dict(record)
     flat: dict[str, Any] = {}
     for name, value in record.items():
         for key, cell in _spread(as_text(name), value).items():
@@ -72,7 +76,7 @@ def _flat(record: Mapping[Any, Any]) -> dict[str, Any]:
 
 def records_table(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> Table:
     head = [record for _, record in islice(records(), SAMPLE_ROWS // 10)]
-    first = list(map(_flat, head))
+    first = list(map(flattened, head))
     ordered = not any(isinstance(cell, set | frozenset) for record in head for cell in record.values())
     # An empty list says nothing about the columns of the others.
     filled = [flat for flat in first if not any(isinstance(cell, list) and not cell for cell in flat.values())]
@@ -111,7 +115,14 @@ def _batches(file: str, records: Iterable[Record], names: Mapping[str, str], pla
         return batch
 
     for number, record in records:
-        flat = _flat(record)
+        flat = flattened(record)
+        if flat is record and place != "entry":  # No lists, so one row.
+            for role, name in names.items():
+                cells[role].append(flat.get(name))
+            lines.append(number)
+            if len(lines) >= BATCH_ROWS:
+                yield flush()
+            continue
         docs, query = flat.get(names.get("doc", "")), as_text(flat.get(names["query"]))
         if docs == [] if isinstance(docs, list) else docs is None and "doc" in names and _has_empty_list(flat):
             empty.append(query)

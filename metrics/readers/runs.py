@@ -1,26 +1,25 @@
 """Reads runs."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from metrics.judgments import Judgments
-from metrics.notes import Note, refusal
+from metrics.notes import Note, note, refusal
 from metrics.readers.cells import checked_batches
-from metrics.readers.columns import run_columns
-from metrics.readers.detect import detect
-from metrics.readers.documents import DatasetFields
-from metrics.readers.options import ReadOptions
-from metrics.readers.table import Table
+from metrics.readers.columns import run_columns, showing_table
+from metrics.readers.detect import detect, opened
+from metrics.readers.documents import DatasetFields, SavedRankings
+from metrics.readers.options import PART, ReadOptions
+from metrics.readers.positions import looks_like_grades
+from metrics.readers.saved_rankings import aligned_rankings
+from metrics.readers.table import Columns, Table
 from metrics.runs import Run, RunRows
 
-# Also used in the browser, so it keeps to the syntax that Python and JavaScript share.
-FILE_ENDINGS = (
-    r"(\.(trec|run|res|txt|tsv|csv|json|jsonl|ndjson|parquet|xlsx|npy|npz))*(\.(gz|bz2|xz|zst|zip|tar|tgz))*$"
-)
+_TOO_MANY_FOR_GRADES = 200
 
 
 @dataclass(frozen=True)
@@ -30,35 +29,52 @@ class RunRead:
     reading: dict[str, Any]
 
 
-def run_name(file_name: str) -> str:
-    """The file's name without its format and compression endings."""
-    return re.sub(FILE_ENDINGS, "", file_name, count=1, flags=re.IGNORECASE) or file_name
-
-
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
-    content = detect(value, "run")
+    chosen = options.chosen("run")
+    content = detect(opened(value), "run", chosen.get(PART))
     if isinstance(content, Table):
-        return _from_table(content, options)
+        return _from_table(content, chosen, judgments)
+    if isinstance(content, SavedRankings):
+        read = _from_table(content.table, {}, judgments)
+        assert isinstance(read.run, RunRows)
+        return RunRead(*aligned_rankings(content, read.run, judgments.layout), read.reading)
     if isinstance(content, DatasetFields):
         raise refusal("judgments_as_run", file=content.file, evidence="a ranking dataset")
     return RunRead(content, [], {"format": "{} x {} matrix".format(*content.scores.shape)})
 
 
-def _from_table(table: Table, options: ReadOptions) -> RunRead:
+def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
-    columns = run_columns(table, options.columns)
-    if not table.ordered and not columns.keys() & {"score", "rank"}:
+    with showing_table(table):
+        columns = run_columns(table, chosen)
+        if "score" not in chosen:
+            _check_not_swapped(table, columns, judgments)
+    has_order = bool(columns.keys() & {"score", "rank"})
+    if not has_order and not table.ordered:
         raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
+    if not has_order and not table.list_columns:
+        table.notes.append(note("file_order"))
+    elif not table.has_header and len(table.names) == 3 and not chosen:
+        table.notes.append(note("third_column_ranks" if "rank" in columns else "third_column_scores"))
 
     def batches() -> Iterator[pl.DataFrame]:
         count = 0
-        for batch in checked_batches(table, columns):
-            rows = batch.rows
-            if not columns.keys() & {"score", "rank"}:  # A plain list is in its own order.
-                rows = rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
-            count += rows.height
-            yield rows
+        with showing_table(table):
+            for batch in checked_batches(table, columns):
+                rows = batch.rows
+                yield rows if has_order else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
+                count += rows.height
 
-    reading = table.preview() | {"columns": dict(columns)}
-    return RunRead(RunRows(table.file, batches, table.place), table.notes, reading)
+    return RunRead(RunRows(table.file, batches, table.place), table.notes, table.preview() | {"columns": dict(columns)})
+
+
+def _check_not_swapped(table: Table, columns: Columns, judgments: Judgments) -> None:
+    """Nested JSON and BEIR's TSV have one shape for both files, so only their values can tell them apart."""
+    if "score" not in columns or "rank" in columns or (judgments.grade == np.floor(judgments.grade)).all():
+        return
+    if looks_like_grades(table, columns["query"], columns["score"]):
+        if len(np.unique(judgments.grade)) > _TOO_MANY_FOR_GRADES and len(set(table.column(columns["score"]))) < 2:
+            evidence = "all its scores are equal, and the judgments' grades look like scores"
+            raise refusal("judgments_as_run", file=table.file, evidence=evidence)
+        table.notes.append(note("maybe_swapped"))

@@ -2,11 +2,10 @@
 
 import io
 import os
-import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -21,7 +20,8 @@ BLOCK_BYTES = 4 << 20
 class Source:
     name: str
     open: Callable[[], AbstractContextManager[Any]]
-    packed: bool = False  # Whether the bytes come out of a container, where seeking is slow.
+    path: str | None = None  # Where these very bytes are on disk, if they are.
+    packed: bool = False  # Whether they come out of a container, and so count against the unpacked limit.
 
     @classmethod
     def from_bytes(cls, name: str, data: bytes) -> "Source":
@@ -32,20 +32,28 @@ class Source:
         file = Path(path)
         try:
             with file.open("rb") as stream:
-                return cls(file.name, lambda: file.open("rb")) if stream.seekable() else cls._spool(file.name, stream)
+                if stream.seekable():
+                    return cls(file.name, lambda: file.open("rb"), str(file.resolve()))
+                return cls.from_blocks(file.name, iter(lambda: stream.read(BLOCK_BYTES), b""))
         except OSError as error:
             raise refusal("unreadable", file=str(path), reason=error.strerror or str(error)) from None
 
     @classmethod
-    def _spool(cls, name: str, pipe: IO[bytes]) -> "Source":
-        with tempfile.NamedTemporaryFile(prefix="rankboard-", delete=False) as copy:
-            shutil.copyfileobj(pipe, copy)
+    def from_blocks(cls, name: str, blocks: Iterable[bytes]) -> "Source":
+        """In a temporary file, which lasts as long as the source does."""
+        handle, path = tempfile.mkstemp(prefix="rankboard-")
 
         def open_copy() -> IO[bytes]:
-            return Path(copy.name).open("rb")
+            return Path(path).open("rb")
 
-        weakref.finalize(open_copy, os.unlink, copy.name)
-        return cls(name, open_copy)
+        remove = weakref.finalize(open_copy, Path(path).unlink, missing_ok=True)
+        try:
+            with os.fdopen(handle, "wb") as copy:
+                copy.writelines(blocks)
+        except BaseException:
+            remove()
+            raise
+        return cls(name, open_copy, path)
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -56,13 +64,10 @@ class Source:
         with self.open() as stream:
             while block := stream.read(BLOCK_BYTES):
                 total += len(block)
-                limits.UNPACKED_BYTES.check(total, self.name)
+                if self.packed:
+                    limits.UNPACKED_BYTES.check(total, self.name)
                 yield block
 
-    @contextmanager
-    def seekable(self) -> Iterator[IO[bytes]]:
-        with tempfile.TemporaryFile(prefix="rankboard-") if self.packed else self.open() as stream:
-            if self.packed:
-                stream.writelines(self.blocks())
-                stream.seek(0)
-            yield stream
+    def on_disk(self) -> "Source":
+        """For formats that are read by seeking."""
+        return self if self.path else Source.from_blocks(self.name, self.blocks())

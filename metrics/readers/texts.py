@@ -1,5 +1,6 @@
 """Reads query and document texts."""
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
@@ -8,23 +9,28 @@ import polars as pl
 from metrics import limits
 from metrics.notes import refusal
 from metrics.readers import aliases
+from metrics.readers.archives import Archive
 from metrics.readers.cells import clean_ids
-from metrics.readers.compression import decompressed
+from metrics.readers.containers import is_workbook, unwrap
 from metrics.readers.delimited import SEPARATORS, cells, delimited_table
 from metrics.readers.detect import is_json
+from metrics.readers.json_lines import is_json_lines, json_records
 from metrics.readers.json_text import load_json
 from metrics.readers.layout import first_lines, headed_table
+from metrics.readers.parquet import is_parquet, parquet_table
 from metrics.readers.records import records_table
 from metrics.readers.source import Source
 from metrics.readers.table import BATCH_ROWS, Batch, Columns, Table, batch_of
-from metrics.readers.text import numbered_lines
+from metrics.readers.text import head_text, numbered_lines
+from metrics.readers.topics import topic_records
+from metrics.readers.xlsx import sheet_as_text
 
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
 def read_texts(source: Source, length: int) -> Iterator[pl.DataFrame]:
     """Batches of (id, text), with a title joined to its text and each cut to the length that pages show."""
-    table = _table(decompressed(source))
+    table = _table(unwrap(source))
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns, count = _columns(table), 0
@@ -55,9 +61,20 @@ def _columns(table: Table) -> Columns:
     return columns
 
 
-def _table(source: Source) -> Table:
-    if is_json(source):
-        return _json_table(source)
+def _table(content: Source | Archive) -> Table:
+    if isinstance(content, Archive):
+        if not is_workbook(content):
+            raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
+        return _text_table(sheet_as_text(content, None, _is_header)[0])
+    if is_parquet(content):
+        return parquet_table(content)
+    if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
+        topics = topic_records(content)
+        return records_table(content.name, "TREC topics", lambda: topics, "topic")
+    return _json_table(content) if is_json(content) else _text_table(content)
+
+
+def _text_table(source: Source) -> Table:
     lines = first_lines(source)
     if table := headed_table(source, lines, _is_header):
         return table
@@ -90,8 +107,12 @@ def _id_then_text(source: Source, separator: str, sample: list[tuple[str, ...]])
 
 
 def _json_table(source: Source) -> Table:
+    if is_json_lines(source):
+        return records_table(source.name, "JSON Lines", lambda: json_records(source), "line")
     document = load_json(source)
-    if isinstance(document, Mapping):
+    if isinstance(document, Mapping) and _is_header(list(document)):
+        document = [document]
+    elif isinstance(document, Mapping):
         document = [(v if isinstance(v, dict) else {"text": v}) | {"id": key} for key, v in document.items()]
     if not all(isinstance(record, Mapping) for record in document):
         raise refusal("json_shape", file=source.name, expected="{id: text} or a list of objects", found="a plain list")

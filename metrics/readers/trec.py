@@ -41,7 +41,8 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
             else:
                 yield Batch(regular, plain=chunk.is_ascii)
         if commented:
-            table.notes[:] = [note("commented_rows", count=len(commented), first=commented[0])]
+            found = note("commented_rows", count=len(commented), first=commented[0])
+            table.notes.extend([] if found in table.notes else [found])  # A run may be read twice.
 
     sample = [row for row in (fields(line, width) for line in lines if not is_comment(line)) if len(row) == width]
     name = "TREC" if width > 3 else "columns parted by white space"

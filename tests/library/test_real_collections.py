@@ -3,6 +3,8 @@ import csv
 import pytest
 
 from metrics import evaluate
+from metrics.readers import ReadOptions, Source, read_judgments
+from metrics.readers.texts import read_texts
 from tests.support.cli import evaluate_json
 
 
@@ -35,3 +37,40 @@ def test_every_expected_value_on_dl19(real_data):
 def test_published_scores(real_data, run, published):
     means = evaluate((real_data / run).with_name("qrels.tsv"), real_data / run, published, preset="trec_eval").means
     assert {name: f"{means[name]:.{len(text) - 2}f}" for name, text in published.items()} == published
+
+
+@pytest.mark.parametrize(
+    ("name", "queries", "pairs"),
+    [
+        ("beir-dbpedia.qrels.tsv", 40, 3709),
+        ("ir_datasets.qrels.csv", 43, 9260),
+        ("pyterrier.qrels.csv", 27, 2703),
+        ("quepid.qrels.csv", 135, 3668),
+        ("quepid-mostly-unrated.qrels.csv", 1, 6),
+        ("quepid-per-rater.qrels.csv", 135, 3188),
+        ("opensearch-workbench.qrels.json", 150, 6678),
+        ("esci.qrels.parquet", 1, 16),
+        ("cranfield.qrels.jsonl", 225, 1837),
+        ("ntcir.qrels", 80, 16677),
+        ("trec-covid.qrels.gz", 50, 69318),
+        ("rag-golden.qrels.json", 100, 192),
+        ("rag-golden.qrels.csv", 100, 192),
+        ("ranx.qrels.parquet", 2, 5),
+    ],
+)
+def test_judgments_as_people_have_them(real_data, name, queries, pairs):
+    options = ReadOptions(columns={"grade": "final_rating"} if "per-rater" in name else {})
+    judgments = read_judgments(real_data / "formats" / name, options).judgments
+    assert (judgments.query_count, len(judgments.grade), judgments.graded) == (queries, pairs, "golden" not in name)
+
+
+def test_runs_and_texts_as_people_have_them(real_data):
+    formats = real_data / "formats"
+    for judgments in (real_data / "dl19/qrels.txt", formats / "ir_datasets.qrels.csv"):
+        means = evaluate(judgments, formats / "headerless.run.csv", "map ndcg@10", preset="trec_eval").means
+        assert means == pytest.approx({"map": 0.2860, "ndcg@10": 0.4627}, abs=5e-5)
+    assert evaluate(formats / "ranx.qrels.parquet", formats / "ranx.run.parquet", "judged@5").means == {"judged@5": 1}
+    for name, count in (("trec-covid.queries.xml", 50), ("wands.queries.csv", 480)):
+        assert sum(map(len, read_texts(Source.from_path(formats / name), 100))) == count
+    with pytest.raises(ValueError, match="which column is the grade"):
+        read_judgments(formats / "quepid-per-rater.qrels.csv", ReadOptions())

@@ -42,7 +42,7 @@ def test_a_bad_form_says_why(admin, task, sign_in, change, message):
 
 @pytest.mark.parametrize("url", [EDIT, "/admin/catalog/task/{}/change/"])
 def test_a_change_rescores_from_stored_ranks_and_switches_all_at_once(admin, task, runs, sign_in, monkeypatch, url):
-    monkeypatch.delattr(scoring, "read_run")
+    monkeypatch.delattr(scoring, "opened")
     client = sign_in(admin)
     change = {"metrics": "map, p@1", "binary_relevance_threshold": "3", "preset": "workrb"}
     assert client.post(url.format(task.id), TASK_FORM | change).status_code == 302

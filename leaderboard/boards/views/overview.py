@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from leaderboard.boards.entries import scored_entries
-from leaderboard.boards.readings import describe_reading
+from leaderboard.boards.readings import column_choice, describe_reading
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
 from leaderboard.catalog import access
@@ -55,6 +55,7 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "tab": "dataset",
         "judgments": judgments,
         "progress": progress,
+        **column_choice("judgments", progress.errors, judgments.columns),
         "errors": access.shown_errors(request.user, current.task, current.owner_id, progress.errors),
         "notes": access.shown_notes(request.user, current.task, progress.notes),
         "reading": describe_reading(judgments.reading),

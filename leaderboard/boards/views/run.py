@@ -5,7 +5,7 @@ from django.shortcuts import render
 
 from leaderboard.boards.presenting import present
 from leaderboard.boards.queries import run_queries_table
-from leaderboard.boards.readings import describe_reading
+from leaderboard.boards.readings import column_choice, describe_reading
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, respond
@@ -22,6 +22,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "run": current,
         "dataset": dataset,
         "progress": progress,
+        **column_choice("run", progress.errors, current.columns),
         "errors": access.shown_errors(request.user, dataset.task, current.owner_id, progress.errors),
         "notes": access.shown_notes(request.user, dataset.task, progress.notes),
         "may_change": access.may_change(request.user, dataset.task, current.owner_id),

@@ -1,0 +1,55 @@
+"""Turns an archive of runs into a run for each file."""
+
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.core.files import File
+
+from leaderboard.catalog.keys import lock_dataset
+from leaderboard.catalog.models import Dataset
+from leaderboard.escaping import terminal_text
+from leaderboard.files import NewFiles
+from leaderboard.jobs.attempts import Attempt, afresh
+from leaderboard.runs.models import NAME_LENGTH, Run
+from leaderboard.runs.services import create_runs, systems_named
+from metrics.notes import note
+from metrics.readers.containers import RunFile
+
+LISTED_RUNS = 100
+
+
+def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
+    """The first file takes the archive's place, so the id that the uploader holds stays a run's.
+
+    Every file is read through before any run exists, so a damaged archive makes none.
+    """
+    stored = [_store(member, attempt.files) for member in members]
+    names = [" ".join(terminal_text(member.name).split())[-NAME_LENGTH:] or "unnamed" for member in members]
+    with attempt.finishing([], lock=lambda: lock_dataset(archive.dataset_id), **afresh()):
+        first = Run.objects.get(id=archive.id)
+        if first.origin:  # Another key's job for this run got there first.
+            attempt.files.discard()
+            return
+        systems = systems_named(archive.owner, names)
+        shared = {
+            "owner": archive.owner,
+            "params": archive.params,
+            "columns": archive.columns,
+            "created_at": archive.created_at,
+        }
+        rest = [
+            Run(system=systems[name], **fields, **shared) for name, fields in zip(names[1:], stored[1:], strict=True)
+        ]
+        ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
+        origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
+        for field, value in (stored[0] | {"system": systems[names[0]]}).items():
+            setattr(first, field, value)
+        first.save()
+        Run.objects.filter(id__in=ids).update(origin=origin)
+
+
+def _store(member: RunFile, files: NewFiles) -> dict[str, Any]:
+    copy = member.source.on_disk()
+    with copy.open() as stream:
+        return files.save_upload("uploads", File(stream, name=PurePosixPath(member.source.name).name))

@@ -1,0 +1,81 @@
+"""Golden sets in a spreadsheet, where one cell lists all of a question's documents."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from metrics.notes import note
+from metrics.readers import aliases
+from metrics.readers.records import Record, records_table
+from metrics.readers.table import Table
+
+_LITERAL = re.compile(r"""\[\s*(\]|["'\d\-\[({].*\])|\{\s*(\}|["'\d].*\})""", re.DOTALL)
+_SEPARATORS = "\n;|,"
+
+
+def _literal(text: str) -> Any:
+    """A list as JSON has it, or as pandas writes Python's and NumPy's."""
+    if not _LITERAL.fullmatch(text):
+        return None
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        pass
+    if re.fullmatch(r"\[[\d\s,]*\]", text):
+        return re.findall(r"\d+", text)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # NumPy puts no commas between the items, and Python would join them into one text.
+            return ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _separator(table: Table, at: int) -> str | None:
+    """Only under a name in the plural, and with a row for each query, since an id may hold a comma too."""
+    queries = aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID)
+    if not aliases.plain(table.names[at]).endswith("s") or not queries:
+        return None
+    if len(set(table.column(queries[0]))) < 0.9 * len(table.sample):
+        return None
+    return next((mark for mark in _SEPARATORS if any(mark in cell for cell in table.column(at))), None)
+
+
+def with_lists(table: Table) -> Table:
+    if not table.has_header or not table.sample:
+        return table
+    docs = {at for tiers in (aliases.JUDGED_DOC, aliases.RANKED_DOC) for at in aliases.matching(table.names, tiers)}
+    filled = {at: [cell for cell in table.column(at)[:200] if cell] for at in range(len(table.names))}
+    literal = {
+        at for at, cells in filled.items() if cells and sum(_literal(c) is not None for c in cells) * 2 >= len(cells)
+    }
+    parted = {at: mark for at in docs - literal if (mark := _separator(table, at))}
+    if not parted and not (literal & docs if docs else literal):
+        return table
+
+    def value(at: int, cell: str | None) -> Any:
+        text = (cell or "").strip()
+        if at in parted:
+            return [item for item in text.split(parted[at]) if item.strip()]
+        if at not in literal:
+            return text
+        found = _literal(text)
+        return found if found is not None else [text] if text else []
+
+    def records() -> Iterator[Record]:
+        for batch in table.read({str(at): at for at in range(len(table.names))}):
+            for *cells, line in batch.rows.iter_rows():
+                yield (
+                    line,
+                    {name: value(at, cell) for at, (name, cell) in enumerate(zip(table.names, cells, strict=True))},
+                )
+
+    notes = [
+        note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end")) for at, mark in parted.items()
+    ]
+    return replace(records_table(table.file, table.format, records, table.place), notes=notes)

@@ -1,0 +1,98 @@
+import gzip
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+from metrics import InputError, RankingDataset, evaluate
+from metrics.readers import Source
+from metrics.readers.texts import read_texts
+from tests.support import writers
+from tests.support.samples import QRELS, RUNS
+
+RUN = "".join(f"q1 Q0 d{n} {n} {-n} tag\n" for n in range(1, 301))
+JUDGED = {"q1": {"d1": 1}}
+
+
+@pytest.mark.parametrize(
+    ("setting", "content"),
+    [
+        ("UNPACKED_BYTES", gzip.compress(RUN.encode())),
+        ("UNPACKED_BYTES", writers.zipped({"run": RUN})),
+        ("ROWS", RUN),
+        ("ROWS", writers.saved(pl.DataFrame({"qid": "q1", "docno": [f"d{n}" for n in range(1, 99)]}).write_parquet)),
+        ("QUERY_ROWS", RUN),
+        ("LINE_BYTES", RUN),
+        ("DOCUMENT_BYTES", '{"q1": ["d1", "d2", "d3"]}'),
+        ("JSON_DEPTH", '{"mteb_model_meta": ' + "[" * 20 + "]" * 20 + ', "a": {"b": {"q1": {"d1": 1}}}}'),
+        ("ARCHIVE_MEMBERS", writers.zipped({"run": RUN} | {f".{n}": "" for n in range(20)})),
+        ("ARCHIVE_MEMBERS", writers.tarred({"run": RUN} | {f".{n}": "" for n in range(20)})),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_each_limit_can_be_set_and_names_itself(write, monkeypatch, setting, content):
+    run = write("run", content)
+    assert evaluate(JUDGED, run, "mrr").means == {"mrr": 1}
+    monkeypatch.setenv(f"RANKBOARD_MAX_{setting}", "15")
+    with pytest.raises(InputError, match=f"limit of 15 .*RANKBOARD_MAX_{setting}"):
+        evaluate(JUDGED, run)
+
+
+def test_a_matrix_is_refused_by_its_header():
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+    claimed = writers.saved(lambda buffer: np.lib.format.write_array_header_1_0(buffer, header))
+    with pytest.raises(InputError, match="RANKBOARD_MAX_MATRIX_CELLS"):
+        evaluate(RankingDataset(["q"], [[0]], ["a"]), Source.from_bytes("m", claimed))
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "setting"),
+    [(b"", b"x", "LINE_BYTES"), (b'{"q1": "', b"x", "DOCUMENT_BYTES"), (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS")],
+)
+def test_a_bomb_is_refused_in_little_memory(write, start, filler, setting):
+    bomb = write("bomb", gzip.compress(start) + gzip.compress(filler * ((16 << 20) // len(filler))) * 640)
+    measured = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:]);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == 'darwin' else 10))"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        measured,
+        sys.executable,
+        "-m",
+        "leaderboard.cli",
+        "evaluate",
+        write("q", QRELS),
+        bomb,
+    ]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert f"RANKBOARD_MAX_{setting}" in result.stderr
+    assert int(result.stdout) < 2048
+
+
+@pytest.mark.parametrize("container", sorted(set(writers.CONTAINERS) - {"plain"}))
+@pytest.mark.parametrize("lost", [1, 9, 150])
+def test_a_cut_off_file_is_refused(container, lost):
+    with pytest.raises(InputError, match="cut off or damaged"):
+        evaluate(JUDGED, Source.from_bytes("run", writers.as_file(RUN, container=container)[:-lost]))
+
+
+def test_a_tar_cut_between_two_files_is_refused():
+    with pytest.raises(InputError, match="cut off or damaged"):
+        evaluate(JUDGED, Source.from_bytes("runs", writers.tarred(RUNS)[:1024]))
+
+
+@pytest.mark.parametrize("pack", [writers.zipped, writers.tarred])
+def test_a_path_in_an_archive_is_only_a_label(tmp_path, write, pack):
+    target = tmp_path / "escaped"
+    assert evaluate(JUDGED, write("in/run", pack({f"../../../../../../../..{target}": RUN})), "mrr").means == {"mrr": 1}
+    assert not target.exists()
+
+
+def test_xml_entities_are_never_expanded():
+    topics = b'<?xml version="1.0"?><!DOCTYPE t [<!ENTITY a "b">]><t><topic number="1"><query>&a;</query></topic></t>'
+    with pytest.raises(InputError, match="entities"):
+        list(read_texts(Source.from_bytes("topics", topics), 100))
