@@ -17,7 +17,7 @@ class ColumnsForm(forms.Form):
 
     def __init__(self, kind: str, errors: Sequence[Mapping[str, Any]], chosen: Mapping[str, str], data: Any = None):
         super().__init__(data, initial=dict(chosen))
-        fault = errors[0] if errors else {"code": "", "data": {}}
+        fault: Mapping[str, Any] = errors[0] if errors else {"code": "", "data": {}}
         self.chosen, self.table = chosen, fault["data"].get("table")
         if fault["code"] == "which_part":
             parts = [(name, name) for name in fault["data"]["choices"]]

@@ -123,11 +123,11 @@ def _tar_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
 
         return open_member
 
-    archive = tarfile.TarFile(fileobj=_Bounded(stream, _TAR_HEADER_BYTES, damaged))
-    for count, entry in enumerate(archive, 1):
-        limits.ARCHIVE_MEMBERS.check(count, source.name)
-        if entry.isfile():
-            yield _member(source, entry.name, entry.size, opener(entry))
+    with tarfile.TarFile(fileobj=_Bounded(stream, _TAR_HEADER_BYTES, damaged)) as archive:
+        for count, entry in enumerate(archive, 1):
+            limits.ARCHIVE_MEMBERS.check(count, source.name)
+            if entry.isfile():
+                yield _member(source, entry.name, entry.size, opener(entry))
     # tarfile takes a cut between two members for the end, but a whole archive ends with blocks of zeros.
     stream.seek(archive.offset)
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

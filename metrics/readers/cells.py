@@ -53,7 +53,7 @@ def checked_batches(table: Table, columns: Columns) -> Iterator[Batch]:
             if values.dtype == pl.String:
                 values, unclear = parse_numbers(values, decimal_comma=table.decimal_comma, ranks=role == "rank")
                 faults += _faults(table, rows, unclear, "unclear_number", role)
-            wrong = values.is_nan().fill_null(True)
+            wrong = (values.is_nan() if role == "score" else ~values.is_finite()).fill_null(True)
             if role == "rank" and "score" in columns and wrong.any():  # Beside a score, a rank is only checked.
                 wrong &= rows[role].cast(pl.String).str.strip_chars().fill_null("") != ""
             faults += _faults(table, rows, wrong, "not_a_number", role)

@@ -50,11 +50,10 @@ class _Picker:
         taken = {*self.columns.values(), *passed_over}
         return aliases.matching(self.table.names, tiers, taken) if self.table.has_header else []
 
-    def pick(self, role: str, tiers: Sequence[str]) -> None:
+    def pick(self, role: str, tiers: Sequence[str], *, per_document: bool = False) -> None:
         if role in self.settled or role in self.columns:
             return
-        about_query = self._per_query() if role in ("grade", "score", "rank") else set()
-        found = self.matching(tiers, about_query)
+        found = self.matching(tiers, self.per_query() if per_document else ())
         if len(found) > 1:
             raise self.question(role, found)
         if found:
@@ -77,7 +76,7 @@ class _Picker:
 
     def unexplained_values(self) -> list[int]:
         """Columns of numbers or grade words with no role. Passing one over could silently change every score."""
-        ignored = {*self.columns.values(), *self.matching(aliases.UNUSED), *self._per_query()}
+        ignored = {*self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
         samples = {at: [cell for cell in self.table.column(at) if cell] for at in range(len(self.table.names))}
         return [
             at
@@ -85,8 +84,8 @@ class _Picker:
             if at not in ignored and cells and all(is_number(cell) or is_grade_word(cell) for cell in cells)
         ]
 
-    def _per_query(self) -> set[int]:
-        """Beside a list of documents, a single value is about the query, and no grade or score."""
+    def per_query(self) -> set[int]:
+        """Beside a list of documents, a single number is about the query as a whole."""
         lists = self.table.list_columns
         return set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
 
@@ -122,7 +121,8 @@ def judgment_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
         raise refusal("run_as_judgments", file=table.file, evidence="it lists retrieved documents")
     if "grade" not in picker.settled and picker.matching(aliases.RANK[:1]) and not picker.matching(aliases.GRADE[:1]):
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
-    picker.pick("grade", aliases.GRADE)
+    picker.pick("grade", aliases.GRADE[:1])
+    picker.pick("grade", aliases.GRADE[1:], per_document=True)
     if "grade" not in {*picker.columns, *picker.settled} and (unexplained := picker.unexplained_values()):
         raise picker.question("grade", unexplained)
     if len(picker.matching(aliases.QUERY_TEXT)) == 1:
@@ -141,11 +141,11 @@ def run_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
         raise refusal("judgments_as_run", file=table.file, evidence="it lists relevant documents")
     picker.require_ids()
     if "rank" not in picker.columns:  # Someone who names the rank and no score wants the rank to count.
-        picker.pick("score", aliases.SCORE)
+        picker.pick("score", aliases.SCORE, per_document=True)
     if "score" not in picker.columns or len(picker.matching(aliases.RANK[:1])) == 1:
-        picker.pick("rank", aliases.RANK)
+        picker.pick("rank", aliases.RANK, per_document=True)
     if not order_is_chosen and not picker.columns.keys() & {"score", "rank"}:
-        if grades := picker.matching(aliases.GRADE):
+        if grades := picker.matching(aliases.GRADE, picker.per_query()):
             evidence = f'it has the column "{table.names[grades[0]]}" and none for scores or ranks'
             raise refusal("judgments_as_run", file=table.file, evidence=evidence)
         if unexplained := picker.unexplained_values():

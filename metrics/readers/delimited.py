@@ -103,7 +103,7 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
         for chunk in stream:
             regular = None
             if b'"' not in chunk.data and not (repeated_header and repeated_header in b"\n" + chunk.data):
-                regular = parse_regular(chunk, separator, width, columns, full=False)
+                regular = parse_regular(chunk, separator, width, columns, full=False, numbers=separator != ";")
             if regular is None:
                 rows = list(reader.of(chunk))
                 yield batch_of([row for _, row in rows], [line for line, _ in rows], columns)

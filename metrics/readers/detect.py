@@ -27,6 +27,7 @@ from metrics.readers.xlsx import sheet_as_text
 
 # An id in a TREC file may start with a bracket too, so what follows the bracket counts.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
+_PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
@@ -79,6 +80,10 @@ def _detect_file(source: Source, part: str | None) -> Content:
     if magic.startswith(_OLD_EXCEL_MAGIC):
         raise refusal("other_spreadsheet", file=source.name)
     if not is_json(source):
+        preface = _PREFACE.match(head := head_text(source))
+        if preface and _JSON_START.match(head, preface.end()):
+            reason = "JSON allows no comment or code fence; remove it"
+            raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
         return with_lists(text_table(source))
     if is_json_lines(source):
         return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")

@@ -6,12 +6,15 @@ from metrics.readers.table import Columns
 from metrics.readers.text import Chunk
 
 
-def parse_regular(chunk: Chunk, separator: str, width: int, columns: Columns, *, full: bool) -> pl.DataFrame | None:
+def parse_regular(
+    chunk: Chunk, separator: str, width: int, columns: Columns, *, full: bool, numbers: bool = True
+) -> pl.DataFrame | None:
     """None where the chunk needs the general path, which is also the one that words a fault.
 
-    With `full`, no cell may be empty; without it, none in the wanted columns or the last.
+    With `full`, no cell may be empty; without it, none in the wanted columns or the last. Without `numbers`,
+    scores and ranks stay text, for a file in which 1.000 may be a thousand.
     """
-    numeric = {at for role, at in columns.items() if role in ("score", "rank")}
+    numeric = {at for role, at in columns.items() if numbers and role in ("score", "rank")}
     if any(at in numeric for role, at in columns.items() if role not in ("score", "rank")):
         return None
     schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}

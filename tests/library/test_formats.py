@@ -98,6 +98,7 @@ def test_a_tasks_own_labels_come_first_and_a_note_states_the_mapping():
         (b"\x89PNG\r\n\x1a\n\0\0", "not text"),
         (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as .xlsx or CSV"),
         (HEAD, "no rows"),
+        ('// May\n{"q": {"a": 1}}', "JSON allows no comment"),
     ],
     ids=short,
 )
@@ -157,7 +158,7 @@ def test_the_user_can_settle_what_is_unclear():
     assert grades("qid,docno,year\nq,a,2020\n", '{"grade": null}') == {"a": 1}
     sheets = xlsx(May=[HEAD.split(","), ["q", "a", 1]], June=[HEAD.split(","), ["q", "a", 2]])
     assert grades(sheets, "part=June") == {"a": 2}
-    with pytest.raises(InputError, match='which sheet to read. Choose from "May", "June"'):
+    with pytest.raises(InputError, match='Choose from "May", "June"'):
         read(sheets)
     splits = json.dumps({"mteb_model_meta": {}, "en": {"dev": {"q": {"a": 1}}, "test": {"q": {"b": 1}}}})
     assert order(splits, {"part": "test"}) == [None, 1, None]
