@@ -1,7 +1,7 @@
 FROM python:3.11-slim
 
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
+RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[s3]' \
     && rm -r /source \
     && useradd --uid 10001 --no-create-home rankboard \
     && install -d -o rankboard /data

@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: run test lint pins
+.PHONY: run test test-faults lint pins
 
 run: $(INSTALLED)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --ignore tests/faults $(ARGS)
+
+# Slow: these kill, freeze and starve real processes.
+test-faults: $(INSTALLED)
+	$(BIN)/pytest tests/faults $(ARGS)
 
 # The checks load Django's settings, which must not touch a real data folder.
 lint: export RANKBOARD_DATA_DIR := $(CURDIR)/.venv/lint-data

@@ -5,25 +5,34 @@ x-rankboard: &rankboard
   build: .
   restart: unless-stopped
   environment:
-    DATABASE_URL: postgres://rankboard:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to random letters and digits}@postgres/rankboard
-    REDIS_URL: redis://redis
-    RANKBOARD_ALLOWED_HOSTS: ${RANKBOARD_ALLOWED_HOSTS:-}
-    EMAIL_URL: ${EMAIL_URL:-}
-    RANKBOARD_FROM_EMAIL: ${RANKBOARD_FROM_EMAIL:-}
+    DATABASE_URL: postgres://rankboard:${POSTGRES_PASSWORD:?Set it to random letters and digits}@postgres:5432/rankboard
+    REDIS_URL: redis://redis:6379/0
+    RANKBOARD_DATA_DIR: /data
+  env_file: # Any other setting.
+    - path: .env
+      required: false
   volumes:
     - data:/data
   depends_on:
-    postgres:
-      condition: service_healthy
+    migrate:
+      condition: service_completed_successfully
     redis:
       condition: service_healthy
 
 services:
+  migrate:
+    <<: *rankboard
+    command: [rankboard, manage, migrate, --no-input]
+    restart: "no"
+    depends_on:
+      postgres:
+        condition: service_healthy
+
   web:
     <<: *rankboard
-    command: [rankboard, serve, --host, 0.0.0.0, --no-worker]
+    command: [rankboard, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     ports:
-      - 8000:8000
+      - ${WEB_PORT:-8000}:8000
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 10s
@@ -32,6 +41,11 @@ services:
   worker:
     <<: *rankboard
     command: [rankboard, worker]
+    stop_grace_period: 1m
+    healthcheck:
+      test: [CMD-SHELL, 'find "$$RANKBOARD_DATA_DIR/tmp/worker-$$(uname -n)" -mmin -1 | grep -q .']
+      interval: 30s
+      start_period: 30s
 
   redis:
     image: redis:7
@@ -48,7 +62,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: rankboard
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD to random letters and digits}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it to random letters and digits}
     volumes:
       - postgres:/var/lib/postgresql/data
     healthcheck:

@@ -27,6 +27,13 @@ app.conf.update(
 if settings.REDIS_URL:
     # Acknowledging late, one at a time, keeps a busy worker from taking the wake-up that an idle one could use.
     app.conf.update(broker_url=settings.REDIS_URL, task_acks_late=True, worker_prefetch_multiplier=1)
+    # Reconnect within seconds, however long Redis was away, and notice a connection that has gone dead.
+    app.conf.broker_transport_options = {
+        "interval_max": 2,
+        "socket_keepalive": True,
+        "socket_timeout": 20,
+        "socket_connect_timeout": 5,
+    }
 else:
     _queue = str(settings.DATA_DIR / "queue")
     app.conf.update(

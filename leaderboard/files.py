@@ -1,13 +1,13 @@
 """Stored files. Their names are ours; the name a user gave is only ever data."""
 
-import hashlib
+import os
+import shutil
 import uuid
 from pathlib import PureWindowsPath
-from types import TracebackType
 from typing import Any
 
+from django.conf import settings
 from django.core.files import File
-from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models
 from django.db.models.fields.files import FieldFile
@@ -30,7 +30,11 @@ class Upload(models.Model):
         abstract = True
 
     def source(self) -> Source:
-        return Source(self.file_name, lambda: default_storage.open(str(self.file.name)), local_path(self.file))
+        name = str(self.file)
+        if isinstance(default_storage, FileSystemStorage):
+            return Source(self.file_name, lambda: default_storage.open(name), default_storage.path(name))
+        with default_storage.open(name) as stream:  # Fetched once, though a reader opens it several times.
+            return Source.from_blocks(self.file_name, stream.chunks(1 << 20))
 
     def download(self) -> FileResponse:
         stream = default_storage.open(str(self.file.name))
@@ -39,44 +43,24 @@ class Upload(models.Model):
         )
 
 
-def local_path(file: FieldFile) -> str | None:
-    return default_storage.path(str(file)) if isinstance(default_storage, FileSystemStorage) else None
+def local_path(file: FieldFile) -> str:
+    """The stored file itself or, from remote storage, a copy that lasts for some hours."""
+    if isinstance(default_storage, FileSystemStorage):
+        return default_storage.path(str(file))
+    copy = settings.FILE_UPLOAD_TEMP_DIR / str(file).replace("/", "-")
+    try:
+        os.utime(copy)
+    except FileNotFoundError:
+        draft = copy.with_suffix(f".{uuid.uuid4().hex}")
+        with default_storage.open(str(file)) as stream, draft.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+        draft.rename(copy)
+    return str(copy)
 
 
 def read_file(file: FieldFile | str) -> bytes:
     with default_storage.open(str(file)) as stream:
         return bytes(stream.read())
-
-
-class NewFiles:
-    """Files written ahead of the transaction that refers to them, and removed again if it does not happen."""
-
-    def __init__(self) -> None:
-        self.names: list[str] = []
-
-    def __enter__(self) -> "NewFiles":
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        if error is not None:
-            self.discard()
-
-    def save(self, folder: str, content: "bytes | File[Any]") -> str:
-        name = f"{folder}/{uuid.uuid4().hex}"
-        self.names.append(name)  # First, so that a half-written file is removed too.
-        return default_storage.save(name, ContentFile(content) if isinstance(content, bytes) else content)
-
-    def save_upload(self, folder: str, upload: "File[Any]") -> dict[str, Any]:
-        """The fields of an `Upload`."""
-        digest = hashlib.sha256()
-        for chunk in upload.chunks(1 << 20):
-            digest.update(chunk)
-        fields = {"file_name": upload_name(upload), "size": upload.size, "sha256": digest.hexdigest()}
-        return fields | {"file": self.save(folder, upload)}
-
-    def discard(self) -> None:
-        while self.names:
-            default_storage.delete(self.names.pop())
 
 
 def upload_name(upload: "File[Any]") -> str:

@@ -24,6 +24,8 @@ def upload_limit(get_response: Handler) -> Handler:
         length = request.headers.get("Content-Length", "")
         if length.isdecimal() and int(length[:30]) > limits.UPLOAD_BYTES.value:
             return plain_refusal(request, 413, "Too large", str(limits.UPLOAD_BYTES.refusal()))
+        if not length and "Transfer-Encoding" in request.headers:  # Django would see an empty body.
+            return plain_refusal(request, 411, "Length required", "Send the request with a Content-Length.")
         return get_response(request)
 
     return middleware

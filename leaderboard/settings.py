@@ -22,6 +22,27 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RANKBOARD_ALLOWED
 if _bound_host := env.str("RANKBOARD_BOUND_HOST", ""):  # Set by `rankboard serve` from its --host.
     ALLOWED_HOSTS += [f"[{_bound_host}]" if ":" in _bound_host else _bound_host, socket.gethostname()]
 
+PROXY_COUNT = ALLAUTH_TRUSTED_PROXY_COUNT = env.int("RANKBOARD_PROXIES", 0)
+if PROXY_COUNT:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+if env.bool("RANKBOARD_HTTPS", False):
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": ["'self'"],
+        "script-src": ["'self'"],
+        "style-src": ["'self'", "'unsafe-inline'"],  # Plotly styles its charts inline,
+        "img-src": ["'self'", "data:", "blob:"],  # and saves them through such addresses.
+        "object-src": ["'none'"],
+        "base-uri": ["'none'"],
+        "form-action": ["'self'"],
+        "frame-ancestors": ["'none'"],
+    }
+}
+
 INSTALLED_APPS = [
     "leaderboard.accounts",
     "leaderboard.jobs",
@@ -39,11 +60,11 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
-    "django_cleanup.apps.CleanupConfig",  # Removes a row's files once its deletion is committed.
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "leaderboard.middleware.upload_limit",
     "leaderboard.middleware.api_errors_as_json",
@@ -76,6 +97,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "leaderboard.context.site",
             ]
         },
     }
@@ -93,14 +115,34 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL",
     }
+else:
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # In the database, so that sign-in limits hold across processes and do not depend on Redis.
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "rankboard_cache"}}
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "rankboard_cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [PACKAGE_DIR / "static", ("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
 WHITENOISE_USE_FINDERS = True  # Files are served from the installed packages, so there is nothing to collect.
 MEDIA_ROOT = DATA_DIR / "files"
+if _bucket := env.str("RANKBOARD_S3_BUCKET", ""):
+    STORAGES = {
+        "default": {
+            "BACKEND": "storages.backends.s3.S3Storage",
+            "OPTIONS": {
+                "bucket_name": _bucket,
+                "endpoint_url": env.str("RANKBOARD_S3_ENDPOINT", "") or None,
+                "max_memory_size": 8 << 20,
+            },
+        },
+        "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    }
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
@@ -120,6 +162,9 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/300s/key", "signup": "20/m/ip"}
+SIGNUP_OPEN = env.bool("RANKBOARD_SIGNUP", True)
+UPLOADS_PER_HOUR = max(env.int("RANKBOARD_UPLOADS_PER_HOUR", 1000), 1)
 
 globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://"))
 EMAIL_TIMEOUT = 10

@@ -1,29 +1,38 @@
 from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from leaderboard.accounts import views as accounts
 from leaderboard.api.app import api
-from leaderboard.boards.views import board, compare, overview, queries, run, thresholds
+from leaderboard.boards.views import board, compare, overview, queries, run, thresholds, versions
 from leaderboard.catalog import views as catalog
-from leaderboard.health import healthz
+from leaderboard.ops import errors, health, status
 from leaderboard.runs import views as runs
 
 admin.site.site_header = admin.site.site_title = "Rankboard admin"
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
 
 # No slug starts with a hyphen, so routes under "-/" take no name away from tasks or datasets.
-dataset_routes = [
+scored_routes = [
     path("", board.board, name="board"),
     path("thresholds/", thresholds.thresholds, name="thresholds"),
     path("compare/", compare.compare, name="compare"),
     path("queries/", queries.queries, name="queries"),
     path("query/", queries.query, name="query"),
     path("per-query.csv", queries.query_scores_csv, name="query_scores_csv"),
-    path("about/", overview.dataset, name="dataset"),
+    path("changes/", versions.changes, name="changes"),
+    path("judge-next.csv", versions.judge_next, name="judge_next"),
     path("judgments/", catalog.download_judgments, name="download_judgments"),
+]
+dataset_routes: list[URLPattern | URLResolver] = [
+    *scored_routes,
+    re_path(r"^v(?P<version>[0-9.]+)/", include(scored_routes)),
+    path("about/", overview.dataset, name="dataset"),
+    path("versions/", versions.versions, name="versions"),
+    path("versions/new/", catalog.upload_judgments, name="upload_judgments"),
     path("upload/", runs.upload_runs, name="upload_runs"),
     path("retry/", catalog.retry_dataset, name="retry_dataset"),
+    path("cancel/", catalog.cancel_dataset, name="cancel_dataset"),
     path("delete/", catalog.delete_dataset, name="delete_dataset"),
 ]
 task_routes: list[URLPattern | URLResolver] = [
@@ -37,11 +46,14 @@ run_routes = [
     path("file/", runs.download_run, name="download_run"),
     path("rename/", runs.rename_run, name="rename_run"),
     path("retry/", runs.retry_run, name="retry_run"),
+    path("cancel/", runs.cancel_run, name="cancel_run"),
     path("delete/", runs.delete_run, name="delete_run"),
 ]
 urlpatterns = [
     path("", overview.home, name="home"),
-    path("healthz", healthz, name="healthz"),
+    path("healthz", health.healthz, name="healthz"),
+    path("readyz", health.readyz, name="readyz"),
+    path("status/", status.status, name="status"),
     path("tasks/-/new/", catalog.new_task, name="new_task"),
     path("tasks/<slug:task>/", include(task_routes)),
     path("runs/<int:run_id>/", include(run_routes)),
@@ -50,3 +62,4 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),
 ]
+handler500 = errors.server_error

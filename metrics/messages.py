@@ -25,6 +25,7 @@ _ARGUMENTS = {
     "no_metrics": Message("name at least one metric."),
     "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
     "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),
+    "cancelled": Message("it was cancelled."),
     "failure": Message("{reason}"),
 }
 
@@ -173,4 +174,15 @@ _NOTES = {
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES
+_ADDITIONS = {
+    "additions_need_grades": Message("the dataset's judgments have grades, so additions need them too."),
+    "additions_by_position": Message("a ranking dataset can replace judgments, but cannot be added to them."),
+    "additions_outside": Message("the ranking dataset has no query or target at the positions {ids:quoted}."),
+    "added_queries": Message(
+        "added {count:new query/new queries}, on which a run without them scores 0.",
+        "If a spreadsheet has changed the ids, correct them: {ids:quoted}.",
+        warning=True,
+    ),
+}
+
+MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _ADDITIONS

@@ -4,6 +4,8 @@ from django.db.models.functions import Lower
 
 
 class User(AbstractUser):
+    allowance_full_at = models.DateTimeField(null=True, editable=False)  # See allowance.py.
+
     class Meta:
         # Signing in ignores case, so two names that differ only in case would lock each other out.
         constraints = [

@@ -10,7 +10,7 @@ from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.scope import Means, Scope
 from leaderboard.boards.standings import Standings
 from leaderboard.catalog import access
-from leaderboard.catalog.selectors import get_dataset
+from leaderboard.catalog.selectors import get_dataset, get_key
 from leaderboard.jobs import models as jobs
 from leaderboard.runs.forms import OneRunForm
 from leaderboard.runs.models import Run
@@ -62,6 +62,7 @@ def _run_out(request: HttpRequest, run: Run, threshold: str | None) -> dict[str,
 class BoardQuery(Schema):
     threshold: str | None = Field(None, description="A number above 0. The default is the task's.")
     sort: str | None = Field(None, description="A metric, best first. The default is the primary one.")
+    version: str | None = Field(None, description="An earlier version, such as 1 or 1.2.")
     rows: Literal["systems", "all"] = "systems"
     limit: int = Field(100, ge=0, le=10_000)
     offset: int = Field(0, ge=0)
@@ -73,11 +74,16 @@ def read_board(request: HttpRequest, task: str, dataset: str, query: Query[Board
     if current.shown_key is None:
         rules = current.task.rules
         return {"count": 0, "rows": [], "sort": rules.primary.name, "threshold": rules.threshold, "conventions": ""}
-    scope = Scope.of(current, query.threshold)
+    scope = Scope.of(current, query.threshold, get_key(current, query.version) if query.version else None)
     standings = Standings(scope, scored_entries(scope, all_runs=query.rows == "all"), scope.metric(query.sort))
     rows = [
         {"rank": rank, "system": e.system, "run": e.run, "owner": e.owner, "scores": _scores(scope, e.means)}
         for rank, e in standings.ranked[query.offset :][: query.limit]
     ]
-    about = {"sort": standings.metric.name, "threshold": scope.threshold, "conventions": scope.conventions}
+    about = {
+        "sort": standings.metric.name,
+        "threshold": scope.threshold,
+        "conventions": scope.conventions,
+        "version": scope.key.name,
+    }
     return {"count": len(standings.ranked), "rows": rows} | about

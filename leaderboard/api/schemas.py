@@ -38,11 +38,13 @@ class JobOut(Schema):
     status: Literal["queued", "running", "done", "failed"]
     error: str | None
     notes: list[str]
+    place_in_queue: int | None
 
 
 def job_fields(viewer: Viewer, task: Task, owner_id: int, progress: Progress) -> dict[str, Any]:
     return {
         "status": str(progress.status),
+        "place_in_queue": progress.place,
         "error": "\n".join(error.text for error in access.shown_errors(viewer, task, owner_id, progress.errors))
         or None,
         "notes": [note.text for note in access.shown_notes(viewer, task, progress.notes)],
@@ -53,6 +55,11 @@ class DatasetOut(JobOut):
     task: str
     slug: str
     name: str
+
+
+class VersionOut(JobOut):
+    version: int
+    shown: bool  # Whether the board has switched to it, now or in the past.
 
 
 class RunOut(JobOut):
@@ -79,3 +86,4 @@ class BoardOut(Schema):
     sort: str
     threshold: float
     conventions: str
+    version: str | None = None

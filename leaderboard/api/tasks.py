@@ -1,14 +1,14 @@
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import File, Form, Router, Status, UploadedFile
 
 from leaderboard.api.forms import valid
-from leaderboard.api.schemas import DatasetOut, TaskIn, TaskOut, job_fields
+from leaderboard.api.schemas import DatasetOut, TaskIn, TaskOut, VersionOut, job_fields
 from leaderboard.catalog import access, services
-from leaderboard.catalog.forms import DatasetForm, TaskForm
-from leaderboard.catalog.models import Dataset, Task
-from leaderboard.catalog.selectors import dataset_progress, get_dataset, get_task
+from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
+from leaderboard.catalog.models import Dataset, Judgments, Task
+from leaderboard.catalog.selectors import dataset_progress, found, get_dataset, get_task, job_progress
 
 router = Router(tags=["tasks and datasets"])
 
@@ -51,6 +51,33 @@ def upload_dataset(
 @router.get("/tasks/{slug:task}/datasets/{slug:dataset}", response=DatasetOut)
 def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
     return _dataset_out(request, get_dataset(request.user, task, dataset))
+
+
+@router.post("/tasks/{slug:task}/datasets/{slug:dataset}/judgments", response={202: VersionOut})
+def upload_judgments(
+    request: HttpRequest,
+    task: str,
+    dataset: str,
+    judgments: File[UploadedFile],
+    mode: Form[Literal["replace", "merge"]],
+    comment: Form[str] = "",
+    columns: Form[str] = "",
+) -> Status[dict[str, Any]]:
+    current = get_dataset(access.signed_in(request.user), task, dataset)
+    user = access.require_judgments_uploader(request.user, current)
+    form = valid(JudgmentsForm(request.POST, request.FILES))
+    return Status(202, _version_out(request, current, services.add_judgments(user, current, **form.cleaned_data)))
+
+
+@router.get("/tasks/{slug:task}/datasets/{slug:dataset}/judgments/{int:version}", response=VersionOut)
+def read_version(request: HttpRequest, task: str, dataset: str, version: int) -> dict[str, Any]:
+    current = get_dataset(request.user, task, dataset)
+    return _version_out(request, current, found(current.versions.filter(version=version).first(), "version"))
+
+
+def _version_out(request: HttpRequest, dataset: Dataset, judgments: Judgments) -> dict[str, Any]:
+    fields = job_fields(request.user, dataset.task, dataset.owner_id, job_progress(judgments))
+    return fields | {"version": judgments.version, "shown": judgments.keys.filter(revision__gt=0).exists()}
 
 
 def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:

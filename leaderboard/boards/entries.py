@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, Q
+from django.db.models import Max
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.scope import Means, Scope
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset
-from leaderboard.jobs.messages import Worded, worded
+from leaderboard.jobs.messages import Worded
 from leaderboard.jobs.models import ENDED, PENDING, Status
+from leaderboard.jobs.queue import live_workers, place_in_queue
 from leaderboard.runs.models import Run, Scoring
 from metrics.arrays import Floats
 from metrics.names import Metric
@@ -31,10 +32,11 @@ class Entry(NamedTuple):
     depth: int
     incomplete: bool
     means: Means
+    version: str = ""  # The query string that keeps a link on an earlier version.
 
     @property
     def url(self) -> str:
-        return f"/runs/{self.run}/"  # Not reverse(), which would take most of a large board's time.
+        return f"/runs/{self.run}/{self.version}"  # reverse() would take most of a large board's time.
 
 
 def scored_entries(scope: Scope, *, all_runs: bool = False, runs: Sequence[int] | None = None) -> list[Entry]:
@@ -43,7 +45,11 @@ def scored_entries(scope: Scope, *, all_runs: bool = False, runs: Sequence[int] 
     if runs is not None:
         scorings = scorings.filter(run__in=runs)
     fields = ("run__system", "run__system__name", "run__owner__username", "run__pinned", "run__created_at")
-    entries = [Entry(*values) for values in scorings.values_list("id", "run", *fields, "depth", "incomplete", "means")]
+    version = f"?version={scope.key.name}" if scope.pinned else ""
+    entries = [
+        Entry._make((*values, version))
+        for values in scorings.values_list("id", "run", *fields, "depth", "incomplete", "means")
+    ]
     if all_runs or runs is not None:
         return entries
     chosen = {entry.system_id: entry for entry in entries} | {e.system_id: e for e in entries if e.pinned}
@@ -58,6 +64,7 @@ class Unranked(NamedTuple):
     run: Run
     status: str
     errors: list[Worded]
+    place: int | None = None
 
 
 class Activity(NamedTuple):
@@ -65,6 +72,9 @@ class Activity(NamedTuple):
     waiting_count: int
     failed: list[Unranked]
     rescored: tuple[int, int] | None  # Ended and all, while the board is on its way to a new key.
+    new_version: int | None = None
+    stalled: bool = False
+    no_worker: bool = False
 
     @property
     def busy(self) -> bool:
@@ -81,21 +91,32 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     failed = scorings.filter(status=Status.FAILED).order_by("-run_id")
     if not access.organises(viewer, dataset.task):
         failed = failed.filter(run__owner=viewer.pk or 0)
-    may_read = access.may_read_judgments(viewer, dataset.task)
-
-    def listed(found: Sequence[Scoring]) -> list[Unranked]:
-        return [Unranked(row.run, row.status, worded(row.errors, may_read_judgments=may_read)) for row in found]
-
+    pending = list(waiting[:LISTED_UNRANKED])
+    first = next((row for row in pending if row.status == Status.QUEUED), None)
     return Activity(
-        listed(list(waiting[:LISTED_UNRANKED])),
-        waiting.count(),
-        listed(list(failed[:LISTED_UNRANKED])),
-        _rescored(dataset),
+        [Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
+        waiting.count() if pending else 0,
+        [
+            Unranked(row.run, row.status, access.shown_notes(viewer, dataset.task, row.errors[:1]))
+            for row in failed[:LISTED_UNRANKED]
+        ],
+        no_worker=bool(pending) and not live_workers().exists(),
+        **_rescoring(dataset),
     )
 
 
-def _rescored(dataset: Dataset) -> tuple[int, int] | None:
+def rescoring(dataset: Dataset) -> Activity:
+    return Activity([], 0, [], **_rescoring(dataset))
+
+
+def _rescoring(dataset: Dataset) -> dict[str, Any]:
+    shown = dataset.shown_key
     target = dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
-    if target is None or target.status == Status.FAILED:
-        return None
-    return target.scorings.aggregate(n=Count("id", filter=Q(status__in=ENDED)))["n"], dataset.runs.count()
+    if target and target.status == Status.FAILED:
+        return {"rescored": None, "stalled": True}
+    newest = dataset.versions.exclude(status=Status.FAILED).aggregate(version=Max("version"))["version"]
+    new_version = newest if shown and newest > shown.judgments.version else None
+    if not target and not new_version:
+        return {"rescored": None}
+    ended = target.scorings.filter(status__in=ENDED).count() if target else 0
+    return {"rescored": (ended, dataset.runs.count()), "new_version": new_version}

@@ -24,7 +24,7 @@ def query_ids(scope: Scope) -> list[str]:
 
 def query_url(scope: Scope, metric: Metric) -> str:
     """To be followed by run numbers and the query."""
-    return f"{scope.dataset.url('query')}?threshold={quote_plus(scope.parameter)}&metric={metric.name}&runs="
+    return f"{scope.url('query')}?threshold={quote_plus(scope.parameter)}&metric={metric.name}&runs="
 
 
 def run_list(entries: Sequence[Entry]) -> str:

@@ -1,9 +1,10 @@
 """Which scores a view is about: a dataset, the key it shows, and a threshold."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from django.urls import reverse
 from django.utils.text import capfirst
 
 from leaderboard.catalog.models import Dataset, ScoreKey, Task
@@ -42,13 +43,24 @@ class Scope:
     key: ScoreKey
     threshold: float
     level: int | None  # None above the top grade, where nothing is relevant.
+    pinned: bool = False  # Whether its address names the key, so that its links must too.
 
     @classmethod
-    def of(cls, dataset: Dataset, threshold: str | None = None) -> "Scope":
-        key = dataset.shown_key
+    def of(cls, dataset: Dataset, threshold: str | None = None, key: ScoreKey | None = None) -> "Scope":
+        pinned, key = key is not None, key or dataset.shown_key
         assert key is not None
         value = parse_threshold(threshold) if threshold else key.rules.threshold
-        return cls(dataset, key, value, key.levels.find(value))
+        return cls(dataset, key, value, key.levels.find(value), pinned)
+
+    @property
+    def is_current(self) -> bool:
+        return self.key.id == self.dataset.shown_key_id
+
+    def url(self, page: str) -> str:
+        return self.permanent_url(page) if self.pinned else self.dataset.url(page)
+
+    def permanent_url(self, page: str = "board") -> str:
+        return reverse(page, args=[self.task.slug, self.dataset.slug, self.key.name])
 
     @property
     def task(self) -> Task:
@@ -72,7 +84,7 @@ class Scope:
         return levels
 
     def at(self, level: Level) -> "Scope":
-        return Scope(self.dataset, self.key, level.value, level.position)
+        return replace(self, threshold=level.value, level=level.position)
 
     @property
     def relevance(self) -> str:
@@ -114,9 +126,10 @@ class Scope:
     @property
     def conventions(self) -> str:
         judgments = self.key.judgments
+        source = "with additions" if judgments.merges else f"SHA-256 {judgments.sha256[:12]}"
         ties = "the lower column" if judgments.summary["matrix"] else "the higher document id"
         return (
-            f"Judgments version {judgments.version} (SHA-256 {judgments.sha256[:12]}), {self.query_count:,} "
+            f"Judgments version {judgments.version} ({source}), {self.query_count:,} "
             f"{'query' if self.query_count == 1 else 'queries'}, {self.rules.preset} preset. "
             f"{self.rules.conventions.describe()} Of equal scores, {ties} ranks first."
         )

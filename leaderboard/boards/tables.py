@@ -30,6 +30,7 @@ class Style(StrEnum):
     P = "p"
     TWO_DECIMALS = "coarse"
     COUNT = "count"
+    GRADE = "grade"
     MOVE = "move"  # Places gained or lost.
     TIME = "time"
     ACTION = "action"  # A link with nothing to sort by.
@@ -147,5 +148,11 @@ def show(value: Value, style: Style) -> str:
         return f"{value:.4f}" if value >= 0.001 else f"{value:.3e}" if value > 1e-300 else "< 1e-300"
     if style is Style.MOVE and not value:
         return "0"
-    patterns = {Style.MOVE: "+,", Style.COUNT: ",", Style.DIFFERENCE: "+z.4f", Style.TWO_DECIMALS: "z.2f"}
+    patterns = {
+        Style.MOVE: "+,",
+        Style.GRADE: "g",
+        Style.COUNT: ",",
+        Style.DIFFERENCE: "+z.4f",
+        Style.TWO_DECIMALS: "z.2f",
+    }
     return format(value, patterns.get(style, ".4f"))

@@ -59,7 +59,9 @@ def may_read_judgments(viewer: Viewer, task: Task) -> bool:
 
 def shown_errors(viewer: Viewer, task: Task, owner_id: int, errors: Sequence[Mapping[str, Any]]) -> list[Worded]:
     """A refusal quotes the file, which may have been the wrong one and private, so others learn only that it failed."""
-    if any(error["code"] != "failure" for error in errors) and not may_change(viewer, task, owner_id):
+    if any(error["code"] not in ("failure", "cancelled") for error in errors) and not may_change(
+        viewer, task, owner_id
+    ):
         return [Worded("This upload could not be used. Its owner and the organisers can see why.", warning=True)]
     return shown_notes(viewer, task, errors)
 
@@ -87,3 +89,8 @@ def require_admin(viewer: Viewer) -> User:
 
 def require_dataset_uploader(viewer: Viewer, task: Task) -> User:
     return require(viewer, may_add_dataset(viewer, task), "Only its organisers can add datasets to this task.")
+
+
+def require_judgments_uploader(viewer: Viewer, dataset: Dataset) -> User:
+    allowed = may_change(viewer, dataset.task, dataset.owner_id)
+    return require(viewer, allowed, "Only its owner and the organisers can change a dataset's judgments.")

@@ -175,3 +175,17 @@ class DatasetForm(forms.Form):
             if not data["slug"]:
                 self.add_error("slug", "Give a short name in Latin letters or digits.")
         return data
+
+
+class JudgmentsForm(forms.Form):
+    judgments = forms.FileField(allow_empty_file=True, help_text="In any format that a dataset can have.")
+    mode = forms.ChoiceField(
+        label="The file holds",
+        choices=[
+            ("", "Choose one"),
+            ("merge", "Additions: merge them in, and where a pair is judged already, take the new grade"),
+            ("replace", "All the judgments: replace the current ones"),
+        ],
+    )
+    comment = forms.CharField(required=False, max_length=500, help_text="Why they changed, for the list of versions.")
+    columns = fields.ColumnsField("judgments")

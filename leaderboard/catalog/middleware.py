@@ -4,7 +4,9 @@ from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
+from leaderboard.accounts.allowance import TooManyUploadsError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
+from leaderboard.middleware import plain_refusal
 from metrics import InputError
 
 
@@ -17,6 +19,10 @@ class RefusalMiddleware(MiddlewareMixin):
             return HttpResponseClientRedirect(response.url) if request.headers.get("HX-Request") else response
         if isinstance(error, NotAllowedError):
             return render(request, "error.html", {"title": "Not allowed", "message": error}, status=403)
+        if isinstance(error, TooManyUploadsError):
+            refusal = plain_refusal(request, 429, "Too many uploads", str(error))
+            refusal["Retry-After"] = error.seconds
+            return refusal
         if isinstance(error, InputError):
             context = {"title": "This view cannot be shown", "message": error, "back": request.path}
             return render(request, "error.html", context, status=400)

@@ -138,6 +138,9 @@ class Judgments(Job, Upload):
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     version = models.PositiveIntegerField()
+    merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
+    comment = models.CharField(max_length=500, blank=True)
+    uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     arrays = models.FileField(blank=True)
     query_texts = models.FileField(blank=True)
     document_texts = models.FileField(blank=True)  # Those that came in the same file or archive.
@@ -178,9 +181,14 @@ class ScoreKey(Job):
     level_data = models.JSONField(default=dict, blank=True)
     level_counts = models.JSONField(default=list, blank=True)  # Per level: positives, and queries with none.
     shown_at = models.DateTimeField(null=True, blank=True)
+    revision = models.PositiveIntegerField(default=0)  # Counts the keys of one version as they come to be shown.
 
     def __str__(self) -> str:
         return f"Score key {self.id} of {self.judgments.dataset}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.judgments.version}.{self.revision}"
 
     @cached_property
     def rules(self) -> Rules:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,15 @@ from django.core.files import File
 import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
-from leaderboard.files import NewFiles
+from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.jobs.attempts import Attempt
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.new_files import NewFiles
 from metrics.levels import MAX_EXACT_LEVELS
 from metrics.notes import InputError, note
 from metrics.readers import ReadOptions, Source, read_judgments
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
+from metrics.revisions import merged
 from metrics.stored import dump_judgments, dump_table, table_metadata
 
 QUERY_LENGTH = 1000
@@ -33,6 +37,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels, columns=job.columns)
     )
     judgments, notes = read.judgments, list(read.notes)
+    if job.merges:
+        base = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).latest("version")
+        judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
+        read, notes = replace(read, query_texts=None), notes + about_merge
     texts = {row.kind: row for row in job.dataset.texts.all()}
 
     def store(table: pl.DataFrame | None) -> str:

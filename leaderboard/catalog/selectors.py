@@ -1,14 +1,17 @@
 """Finds tasks and datasets for a viewer. What they may not see does not exist for them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from django.db.models import QuerySet
 from django.http import Http404
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.access import visible_tasks
-from leaderboard.catalog.models import Dataset, Judgments, Task
+from leaderboard.catalog.models import Dataset, Judgments, ScoreKey, Task
 from leaderboard.jobs.models import PENDING, Job, Status
+from leaderboard.jobs.queue import live_workers, place_in_queue
 
 Row = TypeVar("Row")
 
@@ -32,10 +35,32 @@ class Progress(NamedTuple):
     status: str
     errors: Sequence[Mapping[str, Any]] = ()
     notes: Sequence[Mapping[str, Any]] = ()
+    place: int | None = None  # In the queue.
+    no_worker: bool = False
+    can_cancel: bool = False
 
     @property
     def pending(self) -> bool:
         return self.status in PENDING
+
+
+def job_progress(job: Job) -> Progress:
+    if job.status not in PENDING:
+        return Progress(job.status, job.errors, job.notes)
+    return Progress(job.status, place=place_in_queue(job), no_worker=not live_workers().exists(), can_cancel=True)
+
+
+def shown_keys(dataset: Dataset) -> QuerySet[ScoreKey]:
+    """Every key that has been on the board, in that order. They are kept for good."""
+    keys = ScoreKey.objects.filter(judgments__dataset=dataset, revision__gt=0)
+    return keys.select_related("judgments").order_by("judgments__version", "revision")
+
+
+def get_key(dataset: Dataset, name: str) -> ScoreKey:
+    """By a name such as "2.1", or "2" for the last that version 2 was shown under."""
+    match = found(re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?", name), "version")
+    keys = shown_keys(dataset).filter(judgments__version=int(match[1]))
+    return found((keys.filter(revision=int(match[2])) if match[2] else keys).last(), "version")
 
 
 def current_judgments(dataset: Dataset) -> Judgments:
@@ -50,4 +75,4 @@ def dataset_progress(dataset: Dataset) -> Progress:
     job: Job = dataset.target_key or judgments
     if job.status == Status.FAILED:
         return Progress(Status.FAILED, job.errors)
-    return Progress(Status.QUEUED if judgments.status == Status.QUEUED else Status.RUNNING)
+    return job_progress(judgments) if judgments.status in PENDING else Progress(Status.RUNNING)

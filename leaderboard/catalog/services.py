@@ -6,14 +6,16 @@ from typing import Any
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
+from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User
 from leaderboard.catalog import access
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
-from leaderboard.catalog.selectors import dataset_progress
-from leaderboard.files import NewFiles
+from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
-from leaderboard.jobs.models import Status
+from leaderboard.jobs.models import PENDING, Status
+from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 
 
@@ -48,6 +50,7 @@ def add_dataset(
     columns: Mapping[str, str] | None = None,
 ) -> Dataset:
     """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
+    use_allowance(user, 1)
     with NewFiles() as files:
         judgment_fields = files.save_upload("uploads", judgments)
         uploads = {Texts.Kind.QUERIES: queries, Texts.Kind.DOCUMENTS: documents}
@@ -58,12 +61,50 @@ def add_dataset(
             if not created:
                 _clear_failed(user, dataset)
                 task.datasets.filter(id=dataset.id).update(**details)
-            Judgments.objects.create(dataset=dataset, version=1, columns=columns or {}, **judgment_fields)
+            Judgments.objects.create(
+                dataset=dataset, version=1, uploader=user, columns=columns or {}, **judgment_fields
+            )
             dataset.texts.filter(kind__in=text_fields).delete()
             for kind, fields in text_fields.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
+            files.keep()
             wake_on_commit()
     return dataset
+
+
+def add_judgments(
+    user: User,
+    dataset: Dataset,
+    *,
+    judgments: "File[Any]",
+    mode: str,
+    comment: str = "",
+    columns: Mapping[str, str] | None = None,
+) -> Judgments:
+    """Queues a new version, which replaces the last one or (`mode` "merge") adds to it."""
+    use_allowance(user, 1)
+    with NewFiles() as files:
+        fields = files.save_upload("uploads", judgments) | {
+            "uploader": user,
+            "comment": comment,
+            "columns": columns or {},
+        }
+        with transaction.atomic():
+            current = found(lock_dataset(dataset.id), "dataset")
+            if not current.shown_key_id or current.versions.filter(status__in=PENDING).exists():
+                raise ConflictError("The last judgments have not been read yet. Wait for them, or cancel them.")
+            current.versions.filter(status=Status.FAILED).delete()
+            number = current.versions.latest("version").version + 1
+            version = Judgments.objects.create(dataset=current, version=number, merges=mode == "merge", **fields)
+            files.keep()
+            wake_on_commit()
+    return version
+
+
+@transaction.atomic
+def cancel_judgments(dataset: Dataset) -> None:
+    lock_dataset(dataset.id)
+    cancel(dataset.versions.all())
 
 
 def _clear_failed(user: User, dataset: Dataset) -> None:
@@ -85,6 +126,7 @@ def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = No
     lock_dataset(judgments.dataset_id)
     chosen = judgments.columns if columns is None else columns
     Judgments.objects.filter(id=judgments.id, status=Status.FAILED).update(**afresh(), columns=chosen)
+    retarget(judgments.dataset_id)  # In case it was the key's job that failed.
     wake_on_commit()
 
 

@@ -1,17 +1,21 @@
 """Pages that change tasks and datasets."""
 
+import io
+
 from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access, services
-from leaderboard.catalog.forms import DatasetForm, TaskForm
-from leaderboard.catalog.models import Task
-from leaderboard.catalog.selectors import current_judgments, get_dataset, get_task
+from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
+from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.selectors import current_judgments, get_dataset, get_key, get_task
+from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
 from metrics.measures import MEASURES
+from metrics.revisions import by_id
 
 
 def new_task(request: HttpRequest) -> HttpResponse:
@@ -54,16 +58,44 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
 
+def _dataset_to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
+    current = get_dataset(request.user, task, dataset)
+    access.require_judgments_uploader(request.user, current)
+    return current
+
+
+def _where_it_is_read(dataset: Dataset) -> HttpResponse:
+    return redirect(dataset.url("versions" if dataset.shown_key_id else "dataset"))
+
+
+def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = _dataset_to_change(request, task, dataset)
+    form = JudgmentsForm(request.POST, request.FILES) if request.method == "POST" else JudgmentsForm()
+    if form.is_valid():
+        try:
+            services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data)
+        except services.ConflictError as error:
+            form.add_error(None, str(error))
+        else:
+            return uploaded(request, current.url("versions"))
+    return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions")
+
+
+@require_POST
+def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = _dataset_to_change(request, task, dataset)
+    services.cancel_judgments(current)
+    return _where_it_is_read(current)
+
+
 @require_POST
 def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = get_dataset(request.user, task, dataset)
-    allowed = access.may_change(request.user, current.task, current.owner_id)
-    access.require(request.user, allowed, "Only its owner and the organisers can have a dataset read again.")
+    current = _dataset_to_change(request, task, dataset)
     judgments = current.versions.latest("version")
     form = ColumnsForm("judgments", judgments.errors, judgments.columns, request.POST)
     if form.is_valid():
         services.retry_judgments(judgments, form.columns)
-    return redirect(current.url("dataset"))
+    return _where_it_is_read(current)
 
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
@@ -79,9 +111,15 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
     return render(request, "confirm_delete.html", {"question": question, "loss": loss, "back": current.url("dataset")})
 
 
-def download_judgments(request: HttpRequest, task: str, dataset: str) -> FileResponse:
+def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> FileResponse:
     current = get_dataset(request.user, task, dataset)
     if not current.shown_key:  # A file that could not be read may be the wrong file, and a private one.
         allowed = access.may_change(request.user, current.task, current.owner_id)
         access.require(request.user, allowed, "Until it has been read, only its owner can download this file.")
-    return current_judgments(current).download()
+    judgments = get_key(current, version).judgments if version else current_judgments(current)
+    if not judgments.merges:
+        return judgments.download()
+    whole = by_id(judgment_arrays(judgments)).rename({"query": "query_id", "doc": "doc_id"})
+    whole = whole if judgments.summary["graded"] else whole.drop("grade")
+    name = f"{task}-{dataset}-v{judgments.version}.jsonl"  # Unlike CSV, it holds any id unchanged and runs no formula.
+    return FileResponse(io.BytesIO(whole.write_ndjson().encode()), as_attachment=True, filename=name)

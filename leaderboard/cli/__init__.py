@@ -3,10 +3,10 @@
 import click
 
 from leaderboard.cli.evaluate import evaluate
-from leaderboard.cli.site import adduser, manage, serve, token, worker
+from leaderboard.cli.site import adduser, backup, manage, restore, serve, token, worker
 
 
-@click.group(commands=[serve, worker, evaluate, adduser, token, manage])
+@click.group(commands=[serve, worker, evaluate, adduser, token, backup, restore, manage])
 @click.version_option(package_name="rankboard", prog_name="rankboard")
 def main() -> None:
     """A leaderboard and evaluator for ranking systems, with graded relevance."""

@@ -1,6 +1,7 @@
 """Commands that run or administer the site on this machine."""
 
 import os
+from pathlib import Path
 
 import click
 
@@ -90,6 +91,33 @@ def token(name: str) -> None:
     if user is None:
         raise click.ClickException(f"There is no user named {name}. Add one with: rankboard adduser NAME")
     click.echo(issue_token(user))
+
+
+@click.command()
+@click.argument("archive", type=click.Path(dir_okay=False, path_type=Path))
+def backup(archive: Path) -> None:
+    """Write the database and all files to one tar archive. The site can keep running."""
+    _open_site()
+    from leaderboard.ops.backup import BackupError, back_up
+
+    try:
+        click.echo(f"Wrote {archive}, with {back_up(archive):,} files.")
+    except (BackupError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+@click.command()
+@click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def restore(archive: Path) -> None:
+    """Fill an empty, stopped site from a backup. It may use another database or storage."""
+    _open_site()
+    from leaderboard.ops.backup import BackupError
+    from leaderboard.ops.restore import restore as restore_site
+
+    try:
+        click.echo(f"Restored the database and {restore_site(archive):,} files.")
+    except (BackupError, OSError) as error:
+        raise click.ClickException(str(error)) from None
 
 
 @click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)

@@ -1,7 +1,7 @@
 """One worker's attempt at one job: the claim, the lease and the guarded result."""
 
-import errno
 import logging
+import os
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -15,8 +15,9 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from leaderboard.files import NewFiles
+from leaderboard.faults import is_disk_full
 from leaderboard.jobs.models import PENDING, Status
+from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.registry import KINDS, JobKind
 from metrics.notes import InputError, Note, note
 
@@ -80,7 +81,7 @@ def _cause(error: BaseException) -> str:
         return f"it takes longer than the limit of {settings.JOB_TIME_LIMIT_SECONDS} seconds"
     if isinstance(error, MemoryError):
         return "the worker ran out of memory"
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return "the server's disk is full"
     return f"the server met an error ({type(error).__name__}); its log has the details"
 
@@ -88,7 +89,7 @@ def _cause(error: BaseException) -> str:
 class Attempt:
     def __init__(self, kind: JobKind, job: Any) -> None:
         self.kind, self.job = kind, job
-        self.files = NewFiles()
+        self.files = NewFiles(job.lease)
 
     @property
     def _row(self) -> QuerySet[Any]:
@@ -106,13 +107,14 @@ class Attempt:
             if not self._row.update(notes=[found.to_json() for found in notes], **done | fields):
                 raise SupersededError
             yield
-        self.files.names.clear()
+            self.files.keep()
 
     def run(self) -> None:
         name = f"{self.kind.model.__name__} {self.job.id}"
         try:
             with self._heartbeat(), self.files:
                 name = str(self.job)
+                logger.info("%s: attempt %d started in process %d", name, self.job.attempts, os.getpid())
                 self.kind.handle(self.job, self)
             logger.info("%s: done", name)
         except SupersededError:
@@ -137,6 +139,8 @@ class Attempt:
             held = self._row.update(status=Status.QUEUED, lease=None, due_at=timezone.now() + pause)
         if held:
             logger.error("%s: attempt %d failed", name, self.job.attempts, exc_info=error)
+        else:
+            logger.info("%s: dropped, since it was deleted or taken over", name)
 
     @contextmanager
     def _heartbeat(self) -> Iterator[None]:

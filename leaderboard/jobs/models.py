@@ -36,3 +36,25 @@ class Job(models.Model):
     class Meta:
         abstract = True
         indexes = [models.Index(fields=["status", "priority", "id"], name="%(class)s_queue")]
+
+
+class LooseFile(models.Model):
+    """A stored file that no row refers to: not yet, or no longer."""
+
+    name = models.CharField(max_length=100)
+    batch = models.UUIDField(db_index=True)
+    lease = models.UUIDField(null=True, blank=True)  # Of the attempt that wrote it.
+    due_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=300, unique=True)
+    processes = models.PositiveSmallIntegerField()
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

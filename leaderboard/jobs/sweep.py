@@ -6,7 +6,9 @@ from django.utils import timezone
 
 from leaderboard.jobs.attempts import MAX_ATTEMPTS, failure, gave_up, is_anything_due
 from leaderboard.jobs.models import PENDING
+from leaderboard.jobs.new_files import remove_loose_files
 from leaderboard.jobs.registry import CHORES, KINDS
+from leaderboard.jobs.scratch import clear_stale_scratch
 from leaderboard.jobs.wake import wake
 
 logger = logging.getLogger(__name__)
@@ -21,5 +23,5 @@ def sweep() -> None:
                 logger.error("%s: failed, since %s", job, cause)
     if is_anything_due():
         wake()
-    for chore in CHORES:
+    for chore in (*CHORES, remove_loose_files, clear_stale_scratch):
         chore()

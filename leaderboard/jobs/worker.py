@@ -1,16 +1,23 @@
 """What runs inside a Celery worker: the one task, and the sweep beside it."""
 
+import contextlib
 import logging
+import os
+import socket
+import tempfile
 import threading
 import time
+from datetime import timedelta
 from typing import Any
 
 from celery import signals
 from django.conf import settings
 from django.db import close_old_connections
+from django.utils import timezone
 
 from leaderboard.celery import app
 from leaderboard.jobs.attempts import claim_next, is_anything_due
+from leaderboard.jobs.models import Worker
 from leaderboard.jobs.sweep import sweep
 from leaderboard.jobs.wake import TASK_NAME, wake
 
@@ -22,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 @app.task(name=TASK_NAME)  # type: ignore[untyped-decorator]
 def work() -> None:
+    tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)  # Where the sweep finds what a killed reader leaves.
     close_old_connections()
     started, passed_on = time.monotonic(), False
     while time.monotonic() - started < BATCH_SECONDS and (attempt := claim_next()):
@@ -46,7 +54,17 @@ def _sweep_forever() -> None:
     while True:
         try:
             close_old_connections()
+            _report_alive()
             sweep()
         except Exception as error:
             logger.warning("The sweep failed and will be tried again: %r", error)
         time.sleep(settings.JOB_LEASE_SECONDS / 6)
+
+
+def _report_alive() -> None:
+    now, host = timezone.now(), socket.gethostname()
+    state = {"seen_at": now, "processes": settings.WORKER_PROCESSES}
+    Worker.objects.update_or_create(name=f"{host}:{os.getpid()}", defaults=state)
+    Worker.objects.filter(seen_at__lt=now - timedelta(days=1)).delete()
+    with contextlib.suppress(OSError):  # A container's health check looks at this file's age.
+        (settings.FILE_UPLOAD_TEMP_DIR / f"worker-{host}").touch()

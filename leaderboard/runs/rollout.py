@@ -41,8 +41,8 @@ def _scorings(dataset: Dataset, key: ScoreKey) -> list[Scoring]:
         run: Scoring(run_id=run, key=key, priority=priority)
         for run in dataset.runs.order_by("id").values_list("id", flat=True)
     }
-    if shown and _reads_alike(shown, key):
-        for failed in shown.scorings.filter(status=Status.FAILED):
+    for failed in shown.scorings.filter(status=Status.FAILED) if shown else ():
+        if failed.errors[0]["code"] == "cancelled" or (shown and _reads_alike(shown, key)):
             ended = {"status": failed.status, "errors": failed.errors, "ended_at": failed.ended_at}
             scorings[failed.run_id] = Scoring(run_id=failed.run_id, key=key, **ended)
     return list(scorings.values())
@@ -63,7 +63,9 @@ def switch_if_ready(dataset_id: int) -> None:
         return
     if dataset.shown_key_id and target.scorings.filter(status__in=PENDING).exists():
         return
-    ScoreKey.objects.filter(id=target.id).update(shown_at=timezone.now())
+    ScoreKey.objects.filter(id=target.id).update(
+        shown_at=timezone.now(), revision=target.judgments.keys.exclude(shown_at=None).count() + 1
+    )
     Dataset.objects.filter(id=dataset_id).update(shown_key=target)
 
 

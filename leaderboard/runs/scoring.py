@@ -6,8 +6,9 @@ import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.files import NewFiles, read_file
+from leaderboard.files import read_file
 from leaderboard.jobs.attempts import Attempt
+from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.models import QueryScores, Scoring, StoredRanks
 from leaderboard.runs.unpacking import unpack
 from metrics.arrays import Floats

@@ -1,6 +1,7 @@
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.access import visible_tasks
-from leaderboard.catalog.selectors import Progress, dataset_progress, found
+from leaderboard.catalog.models import ScoreKey
+from leaderboard.catalog.selectors import Progress, dataset_progress, found, job_progress
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Run, Scoring
 from metrics.notes import note
@@ -13,8 +14,8 @@ def get_run(viewer: Viewer, run_id: int) -> Run:
     )
 
 
-def shown_scoring(run: Run) -> Scoring | None:
-    key_id = run.dataset.shown_key_id
+def shown_scoring(run: Run, key: ScoreKey | None = None) -> Scoring | None:
+    key_id = key.id if key else run.dataset.shown_key_id
     return run.scorings.filter(key=key_id).first() if key_id else None
 
 
@@ -22,7 +23,7 @@ def run_progress(run: Run, scoring: Scoring | None) -> Progress:
     if scoring:
         key = run.dataset.shown_key
         about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
-        return Progress(scoring.status, scoring.errors, [*filter(None, [run.origin]), *about_task, *scoring.notes])
+        return job_progress(scoring)._replace(notes=[*filter(None, [run.origin]), *about_task, *scoring.notes])
     if dataset_progress(run.dataset).status == Status.FAILED:
         reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
         return Progress(Status.FAILED, [note("failure", reason=reason).to_json()])

@@ -7,14 +7,16 @@ from typing import Any
 from django.core.files import File
 from django.db import transaction
 
+from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.catalog.services import ConflictError
-from leaderboard.files import NewFiles
 from leaderboard.jobs.attempts import afresh
-from leaderboard.jobs.models import Priority, Status
+from leaderboard.jobs.models import PENDING, Priority, Status
+from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Run, Scoring, System
 from leaderboard.runs.rollout import switch_if_ready
@@ -30,6 +32,7 @@ class RunUpload:
 
 def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload]) -> list[Run]:
     """Stores the files and queues their scoring: all of them, or none. The dataset may still be being read."""
+    use_allowance(user, len(uploads))
     with NewFiles() as files:
         stored = [files.save_upload("uploads", upload.file) for upload in uploads]
         with transaction.atomic():
@@ -41,6 +44,7 @@ def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload]) -> list
                 Run(system=systems[upload.system], owner=user, params=upload.params, columns=upload.columns, **fields)
                 for upload, fields in zip(uploads, stored, strict=True)
             ]
+            files.keep()
             return create_runs(current, runs)
 
 
@@ -69,6 +73,15 @@ def retry_run(run: Run, columns: Mapping[str, str] | None = None) -> None:
     if failed.update(**afresh(), priority=Priority.UPLOAD) and columns is not None:
         Run.objects.filter(id=run.id).update(columns=columns)
     wake_on_commit()
+
+
+@transaction.atomic
+def cancel_run(run: Run) -> None:
+    """Only one that has no scores yet; a run on the board is never left out of a re-scoring."""
+    dataset = found(lock_dataset(run.dataset_id), "dataset")
+    if run.scorings.filter(key=dataset.shown_key_id, status__in=PENDING).exists():
+        cancel(run.scorings.filter(key__in=[dataset.shown_key_id, dataset.target_key_id]))
+        switch_if_ready(dataset.id)
 
 
 @transaction.atomic

@@ -9,8 +9,8 @@ from django.core.files import File
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.escaping import terminal_text
-from leaderboard.files import NewFiles
 from leaderboard.jobs.attempts import Attempt, afresh
+from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.runs.models import NAME_LENGTH, Run
 from leaderboard.runs.services import create_runs, systems_named
 from metrics.notes import note
@@ -43,9 +43,8 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
         ]
         ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
         origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
-        for field, value in (stored[0] | {"system": systems[names[0]]}).items():
-            setattr(first, field, value)
-        first.save()
+        Run.objects.filter(id=first.id).update(system=systems[names[0]], **stored[0])
+        release([str(first.file)])
         Run.objects.filter(id__in=ids).update(origin=origin)
 
 

@@ -58,6 +58,14 @@ def retry_run(request: HttpRequest, run_id: int) -> HttpResponse:
     return redirect(run)
 
 
+@require_POST
+def cancel_run(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = get_run(request.user, run_id)
+    _require_owner(request, run, "cancel a run")
+    services.cancel_run(run)
+    return redirect(run)
+
+
 def delete_run(request: HttpRequest, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
     _require_owner(request, run, "delete a run")

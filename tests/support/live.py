@@ -19,15 +19,36 @@ class LiveSite:
     def __init__(self, folder, *options, **environment):
         self.folder, self.options, self.port = folder, options, free_port()
         self.url, self.log_path = f"http://127.0.0.1:{self.port}", folder / "log.txt"
-        self.environment = os.environ | {"RANKBOARD_DATA_DIR": str(folder / "data")} | environment
-        self.processes = []
+        self.environment = (
+            os.environ
+            | {"PATH": f"{Path(RANKBOARD).parent}{os.pathsep}{os.environ['PATH']}"}
+            | {"RANKBOARD_DATA_DIR": str(folder / "data")}
+            | environment
+        )
+        self.processes, self.browser = [], None
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
 
     def __enter__(self):
         self.start()
+        self.add_admin()
+        return self
+
+    def add_admin(self):
         self.password = self.command("adduser", "admin", "--admin").split()[-1]
         headers = {"Authorization": f"Bearer {self.command('token', 'admin').strip()}"}
         self.api = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
-        return self
+
+    def signed_in(self):
+        """A client with the admin's session."""
+        if self.browser is None:
+            self.browser = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+            self.browser.get("/accounts/login/")
+            self.post_form("/accounts/login/", login="admin", password=self.password)
+        return self.browser
+
+    def post_form(self, path, **data):
+        response = self.signed_in().post(path, data=data | {"csrfmiddlewaretoken": self.browser.cookies["csrftoken"]})
+        assert response.status_code == 302
 
     def __exit__(self, *error):
         self.kill()
@@ -50,7 +71,7 @@ class LiveSite:
 
         def is_up():
             assert self.server.poll() is None, self.log
-            return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
+            return self.http.get("/healthz").status_code == 200
 
         wait_for(is_up, ignoring=httpx.TransportError)
 

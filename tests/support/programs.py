@@ -1,5 +1,6 @@
 """Real servers, each on a free loopback port and in a folder of its own."""
 
+import json
 import os
 import shutil
 import signal
@@ -8,10 +9,16 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
+import boto3
 import psycopg
 import pytest
 import redis
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("RANKBOARD_TESTS_NEED_PROGRAMS") else pytest.skip)(reason)
 
 
 def find_program(*names):
@@ -19,7 +26,7 @@ def find_program(*names):
     for name in names:
         if path := shutil.which(name, path=os.pathsep.join(folders)):
             return path
-    (pytest.fail if os.environ.get("RANKBOARD_TESTS_NEED_PROGRAMS") else pytest.skip)(f"{names[0]} is not installed")
+    missing(f"{names[0]} is not installed")
 
 
 def free_port():
@@ -43,6 +50,9 @@ def wait_for(condition, seconds=90, ignoring=()):
 class Server:
     stop_signal = signal.SIGTERM
 
+    def __init__(self, *arguments):
+        self.arguments = arguments
+
     def __enter__(self):
         self.port, self.folder = free_port(), tempfile.mkdtemp(prefix="rankboard-server-")
         self.prepare()
@@ -65,7 +75,7 @@ class Server:
 class Redis(Server):
     def start(self):
         command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self.arguments], cwd=self.folder, stdout=subprocess.DEVNULL)
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url)
         wait_for(self.client.ping, ignoring=redis.ConnectionError)
@@ -103,8 +113,51 @@ class Postgres(Server):
     def url(self, database):
         return f"postgres://rankboard@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, name=None):
         self.databases += 1
+        name = name or f"site{self.databases}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE site{self.databases}")
-        return self.url(f"site{self.databases}")
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class S3(Server):
+    """SeaweedFS, with made-up credentials. Clients are told not to look for any others."""
+
+    stop_signal = signal.SIGKILL
+
+    def start(self):
+        keys = {"accessKey": "rankboard", "secretKey": "test-secret"}
+        identity = {"name": "site", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
+        Path(self.folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
+        ports = {
+            f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+        }
+        options = ports | {
+            "s3.port": self.port,
+            "s3.port.iceberg": 0,
+            "s3.config": "s3.json",
+            "dir": ".",
+            "volume.max": 20,
+        }
+        options |= {
+            "ip": "127.0.0.1",
+            "ip.bind": "127.0.0.1",
+            "master.telemetry": "false",
+            "master.volumeSizeLimitMB": 16,
+        }
+        options |= {"filer.localSocket": f"{self.folder}/filer.sock", "s3.localSocket": f"{self.folder}/s3.sock"}
+        command = [find_program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.environment = {
+            "RANKBOARD_S3_BUCKET": "rankboard",
+            "RANKBOARD_S3_ENDPOINT": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": keys["accessKey"],
+            "AWS_SECRET_ACCESS_KEY": keys["secretKey"],
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)), ignoring=OSError).close()
+        with mock.patch.dict(os.environ, self.environment):
+            client = boto3.Session().client("s3", endpoint_url=self.environment["RANKBOARD_S3_ENDPOINT"])
+            wait_for(lambda: client.create_bucket(Bucket="rankboard"), ignoring=client.exceptions.ClientError)

@@ -7,6 +7,7 @@ from django.utils.safestring import SafeString
 
 from leaderboard.boards.exports import FORMATS
 from leaderboard.boards.presenting import Heading, Presented, link
+from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import Cell, Row, Style, show
 from leaderboard.catalog.models import Dataset
 
@@ -36,8 +37,8 @@ def export_links(context: dict[str, Any], presented: Presented) -> SafeString:
 
 
 @register.filter
-def page(dataset: Dataset, name: str) -> str:
-    return dataset.url(name)
+def page(owner: Dataset | Scope, name: str) -> str:
+    return owner.url(name)
 
 
 @register.simple_tag

@@ -11,7 +11,7 @@ from leaderboard.boards.views.pages import named_entries, respond, run_numbers, 
 def board(request: HttpRequest, scope: Scope) -> HttpResponse:
     all_runs, search = request.GET.get("rows") == "all", request.GET.get("q", "")
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
-    current = activity(request.user, scope.dataset)
+    current = activity(request.user, scope.dataset) if scope.is_current else None
     entries = scored_entries(scope, all_runs=all_runs)
     names = {metric.name: metric for metric in scope.rules.metrics}
     metric = names.get(request.GET.get("sort", "")) or names.get(request.GET.get("by", "")) or scope.rules.primary

@@ -5,6 +5,7 @@ from typing import Any
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
 from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.readings import column_choice, describe_reading
@@ -60,6 +61,7 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "notes": access.shown_notes(request.user, current.task, progress.notes),
         "reading": describe_reading(judgments.reading),
         "histogram": _histogram(current.task, judgments),
+        "replace_url": reverse("upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}),
         "run_count": current.runs.count(),
         "may_change": access.may_change(request.user, current.task, current.owner_id),
         "may_delete": access.may_delete_dataset(request.user, current),

@@ -8,28 +8,29 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from leaderboard.boards.entries import Entry, scored_entries
+from leaderboard.boards.entries import Entry, rescoring, scored_entries
 from leaderboard.boards.exports import export
 from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope
-from leaderboard.catalog.selectors import get_dataset
+from leaderboard.catalog.selectors import get_dataset, get_key
 from metrics.conventions import check_choice
 from metrics.notes import refusal
 
 ScoredView = Callable[[HttpRequest, Scope], HttpResponseBase]
 
 
-def scored_page(view: ScoredView) -> Callable[[HttpRequest, str, str], HttpResponseBase]:
+def scored_page(view: ScoredView) -> Callable[..., HttpResponseBase]:
     """Until a dataset has been read, its own page, which shows how that is going, stands in for the others."""
 
     @wraps(view)
-    def page(request: HttpRequest, task: str, dataset: str) -> HttpResponseBase:
+    def page(request: HttpRequest, task: str, dataset: str, version: str = "") -> HttpResponseBase:
         current = get_dataset(request.user, task, dataset)
         if current.shown_key is None:
             return redirect(current.url("dataset"))
-        if request.headers.get("Rankboard-Key") not in (None, str(current.shown_key_id)):
+        scope = Scope.of(current, request.GET.get("threshold"), get_key(current, version) if version else None)
+        if request.headers.get("Rankboard-Key") not in (None, str(scope.key.id)):
             return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
-        return view(request, Scope.of(current, request.GET.get("threshold")))
+        return view(request, scope)
 
     return page
 
@@ -42,6 +43,8 @@ def respond(request: HttpRequest, name: str, scope: Scope, **context: Any) -> Ht
             raise refusal("failure", reason="this page has no table to export yet.")
         chosen = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
         return export(tables[chosen], scope, format_name)
+    if "activity" not in context and scope.is_current:
+        context["activity"] = rescoring(scope.dataset)
     return render(request, f"boards/{name}.html", {"scope": scope, "dataset": scope.dataset, "tab": name, **context})
 
 

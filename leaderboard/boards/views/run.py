@@ -10,13 +10,16 @@ from leaderboard.boards.scope import Scope
 from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, respond
 from leaderboard.catalog import access
+from leaderboard.catalog.selectors import found, get_key
 from leaderboard.jobs.models import Status
 from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
     current = get_run(request.user, run_id)
-    dataset, scoring = current.dataset, shown_scoring(current)
+    dataset, version = current.dataset, request.GET.get("version")
+    key = get_key(dataset, version) if version else None
+    scoring = found(shown_scoring(current, key), "run in this version") if key else shown_scoring(current)
     progress = run_progress(current, scoring)
     context = {
         "run": current,
@@ -30,7 +33,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
     }
     if not scoring or scoring.status != Status.DONE:
         return render(request, "boards/run.html", context)
-    scope = Scope.of(dataset, request.GET.get("threshold"))
+    scope = Scope.of(dataset, request.GET.get("threshold"), key)
     [entry] = named_entries(scope, [current.id], 1)
     return respond(
         request,

@@ -63,7 +63,7 @@ def _lab(request: HttpRequest, movement: Movement) -> dict[str, Any]:
 def _level(scope: Scope, threshold: str | None, default: Level) -> Level:
     if not threshold:
         return default
-    position = Scope.of(scope.dataset, threshold).level
+    position = Scope.of(scope.dataset, threshold, scope.key).level
     if position is None:
         raise refusal("off_grid", value=threshold, levels=scope.levels.choices)
     return scope.all_levels[position]

@@ -11,6 +11,14 @@ function showFailure(text) {
   document.getElementById("upload-errors").replaceChildren(list);
 }
 
+form.addEventListener("htmx:confirm", (event) => {
+  const size = [...new FormData(form).values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
+  const limit = Number(progress.dataset.limit);
+  if (size > limit) {
+    event.preventDefault();
+    showFailure(`The upload is over the limit of ${limit.toLocaleString("en")} bytes. Compress the files, or send fewer at once.`);
+  }
+});
 form.addEventListener("htmx:beforeSend", ({ detail: { xhr } }) => {
   progress.value = 0;
   progress.hidden = false;

@@ -1,0 +1,129 @@
+"""Uploads runs while killing parts of the site at random, then counts what was lost, stuck or wrong.
+
+Run it from the project's folder: python -m benchmarks.soak [--uploads 500] [--servers]
+It starts its own site on loopback, and gives up after 20 minutes.
+"""
+
+import argparse
+import contextlib
+import random
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+from tests.support import reference
+from tests.support.faults import audit
+from tests.support.live import LiveSite
+from tests.support.programs import Postgres, Redis
+
+MOST_SECONDS = 1200
+SETTLE_SECONDS = 180
+QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 4 for doc in range(12)} for query in range(20)}
+
+
+def random_run(seed: int) -> tuple[str, float]:
+    """Its text, and its MAP from the definition."""
+    rng = random.Random(seed)
+    rankings = {query: [f"d{doc}" for doc in rng.sample(range(600), 500)] for query in QRELS}
+    text = "".join(f"{q} Q0 {doc} {n} {-n} s\n" for q, docs in rankings.items() for n, doc in enumerate(docs, 1))
+    return text, reference.mean(reference.per_query("map", QRELS, rankings))
+
+
+def upload(site: Any, count: int, deadline: float) -> dict[str, float]:
+    accepted = {}
+    for seed in range(count):
+        text, expected = random_run(seed)
+        while time.monotonic() < deadline:
+            with contextlib.suppress(httpx.TransportError):
+                response = site.api.post(f"{site.dataset}/runs", data={"system": f"s{seed}"}, files={"file": text})
+                if response.status_code == 202:
+                    accepted[f"/runs/{response.json()['id']}"] = expected
+                    break
+            time.sleep(0.3)
+        time.sleep(0.1)
+    return accepted
+
+
+def faults_of(site: Any, redis: Any, postgres: Any, rng: random.Random) -> dict[str, Any]:
+    def restart(server: Any, how: signal.Signals) -> None:
+        server.process.send_signal(how)
+        server.process.wait()
+        server.start()
+
+    def whole_site() -> None:
+        site.kill()
+        site.start()
+
+    faults = {
+        "child": lambda: [child.kill() for child in rng.sample(site.worker().children(), k=1)],
+        "worker": lambda: site.worker().kill(),
+        "site": whole_site,
+    }
+    if redis:
+        faults["redis"] = lambda: restart(redis, signal.SIGKILL)
+        faults["postgres"] = lambda: restart(postgres, signal.SIGQUIT)
+    return faults
+
+
+def soak(site: Any, count: int, faults: dict[str, Any], rng: random.Random) -> bool:
+    done: Counter[str] = Counter()
+    with ThreadPoolExecutor(1) as pool:
+        uploading = pool.submit(upload, site, count, time.monotonic() + MOST_SECONDS - SETTLE_SECONDS)
+        while not uploading.done():
+            time.sleep(rng.uniform(2, 7))
+            name = rng.choice(list(faults))
+            with contextlib.suppress(psutil.Error, ValueError):  # It was not there to be killed.
+                faults[name]()
+                done[name] += 1
+    accepted, calm = uploading.result(), time.monotonic()
+    found: dict[str, Any] = {}
+    waiting = list(accepted)
+    while waiting and time.monotonic() < calm + SETTLE_SECONDS:
+        found |= {run: site.api.get(run).json() for run in waiting}
+        waiting = [run for run in waiting if found[run].get("status") in ("queued", "running")]
+        time.sleep(1)
+    lost = sum("status" not in run for run in found.values())
+    right = sum(abs(found[run].get("scores", {}).get("map", -1) - value) < 1e-12 for run, value in accepted.items())
+    wrong, files = len(accepted) - right - lost - len(waiting), audit(site)
+    print(f"{len(accepted)} accepted under {done.total()} kills ({dict(done)})")
+    print(
+        f"{lost} lost, {len(waiting)} stuck, {wrong} wrong; all ended {time.monotonic() - calm:.0f} s after "
+        "the last kill"
+    )
+    print(
+        f"{sum(n > 1 for n in files['attempts'].values())} needed another attempt; {len(files['missing'])} "
+        "files missing"
+    )
+    return right == count and not files["missing"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--uploads", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--servers", action="store_true", help="use PostgreSQL and Redis, and kill them too")
+    arguments = parser.parse_args()
+    rng = random.Random(arguments.seed)
+    with contextlib.ExitStack() as stack:
+        redis, postgres = (stack.enter_context(kind()) if arguments.servers else None for kind in (Redis, Postgres))
+        settings = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url} if postgres and redis else {}
+        site = LiveSite(Path(stack.enter_context(tempfile.TemporaryDirectory())), **settings)
+        stack.callback(site.kill)
+        site.start()
+        site.add_admin()
+        qrels = "".join(f"{q} 0 {doc} {grade}\n" for q, grades in QRELS.items() for doc, grade in grades.items())
+        site.dataset = site.add_dataset("soak", qrels, metrics=["map"])
+        site.ended(site.dataset)
+        sys.exit(0 if soak(site, arguments.uploads, faults_of(site, redis, postgres, rng), rng) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,8 @@
+from django.conf import settings
+from django.http import HttpRequest
+
+from metrics import limits
+
+
+def site(request: HttpRequest) -> dict[str, object]:
+    return {"signup_open": settings.SIGNUP_OPEN, "upload_limit": limits.UPLOAD_BYTES.value}

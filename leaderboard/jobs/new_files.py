@@ -1,0 +1,104 @@
+"""Keeps stored files and their rows in step, whatever crashes in between.
+
+A file is marked as loose before it is written, and again in the transaction that deletes its row. Only a marked file is
+ever removed, so pointing a site at the wrong database can never cost it its files.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Iterable
+from datetime import timedelta
+from functools import partial
+from types import TracebackType
+from typing import Any
+
+from django.conf import settings
+from django.core.cache import cache
+from django.core.files import File
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import Error, models, transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from leaderboard.files import upload_name
+from leaderboard.jobs.models import LooseFile, Status
+from leaderboard.jobs.registry import KINDS
+
+BACKUP_HOLD = "backup-in-progress"  # While this cache key is set, no file is removed.
+_AT_ONCE = 500
+
+
+class NewFiles:
+    """Files written ahead of the transaction that refers to them. Those that it does not `keep` are removed."""
+
+    def __init__(self, lease: uuid.UUID | None = None) -> None:
+        self.lease, self.batch = lease, uuid.uuid4()
+        self.names: list[str] = []
+        self._kept = False
+
+    def __enter__(self) -> "NewFiles":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        # After a database error the commit may yet have happened, so only the marks can say what is loose.
+        if self.names and not isinstance(error, Error) and (error or not self._kept):
+            self.discard()
+
+    def save(self, folder: str, content: "bytes | File[Any]") -> str:
+        name = f"{folder}/{uuid.uuid4().hex}"
+        due_at = timezone.now() + timedelta(seconds=settings.JOB_TIME_LIMIT_SECONDS + 3600)
+        LooseFile.objects.create(name=name, batch=self.batch, lease=self.lease, due_at=due_at)
+        self.names.append(name)
+        return default_storage.save(name, ContentFile(content) if isinstance(content, bytes) else content)
+
+    def save_upload(self, folder: str, upload: "File[Any]") -> dict[str, Any]:
+        """The fields of an `Upload`."""
+        digest = hashlib.sha256()
+        for chunk in upload.chunks(1 << 20):
+            digest.update(chunk)
+        fields = {"file_name": upload_name(upload), "size": upload.size, "sha256": digest.hexdigest()}
+        return fields | {"file": self.save(folder, upload)}
+
+    def keep(self) -> None:
+        """To be called inside the transaction."""
+        if self.names:
+            LooseFile.objects.filter(batch=self.batch).delete()
+        self._kept = True
+
+    def discard(self) -> None:
+        while self.names:
+            default_storage.delete(self.names.pop())
+        LooseFile.objects.filter(batch=self.batch).delete()
+
+
+def release(names: Iterable[str]) -> None:
+    """Removes these files once the current transaction is committed."""
+    batch = uuid.uuid4()
+    if LooseFile.objects.bulk_create(LooseFile(name=name, batch=batch) for name in names if name):
+        transaction.on_commit(partial(_remove, Q(batch=batch)), robust=True)
+
+
+def file_fields(model: type[models.Model]) -> list[str]:
+    return [field.name for field in model._meta.fields if isinstance(field, models.FileField)]
+
+
+def release_files_of(sender: type[models.Model], instance: models.Model, **kwargs: Any) -> None:
+    """A signal's receiver, since rows also go by cascade and through Django's admin."""
+    release(str(getattr(instance, field)) for field in file_fields(sender))
+
+
+def remove_loose_files() -> None:
+    """Those that are due, and those of an attempt that no longer holds its job."""
+    abandoned = Q(lease__isnull=False)
+    for kind in KINDS:
+        abandoned &= ~Q(lease__in=kind.rows.filter(status=Status.RUNNING, lease__isnull=False).values("lease"))
+    _remove(Q(due_at__lte=timezone.now()) | abandoned)
+
+
+def _remove(which: Q) -> None:
+    for loose in LooseFile.objects.filter(which)[:_AT_ONCE]:
+        if cache.get(BACKUP_HOLD):
+            return
+        default_storage.delete(loose.name)
+        loose.delete()

@@ -1,0 +1,1 @@
+"""Running a site: health, the queue at a glance, backup and restore."""

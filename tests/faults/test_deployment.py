@@ -1,0 +1,147 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.faults import assert_scored_once, slow_run, worker_on
+from tests.support.live import LiveSite
+from tests.support.programs import S3, Redis, find_program, wait_for
+from tests.support.samples import QRELS, QUERIES, RUNS
+
+ROOT = Path(__file__).parents[2]
+
+
+def compose_config(**environment):
+    command = [find_program("docker-compose"), "--env-file", os.devnull, "config", "--format", "json"]
+    return subprocess.run(
+        command, cwd=ROOT, env={"PATH": os.environ["PATH"], **environment}, capture_output=True, text=True
+    )
+
+
+def test_compose_has_no_default_secret_and_publishes_only_the_web_port():
+    assert "POSTGRES_PASSWORD" in compose_config().stderr
+    services = json.loads(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]
+    assert [name for name, service in services.items() if "ports" in service] == ["web"]
+    assert "container_name" not in services["worker"]
+    assert services["worker"]["depends_on"]["migrate"]["condition"] == "service_completed_successfully"
+
+
+def test_composes_commands_and_environment_run_a_site_with_two_workers(tmp_path, postgres):
+    services = json.loads(compose_config(POSTGRES_PASSWORD="s3cret").stdout)["services"]
+    postgres.new_database(services["postgres"]["environment"]["POSTGRES_USER"])
+    site = LiveSite(tmp_path)
+    with Redis(*services["redis"]["command"][1:]) as redis:
+        # Only the addresses differ: loopback and a temporary folder stand in for Compose's network and volume.
+        here = {
+            "postgres:5432": f"127.0.0.1:{postgres.port}",
+            "redis:6379": f"127.0.0.1:{redis.port}",
+            "/data": str(tmp_path / "data"),
+            "0.0.0.0": "127.0.0.1",
+        }
+
+        def local(text):
+            text = text.replace("$$", "$").replace("8000", str(site.port))
+            return next((text.replace(there, ours) for there, ours in here.items() if there in text), text)
+
+        def is_healthy(name):
+            kind, *test = map(local, services[name]["healthcheck"]["test"])
+            return (
+                subprocess.run(test, shell=kind == "CMD-SHELL", env=site.environment, capture_output=True).returncode
+                == 0
+            )
+
+        site.environment |= {
+            key: local(services["web"]["environment"][key])
+            for key in ("DATABASE_URL", "REDIS_URL", "RANKBOARD_DATA_DIR")
+        }
+        try:
+            site.command(*services["migrate"]["command"][1:])
+            assert [is_healthy("web"), is_healthy("worker")] == [False, False]
+            for name in ("web", "worker", "worker"):
+                site.spawn(*map(local, services[name]["command"][1:]))
+            wait_for(lambda: is_healthy("web") and is_healthy("worker"))
+            site.add_admin()
+            site.dataset = site.add_dataset("skills", QRELS, metrics=["map"])
+            assert_scored_once(site, {site.add_run(site.dataset, name, text): name for name, text in RUNS.items()})
+            assert redis.client.config_get("appendonly") == {"appendonly": "yes"}
+        finally:
+            site.kill()
+
+
+def test_workers_that_share_no_folder_meet_in_s3(tmp_path, start, postgres, redis):
+    with S3() as s3:
+        site = start(
+            "--no-worker",
+            DATABASE_URL=postgres.new_database(),
+            REDIS_URL=redis.url,
+            RANKBOARD_WORKER_PROCESSES="1",
+            **s3.environment,
+        )
+        workers = {site.spawn("worker", RANKBOARD_DATA_DIR=str(tmp_path / name)).pid for name in ("one", "two")}
+        wait_for(lambda: site.log.count("The worker is ready") == 2)
+        site.ended(site.add_dataset("texts", QRELS, files={"queries": QUERIES}))
+        runs = {site.add_run(site.dataset, name, slow_run(name, millions=4)): name for name in RUNS}
+        assert {worker_on(site, run).ppid() for run in runs} == workers
+        assert_scored_once(site, runs)
+        assert site.http.get(f"{next(iter(runs))}/file/").content[10:30] == slow_run("broad")[10:30]
+        assert "unjudged" in site.http.get("/tasks/skills/en/query/?id=q1").text
+        assert site.http.get("/readyz").status_code == 200
+        assert [path for path in tmp_path.glob("*/files/*")] == []
+
+
+def test_behind_an_https_proxy(tmp_path):
+    settings = {
+        "RANKBOARD_HTTPS": "1",
+        "RANKBOARD_PROXIES": "1",
+        "RANKBOARD_ALLOWED_HOSTS": "board.test",
+        "RANKBOARD_SIGNUP": "0",
+    }
+    with LiveSite(tmp_path, "--no-worker", **settings) as site:
+        assert "no issues (0 silenced)" in site.command("manage", "check", "--deploy", "--fail-level", "WARNING")
+        proxied = {"Host": "board.test", "X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.9"}
+        assert site.http.get("/", headers={"Host": "board.test"}).headers["Location"] == "https://board.test/"
+        assert site.http.get("/", headers=proxied | {"Host": "other.test"}).status_code == 400
+        response = site.http.get("/accounts/login/", headers=proxied)
+        assert "Secure" in response.headers["Set-Cookie"]
+        assert "max-age" in response.headers["Strict-Transport-Security"]
+        assert "Sign Up Closed" in site.http.get("/accounts/signup/", headers=proxied).text
+
+
+@pytest.mark.parametrize("direction", ["sqlite to postgres", "postgres to sqlite"])
+def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start, postgres, direction):
+    databases = [{}, {"DATABASE_URL": postgres.new_database()}][:: 1 if direction.startswith("sqlite") else -1]
+    old = start(**databases[0])
+    runs = {old.add_run(old.dataset, name, text): name for name, text in RUNS.items()}
+    assert_scored_once(old, runs)
+    exported = old.http.get("/tasks/skills/en/?format=json").json()
+    busy = old.add_run(old.dataset, "busy", slow_run("sharp"))
+    worker_on(old, busy).suspend()
+    old.worker().suspend()
+    old.command("backup", "site.tar.gz")
+    old.kill()
+
+    (tmp_path / "new").mkdir()
+    new = LiveSite(tmp_path / "new", RANKBOARD_JOB_LEASE_SECONDS="3", **databases[1])
+    whole = (tmp_path / "site.tar.gz").read_bytes()
+    (tmp_path / "cut.tar.gz").write_bytes(whole[:-200])
+    with pytest.raises(AssertionError, match="cut off, damaged"):
+        new.command("restore", "../cut.tar.gz")
+    new.command("restore", "../site.tar.gz")
+    with pytest.raises(AssertionError, match="has users or tasks"):
+        new.command("restore", "../site.tar.gz")
+    try:
+        new.start()
+        new.api = httpx.Client(base_url=f"{new.url}/api/v1", headers=old.api.headers, trust_env=False)
+        new.dataset, new.password = old.dataset, old.password
+        assert_scored_once(new, runs | {busy: "sharp", new.add_run(new.dataset, "later", RUNS["poor"]): "poor"})
+        rows = {row["run"]: row for row in new.http.get("/tasks/skills/en/?format=json").json()["rows"]}
+        for row in exported["rows"]:
+            assert [rows[row["run"]][key] for key in ("system", "map_low", "uploaded")] == [
+                row[key] for key in ("system", "map_low", "uploaded")
+            ]
+        assert new.signed_in().get(f"{next(iter(runs))}/file/").text == RUNS["broad"]
+    finally:
+        new.kill()

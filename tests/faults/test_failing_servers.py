@@ -1,0 +1,49 @@
+import signal
+
+from tests.support.faults import assert_scored_once, audit, slow_run, worker_on
+from tests.support.programs import wait_for
+from tests.support.samples import RUNS
+
+WAKE_OFTEN = "from leaderboard.jobs.wake import wake\nfor _ in range(30): wake()"
+
+
+def test_uploads_are_accepted_while_redis_is_stopped_frozen_or_flushed(start, postgres, redis):
+    site, runs = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url), {}
+    faults = [
+        (redis.stop, redis.start),
+        (lambda: redis.process.send_signal(signal.SIGSTOP), lambda: redis.process.send_signal(signal.SIGCONT)),
+        (lambda: redis.client.flushall(), lambda: redis.client.flushall()),
+    ]
+    for begin, end in faults:
+        begin()
+        runs |= {site.add_run(site.dataset, name, text): name for name, text in RUNS.items()}
+        assert site.http.get("/tasks/skills/en/").status_code == 200
+        end()
+        assert_scored_once(site, runs)
+
+
+def test_postgres_restarts_in_mid_job(start, postgres, redis):
+    site = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url)
+    runs = {site.add_run(site.dataset, name, slow_run(name)): name for name in RUNS}
+    worker_on(site, next(iter(runs)))
+    postgres.stop()
+    try:
+        refused = site.api.post(f"{site.dataset}/runs", files={"file": RUNS["poor"]})
+        assert (refused.status_code, site.http.get("/healthz").status_code) == (503, 503)
+        assert "database does not answer" in refused.json()["detail"]
+        wait_for(lambda: "The sweep failed" in site.log)
+    finally:
+        postgres.start()
+    assert_scored_once(site, runs)
+
+
+def test_repeated_messages_score_nothing_twice(start, backends):
+    site = start("--no-worker", **backends)
+    runs = {site.add_run(site.dataset, name, text): name for name, text in RUNS.items()}
+    site.command("manage", "shell", "-c", WAKE_OFTEN)
+    assert site.http.get("/readyz").json() == {"database": True, "storage": True, "worker": False}
+    site.spawn("worker")
+    site.spawn("worker")
+    assert_scored_once(site, runs)
+    assert set(audit(site)["attempts"].values()) == {1}
+    assert site.http.get("/readyz").status_code == 200

@@ -1,0 +1,125 @@
+import csv
+import io
+import json
+
+from leaderboard.accounts.services import issue_token
+from leaderboard.catalog.models import Judgments
+from tests.support.samples import QRELS, RUNS, trec_run
+from tests.support.site import BOARD, TASK_FORM, column, file, follow, make_dataset, page, rows, upload_run, words, work
+
+CORRECTED = QRELS.replace("q1 0 b 1\n", "").replace("q1 0 c 1", "q1 0 c 0") + "q1 0 x 2\nq2 0 y 1\n"
+
+
+def upload(client, content, mode="replace"):
+    return client.post(f"{BOARD}versions/new/", {"judgments": file("new.txt", content), "mode": mode})
+
+
+def maps(client, url=BOARD):
+    soup = page(client, url, sort="map")
+    return dict(zip(column(soup, "System"), column(soup, "MAP"), strict=True))
+
+
+def test_the_board_switches_all_at_once_and_the_old_version_stays(runs, alice, sign_in):
+    client = sign_in(alice)
+    before = maps(client)
+    permanent = page(client, BOARD).find("a", string="Permanent link to this version")["href"]
+    upload(client, CORRECTED)
+    for _ in range(5):  # The judgments, the key and three runs.
+        assert maps(client) == before
+        assert "new judgments (version 2)" in words(page(client, f"{BOARD}thresholds/").select_one("#rescoring"))
+        work(limit=1)
+    assert maps(client) == {"sharp": "0.7188", "broad": "0.4583", "poor": "0.3542"}
+    assert "Judgments version 2" in words(page(client, BOARD))
+
+    assert maps(client, permanent) == maps(client, f"{BOARD}v1/") == before
+    old = page(client, permanent)
+    assert "Judgments version 1" in words(follow(client, old, "Thresholds"))
+    assert column(follow(client, old, "broad"), "MAP", "means")[0] == "1.0000"
+    assert client.get(f"{permanent}judgments/").getvalue().decode() == QRELS
+    assert client.get(f"{BOARD}v3/").status_code == 404
+
+
+def test_a_page_shows_what_changed(runs, alice, sign_in):
+    client = sign_in(alice)
+    upload(client, CORRECTED)
+    work()
+    soup = follow(client, follow(client, page(client, f"{BOARD}versions/"), "What changed"), "MAP")
+    assert words(soup.select_one(".figures")).startswith("2 added 1 removed 1 regraded 0.33 tau-b")
+    assert rows(soup, "moves")[0] == ["sharp", "0.5000", "2", "0.7188", "1", "+0.2188", "+1"]
+    assert rows(soup, "changes")[:2] == [["q1", "b", "removed", "1", ""], ["q1", "c", "regraded", "1", "0"]]
+
+
+def test_a_permanent_link_also_keeps_its_settings(runs, admin, sign_in):
+    client = sign_in(admin)
+    client.post("/tasks/skills/-/edit/", TASK_FORM | {"binary_relevance_threshold": "2"})
+    work()
+    assert [maps(client, f"{BOARD}v{name}/")["broad"] for name in ("1.1", "1.2", "1")] == ["1.0000", "0.3333", "0.3333"]
+
+
+def test_judge_these_next_comes_back_as_additions(dataset, runs, alice, sign_in):
+    client = sign_in(alice)
+    upload_run(alice, dataset, "odd", trec_run(q1=["=z", "x"]))
+    work()
+    listed = list(
+        csv.DictReader(io.StringIO(client.get(f"{BOARD}judge-next.csv", {"k": 2}).getvalue().decode("utf-8-sig")))
+    )
+    assert [(row["query_id"], row["doc_id"], row["grade"], row["runs"]) for row in listed] == [
+        ("q1", "x", "", "2"),
+        ("q1", "'=z", "", "1"),
+        ("q2", "x", "", "1"),
+    ]
+    listed[0]["grade"], listed[1]["grade"] = "0", "essential"
+    filled = io.StringIO()
+    csv.writer(filled).writerows([listed[0].keys(), *(row.values() for row in listed)])
+    upload(client, filled.getvalue(), "merge")
+    work()
+    assert rows(page(client, f"{BOARD}changes/"), "changes") == [
+        ["q1", "=z", "added", "", "3"],
+        ["q1", "x", "added", "", "0"],
+    ]
+    assert len(client.get(f"{BOARD}judgments/").getvalue().splitlines()) == 10
+    assert column(page(client, f"{BOARD}queries/", sort="query"), "Text", "queries") == ["data engineer", "pastry chef"]
+
+
+def test_additions_to_a_ranking_dataset_keep_its_matrices_working(task, alice, sign_in):
+    labels = {"query_texts": ["q"], "target_space": list("abc"), "target_indices": [[0]]}
+    upload_run(alice, make_dataset(alice, task, json.dumps(labels), queries=None), "matrix", "[[1, 3, 2]]")
+    client = sign_in(alice)
+    upload(client, "0 0 3 1\n", "merge")
+    work()
+    assert 'no query or target at the positions "3"' in words(page(client, f"{BOARD}versions/"))
+    upload(client, "0 0 1 1\n", "merge")
+    work()
+    assert maps(client) == {"matrix": "0.8333"}
+
+
+def test_bad_judgments_leave_the_board_alone_and_a_run_that_no_longer_fits_is_unranked(
+    dataset, runs, alice, bob, sign_in
+):
+    client = sign_in(alice)
+    upload_run(alice, dataset, "q2 only", trec_run(q2="e"))
+    work()
+    before = maps(client)
+    assert upload(sign_in(bob), CORRECTED).status_code == 403
+    upload(client, RUNS["poor"])
+    assert "have not been read yet" in upload(client, CORRECTED).text
+    work()
+    assert (maps(client), "looks like a run" in words(page(client, f"{BOARD}versions/"))) == (before, True)
+    upload(client, "q1 0 a 1\n")
+    work()
+    assert set(maps(client)) == set(RUNS)
+    assert [row.version for row in Judgments.objects.order_by("version")] == [1, 2]
+
+
+def test_a_run_uploaded_in_the_meantime_is_scored_on_both_versions(dataset, runs, alice, client):
+    api, client.defaults["HTTP_AUTHORIZATION"] = "/api/v1/tasks/skills/datasets/en", f"Bearer {issue_token(alice)}"
+    assert (
+        client.post(f"{api}/judgments", {"judgments": file("n", CORRECTED), "mode": "replace"}).json()["version"] == 2
+    )
+    work(limit=3)
+    upload_run(alice, dataset, "late", RUNS["sharp"])
+    work(limit=1)
+    assert (maps(client)["late"], client.get(f"{api}/judgments/2").json()["shown"]) == ("0.5000", False)
+    work()
+    assert (maps(client)["late"], client.get(f"{api}/judgments/2").json()["shown"]) == ("0.7188", True)
+    assert client.get(f"{api}/leaderboard", {"version": 1, "sort": "map"}).json()["rows"][0]["scores"]["map"] == 1
