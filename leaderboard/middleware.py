@@ -1,3 +1,4 @@
+import contextlib
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -26,9 +27,19 @@ def upload_limit(get_response: Handler) -> Handler:
             return plain_refusal(request, 413, "Too large", str(limits.UPLOAD_BYTES.refusal()))
         if not length and "Transfer-Encoding" in request.headers:  # Django would see an empty body.
             return plain_refusal(request, 411, "Length required", "Send the request with a Content-Length.")
-        return get_response(request)
+        try:
+            return get_response(request)
+        finally:
+            _drop_partial_upload(request)
 
     return middleware
+
+
+def _drop_partial_upload(request: HttpRequest) -> None:
+    """After an error, Django leaves the file that it was receiving on disk until the next garbage collection."""
+    for handler in request.upload_handlers if request.method == "POST" else ():
+        with contextlib.suppress(OSError, AttributeError):
+            handler.file.close()  # type: ignore[attr-defined]
 
 
 def api_errors_as_json(get_response: Handler) -> Handler:

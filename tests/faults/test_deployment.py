@@ -89,7 +89,7 @@ def test_workers_that_share_no_folder_meet_in_s3(tmp_path, start, postgres, redi
         assert site.http.get(f"{next(iter(runs))}/file/").content[10:30] == slow_run("broad")[10:30]
         assert "unjudged" in site.http.get("/tasks/skills/en/query/?id=q1").text
         assert site.http.get("/readyz").status_code == 200
-        assert [path for path in tmp_path.glob("*/files/*")] == []
+        assert list(tmp_path.glob("*/files/*")) == []
 
 
 def test_behind_an_https_proxy(tmp_path):
