@@ -35,6 +35,7 @@ class Limit:
 UPLOAD_BYTES = Limit("RANKBOARD_MAX_UPLOAD_BYTES", 2 * GIB, "the upload", "bytes")
 UNPACKED_BYTES = Limit("RANKBOARD_MAX_UNPACKED_BYTES", 8 * GIB, "the unpacked size", "bytes")
 ROWS = Limit("RANKBOARD_MAX_ROWS", 100_000_000, "the file", "rows")
+COLUMNS = Limit("RANKBOARD_MAX_COLUMNS", 2_000, "the table", "columns")
 QUERY_ROWS = Limit("RANKBOARD_MAX_QUERY_ROWS", 10_000_000, "one query's list of results", "rows")
 LINE_BYTES = Limit("RANKBOARD_MAX_LINE_BYTES", 16 * MIB, "the line", "bytes")
 DOCUMENT_BYTES = Limit("RANKBOARD_MAX_DOCUMENT_BYTES", 1 * GIB, "what must be held in memory at once", "bytes")

@@ -142,6 +142,16 @@ _NOTES = {
         "wrong way round?",
         warning=True,
     ),
+    "scores_like_grades": Message(
+        "the run's scores are a few small whole numbers, as grades are. Is this the right file?", warning=True
+    ),
+    "rewritten_ids": Message(
+        "a {role} looks as if Excel, R or pandas had rewritten it as a number or a date. "
+        "Ids are compared as text, so it may match nothing.",
+        "The first is {text:quoted}.",
+        warning=True,
+    ),
+    "numbered_header": Message("line {line} only numbers the columns, so it was read as a header."),
     "grades_like_scores": Message(
         "there are {count:,} different grades, which is more like a run's scores. Is this the right file?", warning=True
     ),

@@ -7,9 +7,11 @@ first tier that matches decides; if it matches two columns, the user is asked.
 import re
 from collections.abc import Collection, Sequence
 
+from metrics.readers.grades import is_grade_word
 from metrics.readers.numbers import is_number
 
 _THING = "(doc|document|corpus|passage|product|item|chunk|context|source|skill|target|candidate|article|result|node)"
+_LISTED = f"({_THING}s?)?({_THING}?ids?|docno)|{_THING}s?|urls?"
 _GRADE = "(relevance|relevancy|grade|label|rating|judge?ment)"
 
 QUERY_ID = ("(query|qry|topic|question|search|q)(id|no|num|number|key)|topic",)
@@ -18,36 +20,41 @@ QUERY_TEXT = (
 )
 OTHER_QUERY = ("(user|job|session|request)(id|title)|user|input|prompt",)
 BARE_ID = ("id",)
-_DOC_ID = f"{_THING}(ids?|nos?|num|number|key)|[pdc]ids?|asin|sku"
+_DOC_ID = f"{_THING}(s?ids?|nos?|num|number|key)|[pdc]ids?|asin|sku"
 _DOC = f"{_THING}s?|urls?|uri"
 
 JUDGED_DOC = (
-    f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_THING}(id)?s?|ids?|urls?)",
+    f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})",
     "docno",  # PyTerrier has its own number for a document in "docid".
     _DOC_ID,
     _DOC,
     "qrels|judge?ments|positives|groundtruth",
 )
 RANKED_DOC = (
-    f"(retrieved|ranked|predicted|returned|top)({_THING}(id)?s?|ids?|urls?)|retrieved",
+    f"(retrieved|ranked|predicted|returned|top)({_LISTED})|retrieved",
     "docno",  # PyTerrier has its own number for a document in "docid".
     _DOC_ID,
     f"{_DOC}|hits|ranking|predictions",
 )
 GRADE = (f".*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
-SCORE = (".*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
-RANK = ("ranks?|position|pos|ranking", "distances?")
+SCORE = ("(?!.*dist(ance|score)).*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
+RANK = (f"{_THING}?(ranks?|position)|pos|ranking", "distances?")
+VALUES = GRADE + SCORE + RANK
 UNUSED = (
     "|unnamed[0-9]+|index(level[0-9]+)?|no|nr|row(id|no|number)?|id|iter|iteration|q0|tag|run(id|tag|name)?|system|name|split",
 )
 
 TEXT_ID = ("id", *QUERY_ID, _DOC_ID, "number|num|key")
-TEXT = (*QUERY_TEXT, "text|contents?|body|passage|abstract", ".*description")
+TEXT = (*QUERY_TEXT, "text|contents?|body|passage|abstract", ".*description|.*aliases")
 TITLE = (".*title|(product|item|doc|document)?name",)
 
 
 def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_grade_word(cell)
 
 
 def matching(names: Sequence[str], tiers: Sequence[str], taken: Collection[int] = ()) -> list[int]:
@@ -63,6 +70,6 @@ def is_header(cells: Sequence[str]) -> bool:
     if len(cells) < 2 or any(map(is_number, cells)):
         return False
     taken: list[int] = []
-    for tiers in (QUERY_ID + QUERY_TEXT + OTHER_QUERY, JUDGED_DOC + RANKED_DOC + BARE_ID, GRADE + SCORE + RANK):
+    for tiers in (QUERY_ID + QUERY_TEXT + OTHER_QUERY, JUDGED_DOC + RANKED_DOC + BARE_ID, VALUES):
         taken += matching(cells, tiers, taken)[:1]
     return len(taken) >= 2

@@ -13,6 +13,10 @@ from metrics.readers.table import Batch, Columns, Table
 
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
+NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
+# 7.0, 1e+05, 9.78031E+12 and dates: what pandas, R and Excel make of ids that they take for something else.
+_REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
+
 Fault = tuple[int, Note]
 
 
@@ -48,6 +52,8 @@ def checked_batches(table: Table, columns: Columns) -> Iterator[Batch]:
         for role in () if batch.plain else ("query", "doc"):
             rows = rows.with_columns(clean_ids(rows[role]))
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
+            if (rewritten := rows[role].str.contains(_REWRITTEN_ID)).any():
+                table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
         for role in (role for role in ("rank", "score") if role in columns):
             values = rows[role]
             if values.dtype == pl.String:
@@ -65,7 +71,8 @@ def checked_batches(table: Table, columns: Columns) -> Iterator[Batch]:
 def read_grades(table: Table, rows: pl.DataFrame, own_labels: Mapping[str, float]) -> tuple[pl.DataFrame, list[Note]]:
     """The rows that have a grade, with it as a number."""
     notes = []
-    rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(pl.col("grade") != "")
+    blanks = ["", *(word for word in NOT_GIVEN if fold(word) not in map(fold, own_labels))]
+    rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(~pl.col("grade").is_in(blanks))
     if rated.height < rows.height:
         notes.append(note("blank_grades", count=rows.height - rated.height))
     grades, unclear = parse_numbers(rated["grade"], decimal_comma=table.decimal_comma)

@@ -5,16 +5,20 @@ from contextlib import contextmanager
 
 from metrics.notes import InputError, Note, refusal
 from metrics.readers import aliases
-from metrics.readers.cells import ROLE_NAMES
-from metrics.readers.grades import is_grade_word
-from metrics.readers.numbers import is_number
+from metrics.readers.cells import NOT_GIVEN, ROLE_NAMES
 from metrics.readers.positions import judgment_positions, run_positions
-from metrics.readers.table import Columns, Table
+from metrics.readers.table import SAMPLE_ROWS, Columns, Table
 
 NO_COLUMN = "none"
 JUDGMENT_ROLES = ("query", "doc", "grade")
 RUN_ROLES = ("query", "doc", "score", "rank")
 QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
+_MOST_LABELS = 6
+# Where a record lists both relevant and retrieved documents, the scores are the run's and the grades are not.
+_SIDES = (
+    (aliases.JUDGED_DOC[:1], aliases.RANKED_DOC[:1], aliases.SCORE[:1]),
+    (aliases.RANKED_DOC[:1], aliases.JUDGED_DOC[:1], aliases.GRADE[:1]),
+)
 _ABOUT_COLUMNS = (*QUESTIONS, "unknown_layout", "run_as_judgments", "judgments_as_run", "bad_grade", "not_a_number")
 
 
@@ -53,7 +57,10 @@ class _Picker:
     def pick(self, role: str, tiers: Sequence[str], *, per_document: bool = False) -> None:
         if role in self.settled or role in self.columns:
             return
-        found = self.matching(tiers, self.per_query() if per_document else ())
+        found = self.matching(tiers, self.per_query() if per_document else self.foreign())
+        if role == "doc":  # Of "contexts" and "context_ids", the first holds texts.
+            names = {at: aliases.plain(self.table.names[at]) for at in found}
+            found = [at for at in found if names[at].removesuffix("s") + "ids" not in names.values()]
         if len(found) > 1:
             raise self.question(role, found)
         if found:
@@ -74,20 +81,49 @@ class _Picker:
         free = {role: at for role, at in by_position.items() if at not in self.columns.values()}
         self.columns |= {role: at for role, at in free.items() if role not in self.settled}
 
-    def unexplained_values(self) -> list[int]:
-        """Columns of numbers or grade words with no role. Passing one over could silently change every score."""
+    def unexplained_values(self, *, words: bool = False) -> list[int]:
+        """Columns that may hold grades or scores but have no role. Passing one over could change every score."""
         ignored = {*self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
-        samples = {at: [cell for cell in self.table.column(at) if cell] for at in range(len(self.table.names))}
-        return [
-            at
-            for at, cells in samples.items()
-            if at not in ignored and cells and all(is_number(cell) or is_grade_word(cell) for cell in cells)
-        ]
+        return [at for at in range(len(self.table.names)) if at not in ignored and self._may_hold_values(at, words)]
+
+    def _may_hold_values(self, at: int, words: bool) -> bool:
+        cells = [cell for cell in self.table.column(at) if cell and cell not in NOT_GIVEN]
+        if not cells:  # It may be filled in further down.
+            return len(self.table.sample) >= SAMPLE_ROWS and at not in self.table.list_columns
+        if sum(map(aliases.is_value, cells)) * 2 > len(cells):
+            return True
+        if (
+            not words
+            or at in self.table.list_columns
+            or len(set(cells)) > min(_MOST_LABELS, len(cells) - 1)
+            or max(map(len, cells)) > 30
+        ):
+            return False
+        queries = self.table.column(self.columns["query"])  # A few labels that differ within a query.
+        return len(set(zip(queries, self.table.column(at), strict=True))) > len(set(queries))
 
     def per_query(self) -> set[int]:
         """Beside a list of documents, a single number is about the query as a whole."""
         lists = self.table.list_columns
-        return set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
+        single = set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
+        return single | self.foreign()
+
+    def foreign(self) -> set[int]:
+        """Lists about something other than the chosen documents, such as another list's scores."""
+        fields, names = self.table.fields, self.table.names
+        if "doc" not in self.columns:
+            return set()
+        own = fields.get(self.columns["doc"])
+        inner = {field for at, field in fields.items() if field != names[at]}
+        others = {at for at, field in fields.items() if field != own and field in inner}
+        doc_name = [names[self.columns["doc"]]]
+        for ours, theirs, values in _SIDES:
+            if aliases.matching(doc_name, ours) and aliases.matching(names, theirs):
+                others |= {at for at in aliases.matching(names, values) if fields.get(at, own) != own}
+        keyed = [at for at in others if names[at] == "doc id" and aliases.matching([fields[at]], aliases.VALUES)]
+        if keyed and "doc" not in self.settled:  # Values by id, in an order of their own.
+            raise self.question("doc", [self.columns["doc"], *keyed])
+        return others
 
     def question(self, role: str, candidates: Sequence[int] = ()) -> InputError:
         free = [at for at in range(len(self.table.names)) if at not in self.columns.values()]
@@ -119,11 +155,15 @@ def judgment_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
     picker.require_ids()
     if "doc" not in chosen and aliases.matching([table.names[picker.columns["doc"]]], aliases.RANKED_DOC[:1]):
         raise refusal("run_as_judgments", file=table.file, evidence="it lists retrieved documents")
-    if "grade" not in picker.settled and picker.matching(aliases.RANK[:1]) and not picker.matching(aliases.GRADE[:1]):
+    if (
+        "grade" not in picker.settled
+        and picker.matching(aliases.RANK[:1], picker.foreign())
+        and not picker.matching(aliases.GRADE[:1])
+    ):
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
     picker.pick("grade", aliases.GRADE[:1])
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
-    if "grade" not in {*picker.columns, *picker.settled} and (unexplained := picker.unexplained_values()):
+    if "grade" not in {*picker.columns, *picker.settled} and (unexplained := picker.unexplained_values(words=True)):
         raise picker.question("grade", unexplained)
     if len(picker.matching(aliases.QUERY_TEXT)) == 1:
         picker.pick("text", aliases.QUERY_TEXT)

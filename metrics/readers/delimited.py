@@ -7,6 +7,7 @@ from itertools import islice
 
 from metrics import limits
 from metrics.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from metrics.readers.aliases import is_value
 from metrics.readers.regular import parse_regular
 from metrics.readers.source import Source
 from metrics.readers.table import SAMPLE_ROWS, Batch, Columns, Table, batch_of, numbered_names
@@ -44,6 +45,7 @@ class _Rows:
 
     def __init__(self, file: str, stream: Iterator[Chunk], separator: str, width: int, header: list[str] | None):
         self.file, self.stream, self.separator, self.width, self.header = file, stream, separator, width, header
+        self.commented: list[int] = []  # Comments that would otherwise be rows.
         self.pending: deque[tuple[int, str]] = deque()
 
     def of(self, chunk: Chunk) -> Iterator[Row]:
@@ -56,6 +58,8 @@ class _Rows:
             while filled and not row[filled - 1].strip():
                 filled -= 1
             is_comment = line.lstrip().startswith("#") and (filled == 1 or len(row) != self.width or line[1:2] == " ")
+            if is_comment and len(row) == self.width and any(map(is_value, row[1:])):
+                self.commented.append(number)
             if not filled or is_comment or row == self.header:
                 continue
             if filled > self.width or len(row) < self.width - 1:
@@ -96,6 +100,8 @@ class _Rows:
 
 
 def delimited_table(source: Source, separator: str, width: int, header: list[str] | None, first_line: int) -> Table:
+    limits.COLUMNS.check(width, source.name)
+
     def read(columns: Columns) -> Iterator[Batch]:
         stream = chunks(source, first_line)
         reader = _Rows(source.name, stream, separator, width, header)
@@ -109,13 +115,15 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
                 yield batch_of([row for _, row in rows], [line for line, _ in rows], columns)
             else:
                 yield Batch(regular)
+        if reader.commented:
+            table.add_note(note("commented_rows", count=len(reader.commented), first=reader.commented[0]))
 
     stream = chunks(source, first_line)
     reader = _Rows(source.name, stream, separator, width, header)
     sample = [row for _, row in islice((row for chunk in stream for row in reader.of(chunk)), SAMPLE_ROWS)]
-    return Table(
+    table = Table(
         source.name,
-        SEPARATORS[separator],
+        SEPARATORS.get(separator, "quoted columns parted by spaces"),
         [name.strip() for name in header] if header else numbered_names(width),
         sample,
         read,
@@ -123,3 +131,4 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
         first_line=first_line,
         decimal_comma=separator == ";",
     )
+    return table

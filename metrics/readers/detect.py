@@ -60,6 +60,8 @@ def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content
     if is_workbook(archive):
         text, sheet = sheet_as_text(archive, part, is_header)
         return replace(with_lists(text_table(text)), format=f'Excel (the sheet "{sheet}")')
+    if not part and all(path.endswith(".npy") for path in archive.paths):
+        raise refusal("bad_matrix", file=file, problem=f"this file holds {len(archive.paths)} arrays")
     chosen = archive.members[archive.paths.index(choose_part(file, "file", archive.paths, part))]
     inner = unwrap(chosen.source)
     if isinstance(inner, Archive) and not is_workbook(inner):

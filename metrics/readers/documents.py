@@ -7,10 +7,11 @@ from typing import Any
 
 from metrics.notes import refusal
 from metrics.readers import aliases
+from metrics.readers.fields import column_names, flattened
 from metrics.readers.json_text import pairs_of
 from metrics.readers.matrix import as_matrix
 from metrics.readers.options import choose_part
-from metrics.readers.records import Record, flattened, nested_table, records_table
+from metrics.readers.records import Record, nested_table, records_table
 from metrics.readers.table import Table
 from metrics.runs import RunMatrix
 
@@ -82,11 +83,15 @@ def _is_nested(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(item, Mapping | list) for item in islice(value.values(), 20))
 
 
+def _is_flat(record: Mapping[Any, Any]) -> bool:
+    return not any(isinstance(value, Mapping | list) for value in record.values())
+
+
 def _is_record(value: Any) -> bool:
     """Whether it has a field for the query and one for the documents."""
     if not isinstance(value, Mapping) or len(value) > 200:
         return False
-    names = list(flattened(value))
+    names = column_names(list(flattened(value)))
     queries = aliases.matching(names, aliases.QUERY_ID + aliases.QUERY_TEXT)
     return bool(queries and aliases.matching(names, aliases.JUDGED_DOC + aliases.RANKED_DOC + aliases.BARE_ID, queries))
 
@@ -105,6 +110,13 @@ def _from_mapping(document: Mapping[Any, Any], file: str, part: str | None) -> C
     if _is_record(few) and not _is_nested(few):
         return _from_list([document], file)
     first = next(iter(document.values()))
+    if (
+        isinstance(first, Mapping)
+        and _is_record(first)
+        and _is_flat(first)
+        and any(isinstance(value, str) for value in first.values())
+    ):
+        return _from_list(list(document.values()), file)  # pandas' orient="index".
     if isinstance(first, Mapping) and any(isinstance(value, list) for value in first.values()):
         return _from_list(
             [

@@ -5,7 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from metrics.readers.records import Record, as_text, records_table
+from metrics.readers.fields import as_text
+from metrics.readers.records import Record, records_table
 from metrics.readers.table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Table
 
 Slices = Callable[[list[str]], Iterator[pl.DataFrame]]

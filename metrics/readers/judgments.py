@@ -16,8 +16,8 @@ from metrics.readers.columns import judgment_columns, showing_table
 from metrics.readers.containers import dataset_files, is_workbook
 from metrics.readers.detect import detect, opened
 from metrics.readers.documents import Content, DatasetFields
+from metrics.readers.fields import as_text
 from metrics.readers.options import PART, ReadOptions
-from metrics.readers.records import as_text
 from metrics.readers.source import Source
 from metrics.readers.table import Table
 from metrics.repeats import drop_repeats

@@ -1,16 +1,17 @@
 """Tells how a text table is laid out: its separator, its header if any, and where its rows start."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
-from metrics.notes import refusal
+from metrics import limits
+from metrics.notes import note, refusal
 from metrics.readers import trec
-from metrics.readers.aliases import is_header
+from metrics.readers.aliases import is_header, is_value
 from metrics.readers.delimited import SEPARATORS, cells, delimited_table
-from metrics.readers.grades import is_grade_word
-from metrics.readers.numbers import is_number
+from metrics.readers.headers import has_row_names, is_placeholder, is_unknown_header, names_only_columns
 from metrics.readers.source import Source
 from metrics.readers.table import SAMPLE_ROWS, Table
 from metrics.readers.text import numbered_lines
@@ -18,6 +19,7 @@ from metrics.readers.text import numbered_lines
 TITLE_LINES = 30
 WHITE_SPACE = " "
 _JUDGED_LINES = 200
+_QUOTED = '"[^"]*"'
 
 Line = tuple[int, str]
 
@@ -32,10 +34,6 @@ def _split(line: str, separator: str) -> list[str]:
     return trec.fields(line) if separator == WHITE_SPACE else cells(line, separator)
 
 
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_grade_word(cell)
-
-
 def first_lines(source: Source) -> list[Line]:
     lines = list(islice(((n, line) for n, line in numbered_lines(source) if line.strip(" \t,;")), SAMPLE_ROWS))
     if not lines:
@@ -48,18 +46,38 @@ def headed_table(source: Source, lines: list[Line], accepts: Callable[[list[str]
     for index, (number, line) in enumerate(lines[:TITLE_LINES]):
         below = [text for _, text in lines[index + 1 :] if not trec.is_comment(text)]
         for separator in (*SEPARATORS, WHITE_SPACE):
-            header = _split(line, separator)
-            if trec.is_comment(line) and (separator == WHITE_SPACE or header[0].strip() != "#"):
-                continue
-            widths = Counter(len(_split(text, separator)) for text in below[:_JUDGED_LINES])
-            if not accepts(header) or (widths and max(widths) < 2):
-                continue
-            if separator != WHITE_SPACE:
-                return delimited_table(source, separator, len(header), header, number + 1)
-            if not widths or widths.most_common(1)[0][0] == len(header):
-                return trec.trec_table(source, len(header), header, number + 1, below)
+            if table := _under_header(source, (number, line), below, separator, accepts):
+                return table
         if _best_guess([line]).fit == 1 and not trec.is_comment(line) and _same_shape(line, below):
             break  # Rows have begun, and must not be dropped as a title.
+    return None
+
+
+def _under_header(
+    source: Source, first: Line, below: list[str], separator: str, accepts: Callable[[list[str]], bool]
+) -> Table | None:
+    number, line = first
+    quoted = separator == WHITE_SPACE and line.startswith('"') and _has_quoted_field(line)
+    split = cells if quoted else _split
+    header = split(line, separator)
+    commented = trec.is_comment(line) and (separator == WHITE_SPACE or header[0].strip() != "#")
+    if commented:
+        header = split(line.lstrip("# \t"), separator)
+    if len(header) > limits.COLUMNS.value or not accepts(header):
+        return None
+    rows = [split(text, separator) for text in below[:_JUDGED_LINES]]
+    widths = Counter(map(len, rows))
+    if (widths and max(widths) < 2) or (
+        commented and (set(widths) != {len(header)} or not names_only_columns(header) or accepts(rows[0]))
+    ):
+        return None
+    names_quoted = bool(below) and below[0].startswith('"')
+    if (names_quoted or separator != ",") and has_row_names(rows, len(header), quoted=names_quoted):
+        header = ["", *header]
+    if separator != WHITE_SPACE or quoted:
+        return delimited_table(source, separator, len(header), header, number + 1)
+    if not widths or widths.most_common(1)[0][0] == len(header):
+        return trec.trec_table(source, len(header), header, number + 1, below)
     return None
 
 
@@ -81,18 +99,33 @@ def _unheaded_table(source: Source, lines: list[Line]) -> Table:
         expected = "columns parted by white space, tabs, commas or semicolons, or JSON"
         raise refusal("unknown_layout", file=source.name, at=f"line {lines[0][0]}", text=lines[0][1], expected=expected)
 
-    def row(line: Line) -> list[str]:
-        return trec.fields(line[1], width) if separator in (WHITE_SPACE, "\t") else cells(line[1], separator)
+    limits.COLUMNS.check(width, source.name)
 
     start = 1
     while len(lines) > 1 and _is_title(lines[0][1], separator):
         start = lines.pop(0)[0] + 1
-    header = None
-    if len(lines) > 1 and _is_unknown_header(row(lines[0]), row(lines[1])):
-        header, start = row(lines[0]), lines.pop(0)[0] + 1
-    if separator == WHITE_SPACE or (separator == "\t" and not header and not _is_quoted(lines[0][1])):
-        return trec.trec_table(source, width, header, start, [text for _, text in lines])
-    return delimited_table(source, separator, width, header, start)
+    texts = [text for _, text in lines[:_JUDGED_LINES]]
+    if separator == WHITE_SPACE:
+        quoted = len(texts) > 1 and all(map(_has_quoted_field, texts))
+        width = len(cells(texts[-1], separator)) if quoted else width
+    else:
+        quoted = (
+            separator != "\t" or _is_quoted(lines[0][1]) or any('""' in text and _is_quoted(text) for _, text in lines)
+        )
+    first, *below = (cells(text, separator) if quoted else trec.fields(text, width) for text in texts)
+    header, notes = None, []
+    if below and is_placeholder(first, below) and (separator != WHITE_SPACE or first[0] != "0"):
+        notes.append(note("numbered_header", line=lines[0][0]))
+        start = lines.pop(0)[0] + 1
+        width = len(below[0]) if quoted else width
+    elif below and is_unknown_header(first, below):
+        header, start = first, lines.pop(0)[0] + 1
+    if quoted or (header and separator == "\t"):
+        table = delimited_table(source, separator, len(header) if header else width, header, start)
+    else:
+        table = trec.trec_table(source, width, header, start, [text for _, text in lines])
+    table.notes.extend(notes)
+    return table
 
 
 def _is_title(line: str, separator: str) -> bool:
@@ -101,10 +134,9 @@ def _is_title(line: str, separator: str) -> bool:
     return separator != WHITE_SPACE and len(filled) == 1 and _best_guess([line]).fit < 1
 
 
-def _is_unknown_header(first: list[str], second: list[str]) -> bool:
-    """Words alone, above a row with a number. Ids such as q1 have digits, so a broken first row is not dropped."""
-    words = not any(_is_value(cell) for cell in first) and not any(c.isdigit() for c in "".join(first[:2]))
-    return len(first) == len(second) and words and any(map(_is_value, second))
+def _has_quoted_field(line: str) -> bool:
+    """As R's write.table quotes every text. In a TREC file, a quote is only ever part of the odd id."""
+    return '"' in line and re.fullmatch(rf'(?:(?:{_QUOTED}|[^\s"]+)(?: |$))+', line) is not None
 
 
 def _is_quoted(line: str) -> bool:
@@ -135,5 +167,5 @@ def _guess(lines: list[str], separator: str) -> _Guess:
         return _Guess(separator, 1, 0.0)
     width = widths.most_common(1)[0][0]
     value_at = 4 if width >= 6 else width - 1
-    fit = sum(1.0 if width > 2 and _is_value(row[value_at]) else 0.5 for row in rows if len(row) == width)
+    fit = sum(1.0 if width > 2 and is_value(row[value_at]) else 0.5 for row in rows if len(row) == width)
     return _Guess(separator, width, fit / len(rows))

@@ -11,7 +11,7 @@ from typing import Any
 from metrics.notes import note
 from metrics.readers import aliases
 from metrics.readers.records import Record, records_table
-from metrics.readers.table import Table
+from metrics.readers.table import SAMPLE_ROWS, Table
 
 _LITERAL = re.compile(r"""\[\s*(\]|["'\d\-\[({].*\])|\{\s*(\}|["'\d].*\})""", re.DOTALL)
 _SEPARATORS = "\n;|,"
@@ -36,14 +36,33 @@ def _literal(text: str) -> Any:
         return None
 
 
-def _separator(table: Table, at: int) -> str | None:
+def _bracketed(text: str) -> list[str] | None:
+    """A list that is no literal: [a, b] as typed by hand, a tuple, or the np.int64(7) of NumPy's items."""
+    if text[:1] + text[-1:] not in ("[]", "()"):
+        return None
+    inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
+    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]"), list):
+        return found
+    return [item.strip(" '\"") for item in inside.split(",") if item.strip()]
+
+
+def _is_plural(table: Table, at: int) -> bool:
     """Only under a name in the plural, and with a row for each query, since an id may hold a comma too."""
     queries = aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID)
     if not aliases.plain(table.names[at]).endswith("s") or not queries:
-        return None
-    if len(set(table.column(queries[0]))) < 0.9 * len(table.sample):
-        return None
-    return next((mark for mark in _SEPARATORS if any(mark in cell for cell in table.column(at))), None)
+        return False
+    return len(set(table.column(queries[0]))) >= 0.9 * len(table.sample)
+
+
+def _telling_cells(table: Table, at: int) -> list[str]:
+    """Cells that may hold several ids. The first rows may all have just one, so the whole column counts."""
+    cells = table.column(at)
+    for batch in table.read({"cell": at}) if len(cells) >= SAMPLE_ROWS else ():
+        column = batch.rows["cell"].str.strip_chars()
+        cells += column.filter(column.str.contains(f"[{_SEPARATORS}\\[]")).head(200).to_list()
+        if len(cells) > 2 * SAMPLE_ROWS:
+            break
+    return cells
 
 
 def with_lists(table: Table) -> Table:
@@ -54,18 +73,27 @@ def with_lists(table: Table) -> Table:
     literal = {
         at for at, cells in filled.items() if cells and sum(_literal(c) is not None for c in cells) * 2 >= len(cells)
     }
-    parted = {at: mark for at in docs - literal if (mark := _separator(table, at))}
+    plural = {at: _telling_cells(table, at) for at in docs if _is_plural(table, at)}
+    parted = {}
+    for at, cells in plural.items():
+        bare = [cell for cell in cells if _literal(cell) is None and _bracketed(cell) is None]
+        if len(bare) < len(cells):
+            literal.add(at)
+        if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
+            parted[at] = mark
     if not parted and not (literal & docs if docs else literal):
         return table
 
     def value(at: int, cell: str | None) -> Any:
         text = (cell or "").strip()
+        found = _literal(text) if at in literal else None
+        if found is None and at in literal and at in plural:
+            found = _bracketed(text)
+        if found is not None:
+            return found
         if at in parted:
             return [item for item in text.split(parted[at]) if item.strip()]
-        if at not in literal:
-            return text
-        found = _literal(text)
-        return found if found is not None else [text] if text else []
+        return text if at not in literal else [text] if text else []
 
     def records() -> Iterator[Record]:
         for batch in table.read({str(at): at for at in range(len(table.names))}):
@@ -78,4 +106,5 @@ def with_lists(table: Table) -> Table:
     notes = [
         note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end")) for at, mark in parted.items()
     ]
-    return replace(records_table(table.file, table.format, records, table.place), notes=notes)
+    table.notes.extend(notes)
+    return replace(records_table(table.file, table.format, records, table.place), notes=table.notes)

@@ -1,35 +1,22 @@
 """Tables from Python values: records whose cells may list documents, and nested `{query: documents}` mappings."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from collections.abc import Set as AbstractSet
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from metrics import limits
 from metrics.notes import refusal
+from metrics.readers import aliases
+from metrics.readers.fields import LISTS, VALUE, Key, as_text, column_names, field_of, flattened, is_value_name
 from metrics.readers.json_text import pairs_of
 from metrics.readers.table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Table
 
 Record = tuple[int, Mapping[Any, Any]]  # With its line or row number.
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
-_LISTS = (list, tuple, AbstractSet, np.ndarray)
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows lone surrogates.
-    if (
-        isinstance(value, float | np.floating)
-        and math.isfinite(value)
-        and value == int(value)
-        and abs(float(value)) < 2**53
-    ):
-        return str(int(value))  # Spreadsheets and pandas turn the id 7 into 7.0.
-    return "" if value is None else as_text(str(value))
+_HEAD_RECORDS = SAMPLE_ROWS // 10
 
 
 def _series(values: list[Any], role: str) -> pl.Series:
@@ -44,50 +31,53 @@ def _series(values: list[Any], role: str) -> pl.Series:
     return pl.Series([as_text(value) for value in values], dtype=pl.String)
 
 
-def _spread(name: str, value: Any) -> dict[str, Any]:
-    """A cell as columns: itself, or lists of equal length where it holds documents with their values."""
-    if isinstance(value, Mapping):
-        keys, values = pairs_of(value)
-        if values and isinstance(values[0], Mapping) and all(isinstance(item, Mapping) for item in values):
-            return _spread(name, values) | {name: keys}
-        return {name: keys, "value": values} if keys else {name: []}
-    if not isinstance(value, _LISTS):
-        return {name: value}
-    items = list(value)
-    if items and all(isinstance(item, Mapping) for item in items):
-        return {str(key): [item.get(key) for item in items] for key in {k: None for item in items for k in item}}
-    if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
-        names = {2: (name, "value"), 3: (name, "rank", "value")}.get(len(items[0]))
-        if names:
-            return {key: [item[at] for item in items] for at, key in enumerate(names)}
-    return {name: items}
+def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
+    """An empty list says nothing about the columns of the others."""
+    keys = {key: None for flat in flats for key, cell in flat.items() if _holds(cell)}
+    known = set(map(field_of, keys))
+    return [*keys, *{key: None for flat in flats for key in flat if field_of(key) not in known}]
 
 
-def flattened(record: Mapping[Any, Any]) -> dict[str, Any]:
-    """A record as cells, each one value or a list with one for each document."""
-    if _SCALARS.issuperset(map(type, record.values())) and all(type(name) is str for name in record):
-        return record if type(record) is dict else dict(record)
-    flat: dict[str, Any] = {}
-    for name, value in record.items():
-        for key, cell in _spread(as_text(name), value).items():
-            flat[f"{name} {key}" if key != name and (key in record or key in flat) else key] = cell
-    return flat
+def _head(records: Iterator[Record]) -> list[Mapping[Any, Any]]:
+    """The first records. If they have no grade, score or rank, then also later ones that bring a new key."""
+    head = [record for _, record in islice(records, _HEAD_RECORDS)]
+    seen = {key for record in head for key, cell in flattened(record).items() if _holds(cell)}
+    names = column_names(list({key for record in head for key in flattened(record)}))
+    if any(map(is_value_name, seen)) or not aliases.is_header(names):  # The latter holds texts.
+        return head
+    for _, record in records:
+        flat = flattened(record)
+        if not flat.keys() <= seen and (new := {key for key, cell in flat.items() if _holds(cell)} - seen):
+            seen |= new
+            head.append(record)
+            if len(head) == 2 * _HEAD_RECORDS or any(map(is_value_name, new)):
+                break
+    return head
 
 
 def records_table(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> Table:
-    head = [record for _, record in islice(records(), SAMPLE_ROWS // 10)]
+    head = _head(iter(records()))
     first = list(map(flattened, head))
     ordered = not any(isinstance(cell, set | frozenset) for record in head for cell in record.values())
-    # An empty list says nothing about the columns of the others.
-    filled = [flat for flat in first if not any(isinstance(cell, list) and not cell for cell in flat.values())]
-    names = list({name: None for flat in filled + first for name, cell in flat.items() if not filled or _holds(cell)})
-    lists = frozenset(at for at, name in enumerate(names) if any(isinstance(flat.get(name), list) for flat in first))
+    keys = _keys(first)
+    limits.COLUMNS.check(len(keys), file)
+    lists = {at: field_of(key) for at, key in enumerate(keys) if any(isinstance(flat.get(key), list) for flat in first)}
 
     def read(columns: Columns) -> Iterator[Batch]:
-        return _batches(file, records(), {role: names[at] for role, at in columns.items()}, place)
+        return _batches(file, records(), {role: keys[at] for role, at in columns.items()}, set(keys), place)
 
-    sample = [row for flat in first for row in _sample_rows([flat.get(name) for name in names])]
-    return Table(file, format_name, names, sample[:SAMPLE_ROWS], read, place=place, list_columns=lists, ordered=ordered)
+    rows = [row for flat in first for row in _sample_rows([flat.get(key) for key in keys])]
+    return Table(
+        file,
+        format_name,
+        column_names(keys),
+        rows,
+        read,
+        place=place,
+        list_columns=frozenset(lists),
+        fields=lists,
+        ordered=ordered,
+    )
 
 
 def _holds(cell: Any) -> bool:
@@ -101,7 +91,9 @@ def _sample_rows(cells: list[Any]) -> Iterator[list[str]]:
         yield [as_text(cell) for cell in picked]
 
 
-def _batches(file: str, records: Iterable[Record], names: Mapping[str, str], place: str) -> Iterator[Batch]:
+def _batches(
+    file: str, records: Iterable[Record], names: Mapping[str, Key], known: set[Key], place: str
+) -> Iterator[Batch]:
     cells: dict[str, list[Any]] = {role: [] for role in names}
     lines: list[int] = []
     empty: list[str] = []
@@ -116,6 +108,8 @@ def _batches(file: str, records: Iterable[Record], names: Mapping[str, str], pla
 
     for number, record in records:
         flat = flattened(record)
+        if not flat.keys() <= known:
+            _check_late_keys(flat, names, known, file, f"{place} {number}")
         if flat is record and place != "entry":  # No lists, so one row.
             for role, name in names.items():
                 cells[role].append(flat.get(name))
@@ -124,14 +118,16 @@ def _batches(file: str, records: Iterable[Record], names: Mapping[str, str], pla
                 yield flush()
             continue
         docs, query = flat.get(names.get("doc", "")), as_text(flat.get(names["query"]))
-        if docs == [] if isinstance(docs, list) else docs is None and "doc" in names and _has_empty_list(flat):
+        listed = flat.get(field_of(names.get("doc", ""))) if docs is None else docs
+        if not _holds(listed):
             empty.append(query)
             continue
         count = len(docs) if isinstance(docs, list) else 1
         at = f'query "{query}"' if place == "entry" else f"{place} {number}"
         for role, name in names.items():
-            cells[role] += _aligned(flat.get(name), count, role, file, at, absent=name not in flat)
-        if "value" in flat and isinstance(docs, list) and "value" not in names.values() and len(names) == 2:
+            absent = name not in flat and (count > 1 or (isinstance(docs, list) and name[1:] == (VALUE,)))
+            cells[role] += _aligned(flat.get(name), count, role, file, at, absent=absent)
+        if (values := (field_of(names.get("doc", "")), VALUE)) in flat and values not in known:
             raise refusal("json_shape", file=file, at=at, expected="a plain list, as before", found="ids with values")
         lines += range(entries + 1, entries + count + 1) if place == "entry" else [number] * count
         entries += count
@@ -140,17 +136,22 @@ def _batches(file: str, records: Iterable[Record], names: Mapping[str, str], pla
     yield flush()
 
 
-def _has_empty_list(flat: Mapping[str, Any]) -> bool:
-    return not all(map(_holds, flat.values()))
+def _check_late_keys(flat: Mapping[Key, Any], names: Mapping[str, Key], known: set[Key], file: str, at: str) -> None:
+    """A grade under another name than before would pass for a blank one."""
+    if "grade" in names and flat.get(names["grade"]) is None:
+        for key, cell in flat.items():
+            if key not in known and is_value_name(key) and cell is not None and _holds(cell):
+                expected, found = column_names([names["grade"], key])
+                raise refusal("json_shape", file=file, at=at, expected=f'"{expected}", as before', found=f'"{found}"')
 
 
 def _aligned(cell: Any, count: int, role: str, file: str, at: str, *, absent: bool) -> list[Any]:
     values = cell if isinstance(cell, list) else [cell] * count
-    if absent and role == "grade" and count > 1:
+    if absent and role == "grade":
         raise refusal("json_shape", file=file, at=at, expected="ids with grades, as elsewhere", found="a plain list")
     if len(values) != count:
         raise refusal("json_shape", file=file, at=at, expected=f"a {role} for each of {count} ids", found=len(values))
-    if any(issubclass(kind, (Mapping, *_LISTS)) for kind in set(map(type, values))):
+    if any(issubclass(kind, (Mapping, *LISTS)) for kind in set(map(type, values))):
         raise refusal("json_shape", file=file, at=at, expected=f"one {role}", found="a list or an object")
     return values
 

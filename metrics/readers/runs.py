@@ -20,6 +20,7 @@ from metrics.readers.table import Columns, Table
 from metrics.runs import Run, RunRows
 
 _TOO_MANY_FOR_GRADES = 200
+_ENOUGH_TO_TELL = 20
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -
     has_order = bool(columns.keys() & {"score", "rank"})
     if not has_order and not table.ordered:
         raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
+    guessed = not table.has_header and len(table.names) == 3 and not chosen
     if not has_order and not table.list_columns:
         table.notes.append(note("file_order"))
-    elif not table.has_header and len(table.names) == 3 and not chosen:
+    elif guessed:
         table.notes.append(note("third_column_ranks" if "rank" in columns else "third_column_scores"))
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -63,6 +65,8 @@ def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -
         with showing_table(table):
             for batch in checked_batches(table, columns):
                 rows = batch.rows
+                if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):
+                    raise refusal("rank_or_score", file=table.file, column="3", values=odd.head(5).to_list())
                 yield rows if has_order else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
                 count += rows.height
 
@@ -71,9 +75,14 @@ def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -
 
 def _check_not_swapped(table: Table, columns: Columns, judgments: Judgments) -> None:
     """Nested JSON and BEIR's TSV have one shape for both files, so only their values can tell them apart."""
-    if "score" not in columns or "rank" in columns or (judgments.grade == np.floor(judgments.grade)).all():
+    if "score" not in columns or "rank" in columns:
         return
-    if looks_like_grades(table, columns["query"], columns["score"]):
+    if not looks_like_grades(table, columns["query"], columns["score"]):
+        return
+    if (judgments.grade == np.floor(judgments.grade)).all():
+        if len(table.sample) >= _ENOUGH_TO_TELL:
+            table.notes.append(note("scores_like_grades"))
+    else:
         if len(np.unique(judgments.grade)) > _TOO_MANY_FOR_GRADES and len(set(table.column(columns["score"]))) < 2:
             evidence = "all its scores are equal, and the judgments' grades look like scores"
             raise refusal("judgments_as_run", file=table.file, evidence=evidence)

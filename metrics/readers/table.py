@@ -36,11 +36,17 @@ class Table:
     first_line: int = 1
     decimal_comma: bool = False  # Whether the format itself suggests that 1,234 is a fraction.
     list_columns: frozenset[int] = frozenset()
+    fields: Mapping[int, str] = field(default_factory=dict)  # For a list, the field of a record that it came from.
     ordered: bool = True  # False where documents come in sets.
     notes: list[Note] = field(default_factory=list)
 
     def column(self, position: int) -> list[str]:
         return [row[position].strip() for row in self.sample]
+
+    def add_note(self, found: Note) -> None:
+        """Once for each kind, since a run may be read twice."""
+        if all(other.code != found.code for other in self.notes):
+            self.notes.append(found)
 
     def preview(self) -> dict[str, object]:
         """The header and the first rows, cut down to be stored and shown."""

@@ -28,22 +28,25 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
     """`lines` are a sample of those from `first_line` on."""
 
     def read(columns: Columns) -> Iterator[Batch]:
-        commented = []
+        commented: list[int] = []
         for chunk in chunks(source, first_line):
             has_tabs = b"\t" in chunk.data
             regular = None
             if not (has_tabs and b" " in chunk.data):
                 regular = parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
             if regular is None:
-                regular, skipped = _parse_irregular(chunk, width, columns, source.name)
+                regular, skipped = _parse_irregular(chunk, width, columns, source.name, tabs_only=tabs_only)
                 commented += skipped
                 yield Batch(regular)
             else:
                 yield Batch(regular, plain=chunk.is_ascii)
         if commented:
-            found = note("commented_rows", count=len(commented), first=commented[0])
-            table.notes.extend([] if found in table.notes else [found])  # A run may be read twice.
+            table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
 
+    # Where ids hold spaces, a line that lacks a field must not make up for it with the words of an id.
+    tabs_only = all("\t" in line for line in lines) and any(
+        line.count("\t") == width - 1 and len(fields(line)) > width for line in lines if " " in line
+    )
     sample = [row for row in (fields(line, width) for line in lines if not is_comment(line)) if len(row) == width]
     name = "TREC" if width > 3 else "columns parted by white space"
     names = header or numbered_names(width)
@@ -51,7 +54,9 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
     return table
 
 
-def _parse_irregular(chunk: Chunk, width: int, columns: Columns, file: str) -> tuple[pl.DataFrame, list[int]]:
+def _parse_irregular(
+    chunk: Chunk, width: int, columns: Columns, file: str, *, tabs_only: bool
+) -> tuple[pl.DataFrame, list[int]]:
     """The rows, and the numbers of comment lines that look like rows."""
     text, by_tab = pl.col("text"), pl.col("text").str.split("\t")
     lines = (
@@ -59,12 +64,14 @@ def _parse_irregular(chunk: Chunk, width: int, columns: Columns, file: str) -> t
         .with_columns(line=pl.int_range(pl.len()) + chunk.first_line)
         .filter(text.str.strip_chars() != "")
         .with_columns(
-            cells=pl.when(by_tab.list.len() == width).then(by_tab).otherwise(text.str.extract_all(_FIELD)),
+            cells=pl.when((by_tab.list.len() == width) | tabs_only)
+            .then(by_tab)
+            .otherwise(text.str.extract_all(_FIELD)),
             comment=text.str.contains(r"^\s*#"),
         )
         .with_columns(found=pl.col("cells").list.len())
     )
-    like_rows = lines.filter("comment", pl.col("found") == width, text.str.contains(r"^\s*#\w.*\s-?[0-9]"))
+    like_rows = lines.filter("comment", pl.col("found") == width, text.str.contains(r"^\s*#(?:\w.*\s|.*\t)-?[0-9]"))
     lines = lines.filter(~pl.col("comment"))
     wrong = lines.filter(pl.col("found") != width).head(SAMPLE_SIZE)
     if wrong.height:

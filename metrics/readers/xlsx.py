@@ -12,9 +12,9 @@ from typing import Any
 from metrics import limits
 from metrics.notes import InputError, refusal
 from metrics.readers.archives import Archive
+from metrics.readers.fields import as_text
 from metrics.readers.layout import TITLE_LINES
 from metrics.readers.options import choose_part
-from metrics.readers.records import as_text
 from metrics.readers.source import Source
 
 _MOST_ROWS, _MOST_COLUMNS = 1 << 20, 200
