@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from metrics.notes import InputError, Note, refusal
 from metrics.readers import aliases
 from metrics.readers.cells import NOT_GIVEN, ROLE_NAMES
-from metrics.readers.positions import judgment_positions, run_positions
+from metrics.readers.positions import index_and_ids, judgment_positions, run_positions
 from metrics.readers.table import SAMPLE_ROWS, Columns, Table
 
 NO_COLUMN = "none"
@@ -37,6 +37,7 @@ def showing_table(table: Table) -> Iterator[None]:
 class _Picker:
     def __init__(self, table: Table, chosen: Mapping[str, str], roles: Sequence[str]) -> None:
         self.table = table
+        self.index: set[int] = set()
         self.settled = {role for role in roles if role in chosen}
         self.columns = {
             role: self._locate(role, chosen[role]) for role in roles if chosen.get(role, NO_COLUMN) != NO_COLUMN
@@ -77,13 +78,19 @@ class _Picker:
         if len(self.table.list_columns) == 1 and not self.table.list_columns & set(self.columns.values()):
             self.columns.setdefault("doc", min(self.table.list_columns))
 
+    def after_index(self) -> Columns:
+        ids = {} if self.settled - {"query", "doc"} else index_and_ids(self.table, self.columns.get("query"))
+        if ids:
+            self.index = {0}
+        return ids
+
     def fill(self, by_position: Columns) -> None:
         free = {role: at for role, at in by_position.items() if at not in self.columns.values()}
         self.columns |= {role: at for role, at in free.items() if role not in self.settled}
 
     def unexplained_values(self, *, words: bool = False) -> list[int]:
         """Columns that may hold grades or scores but have no role. Passing one over could change every score."""
-        ignored = {*self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
+        ignored = {*self.index, *self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
         return [at for at in range(len(self.table.names)) if at not in ignored and self._may_hold_values(at, words)]
 
     def _may_hold_values(self, at: int, words: bool) -> bool:
@@ -150,7 +157,7 @@ def locate(table: Table, name: str) -> int | None:
 def judgment_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, JUDGMENT_ROLES)
     if not table.has_header and picker.settled != set(JUDGMENT_ROLES):
-        picker.fill(judgment_positions(table, trusted=bool(picker.settled)))
+        picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.settled)))
     picker.pick_ids(aliases.JUDGED_DOC)
     picker.require_ids()
     if "doc" not in chosen and aliases.matching([table.names[picker.columns["doc"]]], aliases.RANKED_DOC[:1]):
@@ -174,7 +181,7 @@ def run_columns(table: Table, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, RUN_ROLES)
     order_is_chosen = bool(picker.settled & {"score", "rank"})
     if not table.has_header:
-        picker.fill(run_positions(table, ids_only=order_is_chosen))
+        picker.fill(picker.after_index() or run_positions(table, ids_only=order_is_chosen))
     picker.pick_ids(aliases.RANKED_DOC)
     doc_names = [table.names[picker.columns["doc"]]] if "doc" in picker.columns else table.names
     if "doc" not in chosen and aliases.matching(doc_names, aliases.JUDGED_DOC[:1]):

@@ -3,14 +3,13 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice
 
 from metrics import limits
 from metrics.notes import SAMPLE_SIZE, InputError, Note, note, refusal
 from metrics.readers.aliases import is_value
 from metrics.readers.regular import parse_regular
 from metrics.readers.source import Source
-from metrics.readers.table import SAMPLE_ROWS, Batch, Columns, Table, batch_of, numbered_names
+from metrics.readers.table import Batch, Columns, Table, batch_of, numbered_names, sample_of
 from metrics.readers.text import Chunk, chunks
 
 SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "columns parted by |"}
@@ -120,7 +119,7 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
 
     stream = chunks(source, first_line)
     reader = _Rows(source.name, stream, separator, width, header)
-    sample = [row for _, row in islice((row for chunk in stream for row in reader.of(chunk)), SAMPLE_ROWS)]
+    sample = sample_of((row for chunk in stream for _, row in reader.of(chunk)), lambda row: sum(map(len, row)))
     table = Table(
         source.name,
         SEPARATORS.get(separator, "quoted columns parted by spaces"),

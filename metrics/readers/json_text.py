@@ -9,7 +9,7 @@ import numpy as np
 from metrics import limits
 from metrics.notes import refusal
 from metrics.readers.source import Source
-from metrics.readers.text import Decoder, narrow_blocks
+from metrics.readers.text import Decoder, head_text, narrow_blocks
 
 _KEPT_UNMEASURED = 256 << 20
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -46,6 +46,7 @@ def _check_depth(data: bytes, file: str) -> None:
     if b"\\" in data:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     brackets = re.sub(rb'"[^"]*"', b"", data.translate(None, _NOT_STRUCTURE).replace(b'""', b""))
+    brackets = brackets.partition(b'"')[0]  # The start of a file may end inside a text.
     depth = 0
     for start in range(0, len(brackets), 1 << 20):
         depths = depth + np.cumsum(_DEPTH_STEP[np.frombuffer(brackets[start : start + (1 << 20)], np.uint8)])
@@ -80,4 +81,11 @@ def whole_text(source: Source) -> bytes:
 
 
 def load_json(source: Source) -> Any:
+    head = head_text(source).encode()
+    _check_depth(head, source.name)
+    if re.match(rb"\s*\[\s*\[\s*-?[0-9]", head):  # A matrix takes many times its size once it is parsed.
+        cells = 1
+        for block in narrow_blocks(source):
+            cells += block.count(b",")
+            limits.MATRIX_CELLS.check(cells, source.name)
     return parse_json(whole_text(source), source.name)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import islice
 from typing import NamedTuple
 
 from metrics import limits
@@ -13,8 +12,8 @@ from metrics.readers.aliases import is_header, is_value
 from metrics.readers.delimited import SEPARATORS, cells, delimited_table
 from metrics.readers.headers import has_row_names, is_placeholder, is_unknown_header, names_only_columns
 from metrics.readers.source import Source
-from metrics.readers.table import SAMPLE_ROWS, Table
-from metrics.readers.text import numbered_lines
+from metrics.readers.table import Table, sample_of
+from metrics.readers.text import chunks
 
 TITLE_LINES = 30
 WHITE_SPACE = " "
@@ -35,7 +34,9 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def first_lines(source: Source) -> list[Line]:
-    lines = list(islice(((n, line) for n, line in numbered_lines(source) if line.strip(" \t,;")), SAMPLE_ROWS))
+    filled = (chunk for chunk in chunks(source) if chunk.data.strip(b" \t,;\n"))
+    numbered = (line for chunk in filled for line in enumerate(chunk.lines(), chunk.first_line))
+    lines = sample_of((line for line in numbered if line[1].strip(" \t,;")), lambda line: len(line[1]))
     if not lines:
         raise refusal("empty", file=source.name)
     return lines

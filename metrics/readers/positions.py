@@ -1,5 +1,6 @@
 """What the columns of a table with no header mean."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -57,6 +58,17 @@ def looks_like_grades(table: Table, query: int, at: int) -> bool:
     return values.whole and values.small and (values.repeats or not (values.rises or values.falls))
 
 
+def _is_small_number(cell: str) -> bool:
+    return re.fullmatch(r"q0|[0-5]([.,][0-9])?", cell) is not None
+
+
+def _may_be_index_and_one_query(table: Table) -> bool:
+    """In CSV, a different number on each row before a steady 1 is as likely an index as a query."""
+    first, second = table.column(0), set(table.column(1))
+    distinct = len(set(first)) == len(first) > 2 and all(map(str.isdecimal, first))
+    return distinct and table.format != "TREC" and len(second) == 1 and not second <= {"0", "Q0", "q0"}
+
+
 def _counts_rows(cells: list[str]) -> bool:
     return len(cells) > 2 and any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
 
@@ -66,9 +78,9 @@ def _without_index(table: Table) -> Table | None:
     first, second = table.column(0), set(table.column(1))
     if len(first) < 3 or len(table.names) < 4 or second <= {"0", "Q0"}:
         return None
-    # A frame that was sorted or filtered keeps its old numbers. Queries repeat, and an iteration is one number.
+    # A frame that was sorted or filtered keeps its old numbers. Queries repeat, and an iteration is one small number.
     distinct = len(set(first)) == len(first) and all(map(str.isdecimal, first))
-    queries_follow = 1 < len(second) < len(first) or (len(second) == 1 and not is_number(min(second)))
+    queries_follow = 1 < len(second) < len(first) or (len(second) == 1 and not _is_small_number(min(second)))
     if not _counts_rows(first) and not (distinct and queries_follow):
         return None
 
@@ -76,6 +88,15 @@ def _without_index(table: Table) -> Table | None:
         return table.read({role: at + 1 for role, at in columns.items()})
 
     return replace(table, names=table.names[1:], sample=[row[1:] for row in table.sample], read=read)
+
+
+def index_and_ids(table: Table, query: int | None) -> Columns:
+    """The ids, if three columns are an index and two ids. That could be a value too, so the user says which."""
+    if len(table.names) != 3 or query == 0 or not _may_be_index_and_ids(table):
+        return {}
+    if query is None:
+        raise _question(table, "query", "query id")
+    return {"query": 1, "doc": 2}
 
 
 def _may_be_index_and_ids(table: Table) -> bool:
@@ -108,6 +129,8 @@ def judgment_positions(table: Table, *, trusted: bool) -> Columns:
         return {role: at + 1 for role, at in judgment_positions(rest, trusted=trusted).items()}
     width = len(table.names)
     evidence = None
+    if width == 4 and not trusted and _may_be_index_and_one_query(table):
+        raise _question(table, "query", "query id")
     if width in (5, 6) and _is_iteration(table.column(1)):
         columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
     elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or _Values(table, 2).counts_up):
@@ -120,8 +143,6 @@ def judgment_positions(table: Table, *, trusted: bool) -> Columns:
             evidence = "a rank that counts up, then a score"
     elif width == 3:
         columns, values = {"query": 0, "doc": 1, "grade": 2}, _Values(table, 2)
-        if _may_be_index_and_ids(table) and not trusted:
-            raise _question(table, "query", "query id")
         if values.counts_up and not values.small:
             evidence = "the third column counts up like a rank"
     else:
@@ -142,8 +163,6 @@ def run_positions(table: Table, *, ids_only: bool) -> Columns:
     ids = {"query": 0, "doc": doc}
     if ids_only or width == 2:
         return ids
-    if width == 3 and _may_be_index_and_ids(table):
-        raise _question(table, "query", "query id")
     if width == 3:
         return ids | {_rank_or_score(table, 2): 2}
     if width == 4 and doc == 1 and _Values(table, 2).counts_up:

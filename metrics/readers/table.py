@@ -1,16 +1,20 @@
 """What every format of rows is read into, before anyone knows which column means what."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import polars as pl
 
 from metrics.notes import Note, excerpt
 
 SAMPLE_ROWS = 2000
+SAMPLE_CHARACTERS = 8 << 20
 SHOWN_ROWS = 5
 SHOWN_COLUMNS = 40
 BATCH_ROWS = 200_000
+
+T = TypeVar("T")
 
 Columns = Mapping[str, int]  # A role (query, doc, grade, score, rank, text) and the position of its column.
 
@@ -55,6 +59,17 @@ class Table:
             "names": [excerpt(name) for name in self.names[:SHOWN_COLUMNS]],
             "sample": [[excerpt(cell, 80) for cell in row[:SHOWN_COLUMNS]] for row in self.sample[:SHOWN_ROWS]],
         }
+
+
+def sample_of(rows: Iterable[T], length: Callable[[T], int]) -> list[T]:
+    """The first rows, and fewer of them where they are very long."""
+    sample, total = [], 0
+    for row in rows:
+        sample.append(row)
+        total += length(row)
+        if len(sample) == SAMPLE_ROWS or (total > SAMPLE_CHARACTERS and len(sample) > 2):
+            break
+    return sample
 
 
 def numbered_names(width: int) -> list[str]:

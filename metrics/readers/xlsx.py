@@ -1,6 +1,7 @@
 """Excel workbooks. A sheet is read as the table that its cells would be if saved as text, row for line."""
 
 import csv
+import errno
 import io
 import re
 import warnings
@@ -31,7 +32,7 @@ def _workbook(archive: Archive) -> Iterator[Any]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged part.
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL: a made-up offset.
             raise
         raise refusal("damaged", file=archive.source.name, kind="xlsx") from None
 
@@ -69,11 +70,23 @@ def _without_empty_end(row: list[str], width: int) -> list[str]:
     return row if any(row[width:]) else row[:width]
 
 
+def _check_cell_lengths(archive: Archive) -> None:
+    """A sheet is read as a stream, but each of its cells is held whole."""
+    most = limits.LINE_BYTES.value
+    for member in archive.members:
+        if member.path.startswith("xl/worksheets/") and member.size > most:
+            since_tag = 0
+            for block in member.source.blocks():
+                since_tag = 0 if b"<" in block else since_tag + len(block)
+                limits.LINE_BYTES.check(since_tag, archive.source.name)
+
+
 def sheet_as_text(archive: Archive, part: str | None, is_header: Callable[[list[str]], bool]) -> tuple[Source, str]:
     """The chosen sheet, or else the only visible one that holds a table; and its name."""
     file = archive.source.name
     in_memory = (member.size for member in archive.members if not member.path.startswith("xl/worksheets/"))
     limits.DOCUMENT_BYTES.check(sum(in_memory), file)
+    _check_cell_lengths(archive)
     with _workbook(archive) as workbook:
         sheets = {sheet.title: sheet for sheet in workbook.worksheets}
         heads = {name: list(islice(_rows(s), TITLE_LINES)) for name, s in sheets.items() if s.sheet_state == "visible"}

@@ -8,6 +8,7 @@ import pytest
 
 from metrics import InputError, RankingDataset, evaluate
 from metrics.readers import Source
+from metrics.readers.layout import first_lines
 from metrics.readers.texts import read_texts
 from tests.support import writers
 from tests.support.samples import QRELS, RUNS
@@ -24,6 +25,7 @@ JUDGED = {"q1": {"d1": 1}}
         ("ROWS", RUN),
         ("ROWS", writers.saved(pl.DataFrame({"qid": "q1", "docno": [f"d{n}" for n in range(1, 99)]}).write_parquet)),
         ("QUERY_ROWS", RUN),
+        ("COLUMNS", "qid,docno,score" + ",x" * 20 + "\nq1,d1,1" + ",y" * 20),
         ("LINE_BYTES", RUN),
         ("DOCUMENT_BYTES", '{"q1": ["d1", "d2", "d3"]}'),
         ("JSON_DEPTH", '{"mteb_model_meta": ' + "[" * 20 + "]" * 20 + ', "a": {"b": {"q1": {"d1": 1}}}}'),
@@ -45,6 +47,29 @@ def test_a_matrix_is_refused_by_its_header():
     claimed = writers.saved(lambda buffer: np.lib.format.write_array_header_1_0(buffer, header))
     with pytest.raises(InputError, match="RANKBOARD_MAX_MATRIX_CELLS"):
         evaluate(RankingDataset(["q"], [[0]], ["a"]), Source.from_bytes("m", claimed))
+
+
+@pytest.mark.parametrize(
+    ("content", "setting"),
+    [("[[" + "0," * 20 + "never parsed", "MATRIX_CELLS"), ("[" * 10_000, "JSON_DEPTH")],
+    ids=["matrix", "depth"],
+)
+def test_json_is_refused_before_it_is_held(monkeypatch, content, setting):
+    monkeypatch.setenv(f"RANKBOARD_MAX_{setting}", "15")
+    monkeypatch.setenv("RANKBOARD_MAX_DOCUMENT_BYTES", "15")
+    with pytest.raises(InputError, match=setting):
+        evaluate(JUDGED, Source.from_bytes("run", content.encode()))
+
+
+def test_a_huge_cell_in_a_workbook_is_refused(monkeypatch):
+    monkeypatch.setenv("RANKBOARD_MAX_LINE_BYTES", "1000")
+    parts = {"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": "<t>" + "x" * (9 << 20)}
+    with pytest.raises(InputError, match="LINE_BYTES"):
+        evaluate(JUDGED, Source.from_bytes("run", writers.zipped(parts)))
+
+
+def test_few_long_lines_are_sampled():
+    assert len(first_lines(Source.from_bytes("run", (b"x" * (1 << 20) + b"\n") * 30))) < 10
 
 
 @pytest.mark.parametrize(

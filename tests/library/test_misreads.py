@@ -7,7 +7,7 @@ import pytest
 
 from metrics import InputError, evaluate
 from tests.library.test_formats import HEAD, grades, order, read, short, source
-from tests.support.writers import lines
+from tests.support.writers import lines, xlsx
 
 FRAME = pd.DataFrame({"qid": ["q", "q", "r"], "docno": ["a", "b", "c"], "label": [2, 0, 1]})
 UNNAMED = pd.DataFrame(FRAME.to_numpy())
@@ -28,6 +28,7 @@ def json_lines(*records):
         UNNAMED.to_csv(),
         UNNAMED.to_csv(index=False),
         FRAME.sort_values("label").to_csv(header=False),
+        "4,535,a,2\n0,535,b,0\n9,535,c,1\n",
         FRAME.to_string(),
         FRAME.to_json(orient="index"),
         "# docno,qid,rel\na,q,2\nb,q,0\nc,r,1\n",
@@ -76,6 +77,18 @@ def test_a_first_row_that_looks_like_column_numbers_stays_among_its_own():
     assert grades("0,1,2\n0,5,1\n1,7,0\n") == {"1": 2, "5": 1, "7": 0}
 
 
+def test_choosing_the_query_settles_an_index_before_two_ids():
+    content = "0,q,70\n1,q,90\n2,r,40\n3,r,55\n"
+    assert grades(content, "query=2") == dict.fromkeys(["70", "90", "40", "55"], 1)
+    assert evaluate({"q": {"90": 1}}, source(content), "mrr", columns={"run.query": 2}).means == {"mrr": 0.5}
+
+
+def test_a_workbook_with_offsets_before_its_start_is_refused(write):
+    whole = xlsx(Sheet=[HEAD.split(","), ["q", "a", 1]])
+    with pytest.raises(InputError, match="damaged"):
+        evaluate(write("ratings", whole[:40] + whole[-3000:]), {"q": ["a"]})
+
+
 def test_a_quoted_cell_below_the_first_line_of_a_tsv():
     assert grades('q\ta\t1\nq\t"5"" nail"\t2\n') == {"a": 1, '5" nail': 2}
 
@@ -95,6 +108,7 @@ def test_a_quoted_cell_below_the_first_line_of_a_tsv():
         ("0,q,70\n1,q,90\n2,r,40\n3,r,55\n", "which column is the query id"),
         ("red shoes\t12\t1\nred shoes\t13\nhat\tc\t2\n", "line 2: expected 3 fields but found 2"),
         ("1,11,2,1\n1,12,0,1\n1,13,1,2\n", "cannot tell what this line holds"),
+        ("4,1,a,2\n0,1,b,0\n9,1,c,1\n", "which column is the query id"),
         ("a L1\nb L0\n", "cannot tell what this line holds"),
         (lines((1, 100 + n, n, 50 - n) for n in range(1, 9)), "looks like a run"),
     ],
