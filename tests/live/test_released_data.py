@@ -1,0 +1,53 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.faults import assert_files_match_rows
+from tests.support.live import LiveSite
+from tests.support.programs import wait_for
+from tests.support.samples import RUNS
+
+RELEASES = sorted(path.parent for path in (Path(__file__).parents[1] / "released").glob("*/data"))
+DATASET = "/tasks/skills/datasets/en"
+RESCORE = """
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.services import save_task
+for task in Task.objects.all():
+    task.metrics = ["mrr"]
+    save_task(task, {})
+"""
+
+
+@pytest.mark.parametrize("stored", ["data folder", "backup"])
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
+    site = LiveSite(tmp_path)
+    if stored == "backup":
+        site.command("restore", str(release / "backup.tar.gz"))
+    else:
+        shutil.copytree(release / "data", tmp_path / "data")
+
+    def scores(dataset, metric, **query):
+        return {
+            row["system"]: row["scores"].get(metric)
+            for row in site.http.get(f"/api/v1{dataset}/leaderboard", params=query).json()["rows"]
+        }
+
+    try:
+        site.start()
+        assert scores(DATASET, "map", version=1) == {"broad": 1, "sharp": 0.5, "poor": 1 / 12}
+        assert scores(DATASET, "map")["broad"] == 0.875
+        for page in ("thresholds/", "compare/?runs=1,2", "changes/", "about/", "versions/", "v1/queries/"):
+            assert site.http.get(f"/tasks/skills/en/{page}").status_code == 200
+        opened = site.http.get("/tasks/skills/en/query/?id=q1").text
+        assert [text for text in ("data engineer", "SQL", "3 (essential)") if text not in opened] == []
+        assert site.http.get("/runs/1/file/").text == RUNS["broad"]
+        assert site.http.get("/api/v1/runs/1").json()["params"] == {"bm25": {"k1": 0.9}}
+        assert site.http.get("/api/v1/runs/4").json()["status"] == "failed"
+        site.command("manage", "shell", "-c", RESCORE)
+        wait_for(lambda: scores(DATASET, "mrr").get("broad") == 1)
+        wait_for(lambda: scores("/tasks/matrices/datasets/en", "mrr") == {"matrix": 1 / 3})
+        assert_files_match_rows(site)
+    finally:
+        site.kill()

@@ -1,0 +1,38 @@
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.live import LiveSite
+from tests.support.programs import wait_for
+from tests.support.samples import QRELS, QUERIES, RUNS
+
+NO_CREDENTIALS = "DELETE FROM accounts_token; DELETE FROM jobs_worker; UPDATE accounts_user SET password = '!'; VACUUM;"
+
+target = Path(__file__).with_name(sys.argv[1])
+with tempfile.TemporaryDirectory() as folder:
+    with LiveSite(Path(folder)) as site:
+        texts = {"queries": QUERIES, "documents": "a\tSQL\n"}
+        dataset = site.add_dataset(
+            "skills", QRELS, files=texts, metrics=["map", "ndcg@10"], grade_labels={"3": "essential"}
+        )
+        for name, text in (RUNS | {"bad": "q1 Q0 a 1 nan s\n"}).items():
+            details = {"system": name, "params": '{"bm25": {"k1": 0.9}}', "tags": "sweep", "commit": "abc123"}
+            site.ended(f"/runs/{site.api.post(f'{dataset}/runs', data=details, files={'file': text}).json()['id']}")
+        site.api.post(f"{dataset}/judgments", data={"mode": "merge"}, files={"judgments": "q1 0 x 2\n"})
+        wait_for(lambda: site.api.get(f"{dataset}/judgments/2").json()["shown"])
+        labels = {
+            "query_texts": ["q"],
+            "target_space": list("aabc"),
+            "target_indices": [[0]],
+            "target_relevance": [[2]],
+        }
+        site.ended(site.add_run(site.add_dataset("matrices", json.dumps(labels)), "matrix", "[[1, 3, 2]]"))
+    database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))
+    database.executescript(NO_CREDENTIALS)
+    database.close()
+    shutil.copytree(Path(folder, "data/files"), target / "data/files")
+    shutil.copy(Path(folder, "data/rankboard.sqlite3"), target / "data")
+    site.command("backup", str(target.resolve() / "backup.tar.gz"))
