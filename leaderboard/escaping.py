@@ -34,7 +34,7 @@ _LATEX = {ord(c): f"\\{c}" for c in "&%$#_{}"} | {
     ord("*"): "{*}",
     ord("†"): r"\dag{}",
     ord("≥"): r"$\geq$",
-    ord("Δ"): r"$\Delta$",
+    ord("±"): r"$\pm$",
     ord("\ufffd"): "?",
 }
 

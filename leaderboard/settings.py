@@ -60,6 +60,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "django_htmx",
+    "ninja",  # So that its documentation page is served from here, not from a CDN.
 ]
 
 MIDDLEWARE = [

@@ -4,7 +4,7 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from leaderboard.accounts import views as accounts
 from leaderboard.api.app import api
-from leaderboard.boards.views import board, compare, overview, queries, run, thresholds, versions
+from leaderboard.boards.views import board, compare, history, overview, queries, run, thresholds, versions
 from leaderboard.catalog import views as catalog
 from leaderboard.ops import errors, health, status
 from leaderboard.runs import views as runs
@@ -20,6 +20,7 @@ scored_routes = [
     path("queries/", queries.queries, name="queries"),
     path("query/", queries.query, name="query"),
     path("per-query.csv", queries.query_scores_csv, name="query_scores_csv"),
+    path("history/", history.history, name="history"),
     path("changes/", versions.changes, name="changes"),
     path("judge-next.csv", versions.judge_next, name="judge_next"),
     path("judgments/", catalog.download_judgments, name="download_judgments"),
@@ -30,6 +31,7 @@ dataset_routes: list[URLPattern | URLResolver] = [
     path("about/", overview.dataset, name="dataset"),
     path("versions/", versions.versions, name="versions"),
     path("versions/new/", catalog.upload_judgments, name="upload_judgments"),
+    path("organise/", runs.organise_runs, name="organise_runs"),
     path("upload/", runs.upload_runs, name="upload_runs"),
     path("retry/", catalog.retry_dataset, name="retry_dataset"),
     path("cancel/", catalog.cancel_dataset, name="cancel_dataset"),
@@ -44,7 +46,8 @@ task_routes: list[URLPattern | URLResolver] = [
 run_routes = [
     path("", run.run, name="run"),
     path("file/", runs.download_run, name="download_run"),
-    path("rename/", runs.rename_run, name="rename_run"),
+    path("edit/", runs.edit_run, name="edit_run"),
+    path("rename/", runs.edit_run),
     path("retry/", runs.retry_run, name="retry_run"),
     path("cancel/", runs.cancel_run, name="cancel_run"),
     path("delete/", runs.delete_run, name="delete_run"),
@@ -58,6 +61,8 @@ urlpatterns = [
     path("tasks/<slug:task>/", include(task_routes)),
     path("runs/<int:run_id>/", include(run_routes)),
     path("accounts/setup/<str:key>/", accounts.first_admin, name="first_admin"),
+    path("accounts/profile/", accounts.profile, name="profile"),
+    path("accounts/tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke_token"),
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", api.urls),

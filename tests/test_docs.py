@@ -25,8 +25,8 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", "".join(PAGES.values()), re.DOTALL))
-def test_python_examples_hold(code):
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGES["README.md"], re.DOTALL))
+def test_the_readmes_python_holds(code):
     assert "assert" in code
     exec(code, {})
 

@@ -27,9 +27,9 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def issue_token(user: User) -> str:
+def issue_token(user: User, name: str = "") -> str:
     token = f"rb_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, digest=_digest(token), prefix=token[:8])
+    Token.objects.create(user=user, name=name, digest=_digest(token), prefix=token[:8])
     return token
 
 

@@ -1,11 +1,16 @@
+from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
+from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
 from leaderboard.accounts.first_admin import is_setup_key
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import Token, User
+from leaderboard.accounts.services import issue_token
 
 
 class FirstAdminForm(UserCreationForm[User]):
@@ -23,3 +28,26 @@ def first_admin(request: HttpRequest, key: str) -> HttpResponse:
         messages.success(request, "You are signed in as the admin.")
         return redirect("home")
     return render(request, "account/first_admin.html", {"form": form})
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(required=False, max_length=100, help_text="What it is for, such as CI.")
+
+
+@login_required
+@never_cache
+def profile(request: HttpRequest) -> HttpResponse:
+    assert isinstance(request.user, User)
+    form, token = TokenForm(request.POST if request.method == "POST" else None), None
+    if form.is_valid():
+        form, token = TokenForm(), issue_token(request.user, form.cleaned_data["name"])
+    context = {"form": form, "token": token, "tokens": request.user.tokens.order_by("-id")}
+    return render(request, "account/profile.html", context)
+
+
+@login_required
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    if Token.objects.filter(id=token_id, user=request.user.pk).delete()[0]:
+        messages.success(request, "The token no longer works.")
+    return redirect("profile")

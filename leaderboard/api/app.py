@@ -1,18 +1,24 @@
 from django.http import Http404, HttpRequest, HttpResponse
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
-from leaderboard.api import runs, tasks
+from leaderboard.api import boards, datasets, runs, tasks
 from leaderboard.api.auth import TokenAuth
-from leaderboard.api.forms import FormError
+from leaderboard.api.common import FormError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
 from leaderboard.catalog.services import ConflictError
 from metrics import InputError
 
-# The interactive docs are off, since they would load from a CDN. The schema is at /api/v1/openapi.json.
-api = NinjaAPI(title="Rankboard", version="1", urls_namespace="api", auth=TokenAuth(), docs_url=None)
-api.add_router("", tasks.router)
-api.add_router("", runs.router)
+api = NinjaAPI(
+    title="Rankboard",
+    version="1",
+    description='Every error is `{"detail": "..."}`. Every list is `{"count", "rows"}`, paged by `limit` and `offset`.',
+    urls_namespace="api",
+    auth=TokenAuth(),
+    docs=Swagger(settings={"validatorUrl": None}),
+)
+for _routes in (tasks, datasets, runs, boards):
+    api.add_router("", _routes.router)
 
 _STATUS = {NotAllowedError: 403, Http404: 404, ConflictError: 409, InputError: 422, FormError: 422}
 

@@ -1,26 +1,54 @@
-from typing import Any, Literal
+from typing import Any
 
-from django.http import HttpRequest
-from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
-from pydantic import Field
+from django.http import HttpRequest, HttpResponseBase
+from ninja import File, Form, Query, Router, Status, UploadedFile
 
-from leaderboard.api.forms import valid
-from leaderboard.api.schemas import BoardOut, RunOut, job_fields
-from leaderboard.boards.entries import scored_entries
-from leaderboard.boards.scope import Means, Scope
-from leaderboard.boards.standings import Standings
+from leaderboard.api.common import DATASET, RUN, IdempotencyKey, Paged, Paging, as_typed, valid
+from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, job_fields
+from leaderboard.boards.scope import Scope
 from leaderboard.catalog import access
-from leaderboard.catalog.selectors import get_dataset, get_key
+from leaderboard.catalog.selectors import get_dataset
 from leaderboard.jobs import models as jobs
+from leaderboard.runs import services, views
+from leaderboard.runs.details import DETAILS, DetailsForm
 from leaderboard.runs.forms import OneRunForm
 from leaderboard.runs.models import Run
-from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
-from leaderboard.runs.services import add_runs
+from leaderboard.runs.selectors import details_of, get_run, run_progress, runs_to_change, same_file_as, shown_scoring
 
-router = Router(tags=["runs and boards"])
+router = Router(tags=["runs"])
 
 
-@router.post("/tasks/{slug:task}/datasets/{slug:dataset}/runs", response={202: RunOut})
+def _run_out(request: HttpRequest, run: Run, threshold: str | None = None) -> dict[str, Any]:
+    scoring, dataset = shown_scoring(run), run.dataset
+    done = scoring and scoring.status == jobs.Status.DONE
+    return job_fields(request.user, dataset.task, run.owner_id, run_progress(run, scoring)) | {
+        **{
+            name: getattr(run, name)
+            for name in (*DETAILS, "id", "sha256", "created_at", "pinned", "baseline", "archived")
+        },
+        "task": dataset.task.slug,
+        "dataset": dataset.slug,
+        "system": run.system.name,
+        "owner": run.owner.username,
+        "same_file_as": same_file_as(run),
+        "scores": Scope.of(dataset, threshold).scores(scoring.means) if scoring and done else {},
+    }
+
+
+def _to_change(request: HttpRequest, run_id: int) -> Run:
+    run = get_run(access.signed_in(request.user), run_id)
+    access.require_run_owner(request.user, run.dataset.task, run.owner_id)
+    return run
+
+
+@router.get(f"{DATASET}/runs", response=Paged[RunOut])
+def list_runs(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
+    """The newest first, whatever their status, archived ones too."""
+    runs = get_dataset(request.user, task, dataset).runs.select_related("system", "owner").order_by("-id")
+    return paging.of(runs, lambda run: _run_out(request, run))
+
+
+@router.post(f"{DATASET}/runs", response={202: RunOut})
 def upload_run(
     request: HttpRequest,
     task: str,
@@ -29,61 +57,65 @@ def upload_run(
     system: Form[str] = "",
     params: Form[str] = "",
     columns: Form[str] = "",
+    tags: Form[str] = "",
+    description: Form[str] = "",
+    commit: Form[str] = "",
+    dirty: Form[bool] = False,
+    links: Form[str] = "",
+    author: Form[str] = "",
+    ran_at: Form[str] = "",
+    key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
+    """`params` is a JSON object; `tags` are parted by commas and `links` by line ends."""
     user = access.signed_in(request.user)
     current = get_dataset(user, task, dataset)
-    [run] = add_runs(user, current, [valid(OneRunForm(request.POST, request.FILES)).upload])
-    return Status(202, _run_out(request, run, None))
+    form = valid(OneRunForm(request.POST.dict() | {"dirty": dirty}, request.FILES))
+    [run] = services.add_runs(user, current, [form.upload], key)
+    return Status(202, _run_out(request, run))
 
 
-@router.get("/runs/{int:run_id}", response=RunOut)
+@router.post(f"{DATASET}/runs/actions", response={204: None})
+def act_on_runs(request: HttpRequest, task: str, dataset: str, body: RunsAction) -> Status[None]:
+    current = get_dataset(access.signed_in(request.user), task, dataset)
+    services.act_on_runs(current, runs_to_change(request.user, current, body.runs), body.action)
+    return Status(204, None)
+
+
+@router.get(RUN, response=RunOut)
 def read_run(request: HttpRequest, run_id: int, threshold: str | None = None) -> dict[str, Any]:
     return _run_out(request, get_run(request.user, run_id), threshold)
 
 
-def _scores(scope: Scope, means: Means) -> dict[str, float]:
-    return {metric.name: scope.mean(means, metric) for metric in scope.rules.metrics}
+@router.patch(RUN, response=RunOut)
+def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, Any]:
+    """Changes the fields that are given."""
+    run, changes = _to_change(request, run_id), body.dict(exclude_none=True)
+    form = valid(DetailsForm(as_typed(DetailsForm(initial=details_of(run)), changes)))
+    services.edit_run(run, {name: form.cleaned_data[name] for name in changes})
+    return _run_out(request, get_run(request.user, run_id))
 
 
-def _run_out(request: HttpRequest, run: Run, threshold: str | None) -> dict[str, Any]:
-    scoring, dataset = shown_scoring(run), run.dataset
-    done = scoring and scoring.status == jobs.Status.DONE
-    return job_fields(request.user, dataset.task, run.owner_id, run_progress(run, scoring)) | {
-        "id": run.id,
-        "task": dataset.task.slug,
-        "dataset": dataset.slug,
-        "system": run.system.name,
-        "params": run.params,
-        "sha256": run.sha256,
-        "scores": _scores(Scope.of(dataset, threshold), scoring.means) if scoring and done else {},
-    }
+@router.delete(RUN, response={204: None})
+def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
+    services.delete_run(_to_change(request, run_id))
+    return Status(204, None)
 
 
-class BoardQuery(Schema):
-    threshold: str | None = Field(None, description="A number above 0. The default is the task's.")
-    sort: str | None = Field(None, description="A metric, best first. The default is the primary one.")
-    version: str | None = Field(None, description="An earlier version, such as 1 or 1.2.")
-    rows: Literal["systems", "all"] = "systems"
-    limit: int = Field(100, ge=0, le=10_000)
-    offset: int = Field(0, ge=0)
+@router.post(f"{RUN}/retry", response={202: RunOut})
+def retry_run(request: HttpRequest, run_id: int, body: Retry) -> Status[dict[str, Any]]:
+    """Queues a failed run again, optionally with a choice of columns."""
+    run = _to_change(request, run_id)
+    services.retry_run(run, body.chosen("run"))
+    return Status(202, _run_out(request, run))
 
 
-@router.get("/tasks/{slug:task}/datasets/{slug:dataset}/leaderboard", response=BoardOut)
-def read_board(request: HttpRequest, task: str, dataset: str, query: Query[BoardQuery]) -> dict[str, Any]:
-    current = get_dataset(request.user, task, dataset)
-    if current.shown_key is None:
-        rules = current.task.rules
-        return {"count": 0, "rows": [], "sort": rules.primary.name, "threshold": rules.threshold, "conventions": ""}
-    scope = Scope.of(current, query.threshold, get_key(current, query.version) if query.version else None)
-    standings = Standings(scope, scored_entries(scope, all_runs=query.rows == "all"), scope.metric(query.sort))
-    rows = [
-        {"rank": rank, "system": e.system, "run": e.run, "owner": e.owner, "scores": _scores(scope, e.means)}
-        for rank, e in standings.ranked[query.offset :][: query.limit]
-    ]
-    about = {
-        "sort": standings.metric.name,
-        "threshold": scope.threshold,
-        "conventions": scope.conventions,
-        "version": scope.key.name,
-    }
-    return {"count": len(standings.ranked), "rows": rows} | about
+@router.post(f"{RUN}/cancel", response=RunOut)
+def cancel_run(request: HttpRequest, run_id: int) -> dict[str, Any]:
+    run = _to_change(request, run_id)
+    services.cancel_run(run)
+    return _run_out(request, run)
+
+
+@router.get(f"{RUN}/file")
+def download_run(request: HttpRequest, run_id: int) -> HttpResponseBase:
+    return views.download_run(request, run_id)

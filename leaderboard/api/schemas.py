@@ -1,10 +1,15 @@
-from typing import Any, Literal
+import json
+from datetime import datetime
+from typing import Annotated, Any, Literal
 
+from django.core.exceptions import ValidationError
 from ninja import Schema
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from leaderboard.accounts.models import Viewer
+from leaderboard.api.common import FormError, Paged
 from leaderboard.catalog import access
+from leaderboard.catalog.fields import ColumnsField
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import Progress
 from metrics.conventions import ANY_GRADE
@@ -34,6 +39,54 @@ class TaskOut(TaskIn):
     model_config = ConfigDict(extra="ignore")
 
 
+class TaskChange(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str | None = None
+    description: str | None = None
+    grade_labels: dict[str, str] | None = None
+    binary_relevance_threshold: float | None = None
+    extra_thresholds: list[float] | None = None
+    metrics: list[str] | None = None
+    preset: str | None = None
+    gain: str | None = None
+    no_positive: str | None = None
+    duplicates: str | None = None
+    visibility: str | None = None
+    dataset_uploaders: str | None = None
+    organisers: list[str] | None = None
+    participants: list[str] | None = None
+
+
+class RunChange(Schema):
+    model_config = ConfigDict(extra="forbid")
+
+    system: str | None = None
+    params: dict[str, Any] | None = None
+    tags: list[str] | None = None
+    description: str | None = None
+    commit: str | None = None
+    dirty: bool | None = None
+    links: list[str] | None = None
+    author: str | None = None
+    ran_at: str | None = None
+
+
+class RunsAction(Schema):
+    action: Literal["pin", "unpin", "mark_baseline", "unmark_baseline", "archive", "restore"]
+    runs: list[Annotated[int, Field(ge=1, lt=2**63)]] = Field(max_length=10_000)
+
+
+class Retry(Schema):
+    columns: dict[str, str] | None = None
+
+    def chosen(self, kind: str) -> dict[str, str] | None:
+        try:
+            return None if self.columns is None else ColumnsField(kind).clean(json.dumps(self.columns))
+        except ValidationError as error:
+            raise FormError(f"columns: {' '.join(error.messages)}") from None
+
+
 class JobOut(Schema):
     status: Literal["queued", "running", "done", "failed"]
     error: str | None
@@ -55,9 +108,13 @@ class DatasetOut(JobOut):
     task: str
     slug: str
     name: str
+    description: str
+    queries: int | None
+    judgments: int | None
 
 
 class VersionOut(JobOut):
+    comment: str
     version: int
     shown: bool  # Whether the board has switched to it, now or in the past.
 
@@ -68,15 +125,32 @@ class RunOut(JobOut):
     dataset: str
     system: str
     params: dict[str, Any]
+    tags: list[str]
+    description: str
+    commit: str
+    dirty: bool
+    links: list[str]
+    author: str
+    owner: str
+    ran_at: datetime | None
+    created_at: datetime
+    pinned: bool
+    baseline: bool
+    archived: bool
     sha256: str
+    same_file_as: list[int]
     scores: dict[str, float]
 
 
 class BoardRow(Schema):
     rank: int
     system: str
+    system_id: int
     run: int
     owner: str
+    time: datetime
+    params: dict[str, Any]
+    tags: list[str]
     scores: dict[str, float]
 
 
@@ -87,3 +161,18 @@ class BoardOut(Schema):
     threshold: float
     conventions: str
     version: str | None = None
+
+
+class QueryRow(Schema):
+    query: str
+    scores: dict[str, float | None]
+
+
+class TableOut(Paged[dict[str, Any]]):
+    notes: list[str]
+
+
+class TablesOut(Schema):
+    findings: list[str]
+    tables: dict[str, TableOut]
+    conventions: str

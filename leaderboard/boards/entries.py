@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Max
+from django.db.models.functions import Coalesce
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.scope import Means, Scope
@@ -14,6 +15,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.jobs.messages import Worded
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
+from leaderboard.params import Flat, flat_params
 from leaderboard.runs.models import Run, Scoring
 from metrics.arrays import Floats
 from metrics.names import Metric
@@ -32,6 +34,11 @@ class Entry(NamedTuple):
     depth: int
     incomplete: bool
     means: Means
+    is_baseline: bool
+    tags: list[str]
+    commit: str
+    time: datetime  # When it was run.
+    params: dict[str, Flat]
     version: str = ""  # The query string that keeps a link on an earlier version.
 
     @property
@@ -39,17 +46,20 @@ class Entry(NamedTuple):
         return f"/runs/{self.run}/{self.version}"  # reverse() would take most of a large board's time.
 
 
-def scored_entries(scope: Scope, *, all_runs: bool = False, runs: Sequence[int] | None = None) -> list[Entry]:
+def scored_entries(
+    scope: Scope, *, all_runs: bool = False, archived: bool = False, runs: Sequence[int] | None = None
+) -> list[Entry]:
     """In the order of upload. A system's row is its pinned run, or else its latest finished one."""
     scorings = Scoring.objects.filter(key=scope.key, status=Status.DONE).order_by("run_id")
     if runs is not None:
         scorings = scorings.filter(run__in=runs)
+    elif scope.is_current or archived:  # Archiving does not rewrite an earlier version, which may have been cited.
+        scorings = scorings.filter(run__archived=archived)
     fields = ("run__system", "run__system__name", "run__owner__username", "run__pinned", "run__created_at")
     version = f"?version={scope.key.name}" if scope.pinned else ""
-    entries = [
-        Entry._make((*values, version))
-        for values in scorings.values_list("id", "run", *fields, "depth", "incomplete", "means")
-    ]
+    details = ("run__baseline", "run__tags", "run__commit", Coalesce("run__ran_at", "run__created_at"), "run__params")
+    rows = scorings.values_list("id", "run", *fields, "depth", "incomplete", "means", *details)
+    entries = [Entry._make((*values, flat_params(params), version)) for *values, params in rows]
     if all_runs or runs is not None:
         return entries
     chosen = {entry.system_id: entry for entry in entries} | {e.system_id: e for e in entries if e.pinned}

@@ -52,8 +52,13 @@ def _csv(table: Table, scope: Scope) -> str:
     return text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel garbles accents.
 
 
-def _json(table: Table, scope: Scope) -> str:
+def plain_rows(table: Table) -> list[dict[str, Any]]:
     columns, rows = _content(table, "json")
+    return [{column.key: _plain(cell.value) for column, cell in zip(columns, row, strict=True)} for row in rows]
+
+
+def _json(table: Table, scope: Scope) -> str:
+    columns = [table.columns[at] for at in table.shown_in("json")]
     document = {
         "title": table.title,
         "task": scope.task.slug,
@@ -63,7 +68,7 @@ def _json(table: Table, scope: Scope) -> str:
         "conventions": scope.conventions,
         "notes": table.notes,
         "columns": {column.key: _full_label(column) for column in columns},
-        "rows": [{c.key: _plain(cell.value) for c, cell in zip(columns, row, strict=True)} for row in rows],
+        "rows": plain_rows(table),
     }
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 

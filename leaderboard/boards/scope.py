@@ -104,6 +104,9 @@ class Scope:
             return means[metric.name][0]
         return 0.0 if self.level is None else means[metric.name][self.level]
 
+    def scores(self, means: Means) -> dict[str, float]:
+        return {metric.name: self.mean(means, metric) for metric in self.rules.metrics}
+
     def metric(self, name: str | None, among: Sequence[Metric] = ()) -> Metric:
         """The named one, or else the first, of the task's metrics or of those given."""
         among = among or self.rules.metrics

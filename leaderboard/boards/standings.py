@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from leaderboard.boards import uncertainty
@@ -39,7 +39,7 @@ class Standings:
         ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
         return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
 
-    def table(self, baseline: Entry | None = None, baseline_url: str = "") -> Table:
+    def table(self, baseline: Entry | None = None, baseline_url: str = "", extra: Sequence[Filled] = ()) -> Table:
         """`baseline_url` and a run's number make the link that sets it as the baseline."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
         (system, names), run = system_columns(entries)
@@ -59,6 +59,7 @@ class Standings:
         if baseline:
             notes = [uncertainty.baseline_note(scope, entries, baseline)]
         filled += [
+            *extra,
             (
                 Column("owner", "Owner", Style.TEXT, low_first=True, formats=NOT_IN_PRINT),
                 cells_of(e.owner for e in entries),
@@ -87,15 +88,11 @@ def distinct_names(entries: Sequence[Entry]) -> list[str]:
 
 def system_columns(entries: Sequence[Entry]) -> list[Filled]:
     uses = Counter(entry.system for entry in entries)
-    names = [Cell(e.system, e.url, detail=f"run {e.run}" if uses[e.system] > 1 else "") for e in entries]
+
+    def detail(entry: Entry) -> str:
+        labels = {f"run {entry.run}": uses[entry.system] > 1, "pinned": entry.pinned, "baseline": entry.is_baseline}
+        return ", ".join(label for label, applies in labels.items() if applies)
+
+    names = [Cell(entry.system, entry.url, detail=detail(entry)) for entry in entries]
     run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
     return [(name_column("system", "System"), names), (run, cells_of(entry.run for entry in entries))]
-
-
-def matching(table: Table, entries: Sequence[Entry], search: str) -> Table:
-    """The rows whose system or owner has every word of the search."""
-    words = search.casefold().split()
-    if not words:
-        return table
-    found = {e.run for e in entries if all(word in f"{e.system} {e.owner}".casefold() for word in words)}
-    return replace(table, rows=[row for row in table.rows if row.key in found])

@@ -33,6 +33,8 @@ class Style(StrEnum):
     GRADE = "grade"
     MOVE = "move"  # Places gained or lost.
     TIME = "time"
+    MOMENT = "moment"
+    NUMBER = "number"  # As it was given.
     ACTION = "action"  # A link with nothing to sort by.
 
 
@@ -141,7 +143,7 @@ def show(value: Value, style: Style) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d}"
+        return f"{value:%Y-%m-%d %H:%M}" if style is Style.MOMENT else f"{value:%Y-%m-%d}"
     if isinstance(value, tuple):
         return f"{value[0]:z.4f} to {value[1]:z.4f}"
     if style is Style.P:
@@ -151,6 +153,7 @@ def show(value: Value, style: Style) -> str:
     patterns = {
         Style.MOVE: "+,",
         Style.GRADE: "g",
+        Style.NUMBER: ".15g",
         Style.COUNT: ",",
         Style.DIFFERENCE: "+z.4f",
         Style.TWO_DECIMALS: "z.2f",

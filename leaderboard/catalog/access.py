@@ -94,3 +94,18 @@ def require_dataset_uploader(viewer: Viewer, task: Task) -> User:
 def require_judgments_uploader(viewer: Viewer, dataset: Dataset) -> User:
     allowed = may_change(viewer, dataset.task, dataset.owner_id)
     return require(viewer, allowed, "Only its owner and the organisers can change a dataset's judgments.")
+
+
+def require_organiser(viewer: Viewer, task: Task) -> User:
+    return require(viewer, organises(viewer, task), "Only its organisers can edit a task.")
+
+
+def require_dataset_deleter(viewer: Viewer, dataset: Dataset) -> User:
+    refusal = "Only organisers can delete a dataset, or its owner while it holds nobody else's runs."
+    return require(viewer, may_delete_dataset(viewer, dataset), refusal)
+
+
+def require_run_owner(viewer: Viewer, task: Task, owner_id: int, action: str = "change a run") -> User:
+    return require(
+        viewer, may_change(viewer, task, owner_id), f"Only its owner and the task's organisers can {action}."
+    )

@@ -197,3 +197,18 @@ class ScoreKey(Job):
     @cached_property
     def levels(self) -> Levels:
         return Levels(**self.level_data | {"values": tuple(self.level_data["values"])})
+
+
+class Receipt(models.Model):
+    """What an upload with an Idempotency-Key made. The key and the request are kept as hashes."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=64)
+    request = models.CharField(max_length=64)
+    result_id = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_receipt_per_key")]
+
+    def __str__(self) -> str:
+        return f"Receipt {self.id}"

@@ -11,16 +11,14 @@ from leaderboard.accounts.models import User
 from leaderboard.catalog import access
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
+from leaderboard.catalog.receipts import ConflictError as ConflictError
+from leaderboard.catalog.receipts import Once
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
-
-
-class ConflictError(Exception):
-    """The request is sound, but what is already there stands in its way."""
 
 
 @transaction.atomic
@@ -48,6 +46,7 @@ def add_dataset(
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
     columns: Mapping[str, str] | None = None,
+    key: str = "",
 ) -> Dataset:
     """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
     use_allowance(user, 1)
@@ -56,6 +55,17 @@ def add_dataset(
         uploads = {Texts.Kind.QUERIES: queries, Texts.Kind.DOCUMENTS: documents}
         text_fields = {kind: files.save_upload("uploads", file) for kind, file in uploads.items() if file is not None}
         with transaction.atomic():
+            once = Once(
+                user,
+                key,
+                "dataset",
+                task.id,
+                slug,
+                columns,
+                [f["sha256"] for f in (judgment_fields, *text_fields.values())],
+            )
+            if earlier := task.datasets.filter(id=once.earlier_id).first():
+                return earlier
             details = {"name": name or slug} | ({"description": description} if description else {})
             dataset, created = task.datasets.get_or_create(slug=slug, defaults=details | {"owner": user})
             if not created:
@@ -67,6 +77,7 @@ def add_dataset(
             dataset.texts.filter(kind__in=text_fields).delete()
             for kind, fields in text_fields.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
+            once.record(dataset.id)
             files.keep()
             wake_on_commit()
     return dataset
@@ -80,6 +91,7 @@ def add_judgments(
     mode: str,
     comment: str = "",
     columns: Mapping[str, str] | None = None,
+    key: str = "",
 ) -> Judgments:
     """Queues a new version, which replaces the last one or (`mode` "merge") adds to it."""
     use_allowance(user, 1)
@@ -91,11 +103,15 @@ def add_judgments(
         }
         with transaction.atomic():
             current = found(lock_dataset(dataset.id), "dataset")
+            once = Once(user, key, "judgments", dataset.id, mode, columns, fields["sha256"])
+            if earlier := current.versions.filter(id=once.earlier_id).first():
+                return earlier
             if not current.shown_key_id or current.versions.filter(status__in=PENDING).exists():
                 raise ConflictError("The last judgments have not been read yet. Wait for them, or cancel them.")
             current.versions.filter(status=Status.FAILED).delete()
             number = current.versions.latest("version").version + 1
             version = Judgments.objects.create(dataset=current, version=number, merges=mode == "merge", **fields)
+            once.record(version.id)
             files.keep()
             wake_on_commit()
     return version
@@ -134,3 +150,10 @@ def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = No
 def delete_dataset(dataset: Dataset) -> None:
     if current := lock_dataset(dataset.id):
         current.delete()
+
+
+@transaction.atomic
+def delete_task(task: Task) -> None:
+    for dataset in task.datasets.order_by("id"):
+        delete_dataset(dataset)
+    task.delete()

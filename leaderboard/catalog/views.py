@@ -25,7 +25,7 @@ def new_task(request: HttpRequest) -> HttpResponse:
 
 def edit_task(request: HttpRequest, task: str) -> HttpResponse:
     current = get_task(request.user, task)
-    access.require(request.user, access.organises(request.user, current), "Only its organisers can edit a task.")
+    access.require_organiser(request.user, current)
     return _task_form(request, current, {})
 
 
@@ -100,8 +100,7 @@ def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
-    refusal = "Only organisers can delete a dataset, or its owner while it holds nobody else's runs."
-    access.require(request.user, access.may_delete_dataset(request.user, current), refusal)
+    access.require_dataset_deleter(request.user, current)
     if request.method == "POST":
         services.delete_dataset(current)
         messages.success(request, f"Deleted the dataset {current.name}.")

@@ -2,11 +2,30 @@
 
 import click
 
-from leaderboard.cli.evaluate import evaluate
+from leaderboard.cli.evaluate import compare, evaluate
+from leaderboard.cli.gate import gate
+from leaderboard.cli.remote import board, create_task, submit, upload_dataset
 from leaderboard.cli.site import adduser, backup, manage, restore, serve, token, worker
 
 
-@click.group(commands=[serve, worker, evaluate, adduser, token, backup, restore, manage])
+@click.group(
+    commands=[
+        serve,
+        worker,
+        evaluate,
+        compare,
+        gate,
+        submit,
+        board,
+        create_task,
+        upload_dataset,
+        adduser,
+        token,
+        backup,
+        restore,
+        manage,
+    ]
+)
 @click.version_option(package_name="rankboard", prog_name="rankboard")
 def main() -> None:
     """A leaderboard and evaluator for ranking systems, with graded relevance."""

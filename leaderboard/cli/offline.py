@@ -2,56 +2,87 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-from leaderboard.cli.output import Score
+import click
+
 from leaderboard.escaping import terminal_text
 from metrics import InputError
-from metrics.conventions import Conventions
+from metrics.arrays import Floats
+from metrics.conventions import ANY_GRADE, choose_conventions, parse_threshold
 from metrics.evaluation import by_query
 from metrics.judging import judge
-from metrics.names import Metric
+from metrics.judgments import Judgments
+from metrics.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.readers import ReadOptions, read_judgments, read_run
 from metrics.readers.containers import archived_runs, run_name
 from metrics.readers.detect import opened
-from metrics.readers.options import PART
+from metrics.readers.options import PART, parse_columns
 from metrics.scoring import convention_notes, mean, score
 
 
-def score_files(
-    judgments_path: str,
-    run_paths: Sequence[str],
-    metrics: Sequence[Metric],
-    thresholds: Sequence[float],
-    conventions: Conventions,
-    options: ReadOptions,
-    *,
-    per_query: bool,
-    explain: bool,
-) -> tuple[list[Score], list[str]]:
-    labels = read_judgments(judgments_path, options)
-    judgments = labels.judgments
-    about_judgments = [*labels.notes, *convention_notes(judgments, metrics, thresholds, conventions)]
-    notes = [note.about(Path(judgments_path).name).render() for note in about_judgments]
-    scores: list[Score] = []
-    if explain:
-        notes.append(_explanation(Path(judgments_path).name, labels.reading))
-    for name, content in _runs(run_paths):
-        read = read_run(content, judgments, options)
-        judged = judge(judgments, read.run, duplicates=options.duplicates)
-        if explain:
-            notes.append(_explanation(name, read.reading | {"rows": judged.rows}))
-        notes += [note.about(name).render() for note in (*read.notes, *judged.notes)]
-        for metric, rows in score(judgments, judged.ranks, metrics, thresholds, conventions).items():
-            for threshold, values in zip(thresholds, rows, strict=True):
+@dataclass(frozen=True)
+class Scored:
+    judgments: Judgments
+    metrics: list[Metric]
+    thresholds: list[float]
+    runs: list[tuple[str, dict[Metric, Floats]]]
+
+    def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
+        return [(name, values[metric][0]) for name, values in self.runs]
+
+    def records(self, *, per_query: bool) -> list[dict[str, Any]]:
+        records: list[dict[str, Any]] = []
+        for (name, scores), metric in product(self.runs, self.metrics):
+            for threshold, values in zip(self.thresholds, scores[metric], strict=True):
+                about = {"run": name, "metric": metric.name, "threshold": threshold}
                 if per_query:
-                    scores += (
-                        Score(name, metric.name, threshold, v, q) for q, v in by_query(judgments, values).items()
-                    )
+                    records += (about | {"value": v, "query": q} for q, v in by_query(self.judgments, values).items())
                 else:
-                    scores.append(Score(name, metric.name, threshold, mean(values)))
-    return scores, notes
+                    records.append(about | {"value": mean(values)})
+        return records
+
+
+def chosen_columns(texts: Sequence[str]) -> dict[str, str]:
+    return {role: name for text in texts for role, name in parse_columns(text).items()}
+
+
+def score_files(
+    judgments: str,
+    runs: Sequence[str],
+    metrics: Sequence[str],
+    thresholds: Sequence[str],
+    *,
+    preset: str,
+    gain: str | None,
+    no_positive: str | None,
+    duplicates: str,
+    columns: Sequence[str],
+    explain: bool = False,
+) -> Scored:
+    """Takes the options as they were typed, and prints the notes once every file has been read."""
+    wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
+    levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
+    options, file = ReadOptions(duplicates, columns=chosen_columns(columns)), Path(judgments).name
+    labels = read_judgments(judgments, options)
+    notes = [_explanation(file, labels.reading)] if explain else []
+    notes += [
+        n.about(file).render()
+        for n in (*labels.notes, *convention_notes(labels.judgments, wanted, levels, conventions))
+    ]
+    scored = Scored(labels.judgments, wanted, levels, [])
+    for name, content in _runs(runs):
+        read = read_run(content, labels.judgments, options)
+        judged = judge(labels.judgments, read.run, duplicates=duplicates)
+        notes += [_explanation(name, read.reading | {"rows": judged.rows})] if explain else []
+        notes += [note.about(name).render() for note in (*read.notes, *judged.notes)]
+        scored.runs.append((name, score(labels.judgments, judged.ranks, wanted, levels, conventions)))
+    for note in notes:
+        click.echo(f"Note: {note}", err=True)
+    return scored
 
 
 def refusal_text(error: InputError) -> str:

@@ -1,52 +1,82 @@
-"""Prints scores as a table, JSON or CSV."""
+"""Prints records as a table, JSON or CSV."""
 
 import csv
 import json
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import click
 
 from leaderboard.escaping import spreadsheet_text, terminal_text
 
-FORMATS = ("table", "json", "csv")
+Record = Mapping[str, Any]
 
 
-class Score(NamedTuple):
-    run: str
-    metric: str
-    threshold: float
-    value: float
-    query: str | None = None
-
-
-def print_scores(scores: Sequence[Score], output_format: str) -> None:
-    records = [{key: value for key, value in score._asdict().items() if value is not None} for score in scores]
+def print_records(records: Sequence[Record], output_format: str) -> None:
+    names = list({name: None for record in records for name in record})
+    rows = [[record.get(name) for name in names] for record in records]
+    with_header: list[list[Any]] = [names, *rows]
     if output_format == "json":
         click.echo("[" + ",\n ".join(map(json.dumps, records)) + "]")
     elif output_format == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(records[0] if records else Score._fields)
-        writer.writerows([spreadsheet_text(v) if isinstance(v, str) else v for v in r.values()] for r in records)
+        escaped = ([spreadsheet_text(cell) if isinstance(cell, str) else cell for cell in row] for row in with_header)
+        csv.writer(sys.stdout, lineterminator="\n").writerows(escaped)
+    elif records:
+        is_text = [any(isinstance(row[at], str) for row in rows) for at in range(len(names))]
+        lines = [[_shown(name, cell) for name, cell in zip(names, row, strict=True)] for row in with_header]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            cells = (c.ljust(w) if left else c.rjust(w) for c, w, left in zip(line, widths, is_text, strict=True))
+            click.echo("  ".join(cells).rstrip())
+
+
+def _shown(name: str, cell: Any) -> str:
+    if not isinstance(cell, float):
+        return "-" if cell is None else terminal_text(str(cell))
+    return (
+        f"{cell:.4g}" if name in ("p", "p_holm") else f"{cell:.10g}" if name.startswith("params.") else f"{cell:z.4f}"
+    )
+
+
+def print_scores(scores: Sequence[Record], output_format: str) -> None:
+    """Records of run, metric, threshold, value and perhaps query."""
+    if output_format != "table":
+        print_records(scores, output_format)
+    elif scores and "query" not in scores[0] and all(len({s[key] for s in scores}) > 1 for key in ("run", "threshold")):
+        _print_threshold_tables(scores)
     else:
-        _print_table(scores)
+        rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+        for score in scores:
+            labels = {"run": score["run"], "threshold": _threshold(score)} | {
+                k: score[k] for k in ("query",) if k in score
+            }
+            rows.setdefault(tuple(labels.values()), labels)[score["metric"]] = score["value"]
+        print_records(list(rows.values()), "table")
 
 
-def _print_table(scores: Sequence[Score]) -> None:
+def _threshold(score: Record) -> str:
     from metrics.conventions import ANY_GRADE, show_grade
 
-    metrics = list(dict.fromkeys(score.metric for score in scores))
-    labels = ["run", "threshold", *(["query"] if scores and scores[0].query is not None else [])]
-    values: dict[tuple[str, ...], dict[str, str]] = {}
-    for score in scores:
-        threshold = "above 0" if score.threshold == ANY_GRADE else show_grade(score.threshold)
-        key = (terminal_text(score.run), threshold, terminal_text(score.query or ""))[: len(labels)]
-        values.setdefault(key, {})[score.metric] = f"{score.value:.4f}"
-    rows = [[*labels, *metrics], *([*key, *(row.get(name, "-") for name in metrics)] for key, row in values.items())]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        padded = (
-            c.ljust(w) if at < len(labels) else c.rjust(w) for at, (c, w) in enumerate(zip(row, widths, strict=True))
-        )
-        click.echo("  ".join(padded).rstrip())
+    return "above 0" if score["threshold"] == ANY_GRADE else show_grade(score["threshold"])
+
+
+def _print_threshold_tables(scores: Sequence[Record]) -> None:
+    """For each metric, every run's score and (rank) at every threshold."""
+    import numpy as np
+
+    from metrics.names import parse_metric
+    from metrics.standing import places
+
+    for number, metric in enumerate(dict.fromkeys(score["metric"] for score in scores)):
+        columns: dict[str, dict[str, float]] = {}
+        for score in (score for score in scores if score["metric"] == metric):
+            label = f"threshold {_threshold(score)}" if parse_metric(metric).is_binary else "any threshold"
+            columns.setdefault(label, {})[score["run"]] = score["value"]
+        first = next(iter(columns.values()))
+        rows: dict[str, dict[str, str]] = {run: {metric: run} for run in sorted(first, key=lambda run: -first[run])}
+        for label, values in columns.items():
+            for (run, value), place in zip(values.items(), places(np.array(list(values.values()))), strict=True):
+                rows[run][label] = f"{value:.4f} ({place})"
+        click.echo("\n" * bool(number), nl=False)
+        print_records(list(rows.values()), "table")

@@ -39,6 +39,15 @@ class Run(Upload):
     params = models.JSONField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
+    baseline = models.BooleanField(default=False)
+    archived = models.BooleanField(default=False)
+    tags = models.JSONField(default=list, blank=True)
+    description = models.TextField(blank=True)
+    commit = models.CharField(max_length=100, blank=True)
+    dirty = models.BooleanField(default=False)
+    links = models.JSONField(default=list, blank=True)
+    author = models.CharField(max_length=200, blank=True)
+    ran_at = models.DateTimeField(null=True, blank=True)  # What its owner says; created_at is when it was uploaded.
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

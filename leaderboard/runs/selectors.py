@@ -1,8 +1,12 @@
+from collections.abc import Sequence
+from typing import Any
+
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import visible_tasks
-from leaderboard.catalog.models import ScoreKey
+from leaderboard.catalog.access import require_run_owner, visible_tasks
+from leaderboard.catalog.models import Dataset, ScoreKey
 from leaderboard.catalog.selectors import Progress, dataset_progress, found, job_progress
 from leaderboard.jobs.models import Status
+from leaderboard.runs.details import DETAILS
 from leaderboard.runs.models import Run, Scoring
 from metrics.notes import note
 
@@ -28,3 +32,21 @@ def run_progress(run: Run, scoring: Scoring | None) -> Progress:
         reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
         return Progress(Status.FAILED, [note("failure", reason=reason).to_json()])
     return Progress(Status.QUEUED)
+
+
+def details_of(run: Run) -> dict[str, Any]:
+    return {"system": run.system.name} | {name: getattr(run, name) for name in DETAILS}
+
+
+def same_file_as(run: Run) -> list[int]:
+    """The first few earlier runs on its dataset that have the very same file."""
+    earlier = Run.objects.filter(dataset=run.dataset_id, sha256=run.sha256, id__lt=run.id)
+    return list(earlier.order_by("id").values_list("id", flat=True)[:5])
+
+
+def runs_to_change(viewer: Viewer, dataset: Dataset, ids: Sequence[int]) -> list[Run]:
+    runs = list(dataset.runs.filter(id__in=ids).select_related("system").order_by("id"))
+    found(runs if len(runs) == len(set(ids)) else None, "run")
+    for owner_id in {run.owner_id for run in runs}:
+        require_run_owner(viewer, dataset.task, owner_id)
+    return runs

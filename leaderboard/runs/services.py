@@ -11,8 +11,8 @@ from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.receipts import ConflictError, Once
 from leaderboard.catalog.selectors import dataset_progress, found
-from leaderboard.catalog.services import ConflictError
 from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.new_files import NewFiles
@@ -20,32 +20,42 @@ from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Run, Scoring, System
 from leaderboard.runs.rollout import switch_if_ready
+from metrics.conventions import check_choice
 
 
 @dataclass(frozen=True)
 class RunUpload:
     file: "File[Any]"
     system: str
-    params: Mapping[str, Any] = field(default_factory=dict)
-    columns: Mapping[str, str] = field(default_factory=dict)
+    details: Mapping[str, Any] = field(default_factory=dict)  # Other fields of the run.
 
 
-def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload]) -> list[Run]:
+def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload], key: str = "") -> list[Run]:
     """Stores the files and queues their scoring: all of them, or none. The dataset may still be being read."""
     use_allowance(user, len(uploads))
     with NewFiles() as files:
         stored = [files.save_upload("uploads", upload.file) for upload in uploads]
         with transaction.atomic():
             current = found(lock_dataset(dataset.id), "dataset")
+            once = Once(
+                user,
+                key,
+                "run",
+                dataset.id,
+                [(u.system, u.details.get("params"), f["sha256"]) for u, f in zip(uploads, stored, strict=True)],
+            )
+            if earlier := current.runs.filter(id=once.earlier_id).first():
+                return [earlier]
             if dataset_progress(current).status == Status.FAILED:
                 raise ConflictError("This dataset's judgments could not be read, so it cannot score runs yet.")
             systems = systems_named(user, [upload.system for upload in uploads])
             runs = [
-                Run(system=systems[upload.system], owner=user, params=upload.params, columns=upload.columns, **fields)
+                Run(system=systems[upload.system], owner=user, **upload.details, **fields)
                 for upload, fields in zip(uploads, stored, strict=True)
             ]
+            once.record(create_runs(current, runs)[0].id)
             files.keep()
-            return create_runs(current, runs)
+    return runs
 
 
 def systems_named(user: User, names: Sequence[str]) -> dict[str, System]:
@@ -85,11 +95,35 @@ def cancel_run(run: Run) -> None:
 
 
 @transaction.atomic
-def rename_run(run: Run, name: str) -> None:
-    """Moves the run to its owner's system of that name."""
-    system, _ = System.objects.get_or_create(owner=run.system.owner, team=run.system.team, name=name)
-    if system != run.system:
-        Run.objects.filter(id=run.id).update(system=system, pinned=False)
+def edit_run(run: Run, changes: Mapping[str, Any]) -> None:
+    """A new `system` moves the run to its owner's system of that name."""
+    fields = dict(changes)
+    if (name := fields.pop("system", run.system.name)) != run.system.name:
+        system, _ = System.objects.get_or_create(owner=run.system.owner, team=run.system.team, name=name)
+        fields |= {"system": system, "pinned": False}
+    Run.objects.filter(id=run.id).update(**fields)
+
+
+ACTIONS = {
+    "pin": {"pinned": True, "archived": False},
+    "unpin": {"pinned": False},
+    "mark_baseline": {"baseline": True},
+    "unmark_baseline": {"baseline": False},
+    "archive": {"archived": True, "pinned": False},
+    "restore": {"archived": False},
+}
+
+
+@transaction.atomic
+def act_on_runs(dataset: Dataset, runs: Sequence[Run], action: str) -> None:
+    changes = ACTIONS[check_choice("action", action, tuple(ACTIONS))]
+    lock_dataset(dataset.id)
+    if action == "pin":
+        systems = {run.system_id for run in runs}
+        if len(systems) < len(runs):
+            raise ConflictError("A system can have only one pinned run.")
+        dataset.runs.filter(system__in=systems).update(pinned=False)
+    dataset.runs.filter(id__in=[run.id for run in runs]).update(**changes)
 
 
 @transaction.atomic

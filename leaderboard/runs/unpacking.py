@@ -11,6 +11,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.escaping import terminal_text
 from leaderboard.jobs.attempts import Attempt, afresh
 from leaderboard.jobs.new_files import NewFiles, release
+from leaderboard.runs.details import DETAILS
 from leaderboard.runs.models import NAME_LENGTH, Run
 from leaderboard.runs.services import create_runs, systems_named
 from metrics.notes import note
@@ -32,12 +33,7 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
             attempt.files.discard()
             return
         systems = systems_named(archive.owner, names)
-        shared = {
-            "owner": archive.owner,
-            "params": archive.params,
-            "columns": archive.columns,
-            "created_at": archive.created_at,
-        }
+        shared = {name: getattr(archive, name) for name in (*DETAILS, "owner", "columns", "created_at")}
         rest = [
             Run(system=systems[name], **fields, **shared) for name, fields in zip(names[1:], stored[1:], strict=True)
         ]

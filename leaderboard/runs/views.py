@@ -13,9 +13,10 @@ from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
 from leaderboard.jobs.models import Status
 from leaderboard.runs import services
-from leaderboard.runs.forms import RenameForm, UploadRunsForm
+from leaderboard.runs.details import DetailsForm
+from leaderboard.runs.forms import UploadRunsForm
 from leaderboard.runs.models import Run
-from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
+from leaderboard.runs.selectors import details_of, get_run, run_progress, runs_to_change, same_file_as, shown_scoring
 
 
 def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
@@ -29,23 +30,41 @@ def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"Uploaded {len(runs)} run{pluralize(runs)}.")
+            if again := [f"{run.file_name} (run {same[0]})" for run in runs if (same := same_file_as(run))]:
+                messages.warning(request, f"Identical to a file that was uploaded before: {', '.join(again[:10])}.")
             return uploaded(request, current.get_absolute_url())
     return upload_page(request, "runs/upload.html", form, dataset=current, tab="upload")
 
 
 def _require_owner(request: HttpRequest, run: Run, action: str) -> None:
-    allowed = access.may_change(request.user, run.dataset.task, run.owner_id)
-    access.require(request.user, allowed, f"Only its owner and the task's organisers can {action}.")
+    access.require_run_owner(request.user, run.dataset.task, run.owner_id, action)
 
 
-def rename_run(request: HttpRequest, run_id: int) -> HttpResponse:
+def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
     run = get_run(request.user, run_id)
-    _require_owner(request, run, "rename a run")
-    form = RenameForm(request.POST if request.method == "POST" else None, initial={"system": run.system.name})
+    _require_owner(request, run, "edit a run")
+    form = DetailsForm(request.POST if request.method == "POST" else None, initial=details_of(run))
     if form.is_valid():
-        services.rename_run(run, form.cleaned_data["system"])
+        # A field that was not sent stays, though a browser sends nothing for an unticked box.
+        sent = {*request.POST, *(["dirty"] if "commit" in request.POST else [])}
+        services.edit_run(run, {name: value for name, value in form.cleaned_data.items() if name in sent})
         return redirect(run)
-    return render(request, "runs/rename.html", {"form": form, "run": run})
+    return render(request, "runs/edit.html", {"form": form, "run": run})
+
+
+def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    ids = [int(text) for text in (request.POST or request.GET).getlist("runs") if text.isdecimal() and len(text) < 19]
+    runs, error = runs_to_change(access.signed_in(request.user), current, ids), None
+    if request.method == "POST":
+        try:
+            services.act_on_runs(current, runs, request.POST.get("action", ""))
+        except ConflictError as conflict:
+            error = str(conflict)
+        else:
+            messages.success(request, f"Changed {len(runs)} run{pluralize(runs)}.")
+            return redirect(current)
+    return render(request, "runs/organise.html", {"dataset": current, "runs": runs, "error": error})
 
 
 @require_POST

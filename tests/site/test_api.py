@@ -1,3 +1,6 @@
+import json
+import re
+
 import pytest
 from django.test import Client
 
@@ -5,7 +8,7 @@ from leaderboard.accounts.models import Token
 from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Task
 from tests.support.samples import QRELS, RUNS
-from tests.support.site import file, work
+from tests.support.site import file, stored_files, work
 
 DATASET = "/api/v1/tasks/skills/datasets/en"
 
@@ -87,3 +90,84 @@ def test_tokens_are_stored_hashed(alice):
 def test_an_unknown_path_or_method_is_a_json_error(api):
     assert api.get("/api/v1/nothing").json() == {"detail": "Not Found."}
     assert api.put("/api/v1/tasks").json() == {"detail": "Method Not Allowed."}
+
+
+def test_a_repeated_upload_with_its_key_is_stored_once(api, task, settings):
+    def twice(url, field, content, **data):
+        def post(text):
+            return api.post(url, data | {field: file("f", text)}, headers={"Idempotency-Key": url})
+
+        first = post(content)
+        files = stored_files(settings)
+        again, other = post(content), post(content + "\n")
+        assert ([r.status_code for r in (first, again, other)], again.json(), stored_files(settings)) == (
+            [202, 202, 409],
+            first.json(),
+            files,
+        )
+        work()
+
+    twice("/api/v1/tasks/skills/datasets", "judgments", QRELS, slug="en")
+    twice(f"{DATASET}/runs", "file", RUNS["broad"], system="s")
+    twice(f"{DATASET}/judgments", "judgments", "q1 0 z 1\n", mode="merge")
+    assert [api.get(f"{DATASET}/{part}").json()["count"] for part in ("runs", "judgments")] == [1, 2]
+
+
+def test_edit_list_and_delete(api, runs):
+    def patch(url, **fields):
+        return api.patch(f"/api/v1{url}", fields, content_type="application/json").json()
+
+    run = f"/runs/{runs['poor'].id}"
+    patch(run, tags=["a", "b"], params={"k": 2}, ran_at="2026-01-01T00:00:00Z")
+    assert patch(run, system="modest").items() >= {"system": "modest", "tags": ["a", "b"], "params": {"k": 2}}.items()
+    assert [row["system"] for row in api.get(f"{DATASET}/leaderboard", {"where": "k>1"}).json()["rows"]] == ["modest"]
+    task = patch("/tasks/skills", metrics=["mrr"])
+    assert (task["metrics"], task["name"], task["grade_labels"]["3"]) == (["mrr"], "Skills", "essential")
+    assert api.delete(f"/api/v1{run}").status_code == 204
+    listed = api.get(f"{DATASET}/runs", {"limit": 1, "offset": 1}).json()
+    assert (listed["count"], [row["system"] for row in listed["rows"]]) == (2, ["broad"])
+    assert api.delete("/api/v1/tasks/skills").status_code == 204
+    assert api.get("/api/v1/tasks").json() == {"count": 0, "rows": []}
+
+
+def test_analyses_are_the_pages_own_tables(api, runs):
+    lab = api.get(f"{DATASET}/thresholds").json()
+    assert lab["findings"][0] == "By MAP, the winner changes with the threshold."
+    assert lab["tables"]["thresholds"]["rows"] == api.get("/tasks/skills/en/thresholds/?format=json").json()["rows"]
+    pair = api.get(f"{DATASET}/compare", {"runs": [runs["broad"].id, runs["sharp"].id]}).json()["tables"]["pair"]
+    assert pair["rows"][1].items() >= {"metric": "MAP", "difference": 0.5, "wins": 2}.items()
+    queries = api.get(f"/api/v1/runs/{runs['broad'].id}/queries", {"threshold": 3}).json()["rows"]
+    assert [(row["query"], row["scores"]["mrr"]) for row in queries] == [("q1", 1 / 3), ("q2", 0)]
+    assert api.get(f"{DATASET}/judgments/1/file").getvalue().decode() == QRELS
+
+
+@pytest.mark.parametrize("visibility", ["private", "public"])
+def test_no_call_lets_an_outsider_read_a_private_task_or_change_anothers_work(api, runs, bob, visibility):
+    Task.objects.update(visibility=visibility)
+    outsider, run = Client(headers={"Authorization": f"Bearer {issue_token(bob)}"}), runs["broad"].id
+    query = f"?runs={run}&runs={runs['poor'].id}&id=q1"
+    for path, calls in api.get("/api/v1/openapi.json").json()["paths"].items():
+        url = path.format(task="skills", dataset="en", run_id=run, version=1) + query
+        for method, call in calls.items() if "{" in path else ():
+            if "multipart/form-data" in str(call):
+                if visibility == "private":
+                    fields = {"slug": "x", "mode": "merge", "file": file("f", "x"), "judgments": file("f", "x")}
+                    assert outsider.post(url, fields).status_code == 404, path
+                continue
+            body = {"action": "archive", "runs": [run]} if path.endswith("actions") else {}
+            status = outsider.generic(method.upper(), url, json.dumps(body), "application/json").status_code
+            assert status == (404 if visibility == "private" else 200 if method == "get" else 403), (method, path)
+
+
+def test_a_token_is_shown_once_and_can_be_revoked_by_its_owner(alice, bob, sign_in):
+    client = sign_in(alice)
+    token = re.search(r'id="token">([^<]+)', client.post("/accounts/profile/", {"name": "CI"}).text)[1]
+    caller, revoke = (
+        Client(headers={"Authorization": f"Bearer {token}"}),
+        f"/accounts/tokens/{Token.objects.get().id}/revoke/",
+    )
+    assert token not in client.get("/accounts/profile/").text
+    sign_in(bob).post(revoke)
+    assert caller.get("/api/v1/tasks").status_code == 200
+    client.post(revoke)
+    assert caller.get("/api/v1/tasks").status_code == 401

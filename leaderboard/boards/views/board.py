@@ -1,33 +1,65 @@
-from django.http import HttpRequest, HttpResponse
+from typing import Any
 
-from leaderboard.boards.entries import activity, scored_entries
+from django.http import HttpRequest
+
+from leaderboard.boards import tracking
+from leaderboard.boards.entries import Entry, activity, scored_entries
 from leaderboard.boards.presenting import link, present
 from leaderboard.boards.scope import Scope
-from leaderboard.boards.standings import Standings, matching
-from leaderboard.boards.views.pages import named_entries, respond, run_numbers, scored_page
+from leaderboard.boards.standings import Standings
+from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
+
+MOST_COLUMNS = 30
+TRACKING_PARAMETERS = ("col", "where", "tag", "owner", "since", "until", "group", "x")
 
 
 @scored_page
-def board(request: HttpRequest, scope: Scope) -> HttpResponse:
-    all_runs, search = request.GET.get("rows") == "all", request.GET.get("q", "")
+def board(request: HttpRequest, scope: Scope) -> Page:
+    query = request.GET
+    rows, group, filters = query.get("rows", ""), query.get("group"), tracking.Filters.of(query)
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
     current = activity(request.user, scope.dataset) if scope.is_current else None
-    entries = scored_entries(scope, all_runs=all_runs)
+    entries = scored_entries(scope, all_runs=rows in ("all", "archived") or bool(group), archived=rows == "archived")
+    shown = filters.keep(entries)
     names = {metric.name: metric for metric in scope.rules.metrics}
-    metric = names.get(request.GET.get("sort", "")) or names.get(request.GET.get("by", "")) or scope.rules.primary
+    metric = names.get(query.get("sort", "")) or names.get(query.get("by", "")) or scope.rules.primary
     baseline = next(iter(named_entries(scope, run_numbers(request, "baseline"), 1)), None)
-    table = Standings(scope, entries, metric).table(baseline, link(request, baseline=""))
+    if group:
+        table = tracking.grouped_table(scope, shown, group)
+    else:
+        standings, columns = Standings(scope, entries, metric), list(dict.fromkeys(query.getlist("col")))[:MOST_COLUMNS]
+        extra = tracking.extra_columns([entry for _, entry in standings.ranked], columns)
+        table = tracking.only_rows(standings.table(baseline, link(request, baseline=""), extra), shown)
     # Sorting by name or date keeps the ranks that are on show.
     keep = {"by": None if metric == scope.rules.primary else metric.name}
-    return respond(
-        request,
+    context: dict[str, Any] = {"table": present(request, table, metric.name, main=True, keep=keep)}
+    if x := query.get("x"):
+        front, context["chart"] = tracking.trade_off(scope, shown, metric, x, higher=query.get("better") == "higher")
+        context["pareto"] = present(request, front)
+    return page_of(
         "board",
         scope,
-        table=present(request, matching(table, entries, search), metric.name, main=True, keep=keep),
+        **context,
         metric=metric,
-        baseline=baseline,
+        baseline=None if group else baseline,
+        marked_baselines=[entry for entry in entries if entry.is_baseline and entry != baseline][:5],
         entry_count=len(entries),
-        all_runs=all_runs,
-        search=search,
+        rows=rows,
+        group=group,
+        choices=_choices(request, entries),
         activity=current,
     )
+
+
+def _choices(request: HttpRequest, entries: list[Entry]) -> dict[str, Any]:
+    query = request.GET
+    return {
+        "in_use": any(any(query.getlist(name)) for name in TRACKING_PARAMETERS),
+        "params": tracking.param_names(entries),
+        "numeric": tracking.param_names(entries, numeric=True),
+        "tags": sorted({tag for entry in entries for tag in entry.tags}),
+        "owners": sorted({entry.owner for entry in entries}),
+        "columns": query.getlist("col"),
+        "conditions": [*filter(None, query.getlist("where")), ""],
+        "by_system": tracking.BY_SYSTEM,
+    }

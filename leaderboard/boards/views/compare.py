@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from leaderboard.boards.charts import comparison_data
 from leaderboard.boards.comparison import Comparison
@@ -9,13 +9,14 @@ from leaderboard.boards.presenting import link, present
 from leaderboard.boards.queries import run_list
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings, distinct_names
-from leaderboard.boards.views.pages import named_entries, respond, run_numbers, scored_page
+from leaderboard.boards.tracking import differing_params
+from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
 
 MAX_COMPARED = 50
 
 
 @scored_page
-def compare(request: HttpRequest, scope: Scope) -> HttpResponse:
+def compare(request: HttpRequest, scope: Scope) -> Page:
     metric = scope.metric(request.GET.get("metric"))
     entries = named_entries(scope, run_numbers(request, "runs"), MAX_COMPARED)
     context: dict[str, Any] = {"metric": metric, "ticked": [entry.run for entry in entries]}
@@ -26,8 +27,7 @@ def compare(request: HttpRequest, scope: Scope) -> HttpResponse:
     if len(entries) < 2 or "choose" in request.GET:
         ranked = [entry for _, entry in Standings(scope, scored_entries(scope), metric).ranked]
         offered = [entry for entry in entries if entry not in ranked] + ranked
-        return respond(
-            request,
+        return page_of(
             "choose_runs",
             scope,
             tab="compare",
@@ -39,8 +39,10 @@ def compare(request: HttpRequest, scope: Scope) -> HttpResponse:
         "pair": present(request, comparison.pair_table()),
         "queries": present(request, comparison.queries_table(), "difference", main=True),
         "matrix": present(request, comparison.matrix_table(pair_url)) if len(entries) > 2 else None,
+        "parameters": present(request, differing_params(entries)),
+        "findings": [comparison.summary()],
         "comparison": comparison,
         "swap_url": pair_url(entries[1], entries[0]),
         "chart": comparison_data(comparison),
     }
-    return respond(request, "compare", scope, **context)
+    return page_of("compare", scope, **context)

@@ -1,6 +1,7 @@
 """What the pages under a dataset share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
@@ -12,11 +13,39 @@ from leaderboard.boards.entries import Entry, rescoring, scored_entries
 from leaderboard.boards.exports import export
 from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope
+from leaderboard.boards.tables import Table
 from leaderboard.catalog.selectors import get_dataset, get_key
 from metrics.conventions import check_choice
 from metrics.notes import refusal
 
-ScoredView = Callable[[HttpRequest, Scope], HttpResponseBase]
+
+@dataclass(frozen=True)
+class Page:
+    """What a view has worked out. It can become HTML, an export of one table, or an answer of the API."""
+
+    name: str
+    scope: Scope
+    context: dict[str, Any]
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        return {shown.table.name: shown.table for shown in self.context.values() if isinstance(shown, Presented)}
+
+    def response(self, request: HttpRequest) -> HttpResponse:
+        """With `format` in the URL, the table named by `table`, or else the first."""
+        scope, tables = self.scope, self.tables
+        if format_name := request.GET.get("format"):
+            if not tables:
+                raise refusal("failure", reason="this page has no table to export yet.")
+            chosen = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
+            return export(tables[chosen], scope, format_name)
+        shared: dict[str, Any] = {"scope": scope, "dataset": scope.dataset, "tab": self.name}
+        if "activity" not in self.context and scope.is_current:
+            shared["activity"] = rescoring(scope.dataset)
+        return render(request, f"boards/{self.name}.html", shared | self.context)
+
+
+ScoredView = Callable[[HttpRequest, Scope], Page | HttpResponseBase]
 
 
 def scored_page(view: ScoredView) -> Callable[..., HttpResponseBase]:
@@ -30,22 +59,14 @@ def scored_page(view: ScoredView) -> Callable[..., HttpResponseBase]:
         scope = Scope.of(current, request.GET.get("threshold"), get_key(current, version) if version else None)
         if request.headers.get("Rankboard-Key") not in (None, str(scope.key.id)):
             return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
-        return view(request, scope)
+        result = view(request, scope)
+        return result.response(request) if isinstance(result, Page) else result
 
     return page
 
 
-def respond(request: HttpRequest, name: str, scope: Scope, **context: Any) -> HttpResponse:
-    """The page or, with `format` in the URL, one of its tables: the one named by `table`, or else the first."""
-    if format_name := request.GET.get("format"):
-        tables = {shown.table.name: shown.table for shown in context.values() if isinstance(shown, Presented)}
-        if not tables:
-            raise refusal("failure", reason="this page has no table to export yet.")
-        chosen = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
-        return export(tables[chosen], scope, format_name)
-    if "activity" not in context and scope.is_current:
-        context["activity"] = rescoring(scope.dataset)
-    return render(request, f"boards/{name}.html", {"scope": scope, "dataset": scope.dataset, "tab": name, **context})
+def page_of(name: str, scope: Scope, **context: Any) -> Page:
+    return Page(name, scope, context)
 
 
 def run_numbers(request: HttpRequest, name: str) -> list[int]:

@@ -1,4 +1,4 @@
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponseBase, StreamingHttpResponse
 
 from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.exports import download_headers
@@ -8,7 +8,7 @@ from leaderboard.boards.results import OpenedQuery
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
 from leaderboard.boards.views.compare import MAX_COMPARED
-from leaderboard.boards.views.pages import named_entries, respond, run_numbers, scored_page
+from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
 from leaderboard.catalog.stored import query_texts
 from leaderboard.runs.scoring import TOP_RESULTS
 from metrics.conventions import check_choice
@@ -17,10 +17,10 @@ RESULT_COUNTS = ("10", "20", "50", str(TOP_RESULTS))
 
 
 @scored_page
-def queries(request: HttpRequest, scope: Scope) -> HttpResponse:
+def queries(request: HttpRequest, scope: Scope) -> Page:
     metric, entries = scope.metric(request.GET.get("metric")), scored_entries(scope)
     table = present(request, difficulty_table(scope, entries, metric), "mean", main=True) if entries else None
-    return respond(request, "queries", scope, metric=metric, table=table)
+    return page_of("queries", scope, metric=metric, table=table)
 
 
 @scored_page
@@ -30,16 +30,15 @@ def query_scores_csv(request: HttpRequest, scope: Scope) -> HttpResponseBase:
 
 
 @scored_page
-def query(request: HttpRequest, scope: Scope) -> HttpResponse:
+def query(request: HttpRequest, scope: Scope) -> Page:
     ids, query_id, metric = query_ids(scope), request.GET.get("id", ""), scope.metric(request.GET.get("metric"))
     entries = named_entries(scope, run_numbers(request, "runs"), MAX_COMPARED)
     entries = entries or [entry for _, entry in Standings(scope, scored_entries(scope), metric).ranked[:2]]
     if query_id not in ids or not entries:
-        raise Http404
+        raise Http404("There is no such query, or no run to show for it.")
     top = check_choice("number of results", request.GET.get("top", RESULT_COUNTS[0]), RESULT_COUNTS)
     opened = OpenedQuery(scope, entries, ids.index(query_id), int(top))
-    return respond(
-        request,
+    return page_of(
         "query",
         scope,
         tab="queries",

@@ -1,5 +1,3 @@
-import json
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -8,11 +6,12 @@ from leaderboard.boards.queries import run_queries_table
 from leaderboard.boards.readings import column_choice, describe_reading
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.threshold_tables import means_table
-from leaderboard.boards.views.pages import named_entries, respond
+from leaderboard.boards.views.pages import named_entries, page_of
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import found, get_key
 from leaderboard.jobs.models import Status
-from leaderboard.runs.selectors import get_run, run_progress, shown_scoring
+from leaderboard.params import flat_params
+from leaderboard.runs.selectors import get_run, run_progress, same_file_as, shown_scoring
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
@@ -29,14 +28,14 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "errors": access.shown_errors(request.user, dataset.task, current.owner_id, progress.errors),
         "notes": access.shown_notes(request.user, dataset.task, progress.notes),
         "may_change": access.may_change(request.user, dataset.task, current.owner_id),
-        "params": json.dumps(current.params, indent=2, ensure_ascii=False) if current.params else "",
+        "params": sorted(flat_params(current.params).items()),
+        "same_file_as": same_file_as(current),
     }
     if not scoring or scoring.status != Status.DONE:
         return render(request, "boards/run.html", context)
     scope = Scope.of(dataset, request.GET.get("threshold"), key)
     [entry] = named_entries(scope, [current.id], 1)
-    return respond(
-        request,
+    return page_of(
         "run",
         scope,
         **context,
@@ -44,4 +43,4 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         reading=describe_reading(current.stored_ranks.get(judgments=scope.key.judgments).reading),
         means=present(request, means_table(scope, entry)),
         queries=present(request, run_queries_table(scope, entry), "query", main=True),
-    )
+    ).response(request)

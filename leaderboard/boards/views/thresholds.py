@@ -1,7 +1,7 @@
 from dataclasses import replace
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
 
 from leaderboard.boards import threshold_tables as tables
 from leaderboard.boards import verdicts
@@ -10,7 +10,7 @@ from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.presenting import present
 from leaderboard.boards.scope import Level, Scope
 from leaderboard.boards.thresholds import Movement
-from leaderboard.boards.views.pages import respond, run_numbers, scored_page
+from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
 from leaderboard.runs.scoring import CUT_DEPTHS
 from metrics.conventions import check_choice
 from metrics.notes import refusal
@@ -19,7 +19,7 @@ ALL_HIGHLIGHTED_UP_TO = 7
 
 
 @scored_page
-def thresholds(request: HttpRequest, scope: Scope) -> HttpResponse:
+def thresholds(request: HttpRequest, scope: Scope) -> Page:
     metric, entries = scope.metric(request.GET.get("metric"), scope.rules.binary_metrics), scored_entries(scope)
     context: dict[str, Any] = {"metric": metric, "entry_count": len(entries)}
     if len(scope.all_levels) > 1 and len(entries) > 1:
@@ -28,7 +28,7 @@ def thresholds(request: HttpRequest, scope: Scope) -> HttpResponse:
         context |= _lab(request, Movement(scope, entries, metric, cut))
     elif len(entries) == 1:
         context |= {"only": entries[0], "means": present(request, tables.means_table(scope, entries[0]))}
-    return respond(request, "thresholds", scope, **context, judgments=present(request, tables.judgments_table(scope)))
+    return page_of("thresholds", scope, **context, judgments=present(request, tables.judgments_table(scope)))
 
 
 def _lab(request: HttpRequest, movement: Movement) -> dict[str, Any]:
@@ -57,7 +57,10 @@ def _lab(request: HttpRequest, movement: Movement) -> dict[str, Any]:
         context["depth_warning"] = verdicts.depth_warning(movement)
         context["even_headline"] = verdicts.headline(even)
         context["even_verdict"] = verdicts.verdict(even, movement.notable)
-    return context
+    even_findings = [context[name] for name in ("depth_warning", "even_headline") if name in context]
+    return context | {
+        "findings": [context["headline"], *context["verdict"], *even_findings, *context.get("even_verdict", [])]
+    }
 
 
 def _level(scope: Scope, threshold: str | None, default: Level) -> Level:

@@ -9,7 +9,7 @@ from leaderboard.boards.presenting import present
 from leaderboard.boards.readings import column_choice
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.versions import changed_judgments, system_moves, unjudged_csv
-from leaderboard.boards.views.pages import respond, scored_page
+from leaderboard.boards.views.pages import Page, page_of, scored_page
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import get_dataset, job_progress, shown_keys
 from leaderboard.jobs.models import Status
@@ -41,7 +41,7 @@ def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
 
 
 @scored_page
-def changes(request: HttpRequest, scope: Scope) -> HttpResponse:
+def changes(request: HttpRequest, scope: Scope) -> Page:
     key = shown_keys(scope.dataset).filter(judgments__version__lt=scope.key.judgments.version).last()
     context: dict[str, Any] = {"notes": access.shown_notes(request.user, scope.task, scope.key.judgments.notes)}
     if key:
@@ -62,7 +62,7 @@ def changes(request: HttpRequest, scope: Scope) -> HttpResponse:
             "metric": metric,
             "metrics": shared,
         }
-    return respond(request, "changes", scope, tab="versions", **context)
+    return page_of("changes", scope, tab="versions", **context)
 
 
 @scored_page

@@ -107,6 +107,26 @@ const queryLabels = () => data.ids.map((id, at) => `${plain(shorten(id, 50))} ${
 const sides = (theme) => data.a.map((a, at) => (a > data.b[at] ? theme.series[0] : a < data.b[at] ? theme.series[1] : theme.muted));
 
 const FIGURES = {
+  // Runs as points, with a step line through the marked ones: the Pareto front, or the best so far.
+  points(theme) {
+    const trace = (runs, look) => ({
+      x: runs.map((at) => data.x[at]), y: runs.map((at) => data.y[at]), customdata: runs, hoverinfo: "text",
+      hovertext: runs.map((at) => `${plain(shorten(data.names[at], 60))}<br>${data.axes[1]} ${data.y[at].toFixed(4)} at ${data.x[at]}`),
+      ...look,
+    });
+    const others = data.x.map((_, at) => at).filter((at) => !data.marked.includes(at));
+    return {
+      data: [
+        trace(others, { mode: "markers", name: "other runs", marker: { color: theme.muted, size: 7, opacity: 0.55 } }),
+        trace(data.marked, { mode: "lines+markers", name: data.markedName, line: { color: theme.series[0], shape: "hv" }, marker: { size: 11, symbol: "diamond" } }),
+      ],
+      layout: layout(theme, {
+        height: 380, showlegend: true, legend: { orientation: "h", y: 1.12 },
+        xaxis: { title: { text: plain(data.axes[0]) } },
+        yaxis: { title: { text: data.axes[1] } },
+      }),
+    };
+  },
   ranks(theme, width) {
     const count = data.names.length;
     const step = count <= ALL_LABELLED_UP_TO ? 1 : count <= 100 ? 10 : 50 * Math.ceil(count / 500);
@@ -158,6 +178,7 @@ const FIGURES = {
 
 // A click opens a query or toggles a system, through the URL, so that the view can be shared.
 function follow(clicked) {
+  if (data.links) return location.assign(data.links[clicked]);
   if (data.url) return location.assign(data.url + encodeURIComponent(clicked));
   const chosen = new Set(data.highlighted);
   if (!chosen.delete(clicked)) chosen.add(clicked);

@@ -1,0 +1,185 @@
+"""The board as a record of experiments: parameters as columns, filters, groups and trade-offs."""
+
+import operator
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+import numpy as np
+from django.http import QueryDict
+
+from leaderboard.boards.entries import Entry, mean_scores
+from leaderboard.boards.scope import Scope
+from leaderboard.boards.standings import distinct_names, metric_column, system_columns
+from leaderboard.boards.tables import FOR_PROGRAMS, Cell, Column, Filled, Style, Table, cells_of, score_cells, table_of
+from leaderboard.params import Flat
+from metrics.names import Metric
+from metrics.notes import refusal
+from metrics.standing import pareto_front
+
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*)", re.DOTALL)
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+BY_SYSTEM = "(system)"
+
+
+def as_number(value: Flat) -> float | None:
+    """Also of text such as "10", which is how a command line may have logged it."""
+    try:
+        number = float(value)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return None
+    return number if np.isfinite(number) else None
+
+
+def _holds(value: Flat, sign: str, wanted: str) -> bool:
+    numbers = as_number(value), as_number(wanted)
+    if None not in numbers:
+        return bool(_OPERATORS[sign](*numbers))
+    return sign in ("=", "!=") and bool(_OPERATORS[sign](None if value is None else str(value), wanted))
+
+
+def _day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if text else None
+    except ValueError:
+        raise refusal("failure", reason=f'write a date as 2026-05-31, not "{text}".') from None
+
+
+@dataclass(frozen=True)
+class Filters:
+    words: list[str]
+    conditions: list[tuple[str, ...]]
+    tags: list[str]
+    owner: str
+    since: date | None
+    until: date | None
+
+    @classmethod
+    def of(cls, query: QueryDict) -> "Filters":
+        conditions = []
+        for text in filter(None, map(str.strip, query.getlist("where"))):
+            if not (match := _CONDITION.fullmatch(text)):
+                raise refusal("failure", reason=f'write a condition as k1=0.9 or latency_ms<50, not "{text}".')
+            conditions.append(match.groups())
+        words, tags = query.get("q", "").casefold().split(), list(filter(None, query.getlist("tag")))
+        return cls(
+            words, conditions, tags, query.get("owner", ""), _day(query.get("since", "")), _day(query.get("until", ""))
+        )
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def passes(self, entry: Entry) -> bool:
+        return (
+            all(word in f"{entry.system} {entry.owner} {' '.join(entry.tags)}".casefold() for word in self.words)
+            and all(_holds(entry.params.get(name), sign, wanted) for name, sign, wanted in self.conditions)
+            and set(self.tags) <= set(entry.tags)
+            and self.owner in ("", entry.owner)
+            and (self.since or date.min) <= entry.time.date() <= (self.until or date.max)
+        )
+
+    def keep(self, entries: Sequence[Entry]) -> list[Entry]:
+        return list(filter(self.passes, entries) if self else entries)
+
+
+def only_rows(table: Table, entries: Sequence[Entry]) -> Table:
+    kept = {entry.run for entry in entries}
+    return replace(table, rows=[row for row in table.rows if row.key in kept])
+
+
+def param_names(entries: Sequence[Entry], *, numeric: bool = False) -> list[str]:
+    return sorted({name for e in entries for name, v in e.params.items() if not numeric or as_number(v) is not None})
+
+
+def param_column(name: str, values: Sequence[Flat], group: str = "Parameters") -> Filled:
+    numeric = all(value is None or as_number(value) is not None for value in values)
+    shown = [as_number(v) if numeric and isinstance(v, str) else v if numeric or v is None else str(v) for v in values]
+    return Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True), cells_of(
+        shown
+    )
+
+
+def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[Filled]:
+    filled = [param_column(name, [entry.params.get(name) for entry in entries]) for name in names]
+    if any(entry.tags for entry in entries):
+        filled.append(
+            (Column("tags", "Tags", Style.TEXT, low_first=True), cells_of(", ".join(e.tags) or None for e in entries))
+        )
+    return filled
+
+
+def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
+    groups: dict[Any, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[(entry.system_id, entry.system) if by == BY_SYSTEM else (0, entry.params.get(by))].append(entry)
+    label = "System" if by == BY_SYSTEM else by
+    column, cells = param_column(label, [value for _, value in groups], group="")
+    filled: list[Filled] = [
+        (
+            replace(column, heads_row=True),
+            [cell if cell.value is not None else Cell(None, detail="not set") for cell in cells],
+        ),
+        (Column("runs", "Runs", Style.COUNT), cells_of(map(len, groups.values()))),
+    ]
+    for metric in scope.grouped_metrics:
+        scores = [mean_scores(scope, members, metric) for members in groups.values()]
+        spreads = [float(values.std(ddof=1)) if len(values) > 1 else None for values in scores]
+        means = score_cells(np.array([values.mean() for values in scores]))
+        marked = [
+            cell if sd is None else cell._replace(detail=f"± {sd:.4f}") for cell, sd in zip(means, spreads, strict=True)
+        ]
+        spread = Column(f"{metric.name}_sd", "Standard deviation", formats=FOR_PROGRAMS)
+        filled += [(metric_column(scope, metric), marked), (spread, cells_of(spreads))]
+    notes = ["Each row is the mean of its runs, ± their standard deviation."]
+    return table_of("board", f"runs grouped by {label}", filled, notes=notes, threshold=scope.threshold)
+
+
+def trade_off(
+    scope: Scope, entries: Sequence[Entry], metric: Metric, name: str, *, higher: bool
+) -> tuple[Table, dict[str, Any]]:
+    """The runs on the Pareto front, and the chart's data."""
+    entries = [entry for entry in entries if as_number(entry.params.get(name)) is not None]
+    costs = np.array([as_number(entry.params[name]) for entry in entries], np.float64)
+    scores = mean_scores(scope, entries, metric)
+    front = pareto_front(-costs if higher else costs, scores)
+    filled = [
+        *system_columns([entries[at] for at in front]),
+        param_column(name, costs[front].tolist(), group=""),
+        (Column(metric.name, metric.label), cells_of(scores[front])),
+    ]
+    side = "higher" if higher else "lower"
+    note = f"The Pareto front: no other run has both a {side} {name} and a higher {metric.label}."
+    chart = {
+        "x": costs.tolist(),
+        "y": scores.tolist(),
+        "names": distinct_names(entries),
+        "links": [entry.url for entry in entries],
+        "marked": front,
+        "axes": [name, metric.label],
+        "markedName": "Pareto front",
+    }
+    return table_of("pareto", f"{metric.label} against {name}", filled, notes=[note], threshold=scope.threshold), chart
+
+
+def differing_params(entries: Sequence[Entry]) -> Table:
+    facts: list[dict[str, Flat]] = [
+        entry.params | ({"(commit)": entry.commit} if entry.commit else {}) for entry in entries
+    ]
+    names = [name for name in sorted({n for one in facts for n in one}) if len({one.get(name) for one in facts}) > 1]
+    filled: list[Filled] = [
+        (Column("parameter", "Parameter", Style.TEXT, low_first=True, heads_row=True), cells_of(names))
+    ]
+    for entry, label, one in zip(entries, distinct_names(entries), facts, strict=True):
+        cells = [Cell(str(one[name])) if name in one else Cell(None, detail="not set") for name in names]
+        filled.append((Column(f"run-{entry.run}", label, Style.TEXT, low_first=True), cells))
+    return table_of("parameters", "parameters that differ", filled)

@@ -1,0 +1,37 @@
+"""Runs against a baseline, from their per-query scores."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from metrics.arrays import Floats
+from metrics.scoring import mean
+from metrics.statistics import holm, known, paired_t
+
+
+class Difference(NamedTuple):
+    metric: str
+    run: str
+    value: float
+    baseline: float
+    difference: float
+    low: float | None
+    high: float | None
+    p: float | None
+    p_holm: float | None
+    wins: int
+    ties: int
+    losses: int
+
+
+def against_baseline(metric: str, runs: Sequence[tuple[str, Floats]]) -> list[Difference]:
+    """The first run is the baseline."""
+    (_, baseline), *others = runs
+    test = paired_t(np.array([values for _, values in others]), baseline)
+    figures = np.array([test.difference.low, test.difference.high, test.p, holm(test.p)]).T
+    counts = np.array([test.wins, test.ties, test.losses]).T.tolist()
+    return [
+        Difference._make([metric, name, mean(values), mean(baseline), float(gap), *map(known, figure), *count])
+        for (name, values), gap, figure, count in zip(others, test.difference.mean, figures, counts, strict=True)
+    ]

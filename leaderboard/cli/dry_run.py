@@ -1,0 +1,34 @@
+"""`rankboard submit --dry-run`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from leaderboard.client import Client
+from leaderboard.payloads import git_state, to_json
+from metrics.readers.cells import checked_batches
+from metrics.readers.columns import run_columns
+from metrics.readers.containers import RunFile, archived_runs, run_name
+from metrics.readers.detect import detect, opened
+from metrics.readers.options import PART, ReadOptions
+from metrics.readers.table import Table
+
+
+def would_submit(
+    client: Client, dataset: str, files: Sequence[Path], details: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    """Reads each file through, which finds every fault that does not take the judgments to see."""
+    client.dataset(dataset)
+    chosen = ReadOptions(columns=details["columns"]).chosen("run")
+    shared = {"params": to_json(details["params"])} | (git_state() if details["git"] else {})
+    records = []
+    about: dict[str, Any]
+    for file in files:
+        whole = opened(file)
+        for system, part in archived_runs(whole) or [RunFile(details["system"] or run_name(file.name), whole)]:
+            content, about = detect(opened(part), "run", chosen.get(PART)), {"format": "matrix", "rows": None}
+            if isinstance(content, Table):
+                batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
+                about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
+            records.append({"file": file.name, "system": system, **about, **shared})
+    return records

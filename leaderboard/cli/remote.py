@@ -1,0 +1,190 @@
+"""Commands that talk to a site through its API."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from leaderboard.cli import options
+from leaderboard.cli.output import print_records
+from leaderboard.escaping import terminal_text
+
+if TYPE_CHECKING:
+    from leaderboard.client import Client, Run
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _client(url: str | None, token: str | None) -> "Client":
+    from leaderboard.client import Client
+
+    return Client(url, token)
+
+
+def _pairs(texts: Sequence[str], option: str) -> list[list[str]]:
+    if wrong := [text for text in texts if "=" not in text[1:]]:
+        raise click.BadParameter(f'write it as name=value, not "{wrong[0]}"', param_hint=option)
+    return [text.split("=", 1) for text in texts]
+
+
+def _value(text: str) -> Any:
+    """A number, true, a list or an object where it reads as JSON, and otherwise text."""
+    try:
+        json.dumps(value := json.loads(text), allow_nan=False)
+    except ValueError:
+        return text
+    return value
+
+
+def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        text = file.read_bytes().decode("utf-8-sig") if file else ""
+        params = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{file} is neither a JSON object nor TOML: {error}", param_hint="--params") from None
+    for name, text in _pairs(pairs, "--param"):
+        *parents, leaf = name.split(".")
+        holder = params
+        for parent in parents:
+            if not isinstance(holder.get(parent), dict):
+                holder[parent] = {}
+            holder = holder[parent]
+        holder[leaf] = _value(text)
+    return params
+
+
+@click.command()
+@click.argument("dataset", metavar="TASK/DATASET")
+@click.argument("files", metavar="RUN...", nargs=-1, required=True, type=_FILE)
+@click.option("--system", help="The system's name.  [default: each file's name]")
+@click.option(
+    "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="A parameter; repeat for more. a.b=1 nests."
+)
+@click.option("--params", "params_file", type=_FILE, help="Parameters, as JSON or TOML.")
+@click.option("--tag", "tags", multiple=True)
+@click.option("--link", "links", multiple=True)
+@click.option("--note", "description", default="")
+@click.option("--git/--no-git", default=True, help="Record the commit, and whether the tree was dirty.")
+@click.option("--wait", is_flag=True, help="Wait for the scores, and exit with 1 if a run fails.")
+@click.option("--dry-run", is_flag=True, help="Check the dataset and the files, and say what would be sent.")
+@options.columns
+@options.output
+@options.server
+@options.refusing
+def submit(
+    dataset: str,
+    files: tuple[Path, ...],
+    pairs: tuple[str, ...],
+    params_file: Path | None,
+    wait: bool,
+    dry_run: bool,
+    columns: tuple[str, ...],
+    output_format: str,
+    url: str | None,
+    token: str | None,
+    **details: Any,
+) -> None:
+    """Upload runs to a site."""
+    from leaderboard.cli.offline import chosen_columns
+    from leaderboard.client import RankboardError
+
+    client = _client(url, token)
+    details |= {"params": _params(params_file, pairs), "columns": chosen_columns(columns)}
+    if dry_run:
+        from leaderboard.cli.dry_run import would_submit
+
+        print_records(would_submit(client, dataset, files, details), output_format)
+        return
+    runs, failed = [_send(client, dataset, file, details) for file in files], False
+    records = []
+    for run in runs:
+        try:
+            run = run.wait() if wait else run
+        except RankboardError as error:
+            click.echo(f"Error: {error}", err=True)
+            run, failed = client.run(run.id), True
+        for note in [*run.notes, *(f"the file is the same as that of run {other}." for other in run.same_file_as[:1])]:
+            click.echo(terminal_text(f"Note: {run.system}: {note}"), err=True)
+        records.append({"run": run.id, "system": run.system, "status": run.status, **run.scores, "url": run.url})
+    print_records(records, output_format)
+    sys.exit(1 if failed else 0)
+
+
+def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -> "Run":
+    label, hidden = terminal_text(file.name), not sys.stderr.isatty()
+    with click.progressbar(length=max(file.stat().st_size, 1), label=label, file=sys.stderr, hidden=hidden) as bar:
+        return client.submit(dataset, file, progress=lambda sent, _: bar.update(sent - bar.pos), **details)
+
+
+@click.command()
+@click.argument("dataset", metavar="TASK/DATASET")
+@options.threshold
+@click.option("--sort", metavar="METRIC")
+@click.option("--all-runs", is_flag=True, help="A row for each run, not for each system.")
+@click.option("--where", multiple=True, metavar="CONDITION", help="On a parameter, such as 'latency_ms<50'.")
+@click.option("--tag", "tags", multiple=True)
+@options.output
+@options.server
+@options.refusing
+def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
+    """Print a site's leaderboard."""
+    frame = _client(url, token).board(dataset, **view)
+    print_records((frame.drop("time", strict=False) if output_format == "table" else frame).to_dicts(), output_format)
+
+
+@click.command("create-task")
+@click.argument("slug")
+@click.option("--name")
+@options.metrics
+@options.threshold
+@click.option("--label", "labels", multiple=True, metavar="GRADE=NAME", help="A grade's name; repeat for more.")
+@click.option(
+    "--visibility", type=click.Choice(["public", "signed-in", "private"]), default="public", show_default=True
+)
+@options.conventions
+@options.server
+@options.refusing
+def create_task(
+    slug: str,
+    metrics: tuple[str, ...],
+    threshold: str | None,
+    labels: tuple[str, ...],
+    url: str | None,
+    token: str | None,
+    **settings: Any,
+) -> None:
+    """Define a task on a site, with an admin's token. The first metric is the primary one."""
+    settings |= {
+        "metrics": metrics,
+        "binary_relevance_threshold": threshold,
+        "grade_labels": dict(_pairs(labels, "--label")),
+    }
+    client = _client(url, token)
+    task = client.create_task(slug, **{name: value for name, value in settings.items() if value})
+    click.echo(f"{client.url}/tasks/{task['slug']}/")
+
+
+@click.command("upload-dataset")
+@click.argument("dataset", metavar="TASK/DATASET")
+@click.argument("judgments", type=_FILE)
+@click.option("--queries", type=_FILE, help="Query texts.")
+@click.option("--documents", type=_FILE, help="Document texts.")
+@options.columns
+@options.server
+@options.refusing
+def upload_dataset(
+    dataset: str, judgments: Path, columns: tuple[str, ...], url: str | None, token: str | None, **texts: Any
+) -> None:
+    """Add a dataset to a task on a site, and wait until it has been read."""
+    from leaderboard.cli.offline import chosen_columns
+
+    client = _client(url, token)
+    found = client.upload_dataset(dataset, judgments, columns=chosen_columns(columns), **texts)
+    for note in found["notes"]:
+        click.echo(f"Note: {note}", err=True)
+    click.echo(f"{client.url}/tasks/{found['task']}/{found['slug']}/")

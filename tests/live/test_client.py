@@ -1,0 +1,150 @@
+"""A live site, driven through the client and the commands alone."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from leaderboard.client import Client, RankboardError
+from metrics import RankingDataset
+from tests.support.live import LiveSite
+from tests.support.programs import free_port
+from tests.support.samples import QRELS, QUERIES, RUNS
+
+ROOT = Path(__file__).parents[2]
+GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with LiveSite(tmp_path_factory.mktemp("site"), "--demo") as live:
+        live.token = live.api.headers["Authorization"].split()[1]
+        yield live
+
+
+@pytest.fixture
+def client(site):
+    with Client(site.url, site.token) as found:
+        yield found
+
+
+@pytest.fixture
+def shell(site, tmp_path, write):
+    files = {
+        "qrels.txt": QRELS,
+        "queries.tsv": QUERIES,
+        "baseline.trec": RUNS["broad"],
+        "candidate.trec": RUNS["sharp"],
+    }
+    for name, text in (files | {"poor.trec": RUNS["poor"], "bad.trec": "q1 Q0 a 1 nan s\n"}).items():
+        write(name, text)
+    environment = site.environment | {
+        "RANKBOARD_URL": site.url,
+        "RANKBOARD_TOKEN": site.token,
+        "GITHUB_STEP_SUMMARY": "summary.md",
+    }
+
+    def run(command, status=0):
+        result = subprocess.run(
+            command, shell=isinstance(command, str), cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert result.returncode == status, result.stderr
+        return result.stdout + result.stderr if status else result.stdout
+
+    return run
+
+
+def test_the_manual_from_task_to_gate(shell, tmp_path):
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/tracking.md").read_text(), re.DOTALL):
+        shell([sys.executable, "-c", code] if language == "python" else f"set -e\n{code}")
+    shell(re.search(r"run: (rankboard gate.*)", (ROOT / "examples/gate.yml").read_text())[1])
+    assert (tmp_path / "summary.md").read_text().startswith("### Passed")
+    assert "### Regression: poor" in shell("rankboard gate --board search/dev baseline poor.trec", status=3)
+    assert "bad.trec, line 1" in shell("rankboard gate --board search/dev baseline bad.trec", status=1)
+
+
+def test_submit_records_parameters_and_the_commit(shell, client, write):
+    shell("rankboard create-task cli -m map && rankboard upload-dataset cli/dev qrels.txt")
+    write("params.toml", "[bm25]\nk1 = 0.9\nb = 0.4\n")
+    commit = shell(
+        f"git init -q && git add params.toml && {GIT} commit -qm x && echo >> params.toml && git rev-parse HEAD"
+    ).strip()
+    submit = "rankboard submit cli/dev --params params.toml --param bm25.b=0.75 --param id=007 --format json"
+    assert (
+        json.loads(shell(f"{submit} --dry-run poor.trec"))[0].items()
+        >= {"system": "poor", "rows": 8, "commit": commit}.items()
+    )
+    assert "line 1" in shell(f"{submit} --dry-run bad.trec", status=1)
+    assert client.request("GET", "/tasks/cli/datasets/dev/runs")["count"] == 0
+    assert "bad.trec, line 1" in shell(f"{submit} --wait baseline.trec bad.trec", status=1)
+    [row] = json.loads(shell("rankboard board cli/dev --format json"))
+    assert row.items() >= {"map": 1, "params.bm25.k1": 0.9, "params.bm25.b": 0.75, "params.id": "007"}.items()
+    assert client.request("GET", f"/runs/{row['run']}").items() >= {"commit": commit, "dirty": True}.items()
+
+
+def test_every_kind_of_run(client, write):
+    client.create_task("kinds", metrics=["mrr"])
+    client.upload_dataset("kinds/ids", {"1": {"7": 1}})
+    columns = {"qid": [1, 1], "docno": ["7", "8"], "score": [0.1, 0.9]}
+    pyterrier = pd.DataFrame(columns | {"docid": [3, 4], "rank": [1, 0], "query": "text", "features": [np.ones(2)] * 2})
+    for run in (
+        write("run.txt", "1 Q0 8 1 2 s\n1 Q0 7 2 1 s\n"),
+        {np.int64(1): {7: np.float32(0.1), 8: 0.9}},
+        pl.DataFrame(columns),
+        pyterrier,
+    ):
+        scored = client.submit("kinds/ids", run, system="s", params={"k": np.int64(3)}).wait()
+        assert (scored.scores, scored.params) == ({"mrr": 0.5}, {"k": 3})
+    client.upload_dataset("kinds/matrix", RankingDataset(["q"], [[0]], ["a", "b"]))
+    run = client.submit("kinds/matrix", np.array([[0.1, 0.9]]), system="s").wait()
+    assert client.per_query(run.id).rows() == [("0", 0.5)]
+    assert client.board("kinds/ids", all_runs=True)["params.k"].to_list() == [3] * 4
+    with pytest.raises(RankboardError, match="is 1 x 3"):
+        client.submit("kinds/matrix", np.zeros((1, 3)), system="s").wait()
+
+
+def test_an_upload_whose_answer_is_lost_is_retried_and_stored_once(client):
+    client.create_task("retries")
+    client.upload_dataset("retries/dev", {"q": {"a": 1}})
+    lost = []
+
+    def lose_the_first_answer(response):
+        if not lost:
+            lost.append(response.status_code)
+            raise httpx.ReadError("connection reset")
+
+    client._http.event_hooks["response"] = [lose_the_first_answer]
+    assert client.submit("retries/dev", {"q": ["a"]}, system="s").wait().scores["map"] == 1
+    assert (lost, client.request("GET", "/tasks/retries/datasets/dev/runs")["count"]) == ([202], 1)
+    with pytest.raises(RankboardError, match="No answer"):
+        Client(f"http://127.0.0.1:{free_port()}", retries=1).board("a/b")
+
+
+def test_the_example_sweep_and_its_pages(shell, page):
+    best, grouped, plotted = (
+        line.split(": ", 1)[1] for line in shell([sys.executable, ROOT / "examples/sweep.py"]).splitlines()
+    )
+    assert "'dimensions': 8192" in best
+    page.goto(grouped)
+    expect(page.locator("#board tbody tr")).to_have_count(6)
+    page.goto(plotted)
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(12)
+    page.get_by_role("textbox", name="Where").fill("n=3")
+    page.get_by_label("seed", exact=True).check()
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#board tbody tr")).to_have_count(6)
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(19)
+
+
+def test_the_api_docs_load_from_the_site_itself(page):
+    page.goto("/api/v1/docs")
+    expect(page.get_by_text("Upload Run", exact=True)).to_be_visible()
