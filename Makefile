@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/installed
+RUNTIME := .venv/installed
+INSTALLED := .venv/installed-dev
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: run test test-faults lint pins
 
-run: $(INSTALLED)
+run: $(RUNTIME)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
 
 test: $(INSTALLED)
@@ -27,8 +29,12 @@ lint: $(INSTALLED)
 pins:
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): $(RUNTIME)
+	$(INSTALL) '.[dev]'
+	touch $@
+
+$(RUNTIME): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rankboard needs Python 3.11 or newer: make PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
 	touch $@

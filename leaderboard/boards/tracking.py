@@ -165,6 +165,7 @@ def trade_off(
         "names": distinct_names(entries),
         "links": [entry.url for entry in entries],
         "marked": front,
+        "lineEnd": (min if higher else max)(costs.tolist(), default=None),
         "axes": [name, metric.label],
         "markedName": "Pareto front",
     }

@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 import weakref
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -14,6 +15,12 @@ from metrics import limits
 from metrics.notes import refusal
 
 BLOCK_BYTES = 4 << 20
+_BLOCKS_PER_LOOK = 8
+
+
+def _is_repetitive(block: bytes) -> bool:
+    sample = block[: 1 << 16]
+    return len(zlib.compress(sample, 1)) * 30 < len(sample)
 
 
 @dataclass(frozen=True)
@@ -60,6 +67,14 @@ class Source:
             return bytes(stream.read(size))
 
     def blocks(self) -> Iterator[bytes]:
+        """Content as repetitive as a bomb's is first only measured, which takes seconds where reading takes minutes."""
+        measured = not self.packed
+        for number, block in enumerate(self._blocks(), 1):
+            if not measured and number % _BLOCKS_PER_LOOK == 0 and _is_repetitive(block):
+                measured = all(self._blocks())
+            yield block
+
+    def _blocks(self) -> Iterator[bytes]:
         total = 0
         with self.open() as stream:
             while block := stream.read(BLOCK_BYTES):

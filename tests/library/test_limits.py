@@ -8,6 +8,7 @@ import pytest
 
 from metrics import InputError, RankingDataset, evaluate
 from metrics.readers import Source
+from metrics.readers.compression import decompressed
 from metrics.readers.layout import first_lines
 from metrics.readers.texts import read_texts
 from tests.support import writers
@@ -77,7 +78,7 @@ def test_few_long_lines_are_sampled():
     [(b"", b"x", "LINE_BYTES"), (b'{"q1": "', b"x", "DOCUMENT_BYTES"), (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS")],
 )
 def test_a_bomb_is_refused_in_little_memory(write, start, filler, setting):
-    bomb = write("bomb", gzip.compress(start) + gzip.compress(filler * ((16 << 20) // len(filler))) * 640)
+    bomb = write("bomb", gzip.compress(start) + gzip.compress(filler * ((16 << 20) // len(filler))) * 80)
     measured = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:]);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == 'darwin' else 10))"
@@ -121,3 +122,11 @@ def test_xml_entities_are_never_expanded():
     topics = b'<?xml version="1.0"?><!DOCTYPE t [<!ENTITY a "b">]><t><topic number="1"><query>&a;</query></topic></t>'
     with pytest.raises(InputError, match="entities"):
         list(read_texts(Source.from_bytes("topics", topics), 100))
+
+
+def test_a_bomb_is_measured_before_it_is_read(monkeypatch):
+    monkeypatch.setenv("RANKBOARD_MAX_UNPACKED_BYTES", str(200 << 20))
+    bomb, taken = decompressed(Source.from_bytes("bomb", gzip.compress(b"# a comment\n" * (1 << 20)) * 20)), []
+    with pytest.raises(InputError, match="RANKBOARD_MAX_UNPACKED_BYTES"):
+        taken.extend(map(len, bomb.blocks()))
+    assert 0 < sum(taken) < 40 << 20

@@ -10,6 +10,7 @@ from tests.support.samples import RUNS
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parents[1] / "released").glob("*/data"))
 DATASET = "/tasks/skills/datasets/en"
+DETAILS = {"params": {"bm25": {"k1": 0.9}}, "tags": ["sweep"], "commit": "abc123"}
 RESCORE = """
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.services import save_task
@@ -43,7 +44,7 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
         opened = site.http.get("/tasks/skills/en/query/?id=q1").text
         assert [text for text in ("data engineer", "SQL", "3 (essential)") if text not in opened] == []
         assert site.http.get("/runs/1/file/").text == RUNS["broad"]
-        assert site.http.get("/api/v1/runs/1").json()["params"] == {"bm25": {"k1": 0.9}}
+        assert site.http.get("/api/v1/runs/1").json().items() >= DETAILS.items()
         assert site.http.get("/api/v1/runs/4").json()["status"] == "failed"
         site.command("manage", "shell", "-c", RESCORE)
         wait_for(lambda: scores(DATASET, "mrr").get("broad") == 1)

@@ -36,8 +36,10 @@ def history(request: HttpRequest, scope: Scope) -> Page:
     ]
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {metric.label}"
     table = table_of("history", title, filled, keys=[entry.run for entry in listed], threshold=scope.threshold)
+    times = [f"{entry.time:%Y-%m-%d %H:%M:%S.%f}" for entry in entries]
     chart = {
-        "x": [f"{entry.time:%Y-%m-%d %H:%M:%S.%f}" for entry in entries],
+        "x": times,
+        "lineEnd": max(times, default=None),
         "y": scores.tolist(),
         "names": distinct_names(entries),
         "links": [entry.url for entry in entries],

@@ -118,7 +118,9 @@ const FIGURES = {
     return {
       data: [
         trace(others, { mode: "markers", name: "other runs", marker: { color: theme.muted, size: 7, opacity: 0.55 } }),
-        trace(data.marked, { mode: "lines+markers", name: data.markedName, line: { color: theme.series[0], shape: "hv" }, marker: { size: 11, symbol: "diamond" } }),
+        { x: [...data.marked.map((at) => data.x[at]), data.lineEnd], y: [...data.marked, data.marked.at(-1)].map((at) => data.y[at]),
+          mode: "lines", line: { color: theme.series[0], shape: "hv" }, hoverinfo: "skip", showlegend: false },
+        trace(data.marked, { mode: "markers", name: data.markedName, marker: { color: theme.series[0], size: 11, symbol: "diamond" } }),
       ],
       layout: layout(theme, {
         height: 380, showlegend: true, legend: { orientation: "h", y: 1.12 },
