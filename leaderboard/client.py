@@ -47,6 +47,7 @@ class Run:
     params: dict[str, Any]
     notes: list[str]
     same_file_as: list[int]
+    unpacked_runs: list[int]  # Where an archive was sent: the runs that its other files became.
     url: str
     _client: "Client" = field(repr=False, compare=False)
 
@@ -147,22 +148,26 @@ class Client:
         rows = self._rows(
             f"{_dataset_path(dataset)}/leaderboard", query | {"where": _listed(where), "tag": _listed(tags)}
         )
-        return _frame(
+        frame = _frame(
             {name: row[name] for name in ("rank", "system", "run")}
             | row["scores"]
             | {name: row[name] for name in ("owner", "time")}
             | {f"params.{name}": value for name, value in row["params"].items()}
             for row in rows
         )
+        return frame if frame.height else _frame([{"rank": 0, "system": "", "run": 0}]).clear()
 
     def per_query(self, run_id: int, *, threshold: float | None = None, version: str | None = None) -> "pl.DataFrame":
         rows = self._rows(f"/runs/{int(run_id)}/queries", {"threshold": threshold, "version": version})
         return _frame({"query": row["query"], **row["scores"]} for row in rows)
 
     def request(self, method: str, path: str, *, params: Mapping[str, Any] | None = None, json: Any = None) -> Any:
-        """Any call under /api/v1. One that may change something is not retried once it may have arrived."""
+        """Any call under /api/v1: its JSON, or a download's bytes. A change that may have arrived is not retried."""
         query = {name: value for name, value in (params or {}).items() if value is not None}
-        return self._send(lambda: self._http.request(method, path, params=query, json=json), safe=method == "GET")
+        return self._send(
+            lambda: self._http.request(method, httpx.URL(path).copy_merge_params(query), json=json),
+            safe=method == "GET",
+        )
 
     def _upload(
         self, path: str, fields: Mapping[str, str], files: Mapping[str, Any], progress: Progress | None = None
@@ -171,7 +176,9 @@ class Client:
         with ExitStack() as stack:
             try:
                 opened = {
-                    name: stack.enter_context(as_upload(v, progress)) for name, v in files.items() if v is not None
+                    name: stack.enter_context(as_upload(v, progress, ordered=name == "file"))
+                    for name, v in files.items()
+                    if v is not None
                 }
             except (OSError, TypeError) as error:
                 raise RankboardError(f"Cannot send this: {error}") from None
@@ -212,7 +219,7 @@ class Client:
         return found
 
     def _run(self, found: Mapping[str, Any]) -> Run:
-        names = ("id", "system", "status", "scores", "params", "notes", "same_file_as")
+        names = ("id", "system", "status", "scores", "params", "notes", "same_file_as", "unpacked_runs")
         return Run(
             **{name: found[name] for name in names},
             dataset=f"{found['task']}/{found['dataset']}",
@@ -224,6 +231,8 @@ class Client:
 def _answer(response: httpx.Response) -> Any:
     if response.status_code == 204:
         return None
+    if response.is_success and "attachment" in response.headers.get("Content-Disposition", ""):
+        return response.content
     if "json" not in response.headers.get("Content-Type", ""):
         raise RankboardError(
             f"{response.url} answered {response.status_code}, and not in JSON. Check the URL.", response.status_code
@@ -240,7 +249,7 @@ def _dataset_path(dataset: str) -> str:
 
 
 def _listed(items: Iterable[str]) -> list[str]:
-    return [items] if isinstance(items, str) else list(items)
+    return [items] if isinstance(items, str) else list(map(str, items))
 
 
 def _joined(items: Iterable[str]) -> str:

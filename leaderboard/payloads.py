@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -15,27 +16,32 @@ from typing import IO, Any
 Progress = Callable[[int, int], None]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, *, ordered: bool = False, finite: bool = False) -> Any:
+    """NumPy's numbers as numbers, and anything else that JSON lacks, such as a path, as its text."""
     if hasattr(value, "tolist"):
-        return value.tolist()
+        value = value.tolist()
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        value = dataclasses.asdict(value)
+    if (
+        value is None
+        or isinstance(value, str | int)
+        or (isinstance(value, float) and (not finite or math.isfinite(value)))
+    ):
+        return value
     if isinstance(value, Mapping):
-        return dict(value)
-    return dataclasses.asdict(value) if dataclasses.is_dataclass(value) and not isinstance(value, type) else str(value)
+        return {str(key): _plain(item, ordered=ordered, finite=finite) for key, item in value.items()}
+    if ordered and isinstance(value, set | frozenset):
+        raise TypeError("a set has no order; give a list")
+    is_list = isinstance(value, list | tuple | set | frozenset)
+    return [_plain(item, ordered=ordered, finite=finite) for item in value] if is_list else str(value)
 
 
 def to_json(value: Any) -> str:
-    """NumPy's numbers are numbers, and anything else that JSON lacks, such as a path, is its text."""
-    return json.dumps(value, default=_plain)
+    """For parameters, where a loss of NaN should not cost the run."""
+    return json.dumps(_plain(value, finite=True))
 
 
-def _labels(value: Any) -> Any:
-    """With keys that JSON takes, which NumPy's integers are not."""
-    if isinstance(value, set | frozenset):
-        raise TypeError("a set has no order; give a list")
-    return {str(key): _labels(item) for key, item in value.items()} if isinstance(value, Mapping) else value
-
-
-def _write(value: Any, stream: IO[bytes]) -> str:
+def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
     """Returns the file's ending."""
     import numpy as np
     import polars as pl
@@ -52,15 +58,11 @@ def _write(value: Any, stream: IO[bytes]) -> str:
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
         frame = value.lazy().collect()
         # Such as PyTerrier's column of feature arrays.
-        lists = [
-            pl.Series(c.name, [_plain(v) if hasattr(v, "tolist") else v for v in c], strict=False)
-            for c in frame
-            if c.dtype == pl.Object
-        ]
+        lists = [pl.Series(c.name, [_plain(v) for v in c], strict=False) for c in frame if c.dtype == pl.Object]
         frame.with_columns(lists).write_parquet(stream)
         return "parquet"
     if isinstance(value, Mapping | list | tuple):
-        stream.write(to_json(_labels(value)).encode())
+        stream.write(json.dumps(_plain(value, ordered=ordered)).encode())
         return "json"
     if hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf":
         np.save(stream, np.asarray(value), allow_pickle=False)
@@ -86,14 +88,17 @@ class _Reporting(io.RawIOBase):
 
 
 @contextmanager
-def as_upload(value: Any, progress: Progress | None) -> Iterator[tuple[str, Any]]:
+def as_upload(value: Any, progress: Progress | None, *, ordered: bool) -> Iterator[tuple[str, Any]]:
     """A name and a stream that can be sent again from its start, and is never held in memory whole."""
     is_path = isinstance(value, str | os.PathLike)
     with Path(value).open("rb") if is_path and Path(value).is_file() else tempfile.TemporaryFile() as stream:
         if is_path and not Path(value).is_file():  # A pipe, which can be read only once.
             with Path(value).open("rb") as pipe:
                 shutil.copyfileobj(pipe, stream)
-        yield Path(value).name if is_path else f"upload.{_write(value, stream)}", _Reporting(stream, progress)
+        yield (
+            Path(value).name if is_path else f"upload.{_write(value, stream, ordered=ordered)}",
+            _Reporting(stream, progress),
+        )
 
 
 def git_state() -> dict[str, str]:

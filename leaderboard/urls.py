@@ -47,7 +47,6 @@ run_routes = [
     path("", run.run, name="run"),
     path("file/", runs.download_run, name="download_run"),
     path("edit/", runs.edit_run, name="edit_run"),
-    path("rename/", runs.edit_run),
     path("retry/", runs.retry_run, name="retry_run"),
     path("cancel/", runs.cancel_run, name="cancel_run"),
     path("delete/", runs.delete_run, name="delete_run"),

@@ -161,7 +161,9 @@ _NOTES = {
         "The dataset has {ours:quoted} there.",
         warning=True,
     ),
-    "archive_runs": Message("this run came from {archive:quoted}, which made {count:run/runs}: {runs}."),
+    "archive_runs": Message(
+        "this run came from {archive:quoted}, which made {count:run/runs}, each named after its file: {runs}."
+    ),
     "grade_words": Message("the grades are words, read as {mapping}."),
     "commented_rows": Message(
         "skipped {count:line that starts/lines that start} with # but would otherwise be read, from line {first}.",

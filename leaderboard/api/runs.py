@@ -7,7 +7,7 @@ from leaderboard.api.common import DATASET, RUN, IdempotencyKey, Paged, Paging, 
 from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, job_fields
 from leaderboard.boards.scope import Scope
 from leaderboard.catalog import access
-from leaderboard.catalog.selectors import get_dataset
+from leaderboard.catalog.selectors import get_dataset, get_key
 from leaderboard.jobs import models as jobs
 from leaderboard.runs import services, views
 from leaderboard.runs.details import DETAILS, DetailsForm
@@ -18,8 +18,12 @@ from leaderboard.runs.selectors import details_of, get_run, run_progress, runs_t
 router = Router(tags=["runs"])
 
 
-def _run_out(request: HttpRequest, run: Run, threshold: str | None = None) -> dict[str, Any]:
-    scoring, dataset = shown_scoring(run), run.dataset
+def _run_out(
+    request: HttpRequest, run: Run, threshold: str | None = None, version: str | None = None
+) -> dict[str, Any]:
+    dataset = run.dataset
+    key = get_key(dataset, version) if version else None
+    scoring = shown_scoring(run, key)
     done = scoring and scoring.status == jobs.Status.DONE
     return job_fields(request.user, dataset.task, run.owner_id, run_progress(run, scoring)) | {
         **{
@@ -30,8 +34,9 @@ def _run_out(request: HttpRequest, run: Run, threshold: str | None = None) -> di
         "dataset": dataset.slug,
         "system": run.system.name,
         "owner": run.owner.username,
+        "unpacked_runs": run.origin.get("others", []),
         "same_file_as": same_file_as(run),
-        "scores": Scope.of(dataset, threshold).scores(scoring.means) if scoring and done else {},
+        "scores": Scope.of(dataset, threshold, key).scores(scoring.means) if scoring and done else {},
     }
 
 
@@ -82,14 +87,16 @@ def act_on_runs(request: HttpRequest, task: str, dataset: str, body: RunsAction)
 
 
 @router.get(RUN, response=RunOut)
-def read_run(request: HttpRequest, run_id: int, threshold: str | None = None) -> dict[str, Any]:
-    return _run_out(request, get_run(request.user, run_id), threshold)
+def read_run(
+    request: HttpRequest, run_id: int, threshold: str | None = None, version: str | None = None
+) -> dict[str, Any]:
+    return _run_out(request, get_run(request.user, run_id), threshold, version)
 
 
 @router.patch(RUN, response=RunOut)
 def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, Any]:
-    """Changes the fields that are given."""
-    run, changes = _to_change(request, run_id), body.dict(exclude_none=True)
+    """Changes the fields that are given. Null clears one."""
+    run, changes = _to_change(request, run_id), body.dict(exclude_unset=True)
     form = valid(DetailsForm(as_typed(DetailsForm(initial=details_of(run)), changes)))
     services.edit_run(run, {name: form.cleaned_data[name] for name in changes})
     return _run_out(request, get_run(request.user, run_id))

@@ -58,6 +58,11 @@ class TaskChange(Schema):
     participants: list[str] | None = None
 
 
+class Member(Schema):
+    name: str
+    role: str
+
+
 class RunChange(Schema):
     model_config = ConfigDict(extra="forbid")
 
@@ -139,6 +144,7 @@ class RunOut(JobOut):
     archived: bool
     sha256: str
     same_file_as: list[int]
+    unpacked_runs: list[int] = Field(description="Of an uploaded archive: the runs that its other files became.")
     scores: dict[str, float]
 
 

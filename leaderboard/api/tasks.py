@@ -1,11 +1,12 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import F
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
 from leaderboard.api.common import TASK, FormError, Paged, Paging, as_typed, valid
-from leaderboard.api.schemas import TaskChange, TaskIn, TaskOut
+from leaderboard.api.schemas import Member, TaskChange, TaskIn, TaskOut
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import TaskForm
 from leaderboard.catalog.models import Task
@@ -42,6 +43,15 @@ def create_task(request: HttpRequest, body: TaskIn) -> Status[Task]:
 @router.get(TASK, response=TaskOut)
 def read_task(request: HttpRequest, task: str) -> Task:
     return get_task(request.user, task)
+
+
+@router.get(f"{TASK}/members", response=Paged[Member])
+def list_members(request: HttpRequest, task: str, paging: Query[Paging]) -> dict[str, Any]:
+    current = get_task(request.user, task)
+    access.require(
+        request.user, access.organises(request.user, current), "Only its organisers can list a task's members."
+    )
+    return paging.of(current.memberships.order_by("id").values("role", name=F("user__username")))
 
 
 @router.patch(TASK, response=TaskOut)

@@ -51,11 +51,9 @@ def scored_entries(
 ) -> list[Entry]:
     """In the order of upload. A system's row is its pinned run, or else its latest finished one."""
     scorings = Scoring.objects.filter(key=scope.key, status=Status.DONE).order_by("run_id")
-    if runs is not None:
-        scorings = scorings.filter(run__in=runs)
-    elif scope.is_current or archived:  # Archiving does not rewrite an earlier version, which may have been cited.
-        scorings = scorings.filter(run__archived=archived)
-    fields = ("run__system", "run__system__name", "run__owner__username", "run__pinned", "run__created_at")
+    flags = "run__" if scope.is_current else "was_"
+    scorings = scorings.filter(**{f"{flags}archived": archived} if runs is None else {"run__in": runs})
+    fields = ("run__system", "run__system__name", "run__owner__username", f"{flags}pinned", "run__created_at")
     version = f"?version={scope.key.name}" if scope.pinned else ""
     details = ("run__baseline", "run__tags", "run__commit", Coalesce("run__ran_at", "run__created_at"), "run__params")
     rows = scorings.values_list("id", "run", *fields, "depth", "incomplete", "means", *details)

@@ -153,7 +153,7 @@ def show(value: Value, style: Style) -> str:
     patterns = {
         Style.MOVE: "+,",
         Style.GRADE: "g",
-        Style.NUMBER: ".15g",
+        Style.NUMBER: "",
         Style.COUNT: ",",
         Style.DIFFERENCE: "+z.4f",
         Style.TWO_DECIMALS: "z.2f",

@@ -1,5 +1,6 @@
 """The board as a record of experiments: parameters as columns, filters, groups and trade-offs."""
 
+import json
 import operator
 import re
 from collections import defaultdict
@@ -14,15 +15,27 @@ from django.http import QueryDict
 from leaderboard.boards.entries import Entry, mean_scores
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column, system_columns
-from leaderboard.boards.tables import FOR_PROGRAMS, Cell, Column, Filled, Style, Table, cells_of, score_cells, table_of
+from leaderboard.boards.tables import (
+    FOR_PROGRAMS,
+    Cell,
+    Column,
+    Filled,
+    Style,
+    Table,
+    cells_of,
+    name_column,
+    score_cells,
+    table_of,
+)
 from leaderboard.params import Flat
 from metrics.names import Metric
 from metrics.notes import refusal
 from metrics.standing import pareto_front
 
-_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|=|<|>)\s*(.*)", re.DOTALL)
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*)", re.DOTALL)
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
+    "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
     "<=": operator.le,
@@ -32,20 +45,27 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 BY_SYSTEM = "(system)"
 
 
-def as_number(value: Flat) -> float | None:
-    """Also of text such as "10", which is how a command line may have logged it."""
+def _number_in(text: str) -> float | None:
     try:
-        number = float(value)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+        number = json.loads(text)
+    except (ValueError, RecursionError):
         return None
-    return number if np.isfinite(number) else None
+    return number if type(number) in (int, float) and abs(number) < 1e300 else None
+
+
+def as_number(value: Flat) -> float | None:
+    """Also of text that is a number to the letter, such as "10", but not of "007" or the version "1.10"."""
+    if not isinstance(value, str):
+        return value
+    number = _number_in(value)
+    return number if str(number) == value else None
 
 
 def _holds(value: Flat, sign: str, wanted: str) -> bool:
-    numbers = as_number(value), as_number(wanted)
-    if None not in numbers:
-        return bool(_OPERATORS[sign](*numbers))
-    return sign in ("=", "!=") and bool(_OPERATORS[sign](None if value is None else str(value), wanted))
+    numbers = as_number(value), _number_in(wanted)
+    if sign in ("=", "==", "!=") and (isinstance(value, str) or None in numbers):
+        return bool(_OPERATORS[sign](value, wanted.lower() if value in ("true", "false") else wanted))
+    return None not in numbers and bool(_OPERATORS[sign](*numbers))
 
 
 def _day(text: str) -> date | None:
@@ -70,6 +90,8 @@ class Filters:
         for text in filter(None, map(str.strip, query.getlist("where"))):
             if not (match := _CONDITION.fullmatch(text)):
                 raise refusal("failure", reason=f'write a condition as k1=0.9 or latency_ms<50, not "{text}".')
+            if match[2][0] in "<>" and _number_in(match[3]) is None:
+                raise refusal("failure", reason=f'"{text}" needs a number after {match[2]}, such as 0.5.')
             conditions.append(match.groups())
         words, tags = query.get("q", "").casefold().split(), list(filter(None, query.getlist("tag")))
         return cls(
@@ -78,6 +100,18 @@ class Filters:
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+    def describe(self) -> list[str]:
+        """For a table's notes, so that an export says what it leaves out."""
+        named = {
+            "search": " ".join(self.words),
+            "tag": ", ".join(self.tags),
+            "owner": self.owner,
+            "since": self.since,
+            "until": self.until,
+        }
+        parts = [*map("".join, self.conditions), *(f"{name} {value}" for name, value in named.items() if value)]
+        return [f"Only the runs that match: {'; '.join(parts)}."] if parts else []
 
     def passes(self, entry: Entry) -> bool:
         return (
@@ -121,9 +155,13 @@ def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[Filled
 def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
     groups: dict[Any, list[Entry]] = defaultdict(list)
     for entry in entries:
-        groups[(entry.system_id, entry.system) if by == BY_SYSTEM else (0, entry.params.get(by))].append(entry)
-    label = "System" if by == BY_SYSTEM else by
-    column, cells = param_column(label, [value for _, value in groups], group="")
+        value = entry.params.get(by)
+        same = value if as_number(value) is None else as_number(value)
+        groups[(entry.system_id, entry.system) if by == BY_SYSTEM else (0, same)].append(entry)
+    label, values = "System" if by == BY_SYSTEM else by, [value for _, value in groups]
+    column, cells = (
+        (name_column("system", label), cells_of(values)) if by == BY_SYSTEM else param_column(by, values, group="")
+    )
     filled: list[Filled] = [
         (
             replace(column, heads_row=True),
@@ -154,7 +192,7 @@ def trade_off(
     front = pareto_front(-costs if higher else costs, scores)
     filled = [
         *system_columns([entries[at] for at in front]),
-        param_column(name, costs[front].tolist(), group=""),
+        param_column(name, [entries[at].params[name] for at in front], group=""),
         (Column(metric.name, metric.label), cells_of(scores[front])),
     ]
     side = "higher" if higher else "lower"

@@ -46,7 +46,7 @@ def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Tabl
 def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | None, Table | None]:
     """Of the runs that were on the earlier board and have scores under both versions; and tau between the orders."""
     earlier = scored_entries(before)
-    later = {entry.run: entry for entry in scored_entries(after, all_runs=True)}
+    later = {entry.run: entry for entry in scored_entries(after, runs=[entry.run for entry in earlier])}
     kept = [entry for entry in earlier if entry.run in later]
     if not kept:
         return None, None

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from leaderboard.client import Client, Run
 
 REGRESSION = 3  # 1 is an error, and 2 a wrong use of the command.
+_NO_ARCHIVES = "A gate takes one baseline and one run, not an archive of several."
 _OFFLINE_ONLY = ("preset", "gain", "no_positive", "duplicates")
 
 
@@ -68,13 +69,15 @@ def gate(
             click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT for name in _OFFLINE_ONLY
         ):
             raise click.UsageError("With --board, the task's own conventions apply.")
-        scores = _from_site(Client(url, token), board, inputs, system, metrics, threshold, reading["columns"])
+        scores = _from_site(
+            Client(url, token), board.strip("/"), inputs, system, metrics, threshold, reading["columns"]
+        )
     else:
         scored = score_files(inputs[0], inputs[1:], metrics or ["ndcg@10"], [threshold] if threshold else [], **reading)
         scores = {metric.name: scored.at_first_threshold(metric) for metric in scored.metrics}
     pair = next(iter(scores.values()))
     if len(pair) != 2:
-        raise click.ClickException("A gate takes one baseline and one run, not an archive of several.")
+        raise click.ClickException(_NO_ARCHIVES)
     rows = [against_baseline(metric, runs)[0] for metric, runs in scores.items()]
     if not any(row.wins + row.ties + row.losses and (row.value or row.baseline) for row in rows):
         raise click.ClickException(
@@ -140,6 +143,8 @@ def _from_site(
     from leaderboard.cli.offline import chosen_columns
     from metrics.conventions import check_choice, parse_threshold
     from metrics.names import parse_metrics
+    from metrics.readers.containers import archived_runs, run_name
+    from metrics.readers.detect import opened
 
     level = parse_threshold(threshold) if threshold else None
     baseline = _find_run(client, board, inputs[0])  # First, in case the new run takes its place on the board.
@@ -147,12 +152,18 @@ def _from_site(
         check_choice("metric for this task:", m.name, tuple(baseline.scores))
         for m in parse_metrics(metrics or [*baseline.scores][:1])
     ]
-    is_file = Path(inputs[1]).is_file()
-    run = (
-        client.submit(board, inputs[1], system=system, columns=chosen_columns(columns)).wait()
-        if is_file
-        else _find_run(client, board, inputs[1])
-    )
+    if Path(inputs[1]).is_file():
+        if archived_runs(opened(inputs[1])):
+            raise click.ClickException(_NO_ARCHIVES)
+        replaces = inputs[0] == baseline.system == (system or run_name(Path(inputs[1]).name))
+        if replaces and not client.request("GET", f"/runs/{baseline.id}")["pinned"]:
+            raise click.ClickException(
+                f"The new run would become the baseline {baseline.system}, and a second try would pass. "
+                f"Pin run {baseline.id}, name the baseline by that id, or give another --system."
+            )
+        run = client.submit(board, inputs[1], system=system, columns=chosen_columns(columns)).wait()
+    elif (run := _find_run(client, board, inputs[1])).id == baseline.id:
+        raise click.ClickException(f"The baseline and the run are both run {run.id}.")
     version = client.request("GET", f"/tasks/{board.replace('/', '/datasets/')}/leaderboard", params={"limit": 0})[
         "version"
     ]

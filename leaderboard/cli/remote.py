@@ -36,6 +36,8 @@ def _value(text: str) -> Any:
         json.dumps(value := json.loads(text), allow_nan=False)
     except ValueError:
         return text
+    if isinstance(value, float) and text != repr(value):  # Such as the version 1.10, or the hash 1234e56.
+        click.echo(f"Note: read {text} as the number {value!r}. For text, write it in double quotes.", err=True)
     return value
 
 
@@ -102,12 +104,13 @@ def submit(
         return
     runs, failed = [_send(client, dataset, file, details) for file in files], False
     records = []
-    for run in runs:
+    for run in runs:  # Grows by the other runs of an archive.
         try:
             run = run.wait() if wait else run
         except RankboardError as error:
             click.echo(f"Error: {error}", err=True)
             run, failed = client.run(run.id), True
+        runs += map(client.run, run.unpacked_runs)
         for note in [*run.notes, *(f"the file is the same as that of run {other}." for other in run.same_file_as[:1])]:
             click.echo(terminal_text(f"Note: {run.system}: {note}"), err=True)
         records.append({"run": run.id, "system": run.system, "status": run.status, **run.scores, "url": run.url})
@@ -134,6 +137,8 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
     """Print a site's leaderboard."""
     frame = _client(url, token).board(dataset, **view)
+    if frame.is_empty():
+        click.echo("No run on this board matches.", err=True)
     print_records((frame.drop("time", strict=False) if output_format == "table" else frame).to_dicts(), output_format)
 
 

@@ -26,6 +26,7 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
+from leaderboard.accounts.models import User
 from leaderboard.jobs.new_files import BACKUP_HOLD, file_fields
 
 FORMAT_VERSION = 1
@@ -42,6 +43,8 @@ def back_up(path: Path) -> int:
     """Returns the number of files. The archive gets its name only once it is whole."""
     if path.exists():
         raise BackupError(f"{path} is there already. Choose another name.")
+    if not User.objects.exists():
+        raise BackupError(f"The site in {settings.DATA_DIR} is empty. Check RANKBOARD_DATA_DIR and DATABASE_URL.")
     with (
         tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft,
         tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as rows,
@@ -109,6 +112,20 @@ def _plain(value: Any) -> str:
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
+def _last_id(model: Any) -> int | None:
+    """Kept so that the id of a deleted run, which old links hold, is never given to another."""
+    if not model._meta.auto_field:
+        return None
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+        else:
+            cursor.execute(
+                "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id')::regclass)", [model._meta.db_table]
+            )
+        return cursor.fetchone()[0]
+
+
 def _dump_rows(stream: IO[bytes]) -> list[str]:
     names: list[str] = []
     for model in apps.get_models(include_auto_created=True):
@@ -116,7 +133,10 @@ def _dump_rows(stream: IO[bytes]) -> list[str]:
             continue
         columns = [field.attname for field in model._meta.fields]
         files = [columns.index(field) for field in file_fields(model)]
-        stream.write(json.dumps({"table": model._meta.label_lower, "columns": columns}).encode() + b"\n")
+        stream.write(
+            json.dumps({"table": model._meta.label_lower, "columns": columns, "last_id": _last_id(model)}).encode()
+            + b"\n"
+        )
         for row in model._base_manager.order_by("pk").values_list(*columns).iterator(100):
             stream.write(json.dumps(row, default=_plain).encode() + b"\n")
             names += filter(None, (row[at] for at in files))

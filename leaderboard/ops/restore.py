@@ -12,7 +12,6 @@ from typing import Any
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management import call_command
-from django.core.management.color import no_style
 from django.db import connection, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 
@@ -91,6 +90,7 @@ def _load_rows(lines: Iterable[bytes], apps: Any) -> None:
     model: Any = None
     fields: list[Any] = []
     rows: list[Any] = []
+    last_ids: dict[str, int] = {}
 
     def flush() -> None:
         if rows:
@@ -101,6 +101,7 @@ def _load_rows(lines: Iterable[bytes], apps: Any) -> None:
         if isinstance(item, dict):
             flush()
             model = apps.get_model(item["table"])
+            last_ids |= {model._meta.db_table: item["last_id"]} if item["last_id"] else {}
             fields = [model._meta.get_field(column) for column in item["columns"]]
             for field in fields:
                 if isinstance(field, models.DateField):
@@ -112,6 +113,14 @@ def _load_rows(lines: Iterable[bytes], apps: Any) -> None:
             if len(rows) >= _ROWS_AT_ONCE:
                 flush()
     flush()
+    for table, last_id in last_ids.items():
+        _continue_ids_after(table, last_id)
+
+
+def _continue_ids_after(table: str, last_id: int) -> None:
     with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), apps.get_models(include_auto_created=True)):
-            cursor.execute(statement)
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", [table, last_id])
+        else:
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last_id])

@@ -89,6 +89,9 @@ class Scoring(Job):
     key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
     depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
     incomplete = models.BooleanField(default=False)  # It lacks queries, or none of its documents is judged.
+    # The run's own flags as they were when this key left the board, so that a cited version stays as it was.
+    was_pinned = models.BooleanField(default=False)
+    was_archived = models.BooleanField(default=False)
     means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
     cut_means = models.JSONField(default=dict, blank=True)  # {"top100": means}, had the run stopped there.
 

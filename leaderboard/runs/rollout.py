@@ -66,6 +66,9 @@ def switch_if_ready(dataset_id: int) -> None:
     ScoreKey.objects.filter(id=target.id).update(
         shown_at=timezone.now(), revision=target.judgments.keys.exclude(shown_at=None).count() + 1
     )
+    outgoing = Scoring.objects.filter(key=dataset.shown_key_id)
+    outgoing.filter(run__pinned=True).update(was_pinned=True)
+    outgoing.filter(run__archived=True).update(was_archived=True)
     Dataset.objects.filter(id=dataset_id).update(shown_key=target)
 
 

@@ -19,7 +19,9 @@ def get_run(viewer: Viewer, run_id: int) -> Run:
 
 
 def shown_scoring(run: Run, key: ScoreKey | None = None) -> Scoring | None:
-    key_id = key.id if key else run.dataset.shown_key_id
+    if key:
+        return found(run.scorings.filter(key=key).first(), "run in this version")
+    key_id = run.dataset.shown_key_id
     return run.scorings.filter(key=key_id).first() if key_id else None
 
 

@@ -42,6 +42,7 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
         Run.objects.filter(id=first.id).update(system=systems[names[0]], **stored[0])
         release([str(first.file)])
         Run.objects.filter(id__in=ids).update(origin=origin)
+        Run.objects.filter(id=first.id).update(origin=origin | {"others": ids[1:]})
 
 
 def _store(member: RunFile, files: NewFiles) -> dict[str, Any]:

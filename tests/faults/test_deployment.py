@@ -120,11 +120,15 @@ def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start,
     busy = old.add_run(old.dataset, "busy", slow_run("sharp"))
     worker_on(old, busy).suspend()
     old.worker().suspend()
+    deleted = old.add_run(old.dataset, "deleted", RUNS["poor"])
+    assert old.api.delete(deleted).status_code == 204
     old.command("backup", "site.tar.gz")
     old.kill()
 
     (tmp_path / "new").mkdir()
     new = LiveSite(tmp_path / "new", RANKBOARD_JOB_LEASE_SECONDS="3", **databases[1])
+    with pytest.raises(AssertionError, match="is empty"):
+        new.command("backup", "nothing.tar")
     whole = (tmp_path / "site.tar.gz").read_bytes()
     (tmp_path / "cut.tar.gz").write_bytes(whole[:-200])
     with pytest.raises(AssertionError, match="cut off, damaged"):
@@ -142,6 +146,7 @@ def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start,
             assert [rows[row["run"]][key] for key in ("system", "map_low", "uploaded")] == [
                 row[key] for key in ("system", "map_low", "uploaded")
             ]
+        assert new.api.get(deleted).status_code == 404
         assert new.signed_in().get(f"{next(iter(runs))}/file/").text == RUNS["broad"]
     finally:
         new.kill()

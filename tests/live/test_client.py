@@ -18,6 +18,7 @@ from metrics import RankingDataset
 from tests.support.live import LiveSite
 from tests.support.programs import free_port
 from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.writers import zipped
 
 ROOT = Path(__file__).parents[2]
 GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false"
@@ -92,7 +93,7 @@ def test_submit_records_parameters_and_the_commit(shell, client, write):
 
 def test_every_kind_of_run(client, write):
     client.create_task("kinds", metrics=["mrr"])
-    client.upload_dataset("kinds/ids", {"1": {"7": 1}})
+    client.upload_dataset("kinds/ids", {"1": {"7"}})
     columns = {"qid": [1, 1], "docno": ["7", "8"], "score": [0.1, 0.9]}
     pyterrier = pd.DataFrame(columns | {"docid": [3, 4], "rank": [1, 0], "query": "text", "features": [np.ones(2)] * 2})
     for run in (
@@ -101,8 +102,10 @@ def test_every_kind_of_run(client, write):
         pl.DataFrame(columns),
         pyterrier,
     ):
-        scored = client.submit("kinds/ids", run, system="s", params={"k": np.int64(3)}).wait()
-        assert (scored.scores, scored.params) == ({"mrr": 0.5}, {"k": 3})
+        scored = client.submit(
+            "kinds/ids", run, system="s", params={"k": np.int64(3), "loss": np.nan}, tags=[2026]
+        ).wait()
+        assert (scored.scores, scored.params) == ({"mrr": 0.5}, {"k": 3, "loss": "nan"})
     client.upload_dataset("kinds/matrix", RankingDataset(["q"], [[0]], ["a", "b"]))
     run = client.submit("kinds/matrix", np.array([[0.1, 0.9]]), system="s").wait()
     assert client.per_query(run.id).rows() == [("0", 0.5)]
@@ -148,3 +151,16 @@ def test_the_example_sweep_and_its_pages(shell, page):
 def test_the_api_docs_load_from_the_site_itself(page):
     page.goto("/api/v1/docs")
     expect(page.get_by_text("Upload Run", exact=True)).to_be_visible()
+
+
+def test_archives_and_reruns_cannot_slip_past(shell, client, write):
+    shell("rankboard create-task strict && rankboard upload-dataset strict/dev qrels.txt")
+    write("two.zip", zipped({"good.trec": RUNS["broad"], "wrong.trec": "zz Q0 a 1 1 s\n"}))
+    assert "none of the run's queries" in shell("rankboard submit strict/dev two.zip --wait", status=1)
+    assert "not an archive" in shell("rankboard gate --board strict/dev good two.zip", status=1)
+    assert "a second try would pass" in shell(
+        "rankboard gate --board strict/dev good poor.trec --system good", status=1
+    )
+    assert "are both run" in shell("rankboard gate --board strict/dev good good", status=1)
+    [row] = client.request("GET", "/tasks/strict/datasets/dev/leaderboard?threshold=2")["rows"]
+    assert (row["scores"]["map"], client.request("GET", f"/runs/{row['run']}/file")) == (1 / 3, RUNS["broad"].encode())

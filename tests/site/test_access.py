@@ -35,7 +35,7 @@ def test_who_can_read(clients, runs, visibility, shut_out):
 
 def test_others_cannot_change_what_is_not_theirs(clients, runs):
     run = runs["broad"].id
-    urls = ["/tasks/-/new/", "/tasks/skills/-/edit/", f"{BOARD}delete/", f"/runs/{run}/rename/", f"/runs/{run}/delete/"]
+    urls = ["/tasks/-/new/", "/tasks/skills/-/edit/", f"{BOARD}delete/", f"/runs/{run}/edit/", f"/runs/{run}/delete/"]
     for url in urls:
         data = TASK_FORM | {"name": "Taken over", "system": "taken over"}
         assert [clients[role].post(url, data).status_code for role in ("user", "participant")] == [403, 403]

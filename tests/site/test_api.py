@@ -156,7 +156,9 @@ def test_no_call_lets_an_outsider_read_a_private_task_or_change_anothers_work(ap
                 continue
             body = {"action": "archive", "runs": [run]} if path.endswith("actions") else {}
             status = outsider.generic(method.upper(), url, json.dumps(body), "application/json").status_code
-            assert status == (404 if visibility == "private" else 200 if method == "get" else 403), (method, path)
+            assert status == (
+                404 if visibility == "private" else 200 if method == "get" and "members" not in path else 403
+            ), (method, path)
 
 
 def test_a_token_is_shown_once_and_can_be_revoked_by_its_owner(alice, bob, sign_in):
@@ -171,3 +173,10 @@ def test_a_token_is_shown_once_and_can_be_revoked_by_its_owner(alice, bob, sign_
     assert caller.get("/api/v1/tasks").status_code == 200
     client.post(revoke)
     assert caller.get("/api/v1/tasks").status_code == 401
+
+
+def test_null_clears_a_detail(api, runs):
+    url = f"/api/v1/runs/{runs['poor'].id}"
+    api.patch(url, {"ran_at": "2026-01-01", "tags": ["a"]}, content_type="application/json")
+    cleared = api.patch(url, {"ran_at": None}, content_type="application/json").json()
+    assert (cleared["ran_at"], cleared["tags"]) == (None, ["a"])

@@ -4,6 +4,7 @@ import json
 
 from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Judgments
+from leaderboard.runs.services import act_on_runs
 from tests.support.samples import QRELS, RUNS, trec_run
 from tests.support.site import BOARD, TASK_FORM, column, file, follow, make_dataset, page, rows, upload_run, words, work
 
@@ -123,3 +124,16 @@ def test_a_run_uploaded_in_the_meantime_is_scored_on_both_versions(dataset, runs
     work()
     assert (maps(client)["late"], client.get(f"{api}/judgments/2").json()["shown"]) == ("0.7188", True)
     assert client.get(f"{api}/leaderboard", {"version": 1, "sort": "map"}).json()["rows"][0]["scores"]["map"] == 1
+
+
+def test_an_earlier_version_keeps_the_pins_and_archived_runs_that_it_ended_with(dataset, runs, alice, sign_in):
+    client, newer = sign_in(alice), upload_run(alice, dataset, "broad", RUNS["poor"])
+    work()
+    act_on_runs(dataset, [runs["broad"]], "pin")
+    act_on_runs(dataset, [runs["poor"]], "archive")
+    upload(client, CORRECTED)
+    work()
+    act_on_runs(dataset, [newer, runs["poor"]], "pin")
+    act_on_runs(dataset, [runs["sharp"]], "archive")
+    assert maps(client, f"{BOARD}v1/") == {"broad": "1.0000", "sharp": "0.5000"}
+    assert column(page(client, f"{BOARD}changes/"), "System", "moves") == ["sharp", "broad"]

@@ -127,3 +127,28 @@ def test_pin_mark_archive_and_restore(ids, alice, bob, sign_in):
     assert column(page(client, BOARD, rows="archived"), "System") == ["large", "small"]
     act("restore", ids[0], ids[3])
     assert (len(rows(page(client, BOARD))), Run.objects.filter(pinned=True).count()) == (3, 0)
+
+
+def test_text_that_looks_like_a_number_stays_as_typed(client, dataset, alice):
+    values = {"1.1": 1, "1.10": 1.0, "007": "1"}
+    add_runs(
+        alice,
+        dataset,
+        [
+            RunUpload(file("r", RUNS["poor"]), v, {"params": {"v": v, "k": k, "on": v == "007"}})
+            for v, k in values.items()
+        ],
+    )
+    work()
+    assert (
+        set(column(page(client, BOARD, group="(system)"), "System"))
+        == set(column(page(client, BOARD, col="v"), "v"))
+        == set(values)
+    )
+    assert column(page(client, BOARD, group="k"), "Runs") == ["3"]
+    assert [column(page(client, BOARD, where=where), "System") for where in ("v=1.10", "on==True")] == [
+        ["1.10"],
+        ["007"],
+    ]
+    assert "Only the runs that match: k=1" in client.get(BOARD, {"where": "k=1", "format": "md"}).text
+    assert "needs a number" in words(page(client, BOARD, 400, where="k<abc"))

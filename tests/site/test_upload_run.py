@@ -49,7 +49,7 @@ def test_an_upload_past_the_limit_is_refused(dataset, alice, sign_in, monkeypatc
 
 def test_the_owner_renames_and_deletes(runs, alice, sign_in, settings, django_capture_on_commit_callbacks):
     client, before = sign_in(alice), stored_files(settings)
-    client.post(f"/runs/{runs['poor'].id}/rename/", {"system": "modest"})
+    client.post(f"/runs/{runs['poor'].id}/edit/", {"system": "modest"})
     with django_capture_on_commit_callbacks(execute=True):
         client.post(f"/runs/{runs['sharp'].id}/delete/")
     assert column(page(client, BOARD), "System") == ["broad", "modest"]

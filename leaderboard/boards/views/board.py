@@ -30,6 +30,7 @@ def board(request: HttpRequest, scope: Scope) -> Page:
         standings, columns = Standings(scope, entries, metric), list(dict.fromkeys(query.getlist("col")))[:MOST_COLUMNS]
         extra = tracking.extra_columns([entry for _, entry in standings.ranked], columns)
         table = tracking.only_rows(standings.table(baseline, link(request, baseline=""), extra), shown)
+    table.notes.extend(filters.describe())
     # Sorting by name or date keeps the ranks that are on show.
     keep = {"by": None if metric == scope.rules.primary else metric.name}
     context: dict[str, Any] = {"table": present(request, table, metric.name, main=True, keep=keep)}

@@ -8,7 +8,7 @@ from leaderboard.boards.scope import Scope
 from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, page_of
 from leaderboard.catalog import access
-from leaderboard.catalog.selectors import found, get_key
+from leaderboard.catalog.selectors import get_key
 from leaderboard.jobs.models import Status
 from leaderboard.params import flat_params
 from leaderboard.runs.selectors import get_run, run_progress, same_file_as, shown_scoring
@@ -18,7 +18,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
     current = get_run(request.user, run_id)
     dataset, version = current.dataset, request.GET.get("version")
     key = get_key(dataset, version) if version else None
-    scoring = found(shown_scoring(current, key), "run in this version") if key else shown_scoring(current)
+    scoring = shown_scoring(current, key)
     progress = run_progress(current, scoring)
     context = {
         "run": current,
