@@ -41,9 +41,12 @@ class NewFiles:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        # After a database error the commit may yet have happened, so only the marks can say what is loose.
-        if self.names and not isinstance(error, Error) and (error or not self._kept):
+        if not self.names or isinstance(error, Error):  # With no database, the sweep sorts them out later.
+            return
+        if not self._kept:
             self.discard()
+        elif error:  # It may have come before the commit or after it, and only the marks can say which.
+            _remove(Q(batch=self.batch))
 
     def save(self, folder: str, content: "bytes | File[Any]") -> str:
         name = f"{folder}/{uuid.uuid4().hex}"

@@ -1,7 +1,11 @@
+import contextlib
+
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
 from leaderboard.jobs.attempts import claim_next
+from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.sweep import sweep
 from leaderboard.runs import scoring
 from leaderboard.runs.models import QueryScores, Scoring
@@ -59,3 +63,14 @@ def test_a_run_deleted_while_it_is_scored_leaves_nothing(run, settings):
     delete_run(run)
     attempt.run()
     assert (Scoring.objects.count(), QueryScores.objects.count(), stored_files(settings)) == (0, 0, files)
+
+
+@pytest.mark.parametrize("committed", [True, False])
+def test_an_error_costs_new_files_only_if_it_came_before_the_commit(settings, committed):
+    with contextlib.suppress(TimeoutError), NewFiles() as files:
+        files.save("ranks", b"result")
+        with transaction.atomic():
+            files.keep()
+            transaction.set_rollback(not committed)
+        raise TimeoutError
+    assert len(stored_files(settings)) == committed
