@@ -35,6 +35,7 @@ _FILES = {
     "damaged": Message("this {kind} file is cut off or damaged. Copy or save it again."),
     "not_text": Message("this is not text, nor any other format that Rankboard reads."),
     "mixed_encodings": Message("this line is not UTF-8, though others are: {text:quoted}. Save the file as UTF-8."),
+    "other_encoding": Message("this text is neither UTF-8 nor Western European. Save the file as UTF-8."),
     "over_limit": Message("{what} is over the limit of {limit:,} {unit} (the setting {setting})."),
     "bad_json": Message("this is not valid JSON ({reason}), near {text:quoted}."),
     "json_shape": Message("expected {expected}, but found {found}."),
@@ -134,6 +135,12 @@ _NOTES = {
     "blank_grades": Message("left out {count:unrated row/unrated rows}: a blank grade means unjudged, not 0."),
     "chosen_part": Message("read the judgments in {part:quoted}, and not those in {others:quoted}."),
     "listed_ids": Message("read each cell of {column:quoted} as a list of ids parted by {mark:quoted}."),
+    "ids_like_lists": Message(
+        "{count:document id looks/document ids look} like several in one, yet each was read as one id. "
+        'If they are lists, write them as ["a", "b"].',
+        "For example {doc:quoted}.",
+        warning=True,
+    ),
     "file_order": Message("there is no score or rank, so the documents count in the order of the file."),
     "third_column_ranks": Message("the third column counts up, so it was read as ranks: the lowest comes first."),
     "third_column_scores": Message("the third column was read as scores: the highest comes first."),

@@ -104,6 +104,9 @@ def _from_table(table: Table, options: ReadOptions) -> JudgmentsRead:
         rows, notes = read_grades(table, rows, options.grade_labels)
     else:
         rows, notes = rows.with_columns(grade=1.0), [note("ungraded")]
+        several = rows["doc"].filter(rows["doc"].str.contains("[;|]|, "))
+        if len(several):
+            notes.append(note("ids_like_lists", count=len(several), doc=several[0]))
     if rows.is_empty():
         raise refusal("empty", file=table.file)
 

@@ -12,6 +12,7 @@ from metrics.readers.numbers import is_number, parse_numbers
 from metrics.readers.table import SAMPLE_ROWS, Batch, Columns, Table
 
 _ENOUGH_MOVES = 50  # Fewer could all go one way by chance.
+_UNLIKELY_BY_CHANCE = 10  # Queries whose grades all count up.
 _GRADE_SCALE = 5  # Whole numbers up to this are as likely grades as anything else.
 
 
@@ -143,7 +144,7 @@ def judgment_positions(table: Table, *, trusted: bool) -> Columns:
             evidence = "a rank that counts up, then a score"
     elif width == 3:
         columns, values = {"query": 0, "doc": 1, "grade": 2}, _Values(table, 2)
-        if values.counts_up and not values.small:
+        if values.counts_up and (not values.small or len(set(table.column(0))) >= _UNLIKELY_BY_CHANCE):
             evidence = "the third column counts up like a rank"
     else:
         columns = {"query": 0, "doc": 1} if width == 2 and not all(map(_is_level, table.column(1))) else {}

@@ -1,6 +1,7 @@
 """Any text file as UTF-8 with \\n line ends, in chunks of whole lines."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -90,6 +91,8 @@ class Decoder:
         raise refusal("mixed_encodings", file=self.file, at=f"line {line}", text=text)
 
     def _from_cp1252(self, data: bytes) -> bytes:
+        if re.search(rb"[\xc0-\xff]{4}", data):  # Whole words of accented letters: Cyrillic, Greek or the like.
+            raise refusal("other_encoding", file=self.file)
         try:
             return data.decode("cp1252").encode()
         except UnicodeDecodeError:

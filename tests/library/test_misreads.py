@@ -170,3 +170,20 @@ def test_runs_are_refused_and_not_guessed_at(content, message):
 def test_grades_given_as_a_run_are_pointed_out():
     judged = source(lines(("q", f"d{n}", 1) for n in range(30)))
     assert any("as grades are" in note for note in evaluate({"q": ["d1"]}, judged).notes)
+
+
+def test_another_code_page_is_not_taken_for_cp1252():
+    with pytest.raises(InputError, match="Save the file as UTF-8"):
+        read((HEAD + "книга,a,1\n").encode("cp1251"))
+    assert grades((HEAD + "q,créée,1\n").encode("cp1252")) == {"créée": 1}
+
+
+def test_a_short_run_of_ranks_is_not_taken_for_grades():
+    top_three = lines((f"q{query}", doc, rank) for query in range(10) for rank, doc in enumerate("abc", 1))
+    with pytest.raises(InputError, match="looks like a run"):
+        read(top_three)
+    assert grades(top_three, "grade=3") == {"a": 1, "b": 2, "c": 3}
+
+
+def test_an_id_that_may_be_a_list_is_pointed_out():
+    assert "several in one" in read("question,doc_id\nWhy?,a;b\nHow?,c\n").notes[-1].render()

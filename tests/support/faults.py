@@ -24,7 +24,7 @@ print(json.dumps({
 """
 
 
-def slow_run(name, millions=2):
+def slow_run(name, millions=3):
     """A run that takes some seconds to read, since it is mostly comments."""
     return gzip.compress(RUNS[name].encode()) + gzip.compress(b"# padding\n" * 1_000_000) * millions
 
