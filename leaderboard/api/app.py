@@ -6,7 +6,7 @@ from leaderboard.api import boards, datasets, runs, tasks
 from leaderboard.api.auth import TokenAuth
 from leaderboard.api.common import FormError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
-from leaderboard.catalog.services import ConflictError
+from leaderboard.catalog.receipts import ConflictError
 from metrics import InputError
 
 api = NinjaAPI(

@@ -10,6 +10,7 @@ from leaderboard.api.schemas import Member, TaskChange, TaskIn, TaskOut
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import TaskForm
 from leaderboard.catalog.models import Task
+from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import found, get_task
 
 router = Router(tags=["tasks"])
@@ -36,7 +37,7 @@ def create_task(request: HttpRequest, body: TaskIn) -> Status[Task]:
     if not body.slug:
         raise FormError("slug: This field is required.")
     if body.slug.isprintable() and Task.objects.filter(slug=body.slug).exists():
-        raise services.ConflictError(f'There is already a task with the short name "{body.slug}".')
+        raise ConflictError(f'There is already a task with the short name "{body.slug}".')
     return Status(201, _save(Task(), body.dict() | {"organisers": [user.username]}))
 
 

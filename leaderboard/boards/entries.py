@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Max
@@ -76,10 +76,10 @@ class Unranked(NamedTuple):
 
 
 class Activity(NamedTuple):
-    waiting: list[Unranked]
-    waiting_count: int
-    failed: list[Unranked]
-    rescored: tuple[int, int] | None  # Ended and all, while the board is on its way to a new key.
+    waiting: Sequence[Unranked] = ()
+    waiting_count: int = 0
+    failed: Sequence[Unranked] = ()
+    rescored: tuple[int, int] | None = None  # Ended and all, while the board is on its way to a new key.
     new_version: int | None = None
     stalled: bool = False
     no_worker: bool = False
@@ -91,9 +91,6 @@ class Activity(NamedTuple):
 
 def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     """Everyone sees what is waiting; a failed run is listed for those who can do something about it."""
-    if not dataset.shown_key_id:
-        runs = dataset.runs.select_related("system").order_by("id")
-        return Activity([Unranked(run, Status.QUEUED, []) for run in runs[:LISTED_UNRANKED]], runs.count(), [], None)
     scorings = Scoring.objects.filter(key=dataset.shown_key_id).select_related("run__system")
     waiting = scorings.filter(status__in=PENDING).order_by("id")
     failed = scorings.filter(status=Status.FAILED).order_by("-run_id")
@@ -101,30 +98,25 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
         failed = failed.filter(run__owner=viewer.pk or 0)
     pending = list(waiting[:LISTED_UNRANKED])
     first = next((row for row in pending if row.status == Status.QUEUED), None)
-    return Activity(
-        [Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
-        waiting.count() if pending else 0,
-        [
+    return rescoring(dataset)._replace(
+        waiting=[Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
+        waiting_count=waiting.count() if pending else 0,
+        failed=[
             Unranked(row.run, row.status, access.shown_notes(viewer, dataset.task, row.errors[:1]))
             for row in failed[:LISTED_UNRANKED]
         ],
         no_worker=bool(pending) and not live_workers().exists(),
-        **_rescoring(dataset),
     )
 
 
 def rescoring(dataset: Dataset) -> Activity:
-    return Activity([], 0, [], **_rescoring(dataset))
-
-
-def _rescoring(dataset: Dataset) -> dict[str, Any]:
     shown = dataset.shown_key
     target = dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
     if target and target.status == Status.FAILED:
-        return {"rescored": None, "stalled": True}
+        return Activity(stalled=True)
     newest = dataset.versions.exclude(status=Status.FAILED).aggregate(version=Max("version"))["version"]
     new_version = newest if shown and newest > shown.judgments.version else None
     if not target and not new_version:
-        return {"rescored": None}
+        return Activity()
     ended = target.scorings.filter(status__in=ENDED).count() if target else 0
-    return {"rescored": (ended, dataset.runs.count()), "new_version": new_version}
+    return Activity(rescored=(ended, dataset.runs.count()), new_version=new_version)

@@ -11,8 +11,7 @@ from leaderboard.accounts.models import User
 from leaderboard.catalog import access
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
-from leaderboard.catalog.receipts import ConflictError as ConflictError
-from leaderboard.catalog.receipts import Once
+from leaderboard.catalog.receipts import ConflictError, Once
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import PENDING, Status

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
 from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import current_judgments, get_dataset, get_key, get_task
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
@@ -35,7 +36,7 @@ def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> Htt
     if form.is_valid():
         try:
             services.save_task(task, form.roles)
-        except services.ConflictError as error:
+        except ConflictError as error:
             form.add_error("slug", str(error))
         else:
             messages.success(request, "The task is saved.")
@@ -51,7 +52,7 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     elif (form := DatasetForm(request.POST, request.FILES)).is_valid():
         try:
             dataset = services.add_dataset(user, current, **form.cleaned_data)
-        except services.ConflictError as error:
+        except ConflictError as error:
             form.add_error(None, f"{error} Give this one another name.")
         else:
             return uploaded(request, dataset.url("dataset"))
@@ -74,7 +75,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
     if form.is_valid():
         try:
             services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data)
-        except services.ConflictError as error:
+        except ConflictError as error:
             form.add_error(None, str(error))
         else:
             return uploaded(request, current.url("versions"))

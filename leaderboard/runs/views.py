@@ -7,8 +7,8 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access
+from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_dataset
-from leaderboard.catalog.services import ConflictError
 from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
 from leaderboard.jobs.models import Status
