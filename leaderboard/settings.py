@@ -49,6 +49,7 @@ INSTALLED_APPS = [
     "leaderboard.catalog",
     "leaderboard.runs",
     "leaderboard.boards",
+    "leaderboard.campaigns",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",

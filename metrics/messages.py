@@ -204,4 +204,23 @@ _ADDITIONS = {
     ),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _ADDITIONS
+_SUBMISSIONS = {
+    "missing_listed_queries": Message(
+        "the run lacks {count} of the {total:query/queries} in the queries file, such as {ids:quoted}. "
+        "Any of them that is judged scores 0.",
+        warning=True,
+    ),
+    "unlisted_queries": Message("the run has {count:query/queries} that the queries file lacks, such as {ids:quoted}."),
+    "from_submission": Message("this run is {path:quoted} in {archive:quoted}, submission {submission}."),
+    "file_not_used": Message("{path:quoted} was not used: {reason}.", warning=True),
+    "datasets_missing": Message(
+        "there is no file for {datasets:quoted}. An overall rank takes a run on every dataset that counts.",
+        warning=True,
+    ),
+    "no_file_matches": Message(
+        "no file is named after a dataset. It has {paths:quoted}; name them after {datasets:quoted}."
+    ),
+    "two_files_match": Message("both {paths:quoted} are named after the dataset {dataset:quoted}. Keep one."),
+}
+
+MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _ADDITIONS | _SUBMISSIONS

@@ -16,6 +16,15 @@ def places(scores: Floats) -> Ints:
     return len(level) - np.searchsorted(np.sort(level), level, side="right") + 1
 
 
+def borda_points(scores: Floats) -> Floats:
+    """For each column: over all rows, a point for every column that it beats and half for every one that it ties."""
+    points = np.zeros(scores.shape[1])
+    for row in settled(scores):
+        ordered = np.sort(row)
+        points += (np.searchsorted(ordered, row, "left") + np.searchsorted(ordered, row, "right") - 1) / 2
+    return points
+
+
 def pareto_front(costs: Floats, scores: Floats) -> list[int]:
     """Those that nothing beats on one count while at least matching them on the other, from the cheapest up."""
     level, front = settled(scores), list[int]()

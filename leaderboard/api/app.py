@@ -2,7 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
-from leaderboard.api import boards, datasets, runs, tasks
+from leaderboard.api import boards, campaigns, datasets, overall, runs, tasks
 from leaderboard.api.auth import TokenAuth
 from leaderboard.api.common import FormError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
@@ -17,7 +17,7 @@ api = NinjaAPI(
     auth=TokenAuth(),
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for _routes in (tasks, datasets, runs, boards):
+for _routes in (tasks, datasets, runs, boards, overall, campaigns):
     api.add_router("", _routes.router)
 
 _STATUS = {NotAllowedError: 403, Http404: 404, ConflictError: 409, InputError: 422, FormError: 422}

@@ -32,10 +32,10 @@ class View(Schema):
     threshold: str | None = Field(None, description="A number above 0. The default is the task's.")
     version: str | None = Field(None, description="An earlier version, such as 1 or 1.2.")
 
-    def scope(self, dataset: Dataset) -> Scope:
+    def scope(self, request: HttpRequest, dataset: Dataset) -> Scope:
         if dataset.shown_key is None:
             raise ConflictError("This dataset has not been read yet, so it has no scores.")
-        return Scope.of(dataset, self.threshold, get_key(dataset, self.version) if self.version else None)
+        return Scope.of(dataset, self.threshold, get_key(dataset, self.version) if self.version else None, request.user)
 
 
 class PagedView(View, Paging):
@@ -92,7 +92,7 @@ def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardV
     if current.shown_key is None:
         rules = current.task.rules
         return {"count": 0, "rows": [], "sort": rules.primary.name, "threshold": rules.threshold, "conventions": ""}
-    scope, filters = view.scope(current), Filters.of(request.GET)
+    scope, filters = view.scope(request, current), Filters.of(request.GET)
     entries = scored_entries(scope, all_runs=view.rows != "systems", archived=view.rows == "archived")
     standings = Standings(scope, entries, scope.metric(view.sort))
 
@@ -114,10 +114,14 @@ def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardV
 def _tables(
     request: HttpRequest, task: str, dataset: str, view: PagedView, page_view: Callable[..., Any]
 ) -> dict[str, Any]:
-    scope = view.scope(get_dataset(request.user, task, dataset))
-    page: Page = inspect.unwrap(page_view)(request, scope)
+    scope = view.scope(request, get_dataset(request.user, task, dataset))
+    return tables_out(inspect.unwrap(page_view)(request, scope), view)
+
+
+def tables_out(page: Page, view: Paging) -> dict[str, Any]:
     tables = {name: view.of(plain_rows(table)) | {"notes": table.notes} for name, table in page.tables.items()}
-    return {"findings": page.context.get("findings", []), "tables": tables, "conventions": scope.conventions}
+    findings = page.context.get("findings") or list(filter(None, [page.context.get("obstacle")]))
+    return {"findings": findings, "tables": tables, "conventions": page.subject.conventions if page.subject else ""}
 
 
 @router.get(f"{DATASET}/standings", response=TablesOut)
@@ -161,13 +165,14 @@ def download_unjudged(
     request: HttpRequest, task: str, dataset: str, view: Query[View], k: int = 10
 ) -> HttpResponseBase:
     """As CSV."""
-    return inspect.unwrap(versions.judge_next)(request, view.scope(get_dataset(request.user, task, dataset)))
+    return inspect.unwrap(versions.judge_next)(request, view.scope(request, get_dataset(request.user, task, dataset)))
 
 
 @router.get(f"{RUN}/queries", response=Paged[QueryRow])
 def read_run_queries(request: HttpRequest, run_id: int, view: Query[PagedView]) -> dict[str, Any]:
     """A score is null where the conventions leave the query out of the mean."""
-    scope = view.scope(get_run(request.user, run_id).dataset)
+    scope = view.scope(request, get_run(request.user, run_id).dataset)
+    scope.require_judgments()
     entries = named_entries(scope, [run_id], 1)
     values = {metric.name: query_scores(scope, entries, metric)[0] for metric in scope.rules.metrics}
 

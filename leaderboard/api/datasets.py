@@ -8,22 +8,29 @@ from leaderboard.api.schemas import DatasetOut, Retry, VersionOut, job_fields
 from leaderboard.catalog import access, services, views
 from leaderboard.catalog.forms import DatasetForm, JudgmentsForm
 from leaderboard.catalog.models import Dataset, Judgments
-from leaderboard.catalog.selectors import dataset_progress, found, get_dataset, get_task, job_progress
+from leaderboard.catalog.selectors import Progress, dataset_progress, found, get_dataset, get_task, job_progress
 
 router = Router(tags=["datasets"])
 
 
+def _job_fields(request: HttpRequest, dataset: Dataset, progress: Progress) -> dict[str, Any]:
+    errors = access.shown_dataset_errors(request.user, dataset, progress.errors)
+    return job_fields(progress, errors, access.shown_dataset_notes(request.user, dataset, progress.notes))
+
+
 def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:
-    fields = job_fields(request.user, dataset.task, dataset.owner_id, dataset_progress(dataset))
+    fields = _job_fields(request, dataset, dataset_progress(dataset))
     about = {"task": dataset.task.slug, "slug": dataset.slug, "name": dataset.name, "description": dataset.description}
-    summary = dataset.shown_key.judgments.summary if dataset.shown_key else {}
+    key = dataset.shown_key
+    summary = key.judgments.summary if key and access.may_read_judgments(request.user, dataset) else {}
     return fields | about | {"queries": summary.get("queries"), "judgments": summary.get("judgments")}
 
 
 def _version_out(request: HttpRequest, dataset: Dataset, judgments: Judgments) -> dict[str, Any]:
-    fields = job_fields(request.user, dataset.task, dataset.owner_id, job_progress(judgments))
+    fields = _job_fields(request, dataset, job_progress(judgments))
     shown = judgments.keys.filter(revision__gt=0).exists()
-    return fields | {"version": judgments.version, "shown": shown, "comment": judgments.comment}
+    comment = judgments.comment if access.may_read_judgments(request.user, dataset) else ""
+    return fields | {"version": judgments.version, "shown": shown, "comment": comment}
 
 
 def _to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
@@ -66,7 +73,7 @@ def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None]:
     current = get_dataset(access.signed_in(request.user), task, dataset)
     access.require_dataset_deleter(request.user, current)
-    services.delete_dataset(current)
+    services.delete_dataset(current, request.user)
     return Status(204, None)
 
 
@@ -116,3 +123,10 @@ def read_version(request: HttpRequest, task: str, dataset: str, version: int) ->
 @router.get(f"{DATASET}/judgments/{{int:version}}/file")
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: int) -> HttpResponseBase:
     return views.download_judgments(request, task, dataset, str(version))
+
+
+@router.get(f"{DATASET}/texts/{{kind}}")
+def download_texts(
+    request: HttpRequest, task: str, dataset: str, kind: Literal["queries", "documents"]
+) -> HttpResponseBase:
+    return views.download_texts(request, task, dataset, kind)

@@ -8,12 +8,19 @@ from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, job_fi
 from leaderboard.boards.scope import Scope
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import get_dataset, get_key
-from leaderboard.jobs import models as jobs
 from leaderboard.runs import services, views
+from leaderboard.runs.access import visible_runs
 from leaderboard.runs.details import DETAILS, DetailsForm
 from leaderboard.runs.forms import OneRunForm
 from leaderboard.runs.models import Run
-from leaderboard.runs.selectors import details_of, get_run, run_progress, runs_to_change, same_file_as, shown_scoring
+from leaderboard.runs.selectors import (
+    details_of,
+    get_run,
+    outcome,
+    run_to_change,
+    runs_to_change,
+    same_file_as,
+)
 
 router = Router(tags=["runs"])
 
@@ -23,34 +30,36 @@ def _run_out(
 ) -> dict[str, Any]:
     dataset = run.dataset
     key = get_key(dataset, version) if version else None
-    scoring = shown_scoring(run, key)
-    done = scoring and scoring.status == jobs.Status.DONE
-    return job_fields(request.user, dataset.task, run.owner_id, run_progress(run, scoring)) | {
+    found = outcome(request.user, run, key)
+    scores = Scope.of(dataset, threshold, key, request.user).scores(found.scoring.means) if found.scoring else {}
+    return job_fields(found.progress, found.errors, found.notes) | {
         **{
             name: getattr(run, name)
-            for name in (*DETAILS, "id", "sha256", "created_at", "pinned", "baseline", "archived")
+            for name in (*DETAILS, "id", "sha256", "created_at", "pinned", "baseline", "archived", "official")
         },
         "task": dataset.task.slug,
         "dataset": dataset.slug,
         "system": run.system.name,
         "owner": run.owner.username,
         "unpacked_runs": run.origin.get("others", []),
-        "same_file_as": same_file_as(run),
-        "scores": Scope.of(dataset, threshold, key).scores(scoring.means) if scoring and done else {},
+        "same_file_as": same_file_as(run, request.user),
+        "scores": scores,
+        "team": run.system.team and run.system.team.name,
+        "phase": run.phase_id,
+        "disqualified": bool(run.disqualified),
+        "sealed": found.sealed,
     }
 
 
 def _to_change(request: HttpRequest, run_id: int) -> Run:
-    run = get_run(access.signed_in(request.user), run_id)
-    access.require_run_owner(request.user, run.dataset.task, run.owner_id)
-    return run
+    return run_to_change(access.signed_in(request.user), run_id)
 
 
 @router.get(f"{DATASET}/runs", response=Paged[RunOut])
 def list_runs(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
     """The newest first, whatever their status, archived ones too."""
-    runs = get_dataset(request.user, task, dataset).runs.select_related("system", "owner").order_by("-id")
-    return paging.of(runs, lambda run: _run_out(request, run))
+    runs = visible_runs(request.user, get_dataset(request.user, task, dataset))
+    return paging.of(runs.select_related("system__team", "owner").order_by("-id"), lambda run: _run_out(request, run))
 
 
 @router.post(f"{DATASET}/runs", response={202: RunOut})
@@ -74,6 +83,7 @@ def upload_run(
     """`params` is a JSON object; `tags` are parted by commas and `links` by line ends."""
     user = access.signed_in(request.user)
     current = get_dataset(user, task, dataset)
+    access.require_submitter(user, current.task)
     form = valid(OneRunForm(request.POST.dict() | {"dirty": dirty}, request.FILES))
     [run] = services.add_runs(user, current, [form.upload], key)
     return Status(202, _run_out(request, run))
@@ -82,7 +92,7 @@ def upload_run(
 @router.post(f"{DATASET}/runs/actions", response={204: None})
 def act_on_runs(request: HttpRequest, task: str, dataset: str, body: RunsAction) -> Status[None]:
     current = get_dataset(access.signed_in(request.user), task, dataset)
-    services.act_on_runs(current, runs_to_change(request.user, current, body.runs), body.action)
+    services.act_on_runs(current, runs_to_change(request.user, current, body.runs), body.action, request.user)
     return Status(204, None)
 
 
@@ -98,13 +108,13 @@ def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, An
     """Changes the fields that are given. Null clears one."""
     run, changes = _to_change(request, run_id), body.dict(exclude_unset=True)
     form = valid(DetailsForm(as_typed(DetailsForm(initial=details_of(run)), changes)))
-    services.edit_run(run, {name: form.cleaned_data[name] for name in changes})
+    services.edit_run(run, {name: form.cleaned_data[name] for name in changes}, request.user)
     return _run_out(request, get_run(request.user, run_id))
 
 
 @router.delete(RUN, response={204: None})
 def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
-    services.delete_run(_to_change(request, run_id))
+    services.delete_run(_to_change(request, run_id), request.user)
     return Status(204, None)
 
 
@@ -119,7 +129,7 @@ def retry_run(request: HttpRequest, run_id: int, body: Retry) -> Status[dict[str
 @router.post(f"{RUN}/cancel", response=RunOut)
 def cancel_run(request: HttpRequest, run_id: int) -> dict[str, Any]:
     run = _to_change(request, run_id)
-    services.cancel_run(run)
+    services.cancel_run(run, request.user)
     return _run_out(request, run)
 
 

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -6,12 +7,10 @@ from django.core.exceptions import ValidationError
 from ninja import Schema
 from pydantic import ConfigDict, Field
 
-from leaderboard.accounts.models import Viewer
 from leaderboard.api.common import FormError, Paged
-from leaderboard.catalog import access
 from leaderboard.catalog.fields import ColumnsField
-from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import Progress
+from leaderboard.jobs.messages import Worded
 from metrics.conventions import ANY_GRADE
 from metrics.names import DEFAULT_METRICS
 
@@ -33,6 +32,9 @@ class TaskIn(Schema):
     duplicates: str = "resolve"
     visibility: str = "public"
     dataset_uploaders: str = "anyone"
+    hidden_judgments: bool = False
+    invitation_only: bool = False
+    rules_page: str = ""
 
 
 class TaskOut(TaskIn):
@@ -56,6 +58,10 @@ class TaskChange(Schema):
     dataset_uploaders: str | None = None
     organisers: list[str] | None = None
     participants: list[str] | None = None
+    viewers: list[str] | None = None
+    hidden_judgments: bool | None = None
+    invitation_only: bool | None = None
+    rules_page: str | None = None
 
 
 class Member(Schema):
@@ -99,13 +105,12 @@ class JobOut(Schema):
     place_in_queue: int | None
 
 
-def job_fields(viewer: Viewer, task: Task, owner_id: int, progress: Progress) -> dict[str, Any]:
+def job_fields(progress: Progress, errors: Sequence[Worded], notes: Sequence[Worded]) -> dict[str, Any]:
     return {
         "status": str(progress.status),
         "place_in_queue": progress.place,
-        "error": "\n".join(error.text for error in access.shown_errors(viewer, task, owner_id, progress.errors))
-        or None,
-        "notes": [note.text for note in access.shown_notes(viewer, task, progress.notes)],
+        "error": "\n".join(error.text for error in errors) or None,
+        "notes": [note.text for note in notes],
     }
 
 
@@ -145,6 +150,11 @@ class RunOut(JobOut):
     sha256: str
     same_file_as: list[int]
     unpacked_runs: list[int] = Field(description="Of an uploaded archive: the runs that its other files became.")
+    team: str | None
+    phase: int | None
+    official: bool
+    disqualified: bool
+    sealed: bool = Field(description="Whether a blind phase keeps its scores back. `done` then says that it is valid.")
     scores: dict[str, float]
 
 

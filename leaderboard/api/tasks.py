@@ -5,8 +5,11 @@ from django.db.models import F
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 
+from leaderboard.accounts.models import User
 from leaderboard.api.common import TASK, FormError, Paged, Paging, as_typed, valid
 from leaderboard.api.schemas import Member, TaskChange, TaskIn, TaskOut
+from leaderboard.campaigns.forms import SettingsForm
+from leaderboard.campaigns.organising import change_settings
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import TaskForm
 from leaderboard.catalog.models import Task
@@ -16,14 +19,22 @@ from leaderboard.catalog.selectors import found, get_task
 router = Router(tags=["tasks"])
 
 
-def _save(task: Task, changes: dict[str, Any]) -> Task:
+@transaction.atomic
+def _save(user: User, task: Task, changes: dict[str, Any]) -> Task:
     if "grade_labels" in changes:
         changes["grade_labels"] = "\n".join(f"{grade} = {label}" for grade, label in changes["grade_labels"].items())
     if "visibility" in changes:
         changes["visibility"] = changes["visibility"].replace("_", "-")
-    changes |= {name: " ".join(changes[name]) for name in ("metrics", "organisers", "participants") if name in changes}
+    changes |= {
+        name: " ".join(changes[name])
+        for name in ("metrics", "organisers", "participants", "viewers")
+        if name in changes
+    }
     form = valid(TaskForm(as_typed(TaskForm(instance=task), changes), instance=task))
-    return services.save_task(task, form.roles)
+    services.save_task(task, form.roles, user)
+    settings = valid(SettingsForm(as_typed(SettingsForm(instance=task), changes), instance=task)).cleaned_data
+    change_settings(user, task, {name: settings[name] for name in services.CAMPAIGN_SETTINGS})
+    return task
 
 
 @router.get("/tasks", response=Paged[TaskOut])
@@ -38,7 +49,7 @@ def create_task(request: HttpRequest, body: TaskIn) -> Status[Task]:
         raise FormError("slug: This field is required.")
     if body.slug.isprintable() and Task.objects.filter(slug=body.slug).exists():
         raise ConflictError(f'There is already a task with the short name "{body.slug}".')
-    return Status(201, _save(Task(), body.dict() | {"organisers": [user.username]}))
+    return Status(201, _save(user, Task(), body.dict() | {"organisers": [user.username]}))
 
 
 @router.get(TASK, response=TaskOut)
@@ -59,10 +70,10 @@ def list_members(request: HttpRequest, task: str, paging: Query[Paging]) -> dict
 def edit_task(request: HttpRequest, task: str, body: TaskChange) -> Task:
     """Changes the fields that are given. A change to the scoring re-scores every run."""
     current = get_task(access.signed_in(request.user), task)
-    access.require_organiser(request.user, current)
+    user = access.require_organiser(request.user, current)
     with transaction.atomic():
         locked = found(Task.objects.select_for_update(no_key=True).filter(id=current.id).first(), "task")
-        return _save(locked, body.dict(exclude_none=True))
+        return _save(user, locked, body.dict(exclude_none=True))
 
 
 @router.delete(TASK, response={204: None})

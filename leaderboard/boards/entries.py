@@ -16,6 +16,7 @@ from leaderboard.jobs.messages import Worded
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
 from leaderboard.params import Flat, flat_params
+from leaderboard.runs.access import held_by, sealed_runs, visible_runs
 from leaderboard.runs.models import Run, Scoring
 from metrics.arrays import Floats
 from metrics.names import Metric
@@ -51,9 +52,14 @@ def scored_entries(
 ) -> list[Entry]:
     """In the order of upload. A system's row is its pinned run, or else its latest finished one."""
     scorings = Scoring.objects.filter(key=scope.key, status=Status.DONE).order_by("run_id")
+    if scope.sealed is not None:
+        scorings = scorings.exclude(run__in=scope.sealed)
     flags = "run__" if scope.is_current else "was_"
-    scorings = scorings.filter(**{f"{flags}archived": archived} if runs is None else {"run__in": runs})
-    fields = ("run__system", "run__system__name", "run__owner__username", f"{flags}pinned", "run__created_at")
+    scorings = scorings.filter(
+        **{f"{flags}archived": archived, "run__disqualified": ""} if runs is None else {"run__in": runs}
+    )
+    owner = Coalesce("run__system__team__name", "run__owner__username")
+    fields = ("run__system", "run__system__name", owner, f"{flags}pinned", "run__created_at")
     version = f"?version={scope.key.name}" if scope.pinned else ""
     details = ("run__baseline", "run__tags", "run__commit", Coalesce("run__ran_at", "run__created_at"), "run__params")
     rows = scorings.values_list("id", "run", *fields, "depth", "incomplete", "means", *details)
@@ -91,25 +97,26 @@ class Activity(NamedTuple):
 
 def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     """Everyone sees what is waiting; a failed run is listed for those who can do something about it."""
-    scorings = Scoring.objects.filter(key=dataset.shown_key_id).select_related("run__system")
+    sealed = sealed_runs(viewer, dataset).exclude(held_by(viewer))
+    scorings = Scoring.objects.filter(key=dataset.shown_key_id).exclude(run__in=sealed).select_related("run__system")
     waiting = scorings.filter(status__in=PENDING).order_by("id")
     failed = scorings.filter(status=Status.FAILED).order_by("-run_id")
     if not access.organises(viewer, dataset.task):
-        failed = failed.filter(run__owner=viewer.pk or 0)
+        failed = failed.filter(run__in=dataset.runs.filter(held_by(viewer)))
     pending = list(waiting[:LISTED_UNRANKED])
     first = next((row for row in pending if row.status == Status.QUEUED), None)
-    return rescoring(dataset)._replace(
+    return rescoring(dataset, viewer)._replace(
         waiting=[Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
         waiting_count=waiting.count() if pending else 0,
         failed=[
-            Unranked(row.run, row.status, access.shown_notes(viewer, dataset.task, row.errors[:1]))
+            Unranked(row.run, row.status, access.shown_errors(viewer, dataset, row.errors[:1], may_mend=True))
             for row in failed[:LISTED_UNRANKED]
         ],
         no_worker=bool(pending) and not live_workers().exists(),
     )
 
 
-def rescoring(dataset: Dataset) -> Activity:
+def rescoring(dataset: Dataset, viewer: Viewer) -> Activity:
     shown = dataset.shown_key
     target = dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
     if target and target.status == Status.FAILED:
@@ -118,5 +125,6 @@ def rescoring(dataset: Dataset) -> Activity:
     new_version = newest if shown and newest > shown.judgments.version else None
     if not target and not new_version:
         return Activity()
-    ended = target.scorings.filter(status__in=ENDED).count() if target else 0
-    return Activity(rescored=(ended, dataset.runs.count()), new_version=new_version)
+    runs = visible_runs(viewer, dataset)
+    ended = target.scorings.filter(status__in=ENDED, run__in=runs).count() if target else 0
+    return Activity(rescored=(ended, runs.count()), new_version=new_version)

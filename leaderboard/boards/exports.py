@@ -11,7 +11,6 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
 from leaderboard.boards.presenting import column_groups
-from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import Cell, Column, Style, Table, Value, show
 from leaderboard.escaping import latex_text, markdown_text, spreadsheet_text
 from metrics.conventions import check_choice
@@ -19,14 +18,19 @@ from metrics.conventions import check_choice
 LINES_ON_A_PAGE = 52
 
 
-def provenance(scope: Scope, threshold: float | None) -> dict[str, Any]:
-    rules = scope.rules
-    return ({} if threshold is None else {"threshold": threshold}) | {
-        "judgments_version": scope.key.judgments.version,
-        "preset": rules.preset,
-        "gain": rules.gain,
-        "no_positive": rules.no_positive,
-    }
+class Subject(NamedTuple):
+    """What a page's tables are about, as an export states it."""
+
+    title: str
+    file_stem: str
+    identity: dict[str, Any]  # In JSON alone.
+    provenance: dict[str, Any]  # Also as columns of a CSV file.
+    conventions: str
+    relevance: str = ""  # Follows "relevant".
+
+
+def provenance(subject: Subject, threshold: float | None) -> dict[str, Any]:
+    return ({} if threshold is None else {"threshold": threshold}) | subject.provenance
 
 
 def _content(table: Table, format_name: str) -> tuple[list[Column], list[list[Cell]]]:
@@ -44,9 +48,9 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
-def _csv(table: Table, scope: Scope) -> str:
+def _csv(table: Table, subject: Subject) -> str:
     """The conventions are columns, not comment lines, so that any program reads the file as it is."""
-    (columns, rows), about = _content(table, "csv"), provenance(scope, table.threshold)
+    (columns, rows), about = _content(table, "csv"), provenance(subject, table.threshold)
     header = [*(column.key for column in columns), *about]
     text = csv_lines([header, *([*(_plain(cell.value) for cell in row), *about.values()] for row in rows)])
     return text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel garbles accents.
@@ -57,15 +61,13 @@ def plain_rows(table: Table) -> list[dict[str, Any]]:
     return [{column.key: _plain(cell.value) for column, cell in zip(columns, row, strict=True)} for row in rows]
 
 
-def _json(table: Table, scope: Scope) -> str:
+def _json(table: Table, subject: Subject) -> str:
     columns = [table.columns[at] for at in table.shown_in("json")]
     document = {
         "title": table.title,
-        "task": scope.task.slug,
-        "dataset": scope.dataset.slug,
-        **provenance(scope, table.threshold),
-        "judgments_sha256": scope.key.judgments.sha256,
-        "conventions": scope.conventions,
+        **subject.identity,
+        **provenance(subject, table.threshold),
+        "conventions": subject.conventions,
         "notes": table.notes,
         "columns": {column.key: _full_label(column) for column in columns},
         "rows": plain_rows(table),
@@ -77,14 +79,12 @@ def _full_label(column: Column) -> str:
     return f"{column.label} ({column.group})" if column.group else column.label
 
 
-def _caption(table: Table, scope: Scope) -> tuple[str, str]:
-    relevance = [] if table.threshold is None else [f"For binary metrics a document is relevant {scope.relevance}."]
-    return f"{scope.task.name}, {scope.dataset.name}: {table.title}.", " ".join(
-        [*table.notes, *relevance, scope.conventions]
-    )
+def _caption(table: Table, subject: Subject) -> tuple[str, str]:
+    relevance = [] if table.threshold is None else [f"For binary metrics a document is relevant {subject.relevance}."]
+    return f"{subject.title}: {table.title}.", " ".join([*table.notes, *relevance, subject.conventions])
 
 
-def _markdown(table: Table, scope: Scope) -> str:
+def _markdown(table: Table, subject: Subject) -> str:
     columns, rows = _content(table, "md")
 
     def text(column: Column, cell: Cell) -> str:
@@ -98,7 +98,7 @@ def _markdown(table: Table, scope: Scope) -> str:
         ["---" if column.style is Style.TEXT else "--:" for column in columns],
         *([text(*pair) for pair in zip(columns, row, strict=True)] for row in rows),
     ]
-    title, notes = map(markdown_text, _caption(table, scope))
+    title, notes = map(markdown_text, _caption(table, subject))
     return f"**{title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{notes}\n"
 
 
@@ -126,10 +126,10 @@ def _latex_head(columns: list[Column]) -> list[str]:
     return [r"\toprule", *upper, " & ".join(latex_text(column.label) for column in columns) + r" \\", r"\midrule"]
 
 
-def _latex(table: Table, scope: Scope) -> str:
+def _latex(table: Table, subject: Subject) -> str:
     columns, rows = _content(table, "tex")
     align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
-    caption = rf"\caption{{{latex_text(' '.join(_caption(table, scope)))}}}"
+    caption = rf"\caption{{{latex_text(' '.join(_caption(table, subject)))}}}"
     body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
     compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if len(rows) * (2 if any(cell.detail for row in rows for cell in row) else 1) > LINES_ON_A_PAGE:
@@ -160,7 +160,7 @@ def _latex(table: Table, scope: Scope) -> str:
 class Format(NamedTuple):
     label: str
     content_type: str
-    write: Callable[[Table, Scope], str]
+    write: Callable[[Table, Subject], str]
 
 
 FORMATS = {
@@ -172,14 +172,14 @@ FORMATS = {
 _SPELLINGS = {"markdown": "md", "latex": "tex"}
 
 
-def download_headers(scope: Scope, name: str, ending: str) -> dict[str, str]:
-    file_name = f"{scope.task.slug}-{scope.dataset.slug}-{name}.{ending}"
+def download_headers(subject: Subject, name: str, ending: str) -> dict[str, str]:
+    file_name = f"{subject.file_stem}-{name}.{ending}"
     return {
         "Content-Type": f"{FORMATS[ending].content_type}; charset=utf-8",
         "Content-Disposition": content_disposition_header(True, file_name) or "",
     }
 
 
-def export(table: Table, scope: Scope, format_name: str) -> HttpResponse:
+def export(table: Table, subject: Subject, format_name: str) -> HttpResponse:
     ending = check_choice("format", _SPELLINGS.get(format_name, format_name), tuple(FORMATS))
-    return HttpResponse(FORMATS[ending].write(table, scope), headers=download_headers(scope, table.name, ending))
+    return HttpResponse(FORMATS[ending].write(table, subject), headers=download_headers(subject, table.name, ending))

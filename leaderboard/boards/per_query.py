@@ -15,6 +15,7 @@ from metrics.stored import load_scores
 
 def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:
     """An entries x queries array, with NaN for a query that is left out. A run too shallow to be cut counts whole."""
+    scope.require_judgments()
     level, scorings = scope.level if metric.is_binary else 0, [entry.scoring for entry in entries]
     if level is None:
         return np.full((len(scorings), scope.query_count), np.nan if scope.rules.no_positive == "skip" else 0.0)

@@ -19,6 +19,7 @@ EXPORTED_AT_ONCE = 20
 
 
 def query_ids(scope: Scope) -> list[str]:
+    scope.require_judgments()
     return judgment_arrays(scope.key.judgments).query_ids.to_list()
 
 
@@ -83,7 +84,7 @@ def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> 
 
 def all_query_scores_csv(scope: Scope, entries: Sequence[Entry]) -> Iterator[str]:
     """A row for each run and query, a few runs at a time, since there may be millions."""
-    ids, metrics, about = query_ids(scope), scope.rules.metrics, provenance(scope, scope.threshold)
+    ids, metrics, about = query_ids(scope), scope.rules.metrics, provenance(scope.subject, scope.threshold)
     yield csv_lines([["system", "run", "query", *(metric.name for metric in metrics), *about]])
     for start in range(0, len(entries), EXPORTED_AT_ONCE):
         some = entries[start : start + EXPORTED_AT_ONCE]

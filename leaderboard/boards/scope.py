@@ -1,14 +1,22 @@
-"""Which scores a view is about: a dataset, the key it shows, and a threshold."""
+"""Which scores a view is about: a dataset, the key it shows, a threshold, and what of those its viewer may see."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.text import capfirst
 
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.exports import Subject
+from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.rules import Rules
+from leaderboard.runs.access import sealed_runs
+from leaderboard.runs.models import Run
 from metrics.conventions import ANY_GRADE, parse_threshold, show_grade
 from metrics.levels import Levels
 from metrics.measures import Kind
@@ -44,13 +52,23 @@ class Scope:
     threshold: float
     level: int | None  # None above the top grade, where nothing is relevant.
     pinned: bool = False  # Whether its address names the key, so that its links must too.
+    means_only: bool = True  # Whether the judgments are hidden from the viewer.
+    sealed: QuerySet[Run] | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, threshold: str | None = None, key: ScoreKey | None = None) -> "Scope":
-        pinned, key = key is not None, key or dataset.shown_key
+    def of(
+        cls, dataset: Dataset, threshold: str | None = None, key: ScoreKey | None = None, viewer: Viewer | None = None
+    ) -> "Scope":
+        """Without a viewer, it is as the public sees it."""
+        viewer, pinned, key = viewer or AnonymousUser(), key is not None, key or dataset.shown_key
         assert key is not None
         value = parse_threshold(threshold) if threshold else key.rules.threshold
-        return cls(dataset, key, value, key.levels.find(value), pinned)
+        means_only = not access.may_read_judgments(viewer, dataset)
+        return cls(dataset, key, value, key.levels.find(value), pinned, means_only, sealed_runs(viewer, dataset))
+
+    def require_judgments(self) -> None:
+        if self.means_only:
+            raise access.NotAllowedError(access.HIDDEN)
 
     @property
     def is_current(self) -> bool:
@@ -66,9 +84,9 @@ class Scope:
     def task(self) -> Task:
         return self.dataset.task
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
-        return self.key.rules
+        return self.key.rules.for_means_only() if self.means_only else self.key.rules
 
     @property
     def levels(self) -> Levels:
@@ -86,6 +104,9 @@ class Scope:
     def at(self, level: Level) -> "Scope":
         return replace(self, threshold=level.value, level=level.position)
 
+    def at_threshold(self, threshold: float) -> "Scope":
+        return replace(self, threshold=threshold, level=self.levels.find(threshold))
+
     @property
     def relevance(self) -> str:
         """Follows "relevant"."""
@@ -97,6 +118,7 @@ class Scope:
 
     @property
     def query_count(self) -> int:
+        self.require_judgments()
         return int(self.key.judgments.summary["queries"])
 
     def mean(self, means: Means, metric: Metric) -> float:
@@ -131,8 +153,23 @@ class Scope:
         judgments = self.key.judgments
         source = "with additions" if judgments.merges else f"SHA-256 {judgments.sha256[:12]}"
         ties = "the lower column" if judgments.summary["matrix"] else "the higher document id"
+        about = "(hidden)"
+        if not self.means_only:
+            about = f"({source}), {self.query_count:,} {'query' if self.query_count == 1 else 'queries'}"
         return (
-            f"Judgments version {judgments.version} ({source}), {self.query_count:,} "
-            f"{'query' if self.query_count == 1 else 'queries'}, {self.rules.preset} preset. "
+            f"Judgments version {judgments.version} {about}, {self.rules.preset} preset. "
             f"{self.rules.conventions.describe()} Of equal scores, {ties} ranks first."
+        )
+
+    @property
+    def subject(self) -> Subject:
+        task, dataset, rules, judgments = self.task, self.dataset, self.rules, self.key.judgments
+        digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
+        return Subject(
+            title=f"{task.name}, {dataset.name}",
+            file_stem=f"{task.slug}-{dataset.slug}",
+            identity={"task": task.slug, "dataset": dataset.slug} | digest,
+            provenance={"judgments_version": judgments.version} | rules.provenance,
+            conventions=self.conventions,
+            relevance=self.relevance,
         )

@@ -25,6 +25,8 @@ from leaderboard.boards.tables import (
 from metrics.names import Metric
 from metrics.standing import places
 
+MEANS_ONLY = "The judgments are hidden, so there are means alone, with no intervals or tests."
+
 
 @dataclass(frozen=True)
 class Standings:
@@ -43,7 +45,9 @@ class Standings:
         """`baseline_url` and a run's number make the link that sets it as the baseline."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
         (system, names), run = system_columns(entries)
-        names, warnings = uncertainty.with_warnings(scope, entries, names)
+        names, warnings = (
+            (names, [MEANS_ONLY]) if scope.means_only else uncertainty.with_warnings(scope, entries, names)
+        )
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
         filled: list[Filled] = [(rank, cells_of(place for place, _ in self.ranked)), (system, names), run]
         notes: list[str] = []
@@ -51,7 +55,7 @@ class Standings:
             scores: Filled = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
             if baseline:
                 filled += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
-            elif metric == self.metric and entries:
+            elif metric == self.metric and entries and not scope.means_only:
                 columns, notes = uncertainty.against_best(scope, entries, metric, scores)
                 filled += columns
             else:

@@ -56,6 +56,7 @@ class Cell(NamedTuple):
     best: bool = False
     detail: str = ""  # Small print beside the value.
     mark: str = ""  # A sign that the table's notes explain. It follows the detail, if there is one.
+    heat: float | None = None  # From 0 to 1, for its shade in a heat map.
 
 
 class Row(NamedTuple):
@@ -122,10 +123,12 @@ def cells_of(values: Iterable[Value] | np.ndarray) -> list[Cell]:
 
 
 def score_cells(values: Floats) -> list[Cell]:
-    """With the best marked, unless there is nothing to choose between."""
+    """With the best marked, unless there is nothing to choose between. NaN is an empty cell."""
     level = settled(values)
-    best = (level == level.max()) & (level.min() < level.max()) if len(values) else level
-    return [Cell(value, best=is_best) for value, is_best in zip(values.tolist(), best.tolist(), strict=True)]
+    present = level[~np.isnan(level)]
+    top = present.max() if len(present) and present.min() < present.max() else np.nan
+    pairs = zip(values.tolist(), (level == top).tolist(), strict=True)
+    return [Cell(None if value != value else value, best=is_best) for value, is_best in pairs]
 
 
 def interval_columns(key: str, low: Floats, high: Floats, group: str = "", about: str = "") -> list[Filled]:

@@ -61,11 +61,10 @@ def movement_table(movement: Movement) -> Table:
             Column(f"rank-{reference.name}", "Rank", Style.COUNT, fixed, low_first=True),
             cells_of(places(movement.reference)),
         ),
-        (
-            Column("depth", "Depth", Style.COUNT, help="The most results for any one query."),
-            cells_of(e.depth for e in entries),
-        ),
     ]
+    if movement.is_detailed:
+        depth = Column("depth", "Depth", Style.COUNT, help="The most results for any one query.")
+        filled.append((depth, cells_of(entry.depth for entry in entries)))
     notes = [
         f"Move is the places gained since the lowest threshold. {reference.label} uses the grades, so no "
         "threshold affects it."

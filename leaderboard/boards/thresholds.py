@@ -26,6 +26,11 @@ class Movement:
     metric: Metric
     cut: int = 0
 
+    @property
+    def is_detailed(self) -> bool:
+        """Whether there is more than means to go on: per-query scores, for tests, and each run's depth."""
+        return not self.scope.means_only
+
     @cached_property
     def levels(self) -> list[Level]:
         return self.scope.all_levels
@@ -78,6 +83,6 @@ class Movement:
     def common_depth(self) -> int:
         """The depth at which to compare like with like, or 0 where depth makes no difference."""
         depths = {entry.depth for entry in self.entries}
-        if self.metric.k is not None or len(depths) < 2:
+        if self.metric.k is not None or len(depths) < 2 or not self.is_detailed:
             return 0
         return max(depth for depth in CUT_DEPTHS if depth <= min(depths))

@@ -45,6 +45,9 @@ def _at_level(movement: Movement, level: Level) -> str:
     if len(winners) > 1:
         return f"{start} tie for first with {best}."
     first, second = np.argsort(ranks, kind="stable")[:2]
+    if not movement.is_detailed:
+        gap = movement.scores[level.position, first] - movement.scores[level.position, second]
+        return f"{start} wins with {best}, {gap:.4f} ahead of {movement.names[second]}."
     pair = [movement.entries[first], movement.entries[second]]
     values = query_scores(movement.scope.at(level), pair, movement.metric, movement.cut)
     test, count = paired_t(values[:1], values[1]), len(movement.entries)

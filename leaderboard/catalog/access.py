@@ -6,8 +6,12 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.models import User, Viewer
-from leaderboard.catalog.models import Dataset, Membership, Role, Task, Uploaders, Visibility
+from leaderboard.catalog.models import Dataset, Membership, Role, Task, Texts, Uploaders, Visibility
 from leaderboard.jobs.messages import Worded, worded
+
+Stored = Sequence[Mapping[str, Any]]
+
+HIDDEN = "The judgments of this dataset are hidden, so only its organisers see more than mean scores."
 
 
 class SignInRequiredError(Exception):
@@ -31,43 +35,70 @@ def visible_tasks(viewer: Viewer) -> QuerySet[Task]:
     return Task.objects.filter(~Q(visibility=Visibility.PRIVATE) | Q(id__in=joined))
 
 
-def organises(viewer: Viewer, task: Task) -> bool:
+def role_of(viewer: Viewer, task: Task) -> str | None:
+    """Admins organise every task."""
     if not isinstance(viewer, User):
-        return False
-    return viewer.is_admin or task.memberships.filter(user=viewer, role=Role.ORGANISER).exists()
+        return None
+    if viewer.is_admin:
+        return Role.ORGANISER
+    return task.memberships.filter(user=viewer).values_list("role", flat=True).first()
+
+
+def organises(viewer: Viewer, task: Task) -> bool:
+    return role_of(viewer, task) == Role.ORGANISER
+
+
+def may_submit(viewer: Viewer, task: Task) -> bool:
+    """Of a task that the viewer can see, as for all that follows."""
+    role = role_of(viewer, task)
+    return role != Role.VIEWER if role else viewer.is_authenticated and not task.invitation_only
 
 
 def may_add_dataset(viewer: Viewer, task: Task) -> bool:
-    """Of a task that the viewer can see, as for all that follows."""
-    return viewer.is_authenticated and (task.dataset_uploaders == Uploaders.ANYONE or organises(viewer, task))
+    is_open = task.dataset_uploaders == Uploaders.ANYONE and not task.is_campaign
+    return may_submit(viewer, task) if is_open else organises(viewer, task)
 
 
-def may_change(viewer: Viewer, task: Task, owner_id: int) -> bool:
-    """A run or a dataset is its owner's and the organisers' to change."""
-    return viewer.pk == owner_id or organises(viewer, task)
+def may_change_dataset(viewer: Viewer, dataset: Dataset) -> bool:
+    return (viewer.pk == dataset.owner_id and not dataset.task.is_campaign) or organises(viewer, dataset.task)
 
 
 def may_delete_dataset(viewer: Viewer, dataset: Dataset) -> bool:
     """Once others have uploaded runs to it, a dataset is no longer its owner's alone."""
-    owns_all = viewer.pk == dataset.owner_id and not dataset.runs.exclude(owner=dataset.owner_id).exists()
-    return owns_all or organises(viewer, dataset.task)
+    if dataset.runs.exclude(owner=dataset.owner_id).exists():
+        return organises(viewer, dataset.task)
+    return may_change_dataset(viewer, dataset)
 
 
-def may_read_judgments(viewer: Viewer, task: Task) -> bool:
-    return visible_tasks(viewer).filter(id=task.id).exists()
+def may_read_judgments(viewer: Viewer, dataset: Dataset) -> bool:
+    return not dataset.is_hidden or organises(viewer, dataset.task)
 
 
-def shown_errors(viewer: Viewer, task: Task, owner_id: int, errors: Sequence[Mapping[str, Any]]) -> list[Worded]:
+def texts_to_download(viewer: Viewer, dataset: Dataset) -> list[Texts]:
+    """A campaign's are for its participants, from the time that a phase opens the dataset."""
+    texts, task = dataset.texts.order_by("-kind"), dataset.task
+    if may_change_dataset(viewer, dataset):
+        return list(texts)
+    has_begun = not task.schedule or any(phase.state != "upcoming" for phase in dataset.phases)
+    if not dataset.shown_key_id or (task.is_campaign and not (has_begun and may_submit(viewer, task))):
+        return []
+    # One sheet can serve as both the judgments and the texts.
+    return list(texts.exclude(sha256__in=dataset.versions.values("sha256")) if dataset.is_hidden else texts)
+
+
+def shown_errors(viewer: Viewer, dataset: Dataset, errors: Stored, *, may_mend: bool) -> list[Worded]:
     """A refusal quotes the file, which may have been the wrong one and private, so others learn only that it failed."""
-    if any(error["code"] not in ("failure", "cancelled") for error in errors) and not may_change(
-        viewer, task, owner_id
-    ):
+    if not may_mend and any(error["code"] not in ("failure", "cancelled") for error in errors):
         return [Worded("This upload could not be used. Its owner and the organisers can see why.", warning=True)]
-    return shown_notes(viewer, task, errors)
+    return worded(errors, may_read_judgments=may_read_judgments(viewer, dataset)) if errors else []
 
 
-def shown_notes(viewer: Viewer, task: Task, notes: Sequence[Mapping[str, Any]]) -> list[Worded]:
-    return worded(notes, may_read_judgments=may_read_judgments(viewer, task)) if notes else []
+def shown_dataset_errors(viewer: Viewer, dataset: Dataset, errors: Stored) -> list[Worded]:
+    return shown_errors(viewer, dataset, errors, may_mend=may_change_dataset(viewer, dataset)) if errors else []
+
+
+def shown_dataset_notes(viewer: Viewer, dataset: Dataset, notes: Stored) -> list[Worded]:
+    return worded(notes, may_read_judgments=True) if notes and may_read_judgments(viewer, dataset) else []
 
 
 def signed_in(viewer: Viewer) -> User:
@@ -83,8 +114,18 @@ def require(viewer: Viewer, allowed: bool, message: str) -> User:
     return user
 
 
-def require_admin(viewer: Viewer) -> User:
-    return require(viewer, is_admin(viewer), "Only admins can define tasks.")
+def require_admin(viewer: Viewer, action: str = "define tasks") -> User:
+    return require(viewer, is_admin(viewer), f"Only admins can {action}.")
+
+
+def require_submitter(viewer: Viewer, task: Task) -> User:
+    refusal = "Only this task's participants can upload runs. Ask its organisers for an invitation."
+    return require(viewer, may_submit(viewer, task), refusal)
+
+
+def require_judgments_reader(viewer: Viewer, dataset: Dataset) -> None:
+    if not may_read_judgments(viewer, dataset):
+        raise NotAllowedError(HIDDEN)
 
 
 def require_dataset_uploader(viewer: Viewer, task: Task) -> User:
@@ -92,20 +133,14 @@ def require_dataset_uploader(viewer: Viewer, task: Task) -> User:
 
 
 def require_judgments_uploader(viewer: Viewer, dataset: Dataset) -> User:
-    allowed = may_change(viewer, dataset.task, dataset.owner_id)
+    allowed = may_change_dataset(viewer, dataset)
     return require(viewer, allowed, "Only its owner and the organisers can change a dataset's judgments.")
 
 
-def require_organiser(viewer: Viewer, task: Task) -> User:
-    return require(viewer, organises(viewer, task), "Only its organisers can edit a task.")
+def require_organiser(viewer: Viewer, task: Task, action: str = "edit it") -> User:
+    return require(viewer, organises(viewer, task), f"Only the task's organisers can {action}.")
 
 
 def require_dataset_deleter(viewer: Viewer, dataset: Dataset) -> User:
     refusal = "Only organisers can delete a dataset, or its owner while it holds nobody else's runs."
     return require(viewer, may_delete_dataset(viewer, dataset), refusal)
-
-
-def require_run_owner(viewer: Viewer, task: Task, owner_id: int, action: str = "change a run") -> User:
-    return require(
-        viewer, may_change(viewer, task, owner_id), f"Only its owner and the task's organisers can {action}."
-    )

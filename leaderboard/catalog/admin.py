@@ -15,7 +15,7 @@ class TaskAdmin(admin.ModelAdmin[Task]):
     search_fields = ("name", "slug")
 
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
-        save_task(obj, form.roles)
+        save_task(obj, form.roles, request.user)
 
 
 @admin.register(Dataset)

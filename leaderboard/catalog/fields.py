@@ -18,6 +18,7 @@ from metrics.readers.options import parse_columns
 MAX_METRICS = 30
 MAX_THRESHOLDS = 12
 MAX_LABEL_LENGTH = 60
+MAX_USERS = 10_000
 
 
 @contextmanager
@@ -89,7 +90,7 @@ class GradeLabelsField(forms.CharField):
 
 class UsersField(forms.CharField):
     def clean(self, value: Any) -> list[User]:
-        users = {name: find_user(name) for name in _words(super().clean(value), 1000)}
+        users = {name: find_user(name) for name in _words(super().clean(value), MAX_USERS)}
         if unknown := [name for name, user in users.items() if user is None]:
             raise forms.ValidationError(f"There is no user named {', '.join(unknown)}.")
         return [user for user in users.values() if user]

@@ -13,10 +13,11 @@ from metrics.readers.containers import run_name
 from metrics.readers.grades import fold
 
 _SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
+_ROLE_FIELDS = {"viewers": Role.VIEWER, "participants": Role.PARTICIPANT, "organisers": Role.ORGANISER}
 _FOLLOW_PRESET = ("", "As the preset has it")
 
 
-def _slug_from(name: str) -> str:
+def slug_from(name: str) -> str:
     return slugify(name)[:SLUG_LENGTH].strip("-_")
 
 
@@ -72,6 +73,9 @@ class TaskForm(forms.ModelForm[Task]):
     participants = fields.UsersField(
         required=False, help_text="User names. They can see a private task and upload runs."
     )
+    viewers = fields.UsersField(
+        required=False, help_text="User names. They can see a private task, and upload nothing."
+    )
     revision = forms.CharField(required=False, widget=forms.HiddenInput)
 
     class Meta:
@@ -101,9 +105,10 @@ class TaskForm(forms.ModelForm[Task]):
         if self.instance.pk:
             self.fields["slug"].disabled = True
             self.fields["slug"].help_text = "Fixed, so that links to the task keep working."
-            for field, role in (("organisers", Role.ORGANISER), ("participants", Role.PARTICIPANT)):
+            for field, role in _ROLE_FIELDS.items():
                 names = self.instance.memberships.filter(role=role).values_list("user__username", flat=True)
                 self.initial[field] = ", ".join(sorted(names))
+            self.fields["viewers"].disabled = self.is_bound and "viewers" not in self.data  # Not sent: unchanged.
             self.initial["revision"] = hashlib.sha256(repr(sorted(self.initial.items())).encode()).hexdigest()
 
     def clean_grade_labels(self) -> dict[str, str]:
@@ -121,7 +126,7 @@ class TaskForm(forms.ModelForm[Task]):
         return labels
 
     def clean_slug(self) -> str:
-        slug: str = self.cleaned_data["slug"] or _slug_from(self.cleaned_data.get("name", ""))
+        slug: str = self.cleaned_data["slug"] or slug_from(self.cleaned_data.get("name", ""))
         if not slug and "name" in self.cleaned_data:
             raise forms.ValidationError("Give a short name in Latin letters or digits.")
         return slug
@@ -143,8 +148,8 @@ class TaskForm(forms.ModelForm[Task]):
 
     @property
     def roles(self) -> dict[User, str]:
-        participants = dict.fromkeys(self.cleaned_data["participants"], Role.PARTICIPANT.value)
-        return participants | dict.fromkeys(self.cleaned_data["organisers"], Role.ORGANISER.value)
+        """Someone who is named twice gets the higher role."""
+        return {user: role.value for field, role in _ROLE_FIELDS.items() for user in self.cleaned_data[field]}
 
 
 class DatasetForm(forms.Form):
@@ -171,7 +176,7 @@ class DatasetForm(forms.Form):
         data = self.cleaned_data
         if not self.errors:
             data["name"] = data["name"] or data["slug"] or run_name(upload_name(data["judgments"]))[:200]
-            data["slug"] = data["slug"] or _slug_from(data["name"].replace(".", "-"))
+            data["slug"] = data["slug"] or slug_from(data["name"].replace(".", "-"))
             if not data["slug"]:
                 self.add_error("slug", "Give a short name in Latin letters or digits.")
         return data

@@ -2,10 +2,15 @@
 
 from django.db import transaction
 
-from leaderboard.catalog.models import Dataset, ScoreKey
+from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.rules import ENGINE_VERSION
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.wake import wake_on_commit
+
+
+def lock_task(task_id: int) -> Task | None:
+    """Orders the changes to a task's phases, teams and quotas. It comes before any dataset's lock."""
+    return Task.objects.select_for_update(no_key=True).filter(id=task_id).first()
 
 
 def lock_dataset(dataset_id: int) -> Dataset | None:

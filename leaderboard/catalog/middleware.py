@@ -6,6 +6,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from leaderboard.accounts.allowance import TooManyUploadsError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
+from leaderboard.catalog.receipts import ConflictError
 from leaderboard.middleware import plain_refusal
 from metrics import InputError
 
@@ -19,6 +20,8 @@ class RefusalMiddleware(MiddlewareMixin):
             return HttpResponseClientRedirect(response.url) if request.headers.get("HX-Request") else response
         if isinstance(error, NotAllowedError):
             return render(request, "error.html", {"title": "Not allowed", "message": error}, status=403)
+        if isinstance(error, ConflictError):
+            return render(request, "error.html", {"title": "This cannot be done now", "message": error}, status=409)
         if isinstance(error, TooManyUploadsError):
             refusal = plain_refusal(request, 429, "Too many uploads", str(error))
             refusal["Retry-After"] = error.seconds

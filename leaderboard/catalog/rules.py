@@ -1,6 +1,6 @@
 """The settings of a task that its scores depend on."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +26,15 @@ class Rules:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {"preset": self.preset, "gain": self.gain, "no_positive": self.no_positive}
+
+    def for_means_only(self) -> "Rules":
+        """Without the metrics that tell which documents are judged."""
+        kept = [metric.name for metric in self.metrics if metric.measure.kind is not Kind.COVERAGE]
+        return replace(self, metric_names=kept or [self.reference.name])
 
     @cached_property
     def metrics(self) -> list[Metric]:

@@ -9,7 +9,7 @@ from django.http import Http404
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.access import visible_tasks
-from leaderboard.catalog.models import Dataset, Judgments, ScoreKey, Task
+from leaderboard.catalog.models import Benchmark, Dataset, Judgments, ScoreKey, Task
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
 
@@ -24,6 +24,16 @@ def found(row: Row | None, what: str) -> Row:
 
 def get_task(viewer: Viewer, slug: str) -> Task:
     return found(visible_tasks(viewer).filter(slug=slug).first(), "task")
+
+
+def visible_benchmarks(viewer: Viewer) -> QuerySet[Benchmark]:
+    """A mean over part of a benchmark would mislead, and one over all of it would show a private task's scores."""
+    closed = Task.objects.exclude(id__in=visible_tasks(viewer))
+    return Benchmark.objects.exclude(tasks__in=closed).order_by("name", "id")
+
+
+def get_benchmark(viewer: Viewer, slug: str) -> Benchmark:
+    return found(visible_benchmarks(viewer).filter(slug=slug).first(), "benchmark")
 
 
 def get_dataset(viewer: Viewer, task: str, slug: str) -> Dataset:

@@ -1,15 +1,15 @@
 """Every change to tasks and datasets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
 from leaderboard.accounts.allowance import use_allowance
-from leaderboard.accounts.models import User
-from leaderboard.catalog import access
-from leaderboard.catalog.keys import lock_dataset, retarget
+from leaderboard.accounts.models import User, Viewer
+from leaderboard.catalog import access, audit
+from leaderboard.catalog.keys import lock_dataset, lock_task, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
 from leaderboard.catalog.receipts import ConflictError, Once
 from leaderboard.catalog.selectors import dataset_progress, found
@@ -19,10 +19,17 @@ from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 
+CAMPAIGN_SETTINGS = ("hidden_judgments", "invitation_only", "rules_page")
+
 
 @transaction.atomic
-def save_task(task: Task, roles: Mapping[User, str]) -> Task:
+def save_task(task: Task, roles: Mapping[User, str], actor: Viewer | None = None) -> Task:
     """Saves a validated task and its people, and re-scores its datasets if that has become necessary."""
+    if before := task.pk and lock_task(task.pk):
+        # These have a form of their own, and an edit that began earlier must not undo it.
+        for name in CAMPAIGN_SETTINGS:
+            setattr(task, name, getattr(before, name))
+        _record_changes(actor, before, task, roles)
     try:
         task.save()
     except IntegrityError:
@@ -32,6 +39,25 @@ def save_task(task: Task, roles: Mapping[User, str]) -> Task:
     for dataset_id in task.datasets.order_by("id").values_list("id", flat=True):
         retarget(dataset_id)
     return task
+
+
+def _record_changes(actor: Viewer | None, before: Task, after: Task, roles: Mapping[User, str]) -> None:
+    old, new = (task.rules.to_json() | {"visibility": task.visibility} for task in (before, after))
+    old |= {f"the role of {row.user}": row.role for row in before.memberships.select_related("user")}
+    new |= {f"the role of {user}": role for user, role in roles.items()}
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            change = f"from {old.get(name) or 'none'} to {new.get(name) or 'none'}"
+            audit.record(actor, before, f"Changed {name} {change}.")
+
+
+@transaction.atomic
+def place_datasets(actor: User, task: Task, datasets: Sequence[Dataset]) -> None:
+    """Saves whether each counts, and its groups."""
+    for dataset in sorted(datasets, key=lambda dataset: dataset.id):
+        task.datasets.filter(id=dataset.id).update(counts=dataset.counts, groups=dataset.groups)
+        counts, groups = "counts" if dataset.counts else "does not count", ", ".join(dataset.groups) or "none"
+        audit.record(actor, task, f"Set that {dataset.name} {counts} overall. Its groups: {groups}.")
 
 
 def add_dataset(
@@ -111,6 +137,7 @@ def add_judgments(
             number = current.versions.latest("version").version + 1
             version = Judgments.objects.create(dataset=current, version=number, merges=mode == "merge", **fields)
             once.record(version.id)
+            audit.record(user, dataset.task, f"Uploaded version {number} of the judgments of {dataset.name}.")
             files.keep()
             wake_on_commit()
     return version
@@ -125,7 +152,7 @@ def cancel_judgments(dataset: Dataset) -> None:
 def _clear_failed(user: User, dataset: Dataset) -> None:
     current = lock_dataset(dataset.id)
     failed = current is not None and dataset_progress(current).status == Status.FAILED
-    if not failed or not access.may_change(user, dataset.task, dataset.owner_id):
+    if not failed or not access.may_change_dataset(user, dataset):
         raise ConflictError(f'This task already has a dataset with the short name "{dataset.slug}".')
     at_fault = [
         error["data"].get("file", "").split("/")[0] for version in dataset.versions.all() for error in version.errors
@@ -146,13 +173,15 @@ def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = No
 
 
 @transaction.atomic
-def delete_dataset(dataset: Dataset) -> None:
+def delete_dataset(dataset: Dataset, actor: Viewer | None = None) -> None:
     if current := lock_dataset(dataset.id):
+        audit.record(actor, dataset.task, f"Deleted the dataset {dataset.name} and its runs.")
         current.delete()
 
 
 @transaction.atomic
 def delete_task(task: Task) -> None:
+    lock_task(task.id)
     for dataset in task.datasets.order_by("id"):
         delete_dataset(dataset)
     task.delete()

@@ -11,7 +11,7 @@ from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import current_judgments, get_dataset, get_key, get_task
+from leaderboard.catalog.selectors import current_judgments, found, get_dataset, get_key, get_task
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
 from leaderboard.forms import upload_page, uploaded
@@ -35,7 +35,7 @@ def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> Htt
     form = TaskForm(request.POST if request.method == "POST" else None, instance=task, initial=initial)
     if form.is_valid():
         try:
-            services.save_task(task, form.roles)
+            services.save_task(task, form.roles, request.user)
         except ConflictError as error:
             form.add_error("slug", str(error))
         else:
@@ -103,7 +103,7 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
     current = get_dataset(request.user, task, dataset)
     access.require_dataset_deleter(request.user, current)
     if request.method == "POST":
-        services.delete_dataset(current)
+        services.delete_dataset(current, request.user)
         messages.success(request, f"Deleted the dataset {current.name}.")
         return redirect(current.task)
     question = f"Delete the dataset {current.name}?"
@@ -113,8 +113,9 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
 
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> FileResponse:
     current = get_dataset(request.user, task, dataset)
+    access.require_judgments_reader(request.user, current)
     if not current.shown_key:  # A file that could not be read may be the wrong file, and a private one.
-        allowed = access.may_change(request.user, current.task, current.owner_id)
+        allowed = access.may_change_dataset(request.user, current)
         access.require(request.user, allowed, "Until it has been read, only its owner can download this file.")
     judgments = get_key(current, version).judgments if version else current_judgments(current)
     if not judgments.merges:
@@ -123,3 +124,11 @@ def download_judgments(request: HttpRequest, task: str, dataset: str, version: s
     whole = whole if judgments.summary["graded"] else whole.drop("grade")
     name = f"{task}-{dataset}-v{judgments.version}.jsonl"  # Unlike CSV, it holds any id unchanged and runs no formula.
     return FileResponse(io.BytesIO(whole.write_ndjson().encode()), as_attachment=True, filename=name)
+
+
+def download_texts(request: HttpRequest, task: str, dataset: str, kind: str) -> FileResponse:
+    current = get_dataset(request.user, task, dataset)
+    texts = found(current.texts.filter(kind=kind).first(), "file")
+    if texts not in access.texts_to_download(request.user, current):
+        access.require(request.user, False, "This file is for the task's participants, once the dataset is open.")
+    return texts.download()

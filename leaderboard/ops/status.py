@@ -12,7 +12,7 @@ from leaderboard.jobs.messages import worded
 from leaderboard.jobs.models import PENDING, Priority, Status, Worker
 from leaderboard.jobs.queue import live_workers
 from leaderboard.ops.health import readiness
-from leaderboard.runs.models import Scoring
+from leaderboard.runs.models import Scoring, Submission
 
 LISTED = 30
 
@@ -24,6 +24,7 @@ def status(request: HttpRequest) -> HttpResponse:
         "Preparing boards": ScoreKey.objects.all(),
         "Scoring uploads": Scoring.objects.filter(priority=Priority.UPLOAD),
         "Re-scoring": Scoring.objects.filter(priority=Priority.BACKGROUND),
+        "Unpacking submissions": Submission.objects.all(),
     }
     queued = Q(status=Status.QUEUED)
     figures = {
@@ -53,6 +54,7 @@ def _failures() -> list[dict[str, Any]]:
         (job, str(job), job.judgments.dataset.url("versions"))
         for job in latest(ScoreKey.objects, "judgments__dataset__task")
     ]
+    found += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
     found.sort(key=lambda item: item[0].ended_at, reverse=True)
     return [
         {"job": job, "name": name, "url": url, "reason": worded(job.errors, may_read_judgments=True)[0].text}

@@ -8,9 +8,11 @@ class RunsConfig(AppConfig):
         from leaderboard.catalog.models import ScoreKey
         from leaderboard.jobs.registry import CHORES, KINDS, JobKind
         from leaderboard.runs import rollout
-        from leaderboard.runs.models import Scoring
+        from leaderboard.runs.models import Scoring, Submission
         from leaderboard.runs.scoring import score_run
+        from leaderboard.runs.submissions import read_submission
 
         KINDS.append(JobKind(ScoreKey, rollout.roll_out))
         KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
+        KINDS.append(JobKind(Submission, read_submission))
         CHORES.append(rollout.switch_ready_boards)

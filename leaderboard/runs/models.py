@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from leaderboard.accounts.models import Team, User
-from leaderboard.catalog.models import Dataset, Judgments, ScoreKey
+from leaderboard.catalog.models import Dataset, Judgments, Phase, ScoreKey, Task
 from leaderboard.files import Upload
 from leaderboard.jobs.models import Job
 
@@ -32,6 +32,35 @@ class System(models.Model):
         return self.name
 
 
+class Charge(models.Model):
+    """One submission's place in a phase's quota. It outlives its runs; `admission.py` says when it counts."""
+
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="charges")
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="+")
+    users = models.ManyToManyField(User, related_name="+")  # The team at the time, so that leaving it frees nothing.
+    created_at = models.DateTimeField()
+    spent = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"Charge {self.id}"
+
+
+class Submission(Job, Upload):
+    """An archive with a file for each dataset of a task. Turning those into runs is the job."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="submissions")
+    system = models.ForeignKey(System, models.PROTECT, related_name="submissions")
+    owner = models.ForeignKey(User, models.PROTECT, related_name="submissions")
+    phase = models.ForeignKey(Phase, models.RESTRICT, null=True, blank=True, related_name="submissions")
+    charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="submissions")
+
+    def __str__(self) -> str:
+        return f"Submission {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.id])
+
+
 class Run(Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
@@ -49,6 +78,13 @@ class Run(Upload):
     author = models.CharField(max_length=200, blank=True)
     ran_at = models.DateTimeField(null=True, blank=True)  # What its owner says; created_at is when it was uploaded.
     created_at = models.DateTimeField(default=timezone.now)
+    submission = models.ForeignKey(Submission, models.SET_NULL, null=True, blank=True, related_name="runs")
+    phase = models.ForeignKey(
+        Phase, models.RESTRICT, null=True, blank=True, related_name="runs"
+    )  # None for organisers.
+    charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="runs")
+    official = models.BooleanField(default=False)  # Its team's pick for the phase's final board.
+    disqualified = models.CharField(max_length=1000, blank=True)  # The reason.
 
     class Meta:
         constraints = [

@@ -1,6 +1,7 @@
 """The job that scores a run under a key."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset
@@ -8,8 +9,10 @@ from leaderboard.catalog.models import ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.files import read_file
 from leaderboard.jobs.attempts import Attempt
+from leaderboard.jobs.models import Priority
 from leaderboard.jobs.new_files import NewFiles
-from leaderboard.runs.models import QueryScores, Scoring, StoredRanks
+from leaderboard.runs.models import Charge, QueryScores, Scoring, StoredRanks
+from leaderboard.runs.public_check import judge_unseen
 from leaderboard.runs.unpacking import unpack
 from metrics.arrays import Floats
 from metrics.judging import judge
@@ -57,6 +60,8 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         means=means.pop(0),
         cut_means={f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
     ):
+        if job.priority == Priority.UPLOAD:
+            Charge.objects.filter(runs=job.run_id).update(spent=True)
         if stored.pk is None:
             if same_reduction.exists():  # Another key's job for this run got there first.
                 attempt.files.discard()
@@ -73,7 +78,8 @@ def _reduce(
     job: Scoring, content: object, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
 ) -> tuple[StoredRanks, JudgedRanks]:
     read = read_run(content, judgments, ReadOptions(key.rules.duplicates, columns=job.run.columns))
-    judged = judge(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
+    judging = partial(judge_unseen, job.run.dataset) if job.run.dataset.is_hidden else judge
+    judged = judging(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
     stored = StoredRanks(
         run_id=job.run_id,
         judgments_id=key.judgments_id,

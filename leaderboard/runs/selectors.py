@@ -1,21 +1,42 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import require_run_owner, visible_tasks
+from leaderboard.catalog.access import visible_tasks
 from leaderboard.catalog.models import Dataset, ScoreKey
 from leaderboard.catalog.selectors import Progress, dataset_progress, found, job_progress
+from leaderboard.jobs.messages import Worded
 from leaderboard.jobs.models import Status
+from leaderboard.runs.access import (
+    holds,
+    is_sealed,
+    require_holder,
+    require_unfixed,
+    shown_run_errors,
+    shown_run_notes,
+    visible_runs,
+)
 from leaderboard.runs.details import DETAILS
-from leaderboard.runs.models import Run, Scoring
+from leaderboard.runs.models import Run, Scoring, Submission
 from metrics.notes import note
 
 
 def get_run(viewer: Viewer, run_id: int) -> Run:
     runs = Run.objects.filter(id=run_id, dataset__task__in=visible_tasks(viewer))
-    return found(
-        runs.select_related("system", "owner", "dataset__task", "dataset__shown_key__judgments").first(), "run"
-    )
+    related = ("system__team", "owner", "phase", "dataset__task", "dataset__shown_key__judgments")
+    run = found(runs.select_related(*related).first(), "run")
+    return found(run if visible_runs(viewer, run.dataset).filter(id=run.id).exists() else None, "run")
+
+
+def get_submission(viewer: Viewer, submission_id: int) -> Submission:
+    row = Submission.objects.filter(id=submission_id, task__in=visible_tasks(viewer)).first()
+    return found(row if row and holds(viewer, row) else None, "submission")
+
+
+def run_to_change(viewer: Viewer, run_id: int, action: str = "change a run") -> Run:
+    run = get_run(viewer, run_id)
+    require_holder(viewer, run, action)
+    return run
 
 
 def shown_scoring(run: Run, key: ScoreKey | None = None) -> Scoring | None:
@@ -40,15 +61,48 @@ def details_of(run: Run) -> dict[str, Any]:
     return {"system": run.system.name} | {name: getattr(run, name) for name in DETAILS}
 
 
-def same_file_as(run: Run) -> list[int]:
+def same_file_as(run: Run, viewer: Viewer) -> list[int]:
     """The first few earlier runs on its dataset that have the very same file."""
-    earlier = Run.objects.filter(dataset=run.dataset_id, sha256=run.sha256, id__lt=run.id)
+    earlier = visible_runs(viewer, run.dataset).filter(sha256=run.sha256, id__lt=run.id)
     return list(earlier.order_by("id").values_list("id", flat=True)[:5])
 
 
 def runs_to_change(viewer: Viewer, dataset: Dataset, ids: Sequence[int]) -> list[Run]:
-    runs = list(dataset.runs.filter(id__in=ids).select_related("system").order_by("id"))
+    runs = list(visible_runs(viewer, dataset).filter(id__in=ids).select_related("system__team", "phase").order_by("id"))
     found(runs if len(runs) == len(set(ids)) else None, "run")
-    for owner_id in {run.owner_id for run in runs}:
-        require_run_owner(viewer, dataset.task, owner_id)
+    for run in {(run.system_id, run.owner_id, run.phase_id, run.disqualified): run for run in runs}.values():
+        require_holder(viewer, run)
+        require_unfixed(viewer, run)
     return runs
+
+
+class Outcome(NamedTuple):
+    """What became of a run, as far as one viewer may know."""
+
+    run: Run
+    progress: Progress
+    errors: list[Worded]
+    notes: list[Worded]
+    scoring: Scoring | None  # None until it is done, and while its scores are sealed.
+    sealed: bool
+
+    @property
+    def status(self) -> str:
+        return "valid" if self.sealed and self.progress.status == Status.DONE else self.progress.status
+
+    @property
+    def headline(self) -> str:
+        """Its primary metric, at the task's threshold."""
+        if not self.scoring:
+            return ""
+        key = self.scoring.key
+        metric = key.rules.for_means_only().primary
+        level = key.levels.find(key.rules.threshold) if metric.is_binary else 0
+        return f"{metric.label} {0 if level is None else self.scoring.means[metric.name][level]:.4f}"
+
+
+def outcome(viewer: Viewer, run: Run, key: ScoreKey | None = None) -> Outcome:
+    scoring, sealed = shown_scoring(run, key), is_sealed(viewer, run)
+    progress = run_progress(run, scoring)
+    errors, notes = shown_run_errors(viewer, run, progress.errors), shown_run_notes(viewer, run, progress.notes)
+    return Outcome(run, progress, errors, notes, None if sealed or progress.status != Status.DONE else scoring, sealed)

@@ -1,4 +1,4 @@
-"""Every change to runs."""
+"""Every change to runs. With an `actor`, a campaign's rules for that user apply, and its audit log has the change."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -6,10 +6,12 @@ from typing import Any
 
 from django.core.files import File
 from django.db import transaction
+from django.utils import timezone
 
 from leaderboard.accounts.allowance import use_allowance
-from leaderboard.accounts.models import User
-from leaderboard.catalog.keys import lock_dataset
+from leaderboard.accounts.models import User, Viewer
+from leaderboard.catalog import access, audit
+from leaderboard.catalog.keys import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.receipts import ConflictError, Once
 from leaderboard.catalog.selectors import dataset_progress, found
@@ -18,7 +20,10 @@ from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
-from leaderboard.runs.models import Run, Scoring, System
+from leaderboard.runs.access import require_unfixed
+from leaderboard.runs.admission import AWAITS_FIRST_SCORES, admit, readmit
+from leaderboard.runs.entrants import Entrant
+from leaderboard.runs.models import Charge, Run, Scoring, System
 from leaderboard.runs.rollout import switch_if_ready
 from metrics.conventions import check_choice
 
@@ -32,10 +37,12 @@ class RunUpload:
 
 def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload], key: str = "") -> list[Run]:
     """Stores the files and queues their scoring: all of them, or none. The dataset may still be being read."""
+    received_at = timezone.now()
     use_allowance(user, len(uploads))
     with NewFiles() as files:
         stored = [files.save_upload("uploads", upload.file) for upload in uploads]
         with transaction.atomic():
+            task = found(lock_task(dataset.task_id), "task")
             current = found(lock_dataset(dataset.id), "dataset")
             once = Once(
                 user,
@@ -48,19 +55,26 @@ def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload], key: st
                 return [earlier]
             if dataset_progress(current).status == Status.FAILED:
                 raise ConflictError("This dataset's judgments could not be read, so it cannot score runs yet.")
-            systems = systems_named(user, [upload.system for upload in uploads])
+            standing = admit(user, task, received_at, dataset=current)
+            systems = systems_named(Entrant.of(user, task), [upload.system for upload in uploads])
             runs = [
-                Run(system=systems[upload.system], owner=user, **upload.details, **fields)
+                Run(system=systems[upload.system], owner=user, created_at=received_at, **upload.details, **fields)
                 for upload, fields in zip(uploads, stored, strict=True)
             ]
+            if standing:
+                for run, charge in zip(runs, standing.charge(len(runs)), strict=True):
+                    run.phase, run.charge = standing.phase, charge
+            for run in runs:
+                if run.baseline:
+                    audit.record(user, task, f"Added {run.system.name} as a baseline on {current.name}.")
             once.record(create_runs(current, runs)[0].id)
             files.keep()
     return runs
 
 
-def systems_named(user: User, names: Sequence[str]) -> dict[str, System]:
+def systems_named(entrant: Entrant, names: Sequence[str]) -> dict[str, System]:
     # In order, so that two uploads at once never wait for each other's new systems.
-    return {name: System.objects.get_or_create(owner=user, name=name)[0] for name in sorted(set(names))}
+    return {name: entrant.system(name) for name in sorted(set(names))}
 
 
 def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
@@ -78,16 +92,20 @@ def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
 @transaction.atomic
 def retry_run(run: Run, columns: Mapping[str, str] | None = None) -> None:
     """Queues a failed run again, optionally with another choice of columns."""
+    lock_task(run.dataset.task_id)
     dataset = found(lock_dataset(run.dataset_id), "dataset")
     failed = run.scorings.filter(key__in=[dataset.shown_key_id, dataset.target_key_id], status=Status.FAILED)
+    if failed.exists():
+        readmit(run)
     if failed.update(**afresh(), priority=Priority.UPLOAD) and columns is not None:
         Run.objects.filter(id=run.id).update(columns=columns)
     wake_on_commit()
 
 
 @transaction.atomic
-def cancel_run(run: Run) -> None:
+def cancel_run(run: Run, actor: Viewer | None = None) -> None:
     """Only one that has no scores yet; a run on the board is never left out of a re-scoring."""
+    require_unfixed(actor, run)
     dataset = found(lock_dataset(run.dataset_id), "dataset")
     if run.scorings.filter(key=dataset.shown_key_id, status__in=PENDING).exists():
         cancel(run.scorings.filter(key__in=[dataset.shown_key_id, dataset.target_key_id]))
@@ -95,12 +113,17 @@ def cancel_run(run: Run) -> None:
 
 
 @transaction.atomic
-def edit_run(run: Run, changes: Mapping[str, Any]) -> None:
+def edit_run(run: Run, changes: Mapping[str, Any], actor: Viewer | None = None) -> None:
     """A new `system` moves the run to its owner's system of that name."""
     fields = dict(changes)
     if (name := fields.pop("system", run.system.name)) != run.system.name:
-        system, _ = System.objects.get_or_create(owner=run.system.owner, team=run.system.team, name=name)
+        require_unfixed(actor, run)
+        system = Entrant.behind(run.system).system(name)
         fields |= {"system": system, "pinned": False}
+        if run.official and system.runs.filter(dataset=run.dataset_id, phase=run.phase_id, official=True).exists():
+            raise ConflictError(f"{name} has an official run on this dataset already.")
+        if run.phase:
+            audit.record(actor, run.dataset.task, f"Renamed {describe(run)} to {name}.")
     Run.objects.filter(id=run.id).update(**fields)
 
 
@@ -109,15 +132,30 @@ ACTIONS = {
     "unpin": {"pinned": False},
     "mark_baseline": {"baseline": True},
     "unmark_baseline": {"baseline": False},
-    "archive": {"archived": True, "pinned": False},
+    "archive": {"archived": True, "pinned": False, "official": False},
     "restore": {"archived": False},
+}
+_AUDITED = {
+    "mark_baseline": "Marked {} as a baseline.",
+    "unmark_baseline": "Took the baseline mark off {}.",
+    "archive": "Archived {}.",
+    "restore": "Restored {}.",
 }
 
 
+def describe(run: Run) -> str:
+    return f"run {run.id} ({run.system.name}, by {Entrant.behind(run.system)}, on {run.dataset.name})"
+
+
 @transaction.atomic
-def act_on_runs(dataset: Dataset, runs: Sequence[Run], action: str) -> None:
+def act_on_runs(dataset: Dataset, runs: Sequence[Run], action: str, actor: Viewer | None = None) -> None:
     changes = ACTIONS[check_choice("action", action, tuple(ACTIONS))]
+    if actor and "baseline" in changes and dataset.task.is_campaign:
+        access.require_organiser(actor, dataset.task, "mark baselines")
     lock_dataset(dataset.id)
+    if dataset.task.is_campaign and (words := _AUDITED.get(action)):
+        for run in runs:
+            audit.record(actor, dataset.task, words.format(describe(run)))
     if action == "pin":
         systems = {run.system_id for run in runs}
         if len(systems) < len(runs):
@@ -127,7 +165,11 @@ def act_on_runs(dataset: Dataset, runs: Sequence[Run], action: str) -> None:
 
 
 @transaction.atomic
-def delete_run(run: Run) -> None:
+def delete_run(run: Run, actor: Viewer | None = None) -> None:
+    require_unfixed(actor, run)
     lock_dataset(run.dataset_id)
+    Charge.objects.filter(runs__in=Run.objects.filter(AWAITS_FIRST_SCORES, id=run.id)).update(spent=True)
+    if run.dataset.task.is_campaign:
+        audit.record(actor, run.dataset.task, f"Deleted {describe(run)}.")
     Run.objects.filter(id=run.id).delete()
     switch_if_ready(run.dataset_id)  # It may have been the last run that a re-scoring was waiting for.

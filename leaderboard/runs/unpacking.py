@@ -6,15 +6,18 @@ from typing import Any
 
 from django.core.files import File
 
-from leaderboard.catalog.keys import lock_dataset
+from leaderboard.catalog.keys import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.receipts import ConflictError
 from leaderboard.escaping import terminal_text
 from leaderboard.jobs.attempts import Attempt, afresh
 from leaderboard.jobs.new_files import NewFiles, release
+from leaderboard.runs.admission import Standing
 from leaderboard.runs.details import DETAILS
+from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.models import NAME_LENGTH, Run
 from leaderboard.runs.services import create_runs, systems_named
-from metrics.notes import note
+from metrics.notes import note, refusal
 from metrics.readers.containers import RunFile
 
 LISTED_RUNS = 100
@@ -25,18 +28,22 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
 
     Every file is read through before any run exists, so a damaged archive makes none.
     """
-    stored = [_store(member, attempt.files) for member in members]
+    stored = [store_member(member, attempt.files) for member in members]
     names = [" ".join(terminal_text(member.name).split())[-NAME_LENGTH:] or "unnamed" for member in members]
-    with attempt.finishing([], lock=lambda: lock_dataset(archive.dataset_id), **afresh()):
+    task_id = archive.dataset.task_id
+    with attempt.finishing([], lock=lambda: (lock_task(task_id), lock_dataset(archive.dataset_id)), **afresh()):
         first = Run.objects.get(id=archive.id)
         if first.origin:  # Another key's job for this run got there first.
             attempt.files.discard()
             return
-        systems = systems_named(archive.owner, names)
-        shared = {name: getattr(archive, name) for name in (*DETAILS, "owner", "columns", "created_at")}
+        systems = systems_named(Entrant.behind(first.system), names)
+        shared = {
+            name: getattr(archive, name) for name in (*DETAILS, "owner", "columns", "created_at", "phase", "baseline")
+        }
         rest = [
             Run(system=systems[name], **fields, **shared) for name, fields in zip(names[1:], stored[1:], strict=True)
         ]
+        _charge_each(first, rest)
         ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
         origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
         Run.objects.filter(id=first.id).update(system=systems[names[0]], **stored[0])
@@ -45,7 +52,20 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
         Run.objects.filter(id=first.id).update(origin=origin | {"others": ids[1:]})
 
 
-def _store(member: RunFile, files: NewFiles) -> dict[str, Any]:
+def _charge_each(archive: Run, rest: Sequence[Run]) -> None:
+    """The archive has paid for its first file, and the others are paid for as of the same moment."""
+    if not (archive.phase and archive.charge):
+        return
+    try:
+        charges = Standing.of(Entrant.behind(archive.system), archive.phase, archive.created_at).charge(len(rest))
+    except ConflictError:
+        reason = f"it holds {len(rest) + 1} runs, which is more than is left of the quota. Upload fewer."
+        raise refusal("failure", file=archive.file_name, reason=reason) from None
+    for run, charge in zip(rest, charges, strict=True):
+        run.charge = charge
+
+
+def store_member(member: RunFile, files: NewFiles) -> dict[str, Any]:
     copy = member.source.on_disk()
     with copy.open() as stream:
         return files.save_upload("uploads", File(stream, name=PurePosixPath(member.source.name).name))

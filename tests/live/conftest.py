@@ -44,18 +44,28 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, site):
-    """Fails the test on a console error, or on a request to anywhere but the site."""
-    context = browser.new_context(base_url=site.url)
-    page, faults = context.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
+def new_page(browser, site):
+    """Each in a browser of its own. A console error, or a request to anywhere but the site, fails the test."""
+    contexts, faults = [], []
 
     def refuse(route):
         faults.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: not url.startswith((site.url, "blob:", "data:")), refuse)
-    yield page
-    context.close()
+    def opened(**options):
+        contexts.append(browser.new_context(base_url=site.url, **options))
+        contexts[-1].route(lambda url: not url.startswith((site.url, "blob:", "data:")), refuse)
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        return page
+
+    yield opened
+    for context in contexts:
+        context.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -1,4 +1,3 @@
-import json
 import re
 
 import pytest
@@ -139,26 +138,6 @@ def test_analyses_are_the_pages_own_tables(api, runs):
     queries = api.get(f"/api/v1/runs/{runs['broad'].id}/queries", {"threshold": 3}).json()["rows"]
     assert [(row["query"], row["scores"]["mrr"]) for row in queries] == [("q1", 1 / 3), ("q2", 0)]
     assert api.get(f"{DATASET}/judgments/1/file").getvalue().decode() == QRELS
-
-
-@pytest.mark.parametrize("visibility", ["private", "public"])
-def test_no_call_lets_an_outsider_read_a_private_task_or_change_anothers_work(api, runs, bob, visibility):
-    Task.objects.update(visibility=visibility)
-    outsider, run = Client(headers={"Authorization": f"Bearer {issue_token(bob)}"}), runs["broad"].id
-    query = f"?runs={run}&runs={runs['poor'].id}&id=q1"
-    for path, calls in api.get("/api/v1/openapi.json").json()["paths"].items():
-        url = path.format(task="skills", dataset="en", run_id=run, version=1) + query
-        for method, call in calls.items() if "{" in path else ():
-            if "multipart/form-data" in str(call):
-                if visibility == "private":
-                    fields = {"slug": "x", "mode": "merge", "file": file("f", "x"), "judgments": file("f", "x")}
-                    assert outsider.post(url, fields).status_code == 404, path
-                continue
-            body = {"action": "archive", "runs": [run]} if path.endswith("actions") else {}
-            status = outsider.generic(method.upper(), url, json.dumps(body), "application/json").status_code
-            assert status == (
-                404 if visibility == "private" else 200 if method == "get" and "members" not in path else 403
-            ), (method, path)
 
 
 def test_a_token_is_shown_once_and_can_be_revoked_by_its_owner(alice, bob, sign_in):

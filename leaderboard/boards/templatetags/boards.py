@@ -1,15 +1,19 @@
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from django import template
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from leaderboard.accounts.models import Viewer
 from leaderboard.boards.exports import FORMATS
 from leaderboard.boards.presenting import Heading, Presented, link
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import Cell, Row, Style, show
-from leaderboard.catalog.models import Dataset
+from leaderboard.catalog import access
+from leaderboard.catalog.audit import in_utc
+from leaderboard.catalog.models import Dataset, Phase, Task
 
 register = template.Library()
 
@@ -37,7 +41,7 @@ def export_links(context: dict[str, Any], presented: Presented) -> SafeString:
 
 
 @register.filter
-def page(owner: Dataset | Scope, name: str) -> str:
+def page(owner: Dataset | Phase | Scope | Task, name: str) -> str:
     return owner.url(name)
 
 
@@ -69,5 +73,44 @@ def _cell(heading: Heading, cell: Cell) -> SafeString:
     if column.style is Style.TEXT:
         content = format_html("<span>{}</span>", content)
     classes = f"{column.style}{' sorted' if heading.order else ''}{' gap' if heading.starts_group else ''}"
+    if cell.heat is not None:
+        return format_html('<td class="{} heat" style="--heat: {}">{}</td>', classes, f"{cell.heat:.2f}", content)
     pattern = '<th scope="row" class="{}">{}</th>' if column.heads_row else '<td class="{}">{}</td>'
     return format_html(pattern, classes, content)
+
+
+@register.filter
+def moment(time: datetime) -> SafeString:
+    """In UTC, which site.js rewrites in the viewer's time zone."""
+    return format_html('<time datetime="{}">{}</time>', time.isoformat(timespec="seconds"), in_utc(time))
+
+
+@register.simple_tag(takes_context=True)
+def may(context: dict[str, Any], dataset: Dataset) -> dict[str, bool]:
+    viewer = context["request"].user
+    return {
+        "read_judgments": access.may_read_judgments(viewer, dataset),
+        "submit": _offers_upload(viewer, dataset.task),
+    }
+
+
+def _offers_upload(viewer: Viewer, task: Task) -> bool:
+    """To a visitor too, who may be allowed once they sign in."""
+    return access.may_submit(viewer, task) or not viewer.is_authenticated
+
+
+@register.simple_tag(takes_context=True)
+def task_tabs(context: dict[str, Any], task: Task) -> list[tuple[str, str]]:
+    """Only those that the task has a use for, so a lab's has few or none."""
+    viewer, several = context["request"].user, task.datasets.count() > 1
+    organises, takes_part = access.organises(viewer, task), access.may_submit(viewer, task)
+    has_team = takes_part and task.teams.filter(members=viewer).exists()
+    tabs = [
+        ("task", "Overview", True),
+        ("task_thresholds", "Thresholds", several),
+        ("rules", "Rules", bool(task.rules_page)),
+        ("submit", "Submit", _offers_upload(viewer, task) and (several or task.is_campaign)),
+        ("team", "Your team and runs", has_team or (takes_part and task.is_campaign and not organises)),
+        ("campaign", "Campaign", organises and task.is_campaign),
+    ]
+    return [(name, label) for name, label, applies in tabs if applies or name == context.get("tab")]

@@ -29,7 +29,9 @@ def board(request: HttpRequest, scope: Scope) -> Page:
     else:
         standings, columns = Standings(scope, entries, metric), list(dict.fromkeys(query.getlist("col")))[:MOST_COLUMNS]
         extra = tracking.extra_columns([entry for _, entry in standings.ranked], columns)
-        table = tracking.only_rows(standings.table(baseline, link(request, baseline=""), extra), shown)
+        table = tracking.only_rows(
+            standings.table(baseline, "" if scope.means_only else link(request, baseline=""), extra), shown
+        )
     table.notes.extend(filters.describe())
     # Sorting by name or date keeps the ranks that are on show.
     keep = {"by": None if metric == scope.rules.primary else metric.name}
@@ -43,7 +45,9 @@ def board(request: HttpRequest, scope: Scope) -> Page:
         **context,
         metric=metric,
         baseline=None if group else baseline,
-        marked_baselines=[entry for entry in entries if entry.is_baseline and entry != baseline][:5],
+        marked_baselines=[
+            entry for entry in entries if entry.is_baseline and entry != baseline and not scope.means_only
+        ][:5],
         entry_count=len(entries),
         rows=rows,
         group=group,

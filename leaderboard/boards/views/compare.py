@@ -17,6 +17,7 @@ MAX_COMPARED = 50
 
 @scored_page
 def compare(request: HttpRequest, scope: Scope) -> Page:
+    scope.require_judgments()
     metric = scope.metric(request.GET.get("metric"))
     entries = named_entries(scope, run_numbers(request, "runs"), MAX_COMPARED)
     context: dict[str, Any] = {"metric": metric, "ticked": [entry.run for entry in entries]}

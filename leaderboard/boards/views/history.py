@@ -11,6 +11,7 @@ from leaderboard.boards.tracking import extra_columns, param_names
 from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset
+from leaderboard.runs.access import sealed_runs
 from metrics.standing import records
 
 MOST_PARAMETERS = 8
@@ -47,7 +48,12 @@ def history(request: HttpRequest, scope: Scope) -> Page:
         "axes": ["Time (UTC)", metric.label],
         "markedName": "best so far",
     }
-    elsewhere = Dataset.objects.filter(runs__system=system or 0, task__in=access.visible_tasks(request.user))
+    others = Dataset.objects.filter(runs__system=system or 0, task__in=access.visible_tasks(request.user))
+    elsewhere = [
+        dataset
+        for dataset in others.exclude(id=scope.dataset.id).select_related("task").distinct()
+        if dataset.runs.filter(system=system).exclude(id__in=sealed_runs(request.user, dataset)).exists()
+    ]
     return page_of(
         "history",
         scope,
@@ -55,5 +61,5 @@ def history(request: HttpRequest, scope: Scope) -> Page:
         chart=chart if entries else None,
         metric=metric,
         system=entries[0] if system else None,
-        elsewhere=elsewhere.exclude(id=scope.dataset.id).select_related("task").distinct(),
+        elsewhere=elsewhere,
     )

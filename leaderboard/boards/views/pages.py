@@ -10,7 +10,7 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from leaderboard.boards.entries import Entry, rescoring, scored_entries
-from leaderboard.boards.exports import export
+from leaderboard.boards.exports import Subject, export
 from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import Table
@@ -24,25 +24,27 @@ class Page:
     """What a view has worked out. It can become HTML, an export of one table, or an answer of the API."""
 
     name: str
-    scope: Scope
+    subject: Subject | None  # None where there are no scores to show.
     context: dict[str, Any]
+    folder: str = "boards"  # Of its template.
 
     @property
     def tables(self) -> dict[str, Table]:
-        return {shown.table.name: shown.table for shown in self.context.values() if isinstance(shown, Presented)}
+        values = [*self.context.values(), *self.context.get("tables", ())]
+        return {shown.table.name: shown.table for shown in values if isinstance(shown, Presented)}
 
     def response(self, request: HttpRequest) -> HttpResponse:
         """With `format` in the URL, the table named by `table`, or else the first."""
-        scope, tables = self.scope, self.tables
+        tables = self.tables
         if format_name := request.GET.get("format"):
-            if not tables:
+            if not tables or not self.subject:
                 raise refusal("failure", reason="this page has no table to export yet.")
             chosen = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
-            return export(tables[chosen], scope, format_name)
-        shared: dict[str, Any] = {"scope": scope, "dataset": scope.dataset, "tab": self.name}
-        if "activity" not in self.context and scope.is_current:
-            shared["activity"] = rescoring(scope.dataset)
-        return render(request, f"boards/{self.name}.html", shared | self.context)
+            return export(tables[chosen], self.subject, format_name)
+        shared: dict[str, Any] = {"subject": self.subject, "tab": self.name}
+        if (scope := self.context.get("scope")) and "activity" not in self.context and scope.is_current:
+            shared["activity"] = rescoring(scope.dataset, request.user)
+        return render(request, f"{self.folder}/{self.name}.html", shared | self.context)
 
 
 ScoredView = Callable[[HttpRequest, Scope], Page | HttpResponseBase]
@@ -56,7 +58,8 @@ def scored_page(view: ScoredView) -> Callable[..., HttpResponseBase]:
         current = get_dataset(request.user, task, dataset)
         if current.shown_key is None:
             return redirect(current.url("dataset"))
-        scope = Scope.of(current, request.GET.get("threshold"), get_key(current, version) if version else None)
+        key = get_key(current, version) if version else None
+        scope = Scope.of(current, request.GET.get("threshold"), key, request.user)
         if request.headers.get("Rankboard-Key") not in (None, str(scope.key.id)):
             return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
         result = view(request, scope)
@@ -66,7 +69,7 @@ def scored_page(view: ScoredView) -> Callable[..., HttpResponseBase]:
 
 
 def page_of(name: str, scope: Scope, **context: Any) -> Page:
-    return Page(name, scope, context)
+    return Page(name, scope.subject, {"scope": scope, "dataset": scope.dataset} | context)
 
 
 def run_numbers(request: HttpRequest, name: str) -> list[int]:

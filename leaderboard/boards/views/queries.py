@@ -18,6 +18,7 @@ RESULT_COUNTS = ("10", "20", "50", str(TOP_RESULTS))
 
 @scored_page
 def queries(request: HttpRequest, scope: Scope) -> Page:
+    scope.require_judgments()
     metric, entries = scope.metric(request.GET.get("metric")), scored_entries(scope)
     table = present(request, difficulty_table(scope, entries, metric), "mean", main=True) if entries else None
     return page_of("queries", scope, metric=metric, table=table)
@@ -25,8 +26,9 @@ def queries(request: HttpRequest, scope: Scope) -> Page:
 
 @scored_page
 def query_scores_csv(request: HttpRequest, scope: Scope) -> HttpResponseBase:
+    scope.require_judgments()
     lines = all_query_scores_csv(scope, scored_entries(scope, all_runs=request.GET.get("rows") == "all"))
-    return StreamingHttpResponse(lines, headers=download_headers(scope, "per-query", "csv"))
+    return StreamingHttpResponse(lines, headers=download_headers(scope.subject, "per-query", "csv"))
 
 
 @scored_page

@@ -9,38 +9,40 @@ from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, page_of
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import get_key
-from leaderboard.jobs.models import Status
 from leaderboard.params import flat_params
-from leaderboard.runs.selectors import get_run, run_progress, same_file_as, shown_scoring
+from leaderboard.runs.access import holds, may_read_file, why_fixed
+from leaderboard.runs.selectors import get_run, outcome, same_file_as
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
-    current = get_run(request.user, run_id)
+    viewer, current = request.user, get_run(request.user, run_id)
     dataset, version = current.dataset, request.GET.get("version")
     key = get_key(dataset, version) if version else None
-    scoring = shown_scoring(current, key)
-    progress = run_progress(current, scoring)
+    found, may_change = outcome(viewer, current, key), holds(viewer, current)
     context = {
         "run": current,
         "dataset": dataset,
-        "progress": progress,
-        **column_choice("run", progress.errors, current.columns),
-        "errors": access.shown_errors(request.user, dataset.task, current.owner_id, progress.errors),
-        "notes": access.shown_notes(request.user, dataset.task, progress.notes),
-        "may_change": access.may_change(request.user, dataset.task, current.owner_id),
+        **found._asdict(),
+        "status": found.status,
+        **column_choice("run", found.progress.errors, current.columns),
+        "may_change": may_change,
+        "is_fixed": may_change and bool(why_fixed(viewer, current)),
+        "may_read_file": may_read_file(viewer, current),
+        "may_disqualify": dataset.task.is_campaign and access.organises(viewer, dataset.task),
         "params": sorted(flat_params(current.params).items()),
-        "same_file_as": same_file_as(current),
+        "same_file_as": same_file_as(current, viewer),
     }
-    if not scoring or scoring.status != Status.DONE:
+    if not found.scoring:
         return render(request, "boards/run.html", context)
-    scope = Scope.of(dataset, request.GET.get("threshold"), key)
+    scope = Scope.of(dataset, request.GET.get("threshold"), key, viewer)
     [entry] = named_entries(scope, [current.id], 1)
-    return page_of(
-        "run",
-        scope,
-        **context,
-        depth=entry.depth,
-        reading=describe_reading(current.stored_ranks.get(judgments=scope.key.judgments).reading),
-        means=present(request, means_table(scope, entry)),
-        queries=present(request, run_queries_table(scope, entry), "query", main=True),
-    ).response(request)
+    context["means"] = present(request, means_table(scope, entry))
+    if context["may_read_file"]:
+        reading = describe_reading(current.stored_ranks.get(judgments=scope.key.judgments).reading)
+        context["reading"] = reading | ({"queries": None} if scope.means_only else {})
+    if not scope.means_only:
+        context |= {
+            "depth": entry.depth,
+            "queries": present(request, run_queries_table(scope, entry), "query", main=True),
+        }
+    return page_of("run", scope, **context).response(request)

@@ -28,12 +28,12 @@ def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     context = {
         "dataset": current,
         "tab": "versions",
-        "keys": [Scope.of(current, key=key) for key in reversed(keys)],
+        "keys": [Scope.of(current, key=key, viewer=request.user) for key in reversed(keys)],
         "newest": newest,
         "progress": progress,
         "activity": activity(request.user, current),
-        "errors": access.shown_errors(request.user, current.task, current.owner_id, progress.errors or stalled),
-        "may_change": access.may_change(request.user, current.task, current.owner_id),
+        "errors": access.shown_dataset_errors(request.user, current, progress.errors or stalled),
+        "may_change": access.may_change_dataset(request.user, current),
         "most_results": TOP_RESULTS,
         **column_choice("judgments", progress.errors, newest.columns),
     }
@@ -42,16 +42,19 @@ def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
 
 @scored_page
 def changes(request: HttpRequest, scope: Scope) -> Page:
+    scope.require_judgments()
     key = shown_keys(scope.dataset).filter(judgments__version__lt=scope.key.judgments.version).last()
-    context: dict[str, Any] = {"notes": access.shown_notes(request.user, scope.task, scope.key.judgments.notes)}
+    context: dict[str, Any] = {
+        "notes": access.shown_dataset_notes(request.user, scope.dataset, scope.key.judgments.notes)
+    }
     if key:
         shared = [metric for metric in scope.rules.stored_metrics if metric in key.rules.stored_metrics]
         metric = scope.metric(request.GET.get("metric"), shared)
         try:
-            before = Scope.of(scope.dataset, scope.parameter, key)
+            before = Scope.of(scope.dataset, scope.parameter, key, request.user)
             tau, moves = system_moves(before, scope, metric)
         except InputError:  # The earlier version's grid lacks this threshold.
-            before, tau, moves = Scope.of(scope.dataset, key=key), None, None
+            before, tau, moves = Scope.of(scope.dataset, key=key, viewer=request.user), None, None
         counts, table = changed_judgments(before, scope)
         context |= {
             "moves": moves and present(request, moves, "rank_after", main=True),
@@ -67,8 +70,9 @@ def changes(request: HttpRequest, scope: Scope) -> Page:
 
 @scored_page
 def judge_next(request: HttpRequest, scope: Scope) -> HttpResponseBase:
+    scope.require_judgments()
     depth = request.GET.get("k", "10")
     if not depth.isdecimal() or not 1 <= int(depth[:9]) <= TOP_RESULTS:
         raise refusal("failure", reason=f"k must be a whole number from 1 to {TOP_RESULTS}.")
     lines = unjudged_csv(scope, scored_entries(scope, all_runs=True), int(depth))
-    return StreamingHttpResponse(lines, headers=download_headers(scope, "judge-next", "csv"))
+    return StreamingHttpResponse(lines, headers=download_headers(scope.subject, "judge-next", "csv"))

@@ -1,16 +1,20 @@
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.rules import Rules
 from leaderboard.files import Upload
 from leaderboard.jobs.models import Job
 from metrics.conventions import ANY_GRADE, choose_conventions, show_grade
 from metrics.levels import Levels
 from metrics.names import DEFAULT_METRICS
+
+if TYPE_CHECKING:
+    from leaderboard.catalog.models.campaigns import Phase
 
 SLUG_LENGTH = 60
 validate_slug = RegexValidator(r"\A[A-Za-z0-9]", "Start with a letter or a digit.")
@@ -23,7 +27,7 @@ def default_metrics() -> list[str]:
 class Visibility(models.TextChoices):
     PUBLIC = "public", "Public: anyone can read it"
     SIGNED_IN = "signed-in", "Signed-in users"
-    PRIVATE = "private", "Private: its organisers and participants"
+    PRIVATE = "private", "Private: its organisers, participants and viewers"
 
 
 class Uploaders(models.TextChoices):
@@ -34,6 +38,7 @@ class Uploaders(models.TextChoices):
 class Role(models.TextChoices):
     ORGANISER = "organiser"
     PARTICIPANT = "participant"
+    VIEWER = "viewer"
 
 
 class Task(models.Model):
@@ -50,6 +55,10 @@ class Task(models.Model):
     duplicates = models.CharField(max_length=20, default="resolve")
     visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.PUBLIC)
     dataset_uploaders = models.CharField(max_length=20, choices=Uploaders, default=Uploaders.ANYONE)
+    hidden_judgments = models.BooleanField(default=False)
+    invitation_only = models.BooleanField(default=False)
+    rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
+    teams = models.ManyToManyField(Team, blank=True, related_name="tasks")  # A user is in at most one of them.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -59,7 +68,19 @@ class Task(models.Model):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("task", args=[self.slug])
+        return self.url("task")
+
+    def url(self, page: str) -> str:
+        return reverse(page, args=[self.slug])
+
+    @cached_property
+    def schedule(self) -> "list[Phase]":
+        return list(self.phases.prefetch_related("datasets"))
+
+    @property
+    def is_campaign(self) -> bool:
+        """Whether its users compete, so that datasets and baselines are the organisers' alone."""
+        return self.hidden_judgments or self.invitation_only or bool(self.schedule)
 
     @property
     def rules(self) -> Rules:
@@ -102,10 +123,14 @@ class Membership(models.Model):
 class Benchmark(models.Model):
     slug = models.SlugField(max_length=SLUG_LENGTH, unique=True, validators=[validate_slug])
     name = models.CharField(max_length=200)
+    description = models.TextField(blank=True, max_length=20_000)
     tasks = models.ManyToManyField(Task, related_name="benchmarks")
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("benchmark", args=[self.slug])
 
 
 class Dataset(models.Model):
@@ -114,6 +139,9 @@ class Dataset(models.Model):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True, max_length=20_000)
     owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
+    counts = models.BooleanField(default=True)  # Towards its task's overall board.
+    groups = models.JSONField(default=list, blank=True)  # Names, each of which has a mean on that board.
+    revealed = models.BooleanField(default=False)  # Its judgments are open although its task hides them.
     # The board shows one key's scores, and moves to the target when every run has been scored under it.
     shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
     target_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
@@ -131,6 +159,14 @@ class Dataset(models.Model):
 
     def url(self, page: str) -> str:
         return reverse(page, args=[self.task.slug, self.slug])
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.task.hidden_judgments and not self.revealed
+
+    @property
+    def phases(self) -> "list[Phase]":
+        return [phase for phase in self.task.schedule if phase.covers(self)]
 
 
 class Judgments(Job, Upload):

@@ -1,0 +1,1 @@
+"""Running a task as a campaign: phases, teams, official runs and final boards."""

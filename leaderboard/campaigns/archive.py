@@ -1,0 +1,99 @@
+"""All of a task's runs and scores as one zip, written as it is sent."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from django.core.files.storage import default_storage
+
+from leaderboard.accounts.models import User
+from leaderboard.boards.entries import scored_entries
+from leaderboard.boards.exports import csv_lines
+from leaderboard.boards.overall import ready_datasets
+from leaderboard.boards.queries import all_query_scores_csv
+from leaderboard.boards.scope import Scope
+from leaderboard.campaigns.official import final_runs
+from leaderboard.catalog.models import Task
+from leaderboard.runs.models import Run, Scoring
+
+_BLOCK = 1 << 20
+_MARK = "\ufeff"  # Without it, Excel garbles accents.
+
+
+class _Outbox(io.RawIOBase):
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self.parts.append(bytes(data))
+        return len(self.parts[-1])
+
+    def take(self) -> bytes:
+        parts, self.parts = self.parts, []
+        return b"".join(parts)
+
+
+def task_archive(user: User, task: Task) -> Iterator[bytes]:
+    outbox = _Outbox()
+    with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, blocks in _files(user, task):
+            with archive.open(name, "w", force_zip64=True) as member:
+                for block in blocks:
+                    member.write(block.encode() if isinstance(block, str) else block)
+                    yield outbox.take()
+    yield outbox.take()
+
+
+def _path(run: Run) -> str:
+    name = re.sub(r"[^\w.-]+", "_", run.file_name, flags=re.ASCII)[-100:]
+    return f"runs/{run.dataset.slug}/{run.id}-{name}"
+
+
+def _files(user: User, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]]:
+    related = ("dataset", "system__team", "owner", "phase")
+    runs = list(Run.objects.filter(dataset__task=task).select_related(*related).order_by("id"))
+    scopes = [Scope.of(dataset, viewer=user) for dataset in ready_datasets(task)]
+    yield "runs.csv", [_MARK, csv_lines(_run_rows(task, runs, scopes))]
+    yield "scores.csv", [_MARK, csv_lines(_score_rows(runs, scopes))]
+    for scope in scopes:
+        entries = scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id])
+        yield f"per-query/{scope.dataset.slug}.csv", all_query_scores_csv(scope, entries)
+    log = task.audit_log.order_by("id").values_list("created_at", "actor", "text")
+    yield "audit-log.csv", [_MARK, csv_lines([("time", "user", "action"), *log])]
+    for run in runs:
+        try:
+            stream = default_storage.open(str(run.file))
+        except FileNotFoundError:
+            if Run.objects.filter(id=run.id, file=run.file).exists():
+                raise
+            continue  # Deleted since the archive was begun.
+        with stream:
+            yield _path(run), iter(partial(stream.read, _BLOCK), b"")
+
+
+def _run_rows(task: Task, runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
+    statuses = dict(Scoring.objects.filter(key__in=[scope.key for scope in scopes]).values_list("run", "status"))
+    final = {run.id for phase in task.schedule for run in final_runs(phase.runs.all())}
+    yield [
+        *("run", "dataset", "system", "team", "uploader", "uploaded", "phase", "status", "on_final_board"),
+        *("picked", "baseline", "archived", "disqualified", "file", "sha256"),
+    ]
+    for run in runs:
+        team, phase = run.system.team, run.phase
+        yield [
+            *(run.id, run.dataset.slug, run.system.name, team and team.name, run.owner.username),
+            *(run.created_at.isoformat(), phase and phase.name, statuses.get(run.id, "queued"), run.id in final),
+            *(run.official, run.baseline, run.archived, run.disqualified, _path(run), run.sha256),
+        ]
+
+
+def _score_rows(runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
+    yield ["run", "dataset", "system", "owner", "judgments_version", "threshold", "metric", "value"]
+    for scope in scopes:
+        for entry in scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id]):
+            about = [entry.run, scope.dataset.slug, entry.system, entry.owner, scope.key.judgments.version]
+            for level in scope.all_levels:
+                yield from ([*about, level.value, *score] for score in scope.at(level).scores(entry.means).items())

@@ -1,0 +1,56 @@
+"""Finished tables as JSON, so that no later change to runs, settings or code moves a published figure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from leaderboard.boards.exports import Subject
+from leaderboard.boards.tables import Cell, Column, Row, Style, Table, Value
+
+FORMAT_VERSION = 1
+
+
+class Results(NamedTuple):
+    subject: Subject
+    tables: Sequence[Table]
+
+
+def freeze(results: Results) -> dict[str, Any]:
+    def cell(found: Cell) -> dict[str, Any]:
+        value = found.value.isoformat() if isinstance(found.value, datetime) else found.value
+        return {name: item for name, item in found._asdict().items() if item} | {"value": value}
+
+    def table(found: Table) -> dict[str, Any]:
+        columns = [asdict(column) | {"formats": sorted(column.formats)} for column in found.columns]
+        return vars(found) | {"columns": columns, "rows": [[list(map(cell, row.cells)), row.key] for row in found.rows]}
+
+    # As pairs, since PostgreSQL does not keep the order of an object's keys.
+    subject = {name: list(v.items()) if isinstance(v, dict) else v for name, v in results.subject._asdict().items()}
+    return {"format_version": FORMAT_VERSION, "subject": subject, "tables": list(map(table, results.tables))}
+
+
+def thaw(content: Mapping[str, Any]) -> Results:
+    if content["format_version"] > FORMAT_VERSION:
+        raise ValueError("This final board was published by a newer Rankboard.")
+
+    def value(stored: Any, column: Column) -> Value:
+        if stored and column.style in (Style.TIME, Style.MOMENT):
+            return datetime.fromisoformat(stored)
+        return (stored[0], stored[1]) if isinstance(stored, list) else stored
+
+    def table(stored: dict[str, Any]) -> Table:
+        columns = [
+            Column(**c | {"style": Style(c["style"]), "formats": frozenset(c["formats"])}) for c in stored["columns"]
+        ]
+        rows = [
+            Row(
+                [Cell(**c | {"value": value(c["value"], column)}) for c, column in zip(cells, columns, strict=True)],
+                key,
+            )
+            for cells, key in stored["rows"]
+        ]
+        return Table(stored["name"], stored["title"], columns, rows, stored["notes"], stored["threshold"])
+
+    subject: dict[str, Any] = {name: dict(v) if isinstance(v, list) else v for name, v in content["subject"].items()}
+    return Results(Subject(**subject), list(map(table, content["tables"])))

@@ -1,0 +1,38 @@
+from leaderboard.catalog.models.campaigns import AuditEntry, Extension, Invitation, Phase
+from leaderboard.catalog.models.tasks import (
+    SLUG_LENGTH,
+    Benchmark,
+    Dataset,
+    Judgments,
+    Membership,
+    Receipt,
+    Role,
+    ScoreKey,
+    Task,
+    Texts,
+    Uploaders,
+    Visibility,
+    default_metrics,
+    validate_slug,
+)
+
+__all__ = [
+    "SLUG_LENGTH",
+    "AuditEntry",
+    "Benchmark",
+    "Dataset",
+    "Extension",
+    "Invitation",
+    "Judgments",
+    "Membership",
+    "Phase",
+    "Receipt",
+    "Role",
+    "ScoreKey",
+    "Task",
+    "Texts",
+    "Uploaders",
+    "Visibility",
+    "default_metrics",
+    "validate_slug",
+]

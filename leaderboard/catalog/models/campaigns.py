@@ -1,0 +1,101 @@
+"""What a task has only when it is run as a campaign."""
+
+import secrets
+from datetime import datetime
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from leaderboard.accounts.models import Team, User
+from leaderboard.catalog.models.tasks import Dataset, Role, Task
+
+
+class Phase(models.Model):
+    """A time in which datasets take runs: from `opens_at` up to, but not at, `closes_at`. Null means no limit."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="phases")
+    name = models.CharField(max_length=100)
+    opens_at = models.DateTimeField()
+    closes_at = models.DateTimeField(null=True, blank=True)
+    time_zone = models.CharField(max_length=60, default="UTC")  # In which its organisers write these times.
+    all_datasets = models.BooleanField(default=True)
+    datasets = models.ManyToManyField(Dataset, blank=True, related_name="+")
+    blind = models.BooleanField(default=False)
+    daily_quota = models.PositiveIntegerField(null=True, blank=True)
+    total_quota = models.PositiveIntegerField(null=True, blank=True)
+    official_runs = models.PositiveIntegerField(default=1)  # For each team and dataset.
+    published_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["opens_at", "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def url(self, page: str) -> str:
+        return reverse(page, args=[self.task.slug, self.id])
+
+    def covers(self, dataset: Dataset) -> bool:
+        return self.all_datasets or dataset in self.datasets.all()
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.blind and not self.published_at
+
+    def is_open(self, moment: datetime, closes_at: datetime | None) -> bool:
+        """`closes_at` is its own, or that of an extension."""
+        return not self.published_at and self.opens_at <= moment and (closes_at is None or moment < closes_at)
+
+    @property
+    def state(self) -> str:
+        now = timezone.now()
+        if self.published_at:
+            return "published"
+        return "open" if self.is_open(now, self.closes_at) else "upcoming" if now < self.opens_at else "closed"
+
+
+class Extension(models.Model):
+    """A later closing time for one team, or for a user who has none."""
+
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="extensions")
+    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True, related_name="+")
+    closes_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.team or self.user)
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+class Invitation(models.Model):
+    """A link that gives a role in a task, or else a place in a team. Revoking it deletes it."""
+
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    task = models.ForeignKey(Task, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=20, choices=Role, blank=True)
+    team = models.ForeignKey(Team, models.CASCADE, null=True, blank=True, related_name="invitations")
+
+    def __str__(self) -> str:
+        return f"Invitation {self.id}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("invitation", args=[self.token])
+
+
+class AuditEntry(models.Model):
+    """Kept as text, so that it outlives the users and runs that it names."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="audit_log")
+    actor = models.CharField(max_length=150)
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "audit entries"
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,40 @@
+"""Tells from a file's path which dataset it is for."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from leaderboard.catalog.models import Dataset
+from metrics.readers.containers import run_name
+
+
+class Match(NamedTuple):
+    closeness: int  # 2 for the file's whole name, 1 for a folder's, 0 for a part of either.
+    datasets: list[Dataset]  # More than one where the name fits several equally well.
+
+
+def _words(name: str) -> str:
+    """Between spaces, so that "en" is in "run_en" and not in "french"."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
+    return f" {' '.join(words)} "
+
+
+def match(path: str, datasets: Sequence[Dataset]) -> Match:
+    file = PurePosixPath(path)
+    stem, folders = _words(run_name(file.name)), [_words(folder) for folder in file.parts[:-1]]
+    names = [(_words(name), d) for d in datasets for name in (d.slug, d.name) if _words(name).strip()]
+    to_the_letter = [d for d in datasets if d.slug == run_name(file.name)]
+    tiers = [
+        (2, to_the_letter or [d for name, d in names if name == stem]),
+        *((1, [d for name, d in names if name == folder]) for folder in reversed(folders)),
+        *((0, _named_within(text, names)) for text in (stem, *reversed(folders))),
+    ]
+    return next((Match(closeness, list(dict.fromkeys(fit))) for closeness, fit in tiers if fit), Match(0, []))
+
+
+def _named_within(text: str, names: Sequence[tuple[str, Dataset]]) -> list[Dataset]:
+    """In "run_en-es", the dataset "en-es" wins over "en" and "es"."""
+    inside = [(name, dataset) for name, dataset in names if name in text]
+    return [d for name, d in inside if not any(name != longer and name in longer for longer, _ in inside)]

@@ -1,0 +1,214 @@
+"""Every route, as every role, on public, private, hidden and blind tasks.
+
+Each task here has phases, which some routes need. test_access.py has what differs in a task without them.
+"""
+
+import json
+import re
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import reverse
+
+from leaderboard.accounts.models import User
+from leaderboard.campaigns import publishing, teams
+from leaderboard.catalog.models import Benchmark, Task
+from leaderboard.catalog.services import add_judgments, save_task
+from leaderboard.jobs import new_files
+from leaderboard.runs.models import Run, Scoring
+from tests.support.campaign import HOUR, add_phase, client_of, close, scored_run, send_run, submit
+from tests.support.routes import RULE_OF, api_routes, page_routes
+from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
+from tests.support.site import file, make_dataset, work
+
+EVERYONE = {"visitor", "user", "viewer", "rival", "owner", "mate", "organiser", "admin"}
+ORGANISERS = {"organiser", "admin"}
+TEAM = ORGANISERS | {"owner", "mate"}
+SECRETS = "q1 0 SECRET-doc 2\n" + "".join(f"SECRET-q{n} 0 SECRET-doc 1\n" for n in range(1231))
+EXPORTS = [{"format": name} for name in ("csv", "json", "md", "tex")]
+VIEWS = [
+    {"rows": "all", "sort": "map", "threshold": 2, "metric": "map", "depth": 1},
+    {"q": "ours"},
+    {"group": "(system)"},
+    {"x": "k1", "col": "k1"},
+    {"rows": "archived"},
+    *EXPORTS,
+]
+
+
+def allowed(rule, mode):
+    readers = EVERYONE - ({"visitor", "user"} if mode == "private" else set())
+    submitters, is_hidden = readers - {"visitor", "viewer"}, mode in ("hidden", "blind")
+    return {
+        "anyone": EVERYONE,
+        "nobody": set(),
+        "signed in": EVERYONE - {"visitor"},
+        "admin": {"admin"},
+        "reader": readers,
+        "judgments reader": ORGANISERS if is_hidden else readers,
+        "run reader": TEAM if mode == "blind" else readers,
+        "submitter": submitters,
+        "team": TEAM,
+        "organiser": ORGANISERS,
+    }[rule]
+
+
+@pytest.fixture
+def build(task, admin, monkeypatch):
+    monkeypatch.setattr(new_files, "_remove", lambda which: None)  # Rows come back after each request; so must files.
+
+    def built(mode, secrets=""):
+        users = {role: User.objects.create_user(role) for role in sorted(EVERYONE - {"visitor", "admin"})}
+        clients = {role: client_of(user) for role, user in (users | {"admin": admin}).items()} | {"visitor": Client()}
+        roles = dict.fromkeys(("rival", "owner", "mate"), "participant") | {
+            "viewer": "viewer",
+            "organiser": "organiser",
+        }
+        save_task(task, {users[name]: role for name, role in roles.items()})
+        Task.objects.update(
+            visibility="private" if mode == "private" else "public", hidden_judgments=mode in ("hidden", "blind")
+        )
+        dataset, _ = (make_dataset(admin, task, QRELS + secrets, slug, QUERIES) for slug in ("en", "de"))
+        add_judgments(
+            admin, dataset, judgments=file("SECRET.txt", "SECRET-new 0 a 1\n"), mode="merge", comment="SECRET"
+        )
+        work()
+        Benchmark.objects.create(slug="all", name="All").tasks.add(task)
+        for name in ("owner", "rival"):
+            teams.create_team(users[name], task, f"{name}s")
+        teams.accept(users["mate"], task.invitations.get(team__name="owners"))
+
+        # A finished phase, so that there is a final board and something on every other board.
+        phase = add_phase(task, "Earlier", opens=-2 * HOUR)
+        earlier = [
+            submit(clients[name], {"en": RUNS[run], "de": RUNS[run]}, run)
+            for name, run in (("owner", "poor"), ("rival", "sharp"))
+        ]
+        close(phase)
+        publishing.publish(admin, phase)
+        phase = add_phase(task, opens=0 * HOUR, blind=mode == "blind")
+        ours = submit(clients["owner"], {"en": RUNS["broad"], "de": trec_run(q1="zz")}, "ours")
+        values = {
+            "task": "skills",
+            "dataset": "en",
+            "version": 2,
+            "kind": "queries",
+            "number": 1,
+            "benchmark": "all",
+            "key": "wrong",
+            "token_id": 0,
+            "token": task.invitations.create(role="viewer").token,
+            "phase_id": phase.id,
+            "run_id": ours["runs"]["en"],
+            "submission_id": ours["id"],
+        }
+        compared = [submission["runs"]["en"] for submission in earlier]
+        return SimpleNamespace(clients=clients, values=values, compared=compared, phase=phase, dataset=dataset)
+
+    return built
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
+
+
+def requests(world):
+    """The name, method, path and parameters of a sound request to each route."""
+    values, run = world.values, world.values["run_id"]
+    for name, arguments in page_routes():
+        path = reverse(name, kwargs={argument: values[argument] for argument in arguments})
+        query = {"runs": [run] if name == "organise_runs" else world.compared, "id": "q1"}
+        yield name, "GET", path, query
+        yield name, "POST", f"{path}?id=q1", query | {"action": "pin"}
+    for name, method, path, is_form in api_routes():
+        body = {"action": "pin", "runs": [run]} if name == "api:act_on_runs" else {}
+        body = {"slug": "new", "name": "New"} if name == "api:create_task" else body
+        if is_form:
+            body = {"slug": "new", "mode": "merge", "file": None, "judgments": None}
+        yield name, method, path.format(**values), {"runs": world.compared, "id": "q1"} if method == "GET" else body
+
+
+def send(client, method, path, data, **headers):
+    with undone():
+        if method == "GET":
+            response = client.get(path, data, headers=headers)
+        elif path.startswith("/api/") and "file" not in data:
+            response = client.generic(method, path, json.dumps(data), "application/json")
+        else:
+            response = client.post(path, {name: file("en", QRELS) if v is None else v for name, v in data.items()})
+        text = response.getvalue().decode(errors="replace")
+    refused = response.status_code in (401, 403, 404) or response.get("Location", "").startswith("/accounts/login/")
+    text = re.sub(r'(csrfmiddlewaretoken" value=")\w+', r"\1", text)
+    return SimpleNamespace(
+        status=response.status_code, refused=refused, text=text + response.get("Content-Disposition", "")
+    )
+
+
+def all_that_is_shown(world, role, extra=()):
+    """Each page in several views, as its exports, and as the fragment that it polls.
+
+    An organiser serves only to show that a test can fail, for which the plain pages are enough.
+    """
+    shown, client = {}, world.clients[role]
+    for name, method, path, query in requests(world):
+        if method == "GET" and name not in ("healthz", "readyz"):
+            plain = shown[path] = send(client, method, path, query)
+            if role not in ORGANISERS and not plain.refused and RULE_OF[name] in ("reader", "run reader"):
+                shown[path, "fragment"] = send(client, method, path, query, **{"HX-Request": "true"})
+                for view in (*VIEWS, *extra):
+                    shown[path, str(view)] = send(client, method, path, query | view)
+    return {where: found.text for where, found in shown.items()}
+
+
+def test_every_route_has_a_rule():
+    assert {name for name, *_ in (*page_routes(), *api_routes())} == set(RULE_OF)
+
+
+@pytest.mark.parametrize("mode", ["public", "private", "hidden", "blind"])
+def test_each_role_reaches_what_it_should_and_no_more(build, mode):
+    world, wrong = build(mode), []
+    for name, method, path, data in requests(world):
+        for role, client in world.clients.items():
+            answer, may = send(client, method, path, data), role in allowed(RULE_OF[name], mode)
+            is_broken = may and method == "GET" and answer.status != 200 and name != "readyz"  # No worker runs here.
+            if answer.status != 405 and (answer.refused == may or is_broken):
+                wrong.append((role, method, path, answer.status))
+    assert not wrong, "\n".join(map(str, wrong))
+    assert {role for role, client in world.clients.items() if client.get("/admin/").status_code == 200} == {"admin"}
+
+
+def test_nothing_of_hidden_judgments_reaches_anyone_but_the_organisers(build):
+    world = build("hidden", SECRETS)
+    scored_run(world.clients["owner"], trec_run(q9="a"))
+    digests = [version.sha256[:12] for version in world.dataset.versions.all()]
+    # Ids, digests, and the numbers of queries and of judgments.
+    telling = re.compile("|".join(["SECRET", *digests, r"(?<![\w.:-])1,?2(3[234]|4[01])(?![\w.-])"]))
+
+    def leaks(role):
+        shown = all_that_is_shown(world, role, [{"baseline": world.compared[0]}])
+        return {where: found[0] for where, text in shown.items() if (found := telling.search(text))}
+
+    assert len(leaks("organiser")) > 20
+    assert [leaks(role) for role in ("visitor", "owner")] == [{}, {}]
+
+
+@pytest.mark.parametrize("role", ["visitor", "owner", "organiser"])
+def test_nothing_that_is_shown_depends_on_what_a_blind_phase_holds(build, role):
+    world = build("blind")
+    before, rival = all_that_is_shown(world, role), world.clients["rival"]
+    for scoring in Scoring.objects.filter(run__phase=world.phase):
+        scoring.means = {metric: [0.987] * len(levels) for metric, levels in scoring.means.items()}
+        scoring.save()
+    for system in ("sharp", "ours"):
+        submit(rival, {"en": RUNS["broad"], "de": RUNS["broad"]}, system)
+    scored_run(rival, "refused")
+    send_run(rival, RUNS["poor"], "still queued")
+    Run.objects.filter(phase=world.phase, owner__username="rival").update(params={"k1": 1}, tags=["new"])
+    changed = [where for where, text in all_that_is_shown(world, role).items() if text != before[where]]
+    assert len(changed) > 20 if role == "organiser" else changed == []

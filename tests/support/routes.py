@@ -1,0 +1,57 @@
+"""Every route of the site, with who may use it. A route that is missing here fails the walk."""
+
+from django.urls import URLResolver, get_resolver
+
+from leaderboard.api.app import api
+
+ROUTES = {
+    "anyone": "home healthz readyz api:list_tasks api:list_benchmarks",
+    "nobody": "first_admin",
+    "signed in": "profile revoke_token invitation",
+    "admin": "status new_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task",
+    "reader": """
+        task task_thresholds rules results benchmark board thresholds history dataset versions
+        api:read_task api:list_datasets api:read_dataset api:list_versions api:read_version api:list_runs api:read_board
+        api:read_standings api:read_thresholds api:read_history api:read_overall api:read_overall_thresholds
+        api:read_benchmark api:list_phases api:read_results
+    """,
+    "judgments reader": """
+        compare queries query query_scores_csv changes judge_next download_judgments
+        api:download_judgments api:read_comparison api:read_queries api:read_query api:read_changes
+        api:download_unjudged api:read_run_queries
+    """,
+    "run reader": "run api:read_run",
+    "submitter": """
+        upload_runs submit team change_team official download_texts api:upload_run api:submit api:download_texts
+    """,
+    "team": """
+        edit_run retry_run cancel_run delete_run organise_runs submission download_run api:download_run
+        api:edit_run api:delete_run api:retry_run api:cancel_run api:act_on_runs api:read_submission
+    """,
+    "organiser": """
+        edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
+        publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
+        api:upload_dataset
+        api:edit_task api:list_members api:delete_dataset api:retry_judgments api:cancel_judgments api:upload_judgments
+    """,
+}
+RULE_OF = {name: rule for rule, names in ROUTES.items() for name in names.split()}
+NOT_OURS = ("admin/", "accounts/", "api/v1/")  # Django's admin and allauth. The API is read from its own routers.
+
+
+def page_routes(patterns=None, arguments=()):
+    """The name of each, and the names of its arguments."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        names = (*arguments, *pattern.pattern.regex.groupindex)
+        if not isinstance(pattern, URLResolver):
+            yield pattern.name, names
+        elif str(pattern.pattern) not in NOT_OURS:
+            yield from page_routes(pattern.url_patterns, names)
+
+
+def api_routes():
+    """The name, method and path of each, and whether it takes a form."""
+    for path, calls in api.get_openapi_schema(path_prefix="/api/v1/")["paths"].items():
+        for method, call in calls.items():
+            name = call["operationId"].removeprefix("leaderboard_api_").partition("_")[2]
+            yield f"api:{name}", method.upper(), path, "multipart/form-data" in str(call)
