@@ -50,6 +50,7 @@ class Run:
     unpacked_runs: list[int]  # Where an archive was sent: the runs that its other files became.
     url: str
     _client: "Client" = field(repr=False, compare=False)
+    sealed: bool = False  # In a blind phase: done means valid, and there are no scores yet.
 
     def wait(self, timeout: float = 3600) -> "Run":
         """The run once it is scored. Raises `RankboardError` if it fails, or is not done in time."""
@@ -129,6 +130,23 @@ class Client:
             git_state() if git else {}
         )
         return self._run(self._upload(f"{_dataset_path(dataset)}/runs", fields, {"file": run}, progress))
+
+    def submit_archive(
+        self,
+        task: str,
+        archive: str | os.PathLike[str],
+        *,
+        system: str | None = None,
+        phase: int | None = None,
+        timeout: float = 3600,
+    ) -> tuple[list[Run], list[str]]:
+        """One archive with a file for each of a task's datasets. Returns its runs, and notes on what did not match."""
+        if not re.fullmatch(r"[\w-]+", task, re.ASCII):
+            raise RankboardError(f'Name a task by its short name, not "{task}".')
+        fields = {"system": system or ""} | ({"phase": str(phase)} if phase else {})
+        sent = self._upload(f"/tasks/{task}/submissions", fields, {"file": archive})
+        found = self._wait(f"/submissions/{sent['id']}", timeout)
+        return list(map(self.run, found["runs"].values())), found["notes"]
 
     def run(self, run_id: int, *, threshold: float | None = None) -> Run:
         return self._run(self.request("GET", f"/runs/{int(run_id)}", params={"threshold": threshold}))
@@ -225,6 +243,7 @@ class Client:
             dataset=f"{found['task']}/{found['dataset']}",
             url=f"{self.url}/runs/{found['id']}/",
             _client=self,
+            sealed=found.get("sealed", False),
         )
 
 

@@ -37,10 +37,12 @@ class Upload(models.Model):
             return Source.from_blocks(self.file_name, stream.chunks(1 << 20))
 
     def download(self) -> FileResponse:
-        stream = default_storage.open(str(self.file.name))
-        return FileResponse(
-            stream, as_attachment=True, filename=self.file_name, content_type="application/octet-stream"
-        )
+        return download(str(self.file), self.file_name)
+
+
+def download(stored: str, name: str) -> FileResponse:
+    stream = default_storage.open(stored)
+    return FileResponse(stream, as_attachment=True, filename=name, content_type="application/octet-stream")
 
 
 def local_path(file: FieldFile) -> str:

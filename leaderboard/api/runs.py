@@ -122,7 +122,7 @@ def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
 def retry_run(request: HttpRequest, run_id: int, body: Retry) -> Status[dict[str, Any]]:
     """Queues a failed run again, optionally with a choice of columns."""
     run = _to_change(request, run_id)
-    services.retry_run(run, body.chosen("run"))
+    services.retry_run(run, body.chosen("run"), request.user)
     return Status(202, _run_out(request, run))
 
 

@@ -155,7 +155,7 @@ class Overall:
         notes = [self.method(metric)]
         if metric.is_binary and (empty := [p.dataset.name for p in self.counted if p.scope.level is None]):
             notes.append(f"No document of {listing(empty)} reaches this threshold, so every system scores 0 there.")
-        title = f"{self.group or 'overall'}, by {label}"
+        title = f"{self.group or 'Overall'}, by {label}"
         return self.ranking(metric).table(title, metric.label, "dataset", filled, notes, self.scope.threshold)
 
     @property

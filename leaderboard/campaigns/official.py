@@ -22,16 +22,25 @@ def _with_status(runs: QuerySet[Run], status: str) -> QuerySet[Run]:
 
 
 def final_runs(runs: QuerySet[Run]) -> list[Run]:
-    """Of one phase's runs: each team's picks on a dataset, or else its latest valid run there.
-
-    Nothing takes the place of one that is disqualified.
-    """
-    entered: dict[tuple[int | None, int | None, int], list[Run]] = defaultdict(list)
+    """Of one phase's runs. Nothing takes the place of one that is disqualified."""
+    entered: dict[tuple[int | None, int | None], list[Run]] = defaultdict(list)
     valid = _with_status(runs, Status.DONE).filter(archived=False)
     for run in valid.select_related("system").order_by("created_at", "id"):
-        entered[run.system.owner_id, run.system.team_id, run.dataset_id].append(run)
-    chosen = (run for own in entered.values() for run in [r for r in own if r.official] or own[-1:])
-    return [run for run in chosen if not run.disqualified]
+        entered[run.system.owner_id, run.system.team_id].append(run)
+    return [run for own in entered.values() for run in _standing_for_team(own) if not run.disqualified]
+
+
+def _standing_for_team(runs: list[Run]) -> list[Run]:
+    """Its picks and, on each other dataset, the latest run of its main system, or else its latest run there.
+
+    The main system is the latest that it picked, or else the latest of those that cover the most datasets. So a last
+    upload for one dataset does not cost a team its complete entry.
+    """
+    picked = [run for run in runs if run.official]
+    coverage = Counter(system for system, _ in {(run.system_id, run.dataset_id) for run in runs})
+    main = max(reversed(picked or runs), key=lambda run: coverage[run.system_id]).system_id
+    latest = {run.dataset_id: run for run in sorted(runs, key=lambda run: run.system_id == main)}
+    return picked + [run for dataset, run in latest.items() if all(p.dataset_id != dataset for p in picked)]
 
 
 @transaction.atomic

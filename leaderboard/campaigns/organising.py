@@ -24,21 +24,26 @@ _SETTING_WORDS = {
 
 
 @transaction.atomic
-def change_settings(user: User, task: Task, settings: Mapping[str, Any]) -> None:
+def change_settings(
+    user: User, task: Task, settings: Mapping[str, Any], revealed: Collection[Dataset] | None = None
+) -> None:
+    """The judgments of `revealed` datasets are open even while the task hides the others'."""
     current = found(lock_task(task.id), "task")
     for name, value in settings.items():
         if getattr(current, name) != value:
             audit.record(user, task, _SETTING_WORDS[name][bool(value)])
     Task.objects.filter(id=task.id).update(**settings)
-
-
-@transaction.atomic
-def reveal(user: User, task: Task, open_datasets: Collection[Dataset]) -> None:
-    """While the task hides judgments, those of these datasets are open all the same."""
     for dataset in task.datasets.order_by("id"):
-        if (revealed := dataset in open_datasets) != dataset.revealed:
-            task.datasets.filter(id=dataset.id).update(revealed=revealed)
-            audit.record(user, task, f"{'Revealed' if revealed else 'Hid'} the judgments of {dataset.name}.")
+        if revealed is not None and (is_open := dataset in revealed) != dataset.revealed:
+            task.datasets.filter(id=dataset.id).update(revealed=is_open)
+            audit.record(user, task, f"{'Revealed' if is_open else 'Hid'} the judgments of {dataset.name}.")
+    for dataset in Task.objects.get(id=task.id).datasets.all():
+        for phase in dataset.phases:
+            if phase.is_sealed and phase.state != "closed" and not dataset.is_hidden:
+                raise ConflictError(
+                    f"{phase.name} is blind, so the judgments of {dataset.name} must stay hidden until it closes. "
+                    "With them, teams could work their scores out."
+                )
 
 
 def _overlap(one: Phase, other: Phase) -> bool:
@@ -49,8 +54,8 @@ def _describe(phase: Phase, datasets: Collection[Dataset]) -> str:
     closes = audit.in_utc(phase.closes_at) if phase.closes_at else "further notice"
     return (
         f"{phase.name}: from {audit.in_utc(phase.opens_at)} to {closes}, {'blind, ' * phase.blind}"
-        f"on {', '.join(dataset.name for dataset in datasets) or 'all datasets'}; quota {phase.daily_quota or 'none'} "
-        f"a day and {phase.total_quota or 'none'} in all; official runs: {phase.official_runs}"
+        f"on {', '.join(dataset.name for dataset in datasets) or 'all datasets'}; quota {phase.daily_quota or 'unlimited'} "
+        f"a day and {phase.total_quota or 'unlimited'} in all; official runs: {phase.official_runs}"
     )
 
 
@@ -75,7 +80,7 @@ def save_phase(user: User, phase: Phase, datasets: Collection[Dataset]) -> None:
     phase.save()
     phase.datasets.set(datasets)
     audit.record(user, task, f"{verb} the phase {_describe(phase, datasets)}.")
-    if phase.blind and not task.hidden_judgments:  # Or the teams could work their scores out for themselves.
+    if phase.blind and phase.state != "closed":
         change_settings(user, task, {"hidden_judgments": True})
 
 

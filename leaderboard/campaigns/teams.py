@@ -29,12 +29,14 @@ def _bring_in(users: Iterable[User], team: Team, task: Task) -> None:
             raise ConflictError(f"{user} is already in the team {other} in a task that {team} takes part in.")
         alone, now = Entrant(user=user), timezone.now()
         phases = [phase for phase in task.schedule if phase.is_open(now, alone.deadline(phase))]
+        decided = set(Entrant(team=team).runs.filter(official=True, phase__in=phases).values_list("phase", flat=True))
         for system in System.objects.filter(owner=user):
             runs = Run.objects.filter(system=system, phase__in=phases)
             submissions = Submission.objects.filter(system=system, phase__in=phases)
             if runs.exists() or submissions.exists():
                 shared = Entrant(team=team).system(system.name)
-                runs.update(system=shared, pinned=False, official=False)
+                runs.filter(phase__in=decided).update(official=False)
+                runs.update(system=shared, pinned=False)
                 submissions.update(system=shared)
 
 
@@ -97,6 +99,9 @@ def set_invitation(task: Task, team: Team, *, active: bool) -> None:
 def remove_member(actor: User, team: Team, member: User) -> None:
     """The team keeps its runs. Its link is revoked, or they could walk back in."""
     _lock_team(team)
+    has_entries = Entrant(team=team).runs.filter(phase__isnull=False, phase__published_at=None).exists()
+    if has_entries and members(team) == [member]:  # Or one person could enter team after team.
+        raise ConflictError(f"{team} has runs that await their results, so its last member cannot leave.")
     team.members.remove(member)
     team.invitations.all().delete()
     for task in team.tasks.all():

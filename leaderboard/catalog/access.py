@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.models import User, Viewer
-from leaderboard.catalog.models import Dataset, Membership, Role, Task, Texts, Uploaders, Visibility
+from leaderboard.catalog.models import Dataset, Membership, Role, Task, Uploaders, Visibility
 from leaderboard.jobs.messages import Worded, worded
 
 Stored = Sequence[Mapping[str, Any]]
@@ -72,18 +72,6 @@ def may_delete_dataset(viewer: Viewer, dataset: Dataset) -> bool:
 
 def may_read_judgments(viewer: Viewer, dataset: Dataset) -> bool:
     return not dataset.is_hidden or organises(viewer, dataset.task)
-
-
-def texts_to_download(viewer: Viewer, dataset: Dataset) -> list[Texts]:
-    """A campaign's are for its participants, from the time that a phase opens the dataset."""
-    texts, task = dataset.texts.order_by("-kind"), dataset.task
-    if may_change_dataset(viewer, dataset):
-        return list(texts)
-    has_begun = not task.schedule or any(phase.state != "upcoming" for phase in dataset.phases)
-    if not dataset.shown_key_id or (task.is_campaign and not (has_begun and may_submit(viewer, task))):
-        return []
-    # One sheet can serve as both the judgments and the texts.
-    return list(texts.exclude(sha256__in=dataset.versions.values("sha256")) if dataset.is_hidden else texts)
 
 
 def shown_errors(viewer: Viewer, dataset: Dataset, errors: Stored, *, may_mend: bool) -> list[Worded]:

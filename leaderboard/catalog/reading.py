@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.files import File
 
 import metrics.judgments
+from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.catalog.stored import judgment_arrays
@@ -66,6 +67,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     query_texts = store_queries(queries.source()) if queries else from_archive(read.query_file, store_queries)
     excerpts = _store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
     document_texts = "" if documents else from_archive(read.document_file, lambda s: _store_excerpts(s, attempt.files))
+    plain = [row.id for row in texts.values() if row.is_plain or is_plain(row)]
+    query_file = queries.source() if queries else read.query_file if query_texts else None
+    # Where the judgments are open, the archive that a corpus came in is on offer itself.
+    corpus = read.document_file if document_texts and job.dataset.is_hidden else None
 
     with attempt.finishing(
         notes,
@@ -75,7 +80,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         document_texts=document_texts or store(read.document_texts),
         reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
         summary=_summary(judgments),
+        public_queries=store_handout(query_file, read.query_texts, attempt.files),
+        public_documents=store_handout(corpus, read.document_texts, attempt.files),
     ):
+        job.dataset.texts.filter(id__in=plain).update(is_plain=True)
         if excerpts:
             job.dataset.texts.filter(kind=Texts.Kind.DOCUMENTS).update(excerpts=excerpts)
         retarget(job.dataset_id)

@@ -103,6 +103,7 @@ def add_dataset(
             for kind, fields in text_fields.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
             once.record(dataset.id)
+            audit.record(user, task, f"Added the dataset {name or slug}.")
             files.keep()
             wake_on_commit()
     return dataset

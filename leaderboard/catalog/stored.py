@@ -25,7 +25,7 @@ def scan(file: FieldFile) -> pl.LazyFrame:
     return scan_table(local_path(file))
 
 
-def _texts_file(judgments: Judgments, field: str) -> FieldFile | None:
+def texts_file(judgments: Judgments, field: str) -> FieldFile | None:
     """A version that brought no texts has those of the last one that did."""
     earlier = Judgments.objects.filter(dataset=judgments.dataset_id, version__lt=judgments.version)
     holder = judgments if getattr(judgments, field) else earlier.exclude(**{field: ""}).order_by("version").last()
@@ -33,11 +33,11 @@ def _texts_file(judgments: Judgments, field: str) -> FieldFile | None:
 
 
 def query_texts(judgments: Judgments) -> dict[str, str]:
-    file = _texts_file(judgments, "query_texts")
+    file = texts_file(judgments, "query_texts")
     return dict(scan(file).collect().iter_rows()) if file else {}
 
 
 def document_texts(judgments: Judgments, ids: Collection[str]) -> dict[str, str]:
     uploaded = Texts.objects.filter(dataset=judgments.dataset_id, kind=Texts.Kind.DOCUMENTS).first()
-    file = uploaded.excerpts if uploaded else _texts_file(judgments, "document_texts")
+    file = uploaded.excerpts if uploaded else texts_file(judgments, "document_texts")
     return dict(scan(file).filter(pl.col("id").is_in(list(ids))).collect().reverse().iter_rows()) if file else {}

@@ -3,17 +3,19 @@
 import io
 
 from django.contrib import messages
-from django.http import FileResponse, HttpRequest, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access, services
 from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
+from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import current_judgments, found, get_dataset, get_key, get_task
+from leaderboard.catalog.selectors import current_judgments, get_dataset, get_key, get_task
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
+from leaderboard.files import download
 from leaderboard.forms import upload_page, uploaded
 from metrics.measures import MEASURES
 from metrics.revisions import by_id
@@ -128,7 +130,10 @@ def download_judgments(request: HttpRequest, task: str, dataset: str, version: s
 
 def download_texts(request: HttpRequest, task: str, dataset: str, kind: str) -> FileResponse:
     current = get_dataset(request.user, task, dataset)
-    texts = found(current.texts.filter(kind=kind).first(), "file")
-    if texts not in access.texts_to_download(request.user, current):
-        access.require(request.user, False, "This file is for the task's participants, once the dataset is open.")
-    return texts.download()
+    for handout in handouts(request.user, current):
+        if handout.kind == kind:
+            return download(handout.file, handout.file_name)
+    if current.task.is_campaign:
+        refusal = "The dataset has no such file for you. A campaign's are for its participants, once it is open."
+        access.require(request.user, access.organises(request.user, current.task), refusal)
+    raise Http404("This dataset has no such file.")

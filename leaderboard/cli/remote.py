@@ -61,7 +61,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("dataset", metavar="TASK/DATASET")
+@click.argument("dataset", metavar="TASK[/DATASET]")
 @click.argument("files", metavar="RUN...", nargs=-1, required=True, type=_FILE)
 @click.option("--system", help="The system's name.  [default: each file's name]")
 @click.option(
@@ -91,7 +91,7 @@ def submit(
     token: str | None,
     **details: Any,
 ) -> None:
-    """Upload runs to a site."""
+    """Upload runs to a dataset or, to a task, archives with a file for each dataset."""
     from leaderboard.cli.offline import chosen_columns
     from leaderboard.client import RankboardError
 
@@ -102,8 +102,17 @@ def submit(
 
         print_records(would_submit(client, dataset, files, details), output_format)
         return
-    runs, failed = [_send(client, dataset, file, details) for file in files], False
-    records = []
+    runs: list[Run] = []
+    records, failed = [], False
+    for file in files:
+        try:
+            runs += _send(client, dataset, file, details)
+        except RankboardError as error:
+            if not runs:
+                raise
+            click.echo(terminal_text(f"Error: {file.name} and any after it were not sent. {error}"), err=True)
+            failed = True
+            break
     for run in runs:  # Grows by the other runs of an archive.
         try:
             run = run.wait() if wait else run
@@ -113,15 +122,29 @@ def submit(
         runs += map(client.run, run.unpacked_runs)
         for note in [*run.notes, *(f"the file is the same as that of run {other}." for other in run.same_file_as[:1])]:
             click.echo(terminal_text(f"Note: {run.system}: {note}"), err=True)
+        if run.sealed:
+            click.echo(terminal_text(f"Note: {run.system}: the phase is blind, so it shows no scores yet."), err=True)
         records.append({"run": run.id, "system": run.system, "status": run.status, **run.scores, "url": run.url})
     print_records(records, output_format)
     sys.exit(1 if failed else 0)
 
 
-def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -> "Run":
+def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -> "list[Run]":
+    if "/" not in dataset.strip("/"):
+        from leaderboard.payloads import to_json
+
+        if details["columns"]:
+            raise click.UsageError("--columns is for a run on one dataset.")
+        runs, notes = client.submit_archive(dataset.strip("/"), file, system=details["system"])
+        for note in notes:
+            click.echo(terminal_text(f"Note: {note}"), err=True)
+        if given := {name: details[name] for name in ("params", "tags", "links", "description") if details[name]}:
+            for run in runs:
+                client.request("PATCH", f"/runs/{run.id}", json=json.loads(to_json(given)))
+        return runs
     label, hidden = terminal_text(file.name), not sys.stderr.isatty()
     with click.progressbar(length=max(file.stat().st_size, 1), label=label, file=sys.stderr, hidden=hidden) as bar:
-        return client.submit(dataset, file, progress=lambda sent, _: bar.update(sent - bar.pos), **details)
+        return [client.submit(dataset, file, progress=lambda sent, _: bar.update(sent - bar.pos), **details)]
 
 
 @click.command()

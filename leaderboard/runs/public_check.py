@@ -1,7 +1,8 @@
 """Checks a run against what its team can see.
 
 Ordinary notes and refusals count over the judged queries, so a series of uploads would show which those are. Where
-the judgments are hidden, a run is therefore checked a second time, against the queries file, with no judgments at all.
+the judgments are hidden, a run is therefore checked a second time, against the queries that participants are
+given, with no judgments at all.
 """
 
 from dataclasses import replace
@@ -9,14 +10,15 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from leaderboard.catalog.models import Dataset, Texts
-from leaderboard.catalog.reading import QUERY_LENGTH
+from leaderboard.catalog import models
+from leaderboard.catalog.handouts import listed_queries
+from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.runs.access import PUBLIC
 from metrics.judging import judge
 from metrics.judgments import Judgments
 from metrics.notes import InputError, Note, note
 from metrics.ranks import JudgedRanks, JudgedRun
-from metrics.readers.texts import read_texts
+from metrics.readers.cells import clean_ids
 from metrics.runs import Run, RunRows
 
 _PUBLIC_CODES = {
@@ -28,26 +30,38 @@ _PUBLIC_CODES = {
 }
 
 
-def judge_unseen(dataset: Dataset, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int) -> JudgedRun:
+def judge_unseen(
+    version: models.Judgments, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int
+) -> JudgedRun:
     if not isinstance(run, RunRows):
         return judge(judgments, run, keep_top=keep_top)
-    listed = dataset.texts.filter(kind=Texts.Kind.QUERIES).first()
-    checked = judge(_without_grades(listed, run), run, duplicates=duplicates)
+    listed = public_query_ids(version)
+    checked = judge(_without_grades(listed, judgments, run), run, duplicates=duplicates)
     public = [Note(_PUBLIC_CODES[n.code], {**n.data, PUBLIC: True}) for n in checked.notes if n.code in _PUBLIC_CODES]
     try:
         judged = judge(judgments, run, duplicates=duplicates, keep_top=keep_top)
     except InputError as error:
-        if not listed or error.faults[0].code != "no_shared_query":
+        if listed is None or error.faults[0].code != "no_shared_query":
             raise
         judged = _all_missing(judgments, checked.rows)
     return replace(judged, notes=[*judged.notes, *public])
 
 
-def _without_grades(listed: Texts | None, run: RunRows) -> Judgments:
-    """With no queries file, the run's own queries stand in."""
-    if listed:
-        queries = pl.concat(read_texts(listed.source(), QUERY_LENGTH)).unique("id", maintain_order=True)
-        ids, names = queries["id"], queries["text"]
+def public_query_ids(version: models.Judgments) -> pl.DataFrame | None:
+    """The given queries under the keys that the judgments use, ids or texts, or None if they have none in common."""
+    listed, judged = listed_queries(version), judgment_arrays(version).query_ids.to_frame()
+    for keyed in (listed, listed.with_columns(id=clean_ids(listed["text"]))):
+        if keyed.join(judged, on="id", how="semi").height:
+            return keyed.unique("id", keep="first", maintain_order=True)
+    return None
+
+
+def _without_grades(listed: pl.DataFrame | None, judgments: Judgments, run: RunRows) -> Judgments:
+    """Where no queries are given, the run's own stand in."""
+    if listed is not None:
+        ids, names = listed["id"], None
+        if judgments.query_names is not None:  # A run may then go by the texts that the judgments have.
+            names = ids.replace_strict(judgments.query_ids, judgments.query_names, default=clean_ids(listed["text"]))
     else:
         parts = [batch["query"].unique() for batch in run.batches()]
         ids, names = pl.concat([pl.Series(dtype=pl.String), *parts]).unique().alias("id"), None

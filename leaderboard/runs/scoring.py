@@ -78,7 +78,7 @@ def _reduce(
     job: Scoring, content: object, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
 ) -> tuple[StoredRanks, JudgedRanks]:
     read = read_run(content, judgments, ReadOptions(key.rules.duplicates, columns=job.run.columns))
-    judging = partial(judge_unseen, job.run.dataset) if job.run.dataset.is_hidden else judge
+    judging = partial(judge_unseen, key.judgments) if job.run.dataset.is_hidden else judge
     judged = judging(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
     stored = StoredRanks(
         run_id=job.run_id,

@@ -90,12 +90,14 @@ def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
 
 
 @transaction.atomic
-def retry_run(run: Run, columns: Mapping[str, str] | None = None) -> None:
+def retry_run(run: Run, columns: Mapping[str, str] | None = None, actor: Viewer | None = None) -> None:
     """Queues a failed run again, optionally with another choice of columns."""
     lock_task(run.dataset.task_id)
     dataset = found(lock_dataset(run.dataset_id), "dataset")
     failed = run.scorings.filter(key__in=[dataset.shown_key_id, dataset.target_key_id], status=Status.FAILED)
-    if failed.exists():
+    if first := failed.first():
+        if first.errors[0]["code"] != "failure":  # A fault of the site can be mended after the deadline too.
+            require_unfixed(actor, run)
         readmit(run)
     if failed.update(**afresh(), priority=Priority.UPLOAD) and columns is not None:
         Run.objects.filter(id=run.id).update(columns=columns)

@@ -133,7 +133,7 @@ def retry_run(request: HttpRequest, run_id: int) -> HttpResponse:
     run = run_to_change(request.user, run_id, "have a run read again")
     form = ColumnsForm("run", run_progress(run, shown_scoring(run)).errors, run.columns, request.POST)
     if form.is_valid():
-        services.retry_run(run, form.columns)
+        services.retry_run(run, form.columns, request.user)
     return redirect(run)
 
 

@@ -25,6 +25,7 @@ from metrics.readers.text import head_text, numbered_lines
 from metrics.readers.topics import topic_records
 from metrics.readers.xlsx import sheet_as_text
 
+_TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
@@ -41,6 +42,12 @@ def read_texts(source: Source, length: int) -> Iterator[pl.DataFrame]:
         count += batch.rows.height
         limits.ROWS.check(count, table.file)
         yield batch.rows.select(id=clean_ids(batch.rows["query"]), text=shown).drop_nulls()
+
+
+def text_columns(source: Source) -> tuple[list[str], bool]:
+    """The names of its columns, and whether it has any beside the id, the title and the text."""
+    table = _table(unwrap(source))
+    return table.names, table.format != _TOPICS and len(table.names) > len(_columns(table))
 
 
 def _is_header(names: list[str]) -> bool:
@@ -70,7 +77,7 @@ def _table(content: Source | Archive) -> Table:
         return parquet_table(content)
     if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
         topics = topic_records(content)
-        return records_table(content.name, "TREC topics", lambda: topics, "topic")
+        return records_table(content.name, _TOPICS, lambda: topics, "topic")
     return _json_table(content) if is_json(content) else _text_table(content)
 
 

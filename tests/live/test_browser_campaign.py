@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 from playwright.sync_api import expect
 
-from tests.support.campaign import zipped
 from tests.support.live import LiveSite
 from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.writers import zipped
 
 PASSWORD = "an unusual phrase"
 

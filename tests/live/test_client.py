@@ -164,3 +164,14 @@ def test_archives_and_reruns_cannot_slip_past(shell, client, write):
     assert "are both run" in shell("rankboard gate --board strict/dev good good", status=1)
     [row] = client.request("GET", "/tasks/strict/datasets/dev/leaderboard?threshold=2")["rows"]
     assert (row["scores"]["map"], client.request("GET", f"/runs/{row['run']}/file")) == (1 / 3, RUNS["broad"].encode())
+
+
+def test_the_command_submits_an_archive_to_a_whole_task(site, write):
+    site.add_dataset("whole", ("q", QRELS))
+    archive = write("all.zip", zipped({"run_en.txt": RUNS["broad"], "zh.txt": ""}))
+    server = ["--url", site.url, "--token", site.api.headers["Authorization"].split()[1]]
+    [record] = json.loads(
+        site.command("submit", "whole", str(archive), "--wait", "--param", "k=1", "--format", "json", *server)
+    )
+    assert (record["system"], record["map"]) == ("all", 1)
+    assert site.api.get(f"/runs/{record['run']}").json()["params"] == {"k": 1}

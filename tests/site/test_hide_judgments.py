@@ -1,12 +1,14 @@
+import json
 import re
 
 import pytest
 
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.services import add_dataset
-from tests.support.campaign import HOUR, TASK, add_phase, client_of, scored_run
+from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 from tests.support.site import BOARD, file, make_dataset, page, rows, words, work
+from tests.support.writers import zipped
 
 LISTED = QUERIES + "q3\tunjudged\nq4\tunjudged too\n"
 
@@ -53,7 +55,7 @@ def test_without_a_queries_file_notes_cover_the_whole_run(task, admin, bob):
     make_dataset(admin, task, queries=None)
     assert "Dropped 1 repeat" in scored_run(client_of(bob), trec_run(q1="a", q9="bb"))["notes"][0]
     assert "q1" not in scored_run(client_of(bob), trec_run(q9="a"))["error"]
-    assert "no file of queries for en" in words(page(client_of(admin), f"{TASK}-/campaign/"))
+    assert "no file of queries that fits the judgments of en" in words(page(client_of(admin), f"{TASK}-/campaign/"))
 
 
 def test_a_board_has_means_alone_until_the_judgments_are_revealed(task, admin, bob):
@@ -86,12 +88,53 @@ def test_texts_are_for_participants_once_the_dataset_is_open(task, admin, bob):
     assert [client.get(url).getvalue().decode() for url in links] == [QUERIES, "a\tSQL\n"]
 
 
-def test_a_sheet_that_is_both_judgments_and_queries_stays_hidden(task, admin, bob):
-    sheet = "query_id,query,doc_id,grade\nq1,chef,a,3\n"
-    dataset = add_dataset(admin, task, slug="en", judgments=file("s.csv", sheet), queries=file("s.csv", sheet))
+SHEET = "query_id,query,doc_id,grade\nq1,chef,a,3\nq1,chef,b,0\n"
+BEIR = {
+    "qrels/test.tsv": "query-id\tcorpus-id\tscore\nq1\ta\t3\n",
+    "queries.jsonl": '{"_id": "q1", "text": "chef", "metadata": {"a": "SUPPORT"}}\n',
+    "corpus.jsonl": '{"_id": "a", "text": "cooking"}\n',
+}
+POSITIONS = '{"query_texts": ["chef"], "target_space": ["cooking"], "target_indices": [[0]]}'
+
+
+@pytest.mark.parametrize(
+    ("files", "query", "document"),
+    [
+        ({"judgments": QRELS, "queries": SHEET, "documents": SHEET}, "q1", None),
+        ({"judgments": SHEET}, "q1", None),
+        ({"judgments": zipped(BEIR)}, "q1", "a"),
+        ({"judgments": POSITIONS}, "0", "0"),
+    ],
+    ids=["a sheet as texts", "a sheet alone", "BEIR", "a ranking dataset"],
+)
+def test_texts_that_come_with_labels_are_given_out_without_them(task, admin, bob, files, query, document):
+    add_dataset(admin, task, slug="en", **{name: file(name, content) for name, content in files.items()})
     work()
-    dataset.refresh_from_db()
-    assert (bool(dataset.shown_key), client_of(bob).get(f"{BOARD}texts/queries/").status_code) == (True, 403)
+    queries, documents = (client_of(bob).get(f"{BOARD}texts/{kind}/") for kind in ("queries", "documents"))
+    assert json.loads(queries.getvalue()) == {"id": query, "text": "chef"}
+    assert (
+        json.loads(documents.getvalue()) == {"id": document, "text": "cooking"}
+        if document
+        else documents.status_code == 403
+    )
+    assert scored_run(client_of(bob), trec_run(**{query: document or "a"}))["scores"]["map"] > 0
+
+
+@pytest.mark.parametrize(("judgments", "valid"), [(QRELS, {"q1"}), (SHEET, {"q1", "chef"}), ("chef 0 a 1\n", {"chef"})])
+def test_a_run_that_could_only_score_nothing_is_not_called_valid(task, admin, bob, judgments, valid):
+    make_dataset(admin, task, judgments, queries="q1\tchef\nq2\tbaker\n")
+    runs = {key: scored_run(client_of(bob), trec_run(**{key: "a"})) for key in ("q1", "chef")}
+    assert {key for key, run in runs.items() if run["status"] == "done"} == valid
+    assert all(runs[key]["scores"]["map"] > 0 for key in valid)
+
+
+def test_judgments_stay_hidden_while_a_blind_phase_is_open(task, admin):
+    dataset, client = make_dataset(admin, task), client_of(admin)
+    phase = add_phase(task, blind=True)
+    for settings in ({}, {"hidden_judgments": "on", "revealed": dataset.id}):
+        assert "must stay hidden until it closes" in client.post(f"{TASK}-/campaign/", settings).text
+    close(phase)
+    assert client.post(f"{TASK}-/campaign/", {}).status_code == 302
 
 
 def test_the_api_creates_a_task_hidden_and_reveals_it(admin):

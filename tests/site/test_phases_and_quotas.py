@@ -9,9 +9,10 @@ from leaderboard.catalog.models import Phase, Task
 from leaderboard.catalog.services import add_judgments, save_task
 from leaderboard.runs import scoring
 from leaderboard.runs.models import Charge, Run, Scoring
-from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run, send_run, submit, zipped
+from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import BOARD, file, make_dataset, page, words, work
+from tests.support.writers import zipped
 
 GOOD, BAD = RUNS["broad"], "q1 Q0 a 1 high s\n"
 PHASE_FORM = {

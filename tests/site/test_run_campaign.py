@@ -113,7 +113,7 @@ def test_a_team_picks_its_official_runs_until_the_deadline(phase, owls, organise
     rival = list(submit(client_of(alice), both("broad"), "broad")["runs"].values())
     for wrong, why in ((picked + latest, "can have 1"), (rival, "not one of your valid runs")):
         assert why in owls.post(phase.url("official"), {"runs": wrong}, follow=True).text
-    owls.post(phase.url("official"), {"runs": picked[:1]})
+    owls.post(phase.url("official"), {"runs": [picked[0], latest[1]]})
     assert "would be incomplete" in words(page(owls, TEAM))
     owls.post(phase.url("official"), {"runs": picked})
     close(phase)
@@ -127,6 +127,31 @@ def test_a_team_picks_its_official_runs_until_the_deadline(phase, owls, organise
     assert owls.post(f"{BOARD}organise/", {"runs": picked[0], "action": "archive"}).status_code in (403, 404)
     final = page(owls, organiser.post(phase.url("publish")).url)
     assert [(row[1], row[-1]) for row in rows(final, "overall")] == [("sharp", "Owls"), ("broad", "alice")]
+
+
+def test_picks_survive_forming_a_team_and_its_last_member_stays(phase, bob):
+    client = client_of(bob)
+    picked = submit(client, both("sharp"))["runs"]["en"]
+    client.post(phase.url("official"), {"runs": picked})
+    client.post(TEAM, {"name": "Owls"})
+    run = client.get(f"/api/v1/runs/{picked}").json()
+    assert (run["team"], run["official"]) == ("Owls", True)
+    assert client.post(CHANGE_TEAM, {"action": "remove", "member": bob.id}).status_code == 409
+
+
+def test_a_cancelled_run_cannot_be_brought_back_after_the_deadline(phase, owls):
+    run = send_run(owls, RUNS["sharp"]).json()["id"]
+    owls.post(f"/runs/{run}/cancel/")
+    close(phase)
+    assert owls.post(f"/runs/{run}/retry/").status_code == 403
+
+
+def test_with_no_picks_the_latest_complete_system_counts(phase, owls, organiser):
+    for name in ("poor", "sharp"):
+        submit(owls, both(name), name)
+    scored_run(owls, RUNS["broad"], "an afterthought")
+    close(phase)
+    assert column(page(owls, organiser.post(phase.url("publish")).url), "System", "overall") == ["sharp"]
 
 
 def test_a_disqualified_run_leaves_the_boards_and_nothing_takes_its_place(phase, owls, organiser, alice, client):

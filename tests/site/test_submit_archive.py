@@ -3,9 +3,10 @@ import pytest
 from leaderboard.catalog.models import Dataset
 from leaderboard.runs.matching import match
 from leaderboard.runs.models import Run
-from tests.support.campaign import TASK, client_of, submit, zipped
+from tests.support.campaign import TASK, client_of, submit
 from tests.support.samples import RUNS
 from tests.support.site import file, make_dataset, page, rows, words, work
+from tests.support.writers import zipped
 
 
 @pytest.fixture

@@ -1,5 +1,3 @@
-import io
-import zipfile
 from datetime import timedelta
 
 from django.test import Client
@@ -7,17 +5,10 @@ from django.utils import timezone
 
 from leaderboard.accounts.services import issue_token
 from tests.support.site import file, work
+from tests.support.writers import zipped
 
 HOUR = timedelta(hours=1)
 TASK = "/tasks/skills/"
-
-
-def zipped(files):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for path, content in files.items():
-            archive.writestr(path, content)
-    return stream.getvalue()
 
 
 def client_of(user):

@@ -15,6 +15,7 @@ from leaderboard.boards.standings import Standings
 from leaderboard.boards.views.overall import overall_board
 from leaderboard.boards.views.pages import Page
 from leaderboard.catalog import access
+from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset, Judgments, Phase, Task
 from leaderboard.catalog.selectors import current_judgments, dataset_progress, get_dataset, get_task, visible_benchmarks
 from leaderboard.runs.access import visible_runs
@@ -53,7 +54,7 @@ def task(request: HttpRequest, task: str) -> HttpResponse:
 
 
 def _dataset_line(viewer: Viewer, dataset: Dataset, part: Part | None) -> dict[str, Any]:
-    texts = access.texts_to_download(viewer, dataset) if dataset.task.is_campaign else []
+    texts = handouts(viewer, dataset) if dataset.task.is_campaign else []
     line: dict[str, Any] = {"dataset": dataset, "progress": dataset_progress(dataset), "texts": texts}
     if part:
         scope = part.scope
@@ -82,7 +83,7 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "replace_url": reverse("upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}),
         "run_count": visible_runs(request.user, current).count(),
         "may_change": access.may_change_dataset(request.user, current),
-        "texts": access.texts_to_download(request.user, current),
+        "texts": handouts(request.user, current),
         "may_delete": access.may_delete_dataset(request.user, current),
     }
     return render(request, "boards/dataset.html", context)

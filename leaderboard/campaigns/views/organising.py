@@ -4,7 +4,6 @@ from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -12,15 +11,17 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_POST
 
 from leaderboard.accounts.models import User
+from leaderboard.boards.overall import ready_datasets
 from leaderboard.campaigns import organising
 from leaderboard.campaigns.archive import task_archive
 from leaderboard.campaigns.forms import DisqualifyForm, ExtensionForm, PhaseForm, SettingsForm
 from leaderboard.catalog import access, audit
-from leaderboard.catalog.models import Phase, Role, Task, Texts
+from leaderboard.catalog.models import Dataset, Phase, Role, Task
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import found, get_task
+from leaderboard.catalog.selectors import current_judgments, found, get_task
 from leaderboard.catalog.services import CAMPAIGN_SETTINGS
 from leaderboard.forms import posted
+from leaderboard.runs.public_check import public_query_ids
 from leaderboard.runs.selectors import get_run
 from metrics.conventions import check_choice
 
@@ -41,23 +42,29 @@ def campaign(request: HttpRequest, task: str) -> HttpResponse:
     user, current = organised(request, task)
     form = SettingsForm(posted(request), instance=get_task(user, task))
     if form.is_valid():
-        with transaction.atomic():
-            organising.change_settings(user, current, {name: form.cleaned_data[name] for name in CAMPAIGN_SETTINGS})
-            organising.reveal(user, current, form.cleaned_data["revealed"])
-        messages.success(request, "The campaign's settings are saved.")
-        return redirect(current.url("campaign"))
+        try:
+            settings = {name: form.cleaned_data[name] for name in CAMPAIGN_SETTINGS}
+            organising.change_settings(user, current, settings, form.cleaned_data["revealed"])
+        except ConflictError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "The campaign's settings are saved.")
+            return redirect(current.url("campaign"))
     links = {link.role: link for link in current.invitations.filter(team=None)}
-    unlisted = current.datasets.exclude(texts__kind=Texts.Kind.QUERIES)
     context = {
         "task": current,
         "tab": "campaign",
         "form": form,
         "invitations": [(role.value, links.get(role)) for role in INVITED_ROLES],
         "teams": current.teams.prefetch_related("members").order_by("name"),
-        "without_queries": [dataset for dataset in unlisted if dataset.is_hidden],
+        "without_queries": [d for d in ready_datasets(current) if d.is_hidden and not _has_queries(d)],
         "log": current.audit_log.order_by("-id")[:5],
     }
     return render(request, "campaigns/campaign.html", context)
+
+
+def _has_queries(dataset: Dataset) -> bool:
+    return public_query_ids(current_judgments(dataset)) is not None
 
 
 def edit_phase(request: HttpRequest, task: str, phase_id: int = 0) -> HttpResponse:

@@ -180,6 +180,8 @@ class Judgments(Job, Upload):
     arrays = models.FileField(blank=True)
     query_texts = models.FileField(blank=True)
     document_texts = models.FileField(blank=True)  # Those that came in the same file or archive.
+    public_queries = models.FileField(blank=True)  # See handouts.py, for this and the next.
+    public_documents = models.FileField(blank=True)
     reading = models.JSONField(default=dict, blank=True)
     summary = models.JSONField(default=dict, blank=True)  # Counts and the grade histogram.
 
@@ -199,6 +201,7 @@ class Texts(Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="texts")
     kind = models.CharField(max_length=20, choices=Kind)
     excerpts = models.FileField(blank=True)  # For documents: as much of each as a page shows.
+    is_plain = models.BooleanField(default=False)  # Whether it was found to hold nothing that could be a label.
 
     class Meta:
         verbose_name_plural = "texts"
