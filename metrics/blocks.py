@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from metrics import limits
-from metrics.arrays import Ints
+from metrics.ahead import ahead
+from metrics.arrays import Ints, group_starts
 
 REGROUPED_BATCH_ROWS = 200_000
 UNCHECKED_ROWS = 10_000_000
@@ -68,9 +69,33 @@ def collect(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]
 
 
 def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
-    """The same rows with each query's together, in their own order. This holds the whole run in memory."""
-    rows = pl.concat(collect(batches), rechunk=True)
-    code = rows["query"].cast(pl.Enum(rows["query"].unique(maintain_order=True))).to_physical().to_numpy()
-    order = np.argsort(code, kind="stable")
-    for start in range(0, len(order), REGROUPED_BATCH_ROWS):
-        yield rows[order[start : start + REGROUPED_BATCH_ROWS]]
+    """The same rows with each query's together, in their own order. This holds the whole run in memory.
+
+    Each batch is sorted on its own and then slices of them all are merged, so that no step ranges over the whole run.
+    """
+    ids = pl.Series("query", [], pl.String)
+
+    def sorted_batches() -> Iterator[pl.DataFrame]:
+        nonlocal ids
+        for batch in ahead(batches()):
+            codes = batch["query"].cast(pl.Enum(ids), strict=False)
+            if codes.has_nulls():
+                ids = pl.concat([ids, batch["query"].filter(codes.is_null()).unique(maintain_order=True)], rechunk=True)
+                codes = batch["query"].cast(pl.Enum(ids))
+            yield _by_query(batch.with_columns(codes.to_physical().cast(pl.UInt32)))
+
+    parts = collect(sorted_batches)
+    totals = np.zeros(len(ids), np.int64)
+    for part in parts:
+        totals += np.bincount(part["query"].to_numpy(), minlength=len(ids))
+    firsts = np.flatnonzero(np.diff(group_starts(totals) // REGROUPED_BATCH_ROWS, prepend=-1))
+    cuts = [np.searchsorted(part["query"].to_numpy(), [*firsts, len(ids)]).tolist() for part in parts]
+    for at in range(len(firsts)):
+        rows = _by_query(pl.concat(part[cut[at] : cut[at + 1]] for part, cut in zip(parts, cuts, strict=True)))
+        yield rows.with_columns(ids.gather(rows["query"]))
+
+
+def _by_query(rows: pl.DataFrame) -> pl.DataFrame:
+    codes = rows["query"].to_numpy()
+    small = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # For NumPy's radix sort.
+    return rows.rechunk()[np.argsort(small, kind="stable").astype(np.uint32)]

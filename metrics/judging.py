@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from metrics.ahead import ahead
 from metrics.arrays import Floats, Ints, group_starts, number_within
 from metrics.blocks import Block, NotGroupedError, query_blocks, regrouped
 from metrics.judging_matrix import judge_matrix
@@ -20,6 +21,7 @@ from metrics.runs import Run, RunMatrix, RunRows
 
 _SIEVE_SLOTS_PER_JUDGMENT = 32
 _MAX_SIEVE_BITS = 26
+_FEW_SHARED = 32
 
 
 def judge(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
@@ -45,9 +47,11 @@ def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: i
         return _Judge(judgments, run, duplicates, keep_top).read(regrouped(run.batches))
 
 
-def pair_hashes(query: Ints, doc: pl.Series) -> NDArray[np.uint64]:
+def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
     """Hashes only pick out rows for a closer look; ids themselves decide every match and every repeat."""
-    return doc.hash().to_numpy() + query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    hashes = np.repeat(query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), repeats)
+    hashes += doc.hash().to_numpy()
+    return hashes
 
 
 def _sort_key(rows: pl.DataFrame) -> Floats:
@@ -74,7 +78,7 @@ class _Judge:
         self.ordered_by = "score"
 
     def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
-        for block in query_blocks(batches, self.run.file):
+        for block in query_blocks(ahead(batches), self.run.file):
             self._add(block)
         if not self.row_count:
             raise refusal("empty", file=self.run.file)
@@ -98,10 +102,10 @@ class _Judge:
             self._rank(rows, position["position"].drop_nulls().cast(pl.Int64).to_numpy(), lengths)
 
     def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
-        group = np.repeat(np.arange(len(lengths)), lengths)
-        doc = rows["doc"].rechunk()
-        order = Order(group, _sort_key(rows), -doc.cast(pl.Int64) if self.run.ties_by_column else doc)
-        hashes = pair_hashes(np.repeat(queries, lengths), doc)
+        group = np.repeat(np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))), lengths)
+        doc = rows["doc"]
+        order = Order(group, _sort_key(rows))
+        hashes = pair_hashes(queries, doc, lengths)
         if not distinct and _has_equal(hashes):
             self._rank_without_repeats(rows if order.rows is None else rows[order.rows], queries, group)
             return
@@ -113,7 +117,12 @@ class _Judge:
             found = doc.gather(order.source_rows(places))
             return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
 
-        maybe_judged = self.sieve[(hashes >> self.sieve_shift).view(np.int64)]
+        maybe_judged = self.sieve.take((hashes >> self.sieve_shift).view(np.int64))
+        has_score = "score" in rows.columns
+        if has_score and "rank" in rows.columns:
+            self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
+        is_top = number_within(group) <= self.keep_top if self.keep_top else None
+        order.break_ties(-doc.cast(pl.Int64) if self.run.ties_by_column else doc, maybe_judged, is_top)
         candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
         in_block = np.zeros(self.judgments.query_count, np.bool_)
         in_block[queries] = True
@@ -121,14 +130,11 @@ class _Judge:
         self.found.append(candidates.join(judged, on=["query", "doc"]).drop("doc"))
         self.returned[queries] = lengths
 
-        has_score = "score" in rows.columns
         self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
         self.sample_docs = self.sample_docs or doc.head(SAMPLE_SIZE).to_list()
-        if has_score and "rank" in rows.columns:
-            self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
-        if self.keep_top:
-            places = np.flatnonzero(number_within(group) <= self.keep_top)
+        if is_top is not None:
+            places = np.flatnonzero(is_top)
             score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
             self.top.append(results(places).with_columns(score=score))
 
@@ -162,5 +168,10 @@ class _Judge:
 
 
 def _has_equal(hashes: NDArray[np.uint64]) -> bool:
-    ordered = np.sort(hashes)
-    return bool((ordered[1:] == ordered[:-1]).any())
+    """Half of each hash sorts twice as fast, and leaves only a few to compare whole."""
+    halves = hashes.astype(np.uint32)
+    ordered = np.sort(halves)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    if 0 < len(shared) <= _FEW_SHARED:
+        hashes = hashes[np.logical_or.reduce([halves == half for half in shared])]
+    return bool(len(shared)) and not np.diff(np.sort(hashes)).all()

@@ -6,7 +6,7 @@ import polars as pl
 from metrics.arrays import Floats, Ints, number_within
 from metrics.judgments import Judgments, MatrixLayout
 from metrics.notes import note, refusal
-from metrics.order import TIES_BY_COLUMN, matrix_ranks, tie_note
+from metrics.order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
 from metrics.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
 from metrics.runs import RunMatrix
 
@@ -46,7 +46,7 @@ def judge_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
             raise refusal("matrix_nan", file=run.file, row=int(row), column=int(col))
         entries = slice(*np.searchsorted(judgments.query, [start, start + step]))
         rank[entries] = matrix_ranks(scores, ascending, judgments.query[entries] - start, column[entries])
-        tied += _count_tied(ascending)
+        tied += count_tied(ascending[:, 1:] == ascending[:, :-1])
         if keep_top:
             top.append(_top_results(scores, ascending, min(keep_top, width), start, layout.columns))
 
@@ -55,12 +55,6 @@ def judge_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
         notes.append(tie_note(tied, height * width, "score", TIES_BY_COLUMN))
     ranks = JudgedRanks.arrange(judgments.query, rank, judgments.grade, np.full(height, width))
     return JudgedRun(ranks, notes, height * width, pl.concat(top))
-
-
-def _count_tied(ascending: Floats) -> int:
-    equal = ascending[:, 1:] == ascending[:, :-1]
-    pairs = int(np.count_nonzero(equal))
-    return pairs and 2 * pairs - int(np.count_nonzero(equal[:, 1:] & equal[:, :-1]))
 
 
 def _top_results(scores: Floats, ascending: Floats, count: int, first_query: int, columns: Ints) -> pl.DataFrame:

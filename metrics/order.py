@@ -6,6 +6,7 @@ the lower column wins.
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from metrics.arrays import Floats, Ints, Mask
 from metrics.notes import Note, note
@@ -19,38 +20,51 @@ def tie_note(count: int, total: int, by: str, rule: str) -> Note:
     return note("tied_scores", count=count, share=share, by=by, rule=rule)
 
 
+def count_tied(ties_next: Mask) -> int:
+    """How many items have an equal neighbour, given which of them equal the next along the last axis."""
+    pairs = int(np.count_nonzero(ties_next))
+    return pairs and 2 * pairs - int(np.count_nonzero(ties_next[..., 1:] & ties_next[..., :-1]))
+
+
 class Order:
     """Orders rows that are grouped by query. Runs mostly come in order already, so only what is not gets sorted."""
 
-    def __init__(self, group: Ints, score: Floats, doc: pl.Series) -> None:
+    def __init__(self, group: NDArray[np.integer], score: Floats) -> None:
         self.same_query: Mask = group[1:] == group[:-1]
         self.rows: Ints | None = None  # None while the order is the file's own.
         if (self.same_query & (score[1:] > score[:-1])).any():
             by_score = np.argsort(-score)
-            # NumPy's stable sort is a radix sort on small integers.
-            small_group = group.astype(np.min_scalar_type(group[-1]))
-            self.rows = by_score[np.argsort(small_group[by_score], kind="stable")]
+            # NumPy's stable sort is a radix sort on small integers, which is how groups come.
+            self.rows = by_score[np.argsort(group[by_score], kind="stable")]
             score = score[self.rows]
         self.ties_next: Mask = self.same_query & (score[1:] == score[:-1])
-        self.tied_count = self._break_ties(doc) if self.ties_next.any() else 0
+        self.tied_count = count_tied(self.ties_next)
 
     def source_rows(self, places: Ints) -> Ints:
         return places if self.rows is None else self.rows[places]
 
-    def _break_ties(self, doc: pl.Series) -> int:
+    def break_ties(self, doc: pl.Series, wanted_rows: Mask, wanted_places: Mask | None) -> None:
+        """Only those that hold a wanted row or place, since the order within any other changes nothing."""
+        if not self.tied_count:
+            return
         follows_tie = np.concatenate([[False], self.ties_next])
         tied = np.flatnonzero(follows_tie | np.concatenate([self.ties_next, [False]]))
-        rows = self.source_rows(tied)
-        ties = pl.DataFrame({"tie": np.cumsum(~follows_tie[tied]), "doc": doc.gather(rows), "row": rows})
+        tie, is_wanted = np.cumsum(~follows_tie[tied]), wanted_rows[self.source_rows(tied)]
+        matters = np.zeros(tie[-1] + 1, np.bool_)
+        matters[tie[is_wanted if wanted_places is None else is_wanted | wanted_places[tied]]] = True
+        kept = np.flatnonzero(matters[tie])
+        if not len(kept):
+            return
+        rows = self.source_rows(tied[kept])
+        ties = pl.DataFrame({"tie": tie[kept], "doc": doc.gather(rows), "row": rows})
         if self.rows is None:
             self.rows = np.arange(len(doc))
-        self.rows[tied] = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
-        return len(tied)
+        self.rows[tied[kept]] = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
 
     def contradicted_by(self, rank: Floats) -> Ints:
         """Places whose stated rank is better than that of a document with a strictly higher score."""
         rank = rank if self.rows is None else rank[self.rows]
-        if not (self.same_query & ~self.ties_next & (rank[1:] < rank[:-1])).any() and not self.tied_count:
+        if not (self.same_query & ~(rank[1:] >= rank[:-1])).any():
             return np.empty(0, np.int64)
         starts = np.flatnonzero(np.concatenate([[True], ~self.ties_next]))
         worst, best = np.fmax.reduceat(rank, starts), np.fmin.reduceat(rank, starts)

@@ -54,8 +54,9 @@ def _describe(phase: Phase, datasets: Collection[Dataset]) -> str:
     closes = audit.in_utc(phase.closes_at) if phase.closes_at else "further notice"
     return (
         f"{phase.name}: from {audit.in_utc(phase.opens_at)} to {closes}, {'blind, ' * phase.blind}"
-        f"on {', '.join(dataset.name for dataset in datasets) or 'all datasets'}; quota {phase.daily_quota or 'unlimited'} "
-        f"a day and {phase.total_quota or 'unlimited'} in all; official runs: {phase.official_runs}"
+        f"on {', '.join(dataset.name for dataset in datasets) or 'all datasets'}; "
+        f"quota {phase.daily_quota or 'unlimited'} a day and {phase.total_quota or 'unlimited'} in all; "
+        f"official runs: {phase.official_runs}"
     )
 
 

@@ -26,6 +26,7 @@ from leaderboard.cli.output import print_records, print_scores
 @click.option("--per-query", is_flag=True, help="Give each query's value in place of the mean.")
 @options.output
 @options.refusing
+@options.brisk
 def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
     """Score runs against judgments. Notes go to standard error.
 
@@ -46,6 +47,7 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.columns
 @options.output
 @options.refusing
+@options.brisk
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
     """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs."""
     from leaderboard.cli.differences import against_baseline

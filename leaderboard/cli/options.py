@@ -1,6 +1,10 @@
 """Options that several commands share."""
 
+import atexit
 import functools
+import gc
+import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -37,6 +41,20 @@ server = _together(
 output = click.option(
     "--format", "output_format", type=click.Choice(["table", "json", "csv"]), default="table", show_default=True
 )
+
+
+def brisk(command: Command) -> Command:
+    """For a command that scores files and ends, of which start-up and shut-down are a good part."""
+
+    @functools.wraps(command)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if "numpy" not in sys.modules:  # Otherwise the process is some other program's.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
+            gc.disable()  # Imports make many objects, and scoring makes few.
+            atexit.register(gc.freeze)  # Or the interpreter would collect them all once more as it ends.
+        return command(*args, **kwargs)
+
+    return run
 
 
 def refusing(command: Command) -> Command:

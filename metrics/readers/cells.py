@@ -1,5 +1,6 @@
 """Turns a table's cells into ids and numbers, and words the faults among them."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import polars as pl
@@ -56,6 +57,8 @@ def checked_batches(table: Table, columns: Columns) -> Iterator[Batch]:
                 table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
         for role in (role for role in ("rank", "score") if role in columns):
             values = rows[role]
+            if values.dtype == pl.Float64 and not values.has_nulls() and math.isfinite(values.sum()):
+                continue
             if values.dtype == pl.String:
                 values, unclear = parse_numbers(values, decimal_comma=table.decimal_comma, ranks=role == "rank")
                 faults += _faults(table, rows, unclear, "unclear_number", role)

@@ -10,7 +10,7 @@ from metrics.readers.aliases import is_value
 from metrics.readers.regular import parse_regular
 from metrics.readers.source import Source
 from metrics.readers.table import Batch, Columns, Table, batch_of, numbered_names, sample_of
-from metrics.readers.text import Chunk, chunks
+from metrics.readers.text import HEAD_BYTES, Chunk, chunks
 
 SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "columns parted by |"}
 
@@ -117,7 +117,7 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
         if reader.commented:
             table.add_note(note("commented_rows", count=len(reader.commented), first=reader.commented[0]))
 
-    stream = chunks(source, first_line)
+    stream = chunks(source, first_line, HEAD_BYTES)
     reader = _Rows(source.name, stream, separator, width, header)
     sample = sample_of((row for chunk in stream for _, row in reader.of(chunk)), lambda row: sum(map(len, row)))
     table = Table(

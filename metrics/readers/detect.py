@@ -19,6 +19,7 @@ from metrics.readers.json_text import load_json
 from metrics.readers.layout import text_table
 from metrics.readers.list_cells import with_lists
 from metrics.readers.matrix import NPY_MAGIC, as_matrix, read_npy
+from metrics.readers.nested_scores import nested_scores
 from metrics.readers.options import choose_part
 from metrics.readers.parquet import is_parquet, parquet_table
 from metrics.readers.source import Source
@@ -89,4 +90,4 @@ def _detect_file(source: Source, part: str | None) -> Content:
         return with_lists(text_table(source))
     if is_json_lines(source):
         return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
-    return interpret(load_json(source), source.name, part)
+    return nested_scores(source) or interpret(load_json(source), source.name, part)

@@ -13,7 +13,7 @@ from metrics.readers.delimited import SEPARATORS, cells, delimited_table
 from metrics.readers.headers import has_row_names, is_placeholder, is_unknown_header, names_only_columns
 from metrics.readers.source import Source
 from metrics.readers.table import Table, sample_of
-from metrics.readers.text import chunks
+from metrics.readers.text import HEAD_BYTES, chunks
 
 TITLE_LINES = 30
 WHITE_SPACE = " "
@@ -34,8 +34,8 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def first_lines(source: Source) -> list[Line]:
-    filled = (chunk for chunk in chunks(source) if chunk.data.strip(b" \t,;\n"))
-    numbered = (line for chunk in filled for line in enumerate(chunk.lines(), chunk.first_line))
+    filled = (chunk for chunk in chunks(source, size=HEAD_BYTES) if chunk.data.lstrip(b" \t,;\n"))
+    numbered = (line for chunk in filled for line in chunk.numbered())
     lines = sample_of((line for line in numbered if line[1].strip(" \t,;")), lambda line: len(line[1]))
     if not lines:
         raise refusal("empty", file=source.name)

@@ -16,7 +16,8 @@ from metrics.readers.table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, Table
 
 Record = tuple[int, Mapping[Any, Any]]  # With its line or row number.
 
-_HEAD_RECORDS = SAMPLE_ROWS // 10
+SAMPLED_ITEMS = 10  # Of each record's list.
+HEAD_RECORDS = SAMPLE_ROWS // SAMPLED_ITEMS
 
 
 def _series(values: list[Any], role: str) -> pl.Series:
@@ -40,7 +41,7 @@ def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
 
 def _head(records: Iterator[Record]) -> list[Mapping[Any, Any]]:
     """The first records. If they have no grade, score or rank, then also later ones that bring a new key."""
-    head = [record for _, record in islice(records, _HEAD_RECORDS)]
+    head = [record for _, record in islice(records, HEAD_RECORDS)]
     seen = {key for record in head for key, cell in flattened(record).items() if _holds(cell)}
     names = column_names(list({key for record in head for key in flattened(record)}))
     if any(map(is_value_name, seen)) or not aliases.is_header(names):  # The latter holds texts.
@@ -50,7 +51,7 @@ def _head(records: Iterator[Record]) -> list[Mapping[Any, Any]]:
         if not flat.keys() <= seen and (new := {key for key, cell in flat.items() if _holds(cell)} - seen):
             seen |= new
             head.append(record)
-            if len(head) == 2 * _HEAD_RECORDS or any(map(is_value_name, new)):
+            if len(head) == 2 * HEAD_RECORDS or any(map(is_value_name, new)):
                 break
     return head
 
@@ -86,7 +87,7 @@ def _holds(cell: Any) -> bool:
 
 def _sample_rows(cells: list[Any]) -> Iterator[list[str]]:
     longest = max((len(cell) for cell in cells if isinstance(cell, list)), default=1)
-    for at in range(max(1, min(longest, 10))):
+    for at in range(max(1, min(longest, SAMPLED_ITEMS))):
         picked = ((cell[at] if at < len(cell) else None) if isinstance(cell, list) else cell for cell in cells)
         yield [as_text(cell) for cell in picked]
 

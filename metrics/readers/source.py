@@ -14,8 +14,8 @@ from typing import IO, Any
 from metrics import limits
 from metrics.notes import refusal
 
-BLOCK_BYTES = 4 << 20
-_BLOCKS_PER_LOOK = 8
+BLOCK_BYTES = 8 << 20
+_BYTES_PER_LOOK = 32 << 20
 
 
 def _is_repetitive(block: bytes) -> bool:
@@ -66,18 +66,18 @@ class Source:
         with self.open() as stream:
             return bytes(stream.read(size))
 
-    def blocks(self) -> Iterator[bytes]:
+    def blocks(self, size: int = 0) -> Iterator[bytes]:
         """Content as repetitive as a bomb's is first only measured, which takes seconds where reading takes minutes."""
-        measured = not self.packed
-        for number, block in enumerate(self._blocks(), 1):
-            if not measured and number % _BLOCKS_PER_LOOK == 0 and _is_repetitive(block):
-                measured = all(self._blocks())
+        measured, size = not self.packed, min(size or BLOCK_BYTES, BLOCK_BYTES)
+        for number, block in enumerate(self._blocks(size), 1):
+            if not measured and number * size % _BYTES_PER_LOOK < size and _is_repetitive(block):
+                measured = all(self._blocks(BLOCK_BYTES))
             yield block
 
-    def _blocks(self) -> Iterator[bytes]:
+    def _blocks(self, size: int) -> Iterator[bytes]:
         total = 0
         with self.open() as stream:
-            while block := stream.read(BLOCK_BYTES):
+            while block := stream.read(size):
                 total += len(block)
                 if self.packed:
                     limits.UNPACKED_BYTES.check(total, self.name)

@@ -1,6 +1,7 @@
 """Any text file as UTF-8 with \\n line ends, in chunks of whole lines."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from metrics import limits
+from metrics.arrays import Ints
 from metrics.notes import refusal
 from metrics.readers.source import Source
 
 HEAD_BYTES = 256 << 10
+_CACHED_BYTES = 1 << 20
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -31,6 +34,10 @@ class Chunk(NamedTuple):
     def lines(self) -> list[str]:
         return self.data.decode().split("\n")[:-1]
 
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Line by line, for a caller who may want only the first few."""
+        return enumerate((line[:-1].decode() for line in io.BytesIO(self.data)), self.first_line)
+
 
 def _wide_encoding(head: bytes) -> str | None:
     for mark, encoding in _MARKS:
@@ -48,14 +55,14 @@ def head_text(source: Source) -> str:
     return head.decode(_wide_encoding(head) or "utf-8", "replace").lstrip("\ufeff")
 
 
-def narrow_blocks(source: Source) -> Iterator[bytes]:
+def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
     """The file's blocks, with UTF-16 and UTF-32 turned into UTF-8."""
     encoding = _wide_encoding(source.head(200))
     if encoding is None:
-        yield from source.blocks()
+        yield from source.blocks(size)
         return
     try:
-        yield from (text.encode() for text in codecs.iterdecode(source.blocks(), encoding))
+        yield from (text.encode() for text in codecs.iterdecode(source.blocks(size), encoding))
     except UnicodeError:
         raise refusal("damaged", file=source.name, kind=encoding[:6].upper()) from None
 
@@ -103,35 +110,48 @@ def _is_utf8(line: bytes) -> bool:
     return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
 
 
-def chunks(source: Source, first_line: int = 1) -> Iterator[Chunk]:
+def _survey(data: bytes) -> tuple[int, int, int]:
+    """The number of lines, and the lowest and highest byte. In slices, so that memory is gone through only once."""
+    everything, count, lowest, highest = np.frombuffer(data, np.uint8), 0, 255, 0
+    for start in range(0, len(data), _CACHED_BYTES):
+        part = everything[start : start + _CACHED_BYTES]
+        count += int(np.count_nonzero(part == ord("\n")))
+        lowest, highest = min(lowest, int(part.min())), max(highest, int(part.max()))
+    return count, lowest, highest
+
+
+def _line_ends(data: bytes) -> Ints:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+
+
+def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk]:
     decoder, line = Decoder(source.name), 1
-    for data in _whole_lines(source):
+    for data in _whole_lines(source, size):
         if data is None:
             raise limits.LINE_BYTES.refusal(source.name, f"line {line}")
-        if b"\0" in data:
+        count, lowest, highest = _survey(data)
+        if lowest == 0:
             at = line + data.count(b"\n", 0, data.index(b"\0"))
             raise refusal("not_text", file=source.name, at=f"line {at}")
-        is_ascii = data.isascii()
+        is_ascii = highest < 128
         utf8 = data if is_ascii else decoder.to_utf8(data, line)
-        is_end = np.frombuffer(utf8, np.uint8) == ord("\n")
         if len(utf8) > limits.LINE_BYTES.value:
-            too_long = np.diff(np.flatnonzero(is_end), prepend=-1) - 1 > limits.LINE_BYTES.value
+            too_long = np.diff(_line_ends(utf8), prepend=-1) - 1 > limits.LINE_BYTES.value
             if too_long.any():
                 raise limits.LINE_BYTES.refusal(source.name, f"line {line + int(too_long.argmax())}")
-        count = int(np.count_nonzero(is_end))
         skipped = max(first_line - line, 0)
         if skipped < count:
-            start = int(np.flatnonzero(is_end)[skipped - 1]) + 1 if skipped else 0
+            start = int(_line_ends(utf8)[skipped - 1]) + 1 if skipped else 0
             yield Chunk(utf8[start:], line + skipped, count - skipped, is_ascii)
         line += count
         # Blank lines are not rows, yet a file of nothing else must not be read for minutes.
         limits.ROWS.check(line // 2 - 100, source.name)
 
 
-def _whole_lines(source: Source) -> Iterator[bytes | None]:
+def _whole_lines(source: Source, size: int) -> Iterator[bytes | None]:
     """None stands for a line past the limit, which is never held whole."""
     rest = b""
-    for block in narrow_blocks(source):
+    for block in narrow_blocks(source, size):
         # A final \r may be half of a \r\n, so it waits for the next block.
         end = (block.rfind(b"\n") + 1) or (block.rfind(b"\r", 0, -1) + 1)
         if end:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from metrics.ahead import ahead
 from metrics.notes import SAMPLE_SIZE, InputError, note
 from metrics.readers.regular import parse_regular
 from metrics.readers.source import Source
@@ -12,12 +13,13 @@ from metrics.readers.table import Batch, Columns, Table, numbered_names
 from metrics.readers.text import Chunk, chunks
 
 _FIELD = r"[^ \t]+"
+_find_fields = re.compile(_FIELD).findall
 
 
 def fields(line: str, width: int | None = None) -> list[str]:
     """Tabs alone part the fields where that gives the right number, so that such a file's ids may hold spaces."""
     by_tab = line.split("\t")
-    return [cell.strip() for cell in by_tab] if len(by_tab) == width else re.findall(_FIELD, line)
+    return [cell.strip() for cell in by_tab] if len(by_tab) == width else _find_fields(line)
 
 
 def is_comment(line: str) -> bool:
@@ -29,7 +31,7 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
 
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
-        for chunk in chunks(source, first_line):
+        for chunk in ahead(chunks(source, first_line)):
             has_tabs = b"\t" in chunk.data
             regular = None
             if not (has_tabs and b" " in chunk.data):

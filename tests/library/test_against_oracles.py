@@ -79,7 +79,7 @@ def test_line_order_batch_size_repeats_and_hash_collisions_change_nothing(collec
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "BLOCK_BYTES", block_bytes)
         if collide:
-            patch.setattr(judging, "pair_hashes", lambda query, doc: np.zeros(len(doc), np.uint64))
+            patch.setattr(judging, "pair_hashes", lambda query, doc, repeats=1: np.zeros(len(doc), np.uint64))
         assert_as_defined(evaluate(qrels, Source.from_bytes("run", text.encode()), ALL), qrels, run)
 
 
