@@ -4,7 +4,7 @@ RUNTIME := .venv/installed
 INSTALLED := .venv/installed-dev
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test test-faults lint pins
+.PHONY: run test test-faults lint bench pins
 
 run: $(RUNTIME)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
@@ -24,6 +24,12 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# Measures an installed copy, with its bytecode compiled. The peers have an environment of their own.
+bench:
+	$(PYTHON) -m venv .venv/bench && .venv/bench/bin/pip install --quiet --constraint constraints.txt '.[dev]'
+	$(PYTHON) -m venv .venv/peers && .venv/peers/bin/pip install --quiet --requirement benchmarks/peers.txt
+	.venv/bench/bin/python -m benchmarks --peers .venv/peers/bin/python $(ARGS)
 
 # Writes the versions that are installed now as the pinned ones.
 pins:

@@ -1,7 +1,8 @@
 """Judgments as arrays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import polars as pl
@@ -74,7 +75,8 @@ class Judgments:
     def effective_threshold(self, threshold: float) -> float:
         return threshold if self.graded else 1.0
 
-    def positives(self, threshold: float) -> Ints:
-        """R for each query."""
-        relevant = self.grade >= self.effective_threshold(threshold)
-        return np.bincount(self.query[relevant], minlength=self.query_count)
+    @cached_property
+    def positives(self) -> Callable[[float], Ints]:
+        """From a threshold, R for each query. Every run asks for the same few."""
+        query, grade, count, graded = self.query, self.grade, self.query_count, self.graded
+        return lru_cache(32)(lambda least: np.bincount(query[grade >= (least if graded else 1)], minlength=count))

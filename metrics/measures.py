@@ -37,8 +37,9 @@ class Outcome:
         self.gain = gain
         self.threshold = judgments.effective_threshold(threshold)
         self.is_hit: Mask = ranks.grade >= self.threshold
-        self.hit_query: Ints = ranks.query[self.is_hit]
-        self.hit_rank: Ints = ranks.rank[self.is_hit]
+        hits = np.flatnonzero(self.is_hit)  # Several times faster to index by than a mask.
+        self.hit_query: Ints = ranks.query[hits]
+        self.hit_rank: Ints = ranks.rank[hits]
 
     @cached_property
     def positives(self) -> Ints:
@@ -56,7 +57,7 @@ class Outcome:
 
     def dcg(self, query: Ints, rank: Ints, grade: Floats, k: float) -> Floats:
         """DCG in units of each query's best gain, which cancel in nDCG and keep any grade from overflowing."""
-        counted = (rank <= k) & (grade > 0)
+        counted = np.flatnonzero((rank <= k) & (grade > 0))
         query, rank, grade = query[counted], rank[counted], grade[counted]
         best = self.judgments.best_grade[query]
         linear = self.gain == "linear"
@@ -115,7 +116,8 @@ def average_precision(run: Outcome, k: float) -> Floats:
 @measure("mrr", "MRR", Kind.BINARY, Cutoff.OPTIONAL, "rr", "recip_rank", "reciprocal_rank", "mrr_cut")
 def reciprocal_rank(run: Outcome, k: float) -> Floats:
     """1 / the rank of the first relevant result, or 0 if there is none."""
-    return run.total(run.hit_query, ((run.hit_number == 1) & (run.hit_rank <= k)) / run.hit_rank)
+    first = np.flatnonzero(run.hit_number == 1)
+    return run.total(run.hit_query[first], (run.hit_rank[first] <= k) / run.hit_rank[first])
 
 
 @measure("recall", "Recall", Kind.BINARY, Cutoff.REQUIRED, "r")

@@ -31,7 +31,7 @@ class JudgedRanks:
 
     def cut(self, depth: int) -> "JudgedRanks":
         """The same run, had it stopped at this depth."""
-        kept = self.rank <= depth
+        kept = np.flatnonzero(self.rank <= depth)
         return JudgedRanks(self.query[kept], self.rank[kept], self.grade[kept], np.minimum(self.returned, depth))
 
 

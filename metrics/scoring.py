@@ -42,7 +42,7 @@ def _per_query(metric: Metric, outcome: Outcome, conventions: Conventions) -> Fl
 
 def mean(values: Floats) -> float:
     counted = values[~np.isnan(values)]
-    return float(counted.mean()) if len(counted) else 0.0
+    return float(counted.sum() / len(counted)) if len(counted) else 0.0
 
 
 def convention_notes(

@@ -7,10 +7,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit  # scipy.stats takes over a second to import.
 
 from metrics.arrays import Floats, Ints, Mask
-from metrics.standing import settled
+from metrics.standing import places
 
 ALPHA = 0.05
 PERMUTATIONS = 10_000
@@ -126,13 +127,21 @@ def separable(p: Floats, runs: int) -> Mask:
 
 def kendall_tau(scores: Floats) -> Floats:
     """Tau-b between each two rows of an orders x runs array. NaN for a row in which all runs are equal."""
-    level = settled(scores)
-    orders, runs = level.shape
+    orders, runs = scores.shape
+    place = np.array([places(row) for row in scores], np.min_scalar_type(runs)).reshape(orders, runs)
     agreement = np.zeros((orders, orders))
-    step = max(1, 200_000 // max(runs, 1))
+    step = max(1, 1_000_000 // max(runs, 1))
     for start in range(0, runs, step):
-        some, every = level[:, start : start + step, None], level[:, None, :]
-        signs = ((some > every).view(np.int8) - (some < every).view(np.int8)).reshape(orders, -1).astype(np.float32)
-        agreement += signs @ signs.T
+        # A bit for each pair of runs, so that two orders are compared 64 pairs at a time.
+        some, every = place[:, start : start + step, None], place[:, None, :]
+        above, below = _packed(some > every), _packed(some < every)
+        for at, bits in enumerate(above):
+            agreement[at] += np.bitwise_count(above & bits).sum(axis=1)
+            agreement[at] -= np.bitwise_count(below & bits).sum(axis=1)
     scale = np.sqrt(np.outer(agreement.diagonal(), agreement.diagonal()))
     return np.divide(agreement, scale, out=np.full_like(scale, np.nan), where=scale > 0)
+
+
+def _packed(flags: Mask) -> NDArray[np.uint64]:
+    bits = np.packbits(flags.reshape(len(flags), -1), axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

@@ -28,12 +28,12 @@ def movement_data(movement: Movement, highlighted: Sequence[int]) -> dict[str, A
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
     scope, (a, b) = comparison.scope, comparison.values[:2]
     ids, texts = query_ids(scope), query_texts(scope.key.judgments)
-    order = [at for at in np.argsort(b - a, kind="stable").tolist() if not np.isnan(a[at])]
+    order = np.argsort(b - a, kind="stable")[: np.count_nonzero(~np.isnan(a))].tolist()
     return {
         "metric": comparison.metric.label,
         "names": comparison.names[:2],
         "ids": [ids[at] for at in order],
-        "texts": [texts.get(ids[at], "")[:HOVER_TEXT_LENGTH] for at in order],
+        "texts": [texts.get(ids[at], "")[:HOVER_TEXT_LENGTH] for at in order] if texts else [],
         "a": np.round(a[order], 6).tolist(),
         "b": np.round(b[order], 6).tolist(),
         "url": f"{query_url(scope, comparison.metric)}{run_list(comparison.entries)}&id=",

@@ -7,18 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from leaderboard.boards.entries import Entry, mean_scores
-from leaderboard.boards.per_query import query_scores
+from leaderboard.boards.per_query import Selection, query_scores, randomised
 from leaderboard.boards.queries import query_columns, run_list
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, system_columns
 from leaderboard.boards.tables import (
     FOR_PROGRAMS,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     interval_columns,
     name_column,
     score_cells,
@@ -28,7 +28,7 @@ from leaderboard.boards.tables import (
 from leaderboard.boards.uncertainty import SIGNIFICANT, too_few_queries
 from metrics.arrays import Floats
 from metrics.names import Metric
-from metrics.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t, randomisation_p
+from metrics.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
 
 
 @dataclass(frozen=True)
@@ -80,30 +80,30 @@ class Comparison:
         gap, p, wins = "A minus B", "p-value", "Queries, for A"
         effect = "Cohen's d for paired samples: the mean difference over its standard deviation."
         filled: list[Filled] = [
-            (name_column("metric", "Metric"), cells_of(metric.label for metric in metrics)),
+            (name_column("metric", "Metric"), Cells(metric.label for metric in metrics)),
             (Column("a", "A", group="Mean", help=self.names[0]), [cells[0] for cells in means]),
             (Column("b", "B", group="Mean", help=self.names[1]), [cells[1] for cells in means]),
             (
                 Column("difference", "Difference", Style.DIFFERENCE, gap),
-                cells_of(np.concatenate([t.difference.mean for t in tests])),
+                Cells(np.concatenate([t.difference.mean for t in tests])),
             ),
             *interval_columns("difference", low, high, gap),
             (
                 Column("effect", "Effect", Style.TWO_DECIMALS, gap, effect),
-                cells_of(np.concatenate([t.effect for t in tests])),
+                Cells(np.concatenate([t.effect for t in tests])),
             ),
-            (Column("p_t", "Paired t", Style.P, p, low_first=True), cells_of(np.concatenate([t.p for t in tests]))),
+            (Column("p_t", "Paired t", Style.P, p, low_first=True), Cells(np.concatenate([t.p for t in tests]))),
             (
                 Column("p_randomisation", "Randomisation", Style.SCORE, p, low_first=True),
-                cells_of(map(randomisation_p, a, b)),
+                Cells(randomised(Selection.of(scope, pair, metric)) for metric in metrics),
             ),
             *(
-                (Column(n, n.capitalize(), Style.COUNT, wins), cells_of(int(getattr(t, n)[0]) for t in tests))
+                (Column(n, n.capitalize(), Style.COUNT, wins), Cells(int(getattr(t, n)[0]) for t in tests))
                 for n in ("wins", "ties", "losses")
             ),
         ]
         filled += [
-            (Column(f"{side}_system", side.upper(), formats=FOR_PROGRAMS), cells_of([name] * len(metrics)))
+            (Column(f"{side}_system", side.upper(), formats=FOR_PROGRAMS), Cells([name] * len(metrics)))
             for side, name in zip("ab", self.names, strict=False)
         ]
         notes = [
@@ -120,7 +120,7 @@ class Comparison:
         p = np.full((count, count), np.nan)
         p[upper] = p.T[upper] = holm(np.array([paired_t(self.values, row).p for row in self.values])[upper])
         filled: list[Filled] = [
-            (Column("number", "No.", Style.COUNT, low_first=True), cells_of(range(1, count + 1))),
+            (Column("number", "No.", Style.COUNT, low_first=True), Cells(range(1, count + 1))),
             *system_columns(self.entries),
             (Column(self.metric.name, self.metric.label), score_cells(means)),
         ]
@@ -138,7 +138,7 @@ class Comparison:
                 ),
                 (
                     Column(f"p_holm-{other.run}", f"p against {self.names[at]}", formats=FOR_PROGRAMS),
-                    cells_of(p[:, at]),
+                    Cells(p[:, at]),
                 ),
             ]
         pairs = pair_count(count)
@@ -154,8 +154,8 @@ class Comparison:
     def queries_table(self) -> Table:
         filled = query_columns(self.scope, self.metric, run_list(self.entries))
         difference = Column("difference", "A minus B", Style.DIFFERENCE, self.metric.label, low_first=True)
-        filled.append((difference, cells_of(self.values[0] - self.values[1])))
+        filled.append((difference, Cells(self.values[0] - self.values[1])))
         for at, (entry, name, values) in enumerate(zip(self.entries, self.names, self.values, strict=True)):
             label = f"{'AB'[at]}: {name}" if at < 2 else name
-            filled.append((Column(f"run-{entry.run}", label, group=self.metric.label), cells_of(values)))
+            filled.append((Column(f"run-{entry.run}", label, group=self.metric.label), Cells(values)))
         return table_of("per-query", f"{self.metric.label} on each query", filled, threshold=self.scope.threshold)

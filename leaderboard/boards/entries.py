@@ -1,12 +1,14 @@
 """The runs on a board, and those that are not on it yet."""
 
+import json
 from collections.abc import Sequence
-from datetime import datetime
-from typing import NamedTuple
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Max
-from django.db.models.functions import Coalesce
+from django.db.models import Max, TextField
+from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.scope import Means, Scope
@@ -22,6 +24,7 @@ from metrics.arrays import Floats
 from metrics.names import Metric
 
 LISTED_UNRANKED = 30
+_REMEMBERED_PARAMS = 4000  # Characters.
 
 
 class Entry(NamedTuple):
@@ -47,6 +50,17 @@ class Entry(NamedTuple):
         return f"/runs/{self.run}/{self.version}"  # reverse() would take most of a large board's time.
 
 
+def _decoded(row: tuple[Any, ...], version: str) -> Entry:
+    params, means, tags, uploaded, ran, pinned, incomplete, baseline, *names, depth, commit = row
+    created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
+    about = (pinned, created_at, depth, incomplete, json.loads(means), baseline, json.loads(tags), commit, time)
+    return Entry._make((*names, *about, flat_params(json.loads(params)), version))
+
+
+# Decoding JSON and times is most of a large board's work. The key is the row itself, so it can never be stale.
+_remembered = lru_cache(maxsize=5000)(_decoded)
+
+
 def scored_entries(
     scope: Scope, *, all_runs: bool = False, archived: bool = False, runs: Sequence[int] | None = None
 ) -> list[Entry]:
@@ -59,11 +73,13 @@ def scored_entries(
         **{f"{flags}archived": archived, "run__disqualified": ""} if runs is None else {"run__in": runs}
     )
     owner = Coalesce("run__system__team__name", "run__owner__username")
-    fields = ("run__system", "run__system__name", owner, f"{flags}pinned", "run__created_at")
+    plain = ("id", "run", "run__system", "run__system__name", owner, "depth", "run__commit")
+    coded = ("run__params", "means", "run__tags", "run__created_at", "run__ran_at")
+    rows = scorings.values_list(
+        *(Cast(field, TextField()) for field in coded), f"{flags}pinned", "incomplete", "run__baseline", *plain
+    )
     version = f"?version={scope.key.name}" if scope.pinned else ""
-    details = ("run__baseline", "run__tags", "run__commit", Coalesce("run__ran_at", "run__created_at"), "run__params")
-    rows = scorings.values_list("id", "run", *fields, "depth", "incomplete", "means", *details)
-    entries = [Entry._make((*values, flat_params(params), version)) for *values, params in rows]
+    entries = [(_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, version) for row in rows]
     if all_runs or runs is not None:
         return entries
     chosen = {entry.system_id: entry for entry in entries} | {e.system_id: e for e in entries if e.pinned}
@@ -71,7 +87,8 @@ def scored_entries(
 
 
 def mean_scores(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Floats:
-    return np.array([scope.mean(entry.means, metric) for entry in entries], np.float64)
+    name, level = metric.name, scope.level if metric.is_binary else 0
+    return np.array([0 if level is None else entry.means[name][level] for entry in entries], np.float64)
 
 
 class Unranked(NamedTuple):

@@ -1,6 +1,9 @@
 """Reads stored per-query scores."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 
 import numpy as np
 from django.http import Http404
@@ -10,18 +13,52 @@ from leaderboard.boards.scope import Scope
 from leaderboard.runs.models import QueryScores
 from metrics.arrays import Floats
 from metrics.names import Metric
+from metrics.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
 from metrics.stored import load_scores
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Names some per-query scores. Those never change once stored, so what is worked out from them can be kept."""
+
+    key_made_at: datetime  # Tells apart the databases that one process may meet.
+    scorings: tuple[int, ...]
+    metric: str
+    level: int | None
+    cut: int
+    query_count: int
+    without_positive: float
+
+    @classmethod
+    def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "Selection":
+        scope.require_judgments()
+        level, scorings = scope.level if metric.is_binary else 0, tuple(entry.scoring for entry in entries)
+        without_positive = np.nan if scope.rules.no_positive == "skip" else 0.0
+        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, without_positive)
+
+    def load(self) -> Floats:
+        if self.level is None:
+            return np.full((len(self.scorings), self.query_count), self.without_positive)
+        stored = QueryScores.objects.filter(scoring__in=self.scorings, metric=self.metric, cut__in={0, self.cut})
+        arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
+        values = {scoring: load_scores(array)[self.level].copy() for scoring, array in arrays}
+        if len(values) < len(set(self.scorings)):
+            raise Http404("A run was deleted while this page was being made. Load it again.")
+        return np.array([values[scoring] for scoring in self.scorings]).reshape(len(self.scorings), self.query_count)
 
 
 def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:
     """An entries x queries array, with NaN for a query that is left out. A run too shallow to be cut counts whole."""
-    scope.require_judgments()
-    level, scorings = scope.level if metric.is_binary else 0, [entry.scoring for entry in entries]
-    if level is None:
-        return np.full((len(scorings), scope.query_count), np.nan if scope.rules.no_positive == "skip" else 0.0)
-    stored = QueryScores.objects.filter(scoring__in=scorings, metric=metric.name, cut__in={0, cut})
-    arrays = (stored.order_by("cut") if cut else stored).values_list("scoring", "array").iterator(100)
-    values = {scoring: load_scores(array)[level].copy() for scoring, array in arrays}
-    if len(values) < len(set(scorings)):
-        raise Http404("A run was deleted while this page was being made. Load it again.")
-    return np.array([values[scoring] for scoring in scorings]).reshape(len(scorings), scope.query_count)
+    return Selection.of(scope, entries, metric, cut).load()
+
+
+@lru_cache(maxsize=128)
+def against_first(selection: Selection) -> tuple[Estimate, Paired]:
+    """Each run's interval, and its test against the first."""
+    values = selection.load()
+    return estimate(values), paired_t(values, values[0])
+
+
+@lru_cache(maxsize=1024)
+def randomised(pair: Selection) -> float:
+    return randomisation_p(*pair.load())

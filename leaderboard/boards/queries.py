@@ -10,7 +10,7 @@ from leaderboard.boards.exports import csv_lines, provenance
 from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column
-from leaderboard.boards.tables import NOT_IN_PRINT, Cell, Column, Filled, Style, Table, cells_of, name_column, table_of
+from leaderboard.boards.tables import NOT_IN_PRINT, Cell, Cells, Column, Filled, Style, Table, name_column, table_of
 from leaderboard.catalog.stored import judgment_arrays, query_texts
 from metrics.names import Metric
 from metrics.statistics import known
@@ -36,19 +36,19 @@ def query_columns(scope: Scope, metric: Metric, runs: str | Sequence[str]) -> li
     """Each query's id, which opens it for those runs; its text if any; and its number of relevant documents."""
     ids, texts, url = query_ids(scope), query_texts(scope.key.judgments), query_url(scope, metric)
     each = [runs] * len(ids) if isinstance(runs, str) else runs
-    links = [Cell(query, f"{url}{opened}&id={quote_plus(query)}") for query, opened in zip(ids, each, strict=True)]
+    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{each[at]}&id={quote_plus(ids[at])}"))
     relevant = Column("relevant", "Relevant", Style.COUNT, help=f"Documents that are relevant {scope.relevance}.")
     text = Column("text", "Text", Style.TEXT, low_first=True, formats=NOT_IN_PRINT | {"md"})
     return [
         (name_column("query", "Query"), links),
-        *([(text, cells_of(map(texts.get, ids)))] if texts else []),
-        (relevant, cells_of(judgment_arrays(scope.key.judgments).positives(scope.threshold))),
+        *([(text, Cells(map(texts.get, ids)))] if texts else []),
+        (relevant, Cells(judgment_arrays(scope.key.judgments).positives(scope.threshold))),
     ]
 
 
 def run_queries_table(scope: Scope, entry: Entry) -> Table:
     filled = query_columns(scope, scope.rules.primary, str(entry.run))
-    filled += [(metric_column(scope, m), cells_of(query_scores(scope, [entry], m)[0])) for m in scope.grouped_metrics]
+    filled += [(metric_column(scope, m), Cells(query_scores(scope, [entry], m)[0])) for m in scope.grouped_metrics]
     return table_of("per-query", f"{entry.system} on each query", filled, threshold=scope.threshold)
 
 
@@ -66,10 +66,10 @@ def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> 
     spread = "The standard deviation of the systems' scores."
     has_winner = values.max(axis=0) > values.min(axis=0)
     filled += [
-        (Column("mean", "Mean", group=group, low_first=True), cells_of(values.mean(axis=0))),
-        (Column("spread", "Spread", group=group, help=spread), cells_of(values.std(axis=0))),
-        (Column("lowest", "Lowest", group=group), cells_of(values.min(axis=0))),
-        (Column("highest", "Highest", group=group), cells_of(values.max(axis=0))),
+        (Column("mean", "Mean", group=group, low_first=True), Cells(values.mean(axis=0))),
+        (Column("spread", "Spread", group=group, help=spread), Cells(values.std(axis=0))),
+        (Column("lowest", "Lowest", group=group), Cells(values.min(axis=0))),
+        (Column("highest", "Highest", group=group), Cells(values.max(axis=0))),
         (
             Column("best", "A best system", Style.TEXT, low_first=True),
             [

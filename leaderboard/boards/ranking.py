@@ -10,11 +10,11 @@ from leaderboard.boards.entries import Entry
 from leaderboard.boards.tables import (
     FOR_PROGRAMS,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     name_column,
     score_cells,
     table_of,
@@ -75,7 +75,7 @@ class Ranking:
         return name_column("system", "System"), cells
 
     def in_order(self, table: Table) -> Table:
-        return replace(table, rows=[table.rows[at] for at in self.order])
+        return replace(table, order=self.order)
 
     def table(
         self, title: str, label: str, voter: str, parts: Sequence[Filled], notes: Sequence[str], threshold: float | None
@@ -83,14 +83,14 @@ class Ranking:
         """`voter` is what each row of the scores is: "dataset" or "task"."""
         borda = f"On each {voter}, a system gets a point for each complete system that it beats, and half for a tie."
         filled: list[Filled] = [
-            (Column("rank", "Rank", Style.COUNT, low_first=True), cells_of(self.ranks)),
+            (Column("rank", "Rank", Style.COUNT, low_first=True), Cells(self.ranks)),
             self.names(),
-            (Column("complete", "Complete", formats=FOR_PROGRAMS), cells_of(self.complete)),
+            (Column("complete", "Complete", formats=FOR_PROGRAMS), Cells(self.complete)),
             (Column("mean", "Mean", group=label), score_cells(self.means)),
-            (Column("borda_rank", "Borda rank", Style.COUNT, label, borda, low_first=True), cells_of(self.borda_ranks)),
-            (Column("borda_points", "Borda points", formats=FOR_PROGRAMS), cells_of(self.points)),
+            (Column("borda_rank", "Borda rank", Style.COUNT, label, borda, low_first=True), Cells(self.borda_ranks)),
+            (Column("borda_points", "Borda points", formats=FOR_PROGRAMS), Cells(self.points)),
             *parts,
-            (Column("owner", "Owner", Style.TEXT, low_first=True), cells_of(s.owner for s in self.systems)),
+            (Column("owner", "Owner", Style.TEXT, low_first=True), Cells(s.owner for s in self.systems)),
         ]
         notes = [*notes, f"Borda rank orders by points instead. {borda}"]
         notes += ["A system that lacks a dataset is incomplete, and has no mean and no rank."] * (

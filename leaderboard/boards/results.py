@@ -16,11 +16,11 @@ from leaderboard.boards.tables import (
     FOR_PROGRAMS,
     ON_PAGE,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     name_column,
     table_of,
 )
@@ -74,7 +74,7 @@ class OpenedQuery:
             (Column(key, "Grade", Style.TEXT, group, formats=FOR_PEOPLE), [self._grade(doc) for doc in docs]),
             (
                 Column(f"{key}-value", "Grade", group=group, formats=FOR_PROGRAMS),
-                cells_of(self.grades.get(doc or "") for doc in docs),
+                Cells(self.grades.get(doc or "") for doc in docs),
             ),
         ]
 
@@ -85,8 +85,8 @@ class OpenedQuery:
         text = replace(column, key=f"{column.key}-text", label="Text", formats=FOR_PROGRAMS)
         return [
             (replace(column, formats=ON_PAGE), shown),
-            (replace(column, formats=EVERYWHERE - ON_PAGE), cells_of(docs)),
-            *([(text, cells_of(texts))] if self.texts else []),
+            (replace(column, formats=EVERYWHERE - ON_PAGE), Cells(docs)),
+            *([(text, Cells(texts))] if self.texts else []),
         ]
 
     def scores_table(self) -> Table:
@@ -95,7 +95,7 @@ class OpenedQuery:
             filled.append(
                 (
                     metric_column(self.scope, metric),
-                    cells_of(query_scores(self.scope, self.entries, metric)[:, self.position]),
+                    Cells(query_scores(self.scope, self.entries, metric)[:, self.position]),
                 )
             )
         return table_of("scores", "scores on one query", filled, threshold=self.scope.threshold)
@@ -103,7 +103,7 @@ class OpenedQuery:
     def results_table(self) -> Table:
         length, names = min(self.shown, max(map(len, self.ranks))), distinct_names(self.entries)
         filled: list[Filled] = [
-            (Column("rank", "Rank", Style.COUNT, low_first=True, heads_row=True), cells_of(range(1, length + 1)))
+            (Column("rank", "Rank", Style.COUNT, low_first=True, heads_row=True), Cells(range(1, length + 1)))
         ]
         for at, (entry, name, ranks) in enumerate(zip(self.entries, names, self.ranks, strict=True)):
             docs: list[str | None] = [*ranks, *[None] * length][:length]

@@ -13,11 +13,11 @@ from leaderboard.boards.tables import (
     NOT_IN_PRINT,
     ON_PAGE,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     name_column,
     score_cells,
     table_of,
@@ -45,14 +45,15 @@ class Standings:
         """`baseline_url` and a run's number make the link that sets it as the baseline."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
         (system, names), run = system_columns(entries)
+        assert isinstance(names, Cells)
         names, warnings = (
             (names, [MEANS_ONLY]) if scope.means_only else uncertainty.with_warnings(scope, entries, names)
         )
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
-        filled: list[Filled] = [(rank, cells_of(place for place, _ in self.ranked)), (system, names), run]
+        filled: list[Filled] = [(rank, Cells(place for place, _ in self.ranked)), (system, names), run]
         notes: list[str] = []
         for metric in scope.grouped_metrics:
-            scores: Filled = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
+            scores = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
             if baseline:
                 filled += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
             elif metric == self.metric and entries and not scope.means_only:
@@ -66,15 +67,20 @@ class Standings:
             *extra,
             (
                 Column("owner", "Owner", Style.TEXT, low_first=True, formats=NOT_IN_PRINT),
-                cells_of(e.owner for e in entries),
+                Cells(e.owner for e in entries),
             ),
             (
                 Column("uploaded", "Uploaded", Style.TIME, help="In UTC.", formats=NOT_IN_PRINT),
-                cells_of(e.created_at for e in entries),
+                Cells(e.created_at for e in entries),
             ),
         ]
         if baseline_url and len(entries) > 1:
-            links = [Cell("chosen") if e == baseline else Cell("set", f"{baseline_url}{e.run}") for e in entries]
+            links = Cells(
+                ["set"] * len(entries),
+                lambda at, cell: (
+                    Cell("chosen") if entries[at] == baseline else Cell("set", f"{baseline_url}{entries[at].run}")
+                ),
+            )
             filled.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))
         title, keys = f"ranked by {self.metric.label}", [entry.run for entry in entries]
         return table_of("board", title, filled, keys=keys, notes=notes + warnings, threshold=scope.threshold)
@@ -91,12 +97,13 @@ def distinct_names(entries: Sequence[Entry]) -> list[str]:
 
 
 def system_columns(entries: Sequence[Entry]) -> list[Filled]:
-    uses = Counter(entry.system for entry in entries)
+    systems = [entry.system for entry in entries]
+    uses = Counter(systems)
 
     def detail(entry: Entry) -> str:
         labels = {f"run {entry.run}": uses[entry.system] > 1, "pinned": entry.pinned, "baseline": entry.is_baseline}
         return ", ".join(label for label, applies in labels.items() if applies)
 
-    names = [Cell(entry.system, entry.url, detail=detail(entry)) for entry in entries]
+    names = Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
     run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
-    return [(name_column("system", "System"), names), (run, cells_of(entry.run for entry in entries))]
+    return [(name_column("system", "System"), names), (run, Cells(entry.run for entry in entries))]

@@ -1,17 +1,20 @@
 """Tables as data. Pages, the API and exports all render these same rows."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from itertools import filterfalse
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from metrics.arrays import Floats
 from metrics.standing import settled
 
+T = TypeVar("T")
 Value = float | int | str | datetime | tuple[float, float] | None
 
 # Where a column appears. People read marks and ranges; programs want a column for each number.
@@ -59,9 +62,49 @@ class Cell(NamedTuple):
     heat: float | None = None  # From 0 to 1, for its shade in a heat map.
 
 
+Dress = Callable[[int, Cell], Cell]  # From a position and its cell so far.
+
+
 class Row(NamedTuple):
     cells: list[Cell]
     key: int | str = ""
+
+
+class _MadeOnDemand(Sequence[T]):
+    """A page shows 50 rows of what may be thousands, so a cell or a row is made only when it is asked for."""
+
+    def __init__(self, count: int, make: Callable[[int], T]) -> None:
+        self._places, self._make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, at: Any) -> Any:
+        return list(map(self._make, self._places[at])) if isinstance(at, slice) else self._make(self._places[at])
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._make, self._places)
+
+
+class Cells(_MadeOnDemand[Cell]):
+    """A column's values, and what makes a cell of each. NaN is an empty cell."""
+
+    def __init__(self, values: Iterable[Value] | np.ndarray, dress: Dress | None = None) -> None:
+        self.numbers = values if isinstance(values, np.ndarray) and values.dtype.kind in "if" else None
+        self.values: list[Value] = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        listed = self.values
+
+        def make(at: int) -> Cell:
+            cell = Cell(None if listed[at] != listed[at] else listed[at])
+            return dress(at, cell) if dress else cell
+
+        super().__init__(len(listed), make)
+
+    def dressed(self, dress: Dress) -> "Cells":
+        """The same values, with more on each cell."""
+        more, make = copy(self), self._make
+        more._make = lambda at: dress(at, make(at))
+        return more
 
 
 Filled = tuple[Column, Sequence[Cell]]
@@ -72,18 +115,37 @@ class Table:
     name: str  # In URLs and file names.
     title: str
     columns: list[Column]
-    rows: list[Row]
+    cells: list[Sequence[Cell]]  # For each column.
+    keys: Sequence[int | str]  # What each position in those stands for, if anything.
+    order: Sequence[int]  # The positions that are rows.
     notes: list[str] = field(default_factory=list)
     threshold: float | None = None  # The one that its binary scores are at, if there is just one.
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        def row(number: int) -> Row:
+            at = self.order[number]
+            return Row([cells[at] for cells in self.cells], self.keys[at] if self.keys else "")
+
+        return _MadeOnDemand(len(self.order), row)
 
     def position(self, key: str) -> int | None:
         return next((at for at, column in enumerate(self.columns) if column.key == key), None)
 
-    def sorted_by(self, at: int, *, descending: bool) -> "Table":
+    def sorted_by(self, column: int, *, descending: bool) -> "Table":
         """Stable in both directions, with empty cells last."""
-        filled = [row for row in self.rows if row.cells[at].value is not None]
-        filled.sort(key=lambda row: _sort_key(row.cells[at].value), reverse=descending)
-        return replace(self, rows=filled + [row for row in self.rows if row.cells[at].value is None])
+        cells = self.cells[column]
+        if isinstance(cells, Cells) and cells.numbers is not None:
+            order = np.array(self.order, np.int64)
+            digits, exponent = np.frexp(cells.numbers[order])
+            level = np.ldexp(settled(digits), exponent)
+            return replace(self, order=order[np.argsort(-level if descending else level, kind="stable")].tolist())
+        values = cells.values if isinstance(cells, Cells) else [cell.value for cell in cells]
+        empty = [at for at in self.order if values[at] is None or values[at] != values[at]]
+        filled = sorted(
+            filterfalse(set(empty).__contains__, self.order), key=lambda at: _sort_key(values[at]), reverse=descending
+        )
+        return replace(self, order=filled + empty)
 
     def shown_in(self, format_name: str) -> list[int]:
         return [at for at, column in enumerate(self.columns) if format_name in column.formats]
@@ -94,13 +156,13 @@ def table_of(
     title: str,
     filled: Sequence[Filled],
     *,
-    keys: Sequence[int] = (),
+    keys: Sequence[int | str] = (),
     notes: Iterable[str] = (),
     threshold: float | None = None,
 ) -> Table:
-    by_row = zip(*(cells for _, cells in filled), strict=True)
-    rows = [Row(list(cells), keys[at] if keys else "") for at, cells in enumerate(by_row)]
-    return Table(name, title, [column for column, _ in filled], rows, list(notes), threshold)
+    [length] = {len(cells) for _, cells in filled}
+    columns, cells = [column for column, _ in filled], [cells for _, cells in filled]
+    return Table(name, title, columns, cells, keys, range(length), list(notes), threshold)
 
 
 def _sort_key(value: Value) -> tuple[float, str]:
@@ -116,27 +178,21 @@ def name_column(key: str, label: str) -> Column:
     return Column(key, label, Style.TEXT, low_first=True, heads_row=True)
 
 
-def cells_of(values: Iterable[Value] | np.ndarray) -> list[Cell]:
-    """NaN is an empty cell."""
-    listed = values.tolist() if isinstance(values, np.ndarray) else values
-    return [Cell(None if value != value else value) for value in listed]
-
-
-def score_cells(values: Floats) -> list[Cell]:
-    """With the best marked, unless there is nothing to choose between. NaN is an empty cell."""
+def score_cells(values: Floats) -> Cells:
+    """With the best marked, unless there is nothing to choose between."""
     level = settled(values)
     present = level[~np.isnan(level)]
     top = present.max() if len(present) and present.min() < present.max() else np.nan
-    pairs = zip(values.tolist(), (level == top).tolist(), strict=True)
-    return [Cell(None if value != value else value, best=is_best) for value, is_best in pairs]
+    best = set(np.flatnonzero(level == top).tolist())
+    return Cells(values, lambda at, cell: cell._replace(best=True) if at in best else cell)
 
 
 def interval_columns(key: str, low: Floats, high: Floats, group: str = "", about: str = "") -> list[Filled]:
     ranges = [None if math.isnan(a) else (a, b) for a, b in zip(low.tolist(), high.tolist(), strict=True)]
     return [
-        (Column(f"{key}_interval", "95% interval", Style.RANGE, group, about, formats=FOR_PEOPLE), cells_of(ranges)),
-        (Column(f"{key}_low", "Interval, from", formats=FOR_PROGRAMS), cells_of(low)),
-        (Column(f"{key}_high", "Interval, to", formats=FOR_PROGRAMS), cells_of(high)),
+        (Column(f"{key}_interval", "95% interval", Style.RANGE, group, about, formats=FOR_PEOPLE), Cells(ranges)),
+        (Column(f"{key}_low", "Interval, from", formats=FOR_PROGRAMS), Cells(low)),
+        (Column(f"{key}_high", "Interval, to", formats=FOR_PROGRAMS), Cells(high)),
     ]
 
 

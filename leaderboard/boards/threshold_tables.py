@@ -11,11 +11,11 @@ from leaderboard.boards.tables import (
     FOR_PEOPLE,
     FOR_PROGRAMS,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     score_cells,
     table_of,
 )
@@ -30,9 +30,9 @@ def _level_columns(scope: Scope) -> list[Filled]:
     return [
         (
             Column("relevant", "Relevant", Style.TEXT, low_first=True, heads_row=True, formats=FOR_PEOPLE),
-            cells_of(names),
+            Cells(names),
         ),
-        (Column("threshold", "Threshold", formats=FOR_PROGRAMS), cells_of(scope.levels.values)),
+        (Column("threshold", "Threshold", formats=FOR_PROGRAMS), Cells(scope.levels.values)),
     ]
 
 
@@ -46,11 +46,11 @@ def movement_table(movement: Movement) -> Table:
                 Column(f"score-{key}", movement.label, group=group, help=movement.metric.description),
                 score_cells(scores),
             ),
-            (Column(f"rank-{key}", "Rank", Style.COUNT, group, low_first=True), cells_of(ranks)),
+            (Column(f"rank-{key}", "Rank", Style.COUNT, group, low_first=True), Cells(ranks)),
         ]
         if level.position:
             move = Column(f"move-{key}", "Move", Style.MOVE, group, "Places gained since the lowest threshold.")
-            filled.append((move, cells_of(movement.ranks[0] - ranks)))
+            filled.append((move, Cells(movement.ranks[0] - ranks)))
     fixed = "Any threshold"
     filled += [
         (
@@ -59,12 +59,12 @@ def movement_table(movement: Movement) -> Table:
         ),
         (
             Column(f"rank-{reference.name}", "Rank", Style.COUNT, fixed, low_first=True),
-            cells_of(places(movement.reference)),
+            Cells(places(movement.reference)),
         ),
     ]
     if movement.is_detailed:
         depth = Column("depth", "Depth", Style.COUNT, help="The most results for any one query.")
-        filled.append((depth, cells_of(entry.depth for entry in entries)))
+        filled.append((depth, Cells(entry.depth for entry in entries)))
     notes = [
         f"Move is the places gained since the lowest threshold. {reference.label} uses the grades, so no "
         "threshold affects it."
@@ -81,10 +81,10 @@ def agreement_table(movement: Movement) -> Table:
         (f"tau-{reference.name}", reference.label)
     ]
     filled: list[Filled] = [
-        (Column("order", "Order", Style.TEXT, low_first=True, heads_row=True), cells_of(name for _, name in orders))
+        (Column("order", "Order", Style.TEXT, low_first=True, heads_row=True), Cells(name for _, name in orders))
     ]
     filled += [
-        (Column(key, name, Style.TWO_DECIMALS), cells_of(taus))
+        (Column(key, name, Style.TWO_DECIMALS), Cells(taus))
         for (key, name), taus in zip(orders, movement.taus, strict=True)
     ]
     notes = ["Kendall's tau-b is 1 for the same order of systems, 0 for unrelated orders and -1 for the reverse."]
@@ -98,9 +98,9 @@ def judgments_table(scope: Scope) -> Table:
     positives, without = np.array(scope.key.level_counts).T
     filled = [
         *_level_columns(scope),
-        (Column("positives", "Relevant documents", Style.COUNT), cells_of(positives)),
-        (Column("queries_with", "Queries with some", Style.COUNT), cells_of(scope.query_count - without)),
-        (Column("queries_without", "Queries with none", Style.COUNT), cells_of(without)),
+        (Column("positives", "Relevant documents", Style.COUNT), Cells(positives)),
+        (Column("queries_with", "Queries with some", Style.COUNT), Cells(scope.query_count - without)),
+        (Column("queries_without", "Queries with none", Style.COUNT), Cells(without)),
     ]
     note = f"In this task, a query with no relevant document {NO_POSITIVE_RULES[scope.rules.no_positive]}."
     return table_of("judgments", "what each threshold leaves of the judgments", filled, notes=[note])
@@ -112,7 +112,7 @@ def means_table(scope: Scope, entry: Entry) -> Table:
         column = Column(
             metric.name, metric.label, group=metric.measure.kind.value.capitalize(), help=metric.description
         )
-        filled.append((column, cells_of(scope.at(level).mean(entry.means, metric) for level in scope.all_levels)))
+        filled.append((column, Cells(scope.at(level).mean(entry.means, metric) for level in scope.all_levels)))
     return table_of("means", f"{entry.system} at every threshold", filled)
 
 
@@ -127,13 +127,13 @@ def head_to_head_tables(scope: Scope, entries: Sequence[Entry], pair: tuple[Leve
         return Cell(names[first[0]], entries[first[0]].url, detail=f"and {len(first) - 1} more" * (len(first) > 1))
 
     summary: list[Filled] = [
-        (Column("metric", "Metric", Style.TEXT, low_first=True, heads_row=True), cells_of(m.label for m in metrics))
+        (Column("metric", "Metric", Style.TEXT, low_first=True, heads_row=True), Cells(m.label for m in metrics))
     ]
     for side, level in enumerate(pair):
         column = Column(f"winner-{level.parameter}", level.heading, Style.TEXT, "Winner", low_first=True)
         summary.append((column, [winner(both[side]) for both in scores]))
     summary.append(
-        (Column("tau", "Tau-b", Style.TWO_DECIMALS), cells_of(float(kendall_tau(both)[0, 1]) for both in scores))
+        (Column("tau", "Tau-b", Style.TWO_DECIMALS), Cells(float(kendall_tau(both)[0, 1]) for both in scores))
     )
 
     filled = system_columns(entries)

@@ -18,11 +18,11 @@ from leaderboard.boards.standings import distinct_names, metric_column, system_c
 from leaderboard.boards.tables import (
     FOR_PROGRAMS,
     Cell,
+    Cells,
     Column,
     Filled,
     Style,
     Table,
-    cells_of,
     name_column,
     score_cells,
     table_of,
@@ -128,26 +128,27 @@ class Filters:
 
 def only_rows(table: Table, entries: Sequence[Entry]) -> Table:
     kept = {entry.run for entry in entries}
-    return replace(table, rows=[row for row in table.rows if row.key in kept])
+    return replace(table, order=[at for at in table.order if table.keys[at] in kept])
 
 
 def param_names(entries: Sequence[Entry], *, numeric: bool = False) -> list[str]:
-    return sorted({name for e in entries for name, v in e.params.items() if not numeric or as_number(v) is not None})
+    if not numeric:
+        return sorted(set[str]().union(*(entry.params for entry in entries)))
+    pairs = set[tuple[str, Flat]]().union(*(entry.params.items() for entry in entries))
+    return sorted({name for name, value in pairs if as_number(value) is not None})
 
 
 def param_column(name: str, values: Sequence[Flat], group: str = "Parameters") -> Filled:
     numeric = all(value is None or as_number(value) is not None for value in values)
     shown = [as_number(v) if numeric and isinstance(v, str) else v if numeric or v is None else str(v) for v in values]
-    return Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True), cells_of(
-        shown
-    )
+    return Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True), Cells(shown)
 
 
 def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[Filled]:
     filled = [param_column(name, [entry.params.get(name) for entry in entries]) for name in names]
     if any(entry.tags for entry in entries):
         filled.append(
-            (Column("tags", "Tags", Style.TEXT, low_first=True), cells_of(", ".join(e.tags) or None for e in entries))
+            (Column("tags", "Tags", Style.TEXT, low_first=True), Cells(", ".join(e.tags) or None for e in entries))
         )
     return filled
 
@@ -160,14 +161,14 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
         groups[(entry.system_id, entry.system) if by == BY_SYSTEM else (0, same)].append(entry)
     label, values = "System" if by == BY_SYSTEM else by, [value for _, value in groups]
     column, cells = (
-        (name_column("system", label), cells_of(values)) if by == BY_SYSTEM else param_column(by, values, group="")
+        (name_column("system", label), Cells(values)) if by == BY_SYSTEM else param_column(by, values, group="")
     )
     filled: list[Filled] = [
         (
             replace(column, heads_row=True),
             [cell if cell.value is not None else Cell(None, detail="not set") for cell in cells],
         ),
-        (Column("runs", "Runs", Style.COUNT), cells_of(map(len, groups.values()))),
+        (Column("runs", "Runs", Style.COUNT), Cells(map(len, groups.values()))),
     ]
     for metric in scope.grouped_metrics:
         scores = [mean_scores(scope, members, metric) for members in groups.values()]
@@ -177,7 +178,7 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
             cell if sd is None else cell._replace(detail=f"± {sd:.4f}") for cell, sd in zip(means, spreads, strict=True)
         ]
         spread = Column(f"{metric.name}_sd", "Standard deviation", formats=FOR_PROGRAMS)
-        filled += [(metric_column(scope, metric), marked), (spread, cells_of(spreads))]
+        filled += [(metric_column(scope, metric), marked), (spread, Cells(spreads))]
     notes = ["Each row is the mean of its runs, ± their standard deviation."]
     return table_of("board", f"runs grouped by {label}", filled, notes=notes, threshold=scope.threshold)
 
@@ -193,7 +194,7 @@ def trade_off(
     filled = [
         *system_columns([entries[at] for at in front]),
         param_column(name, [entries[at].params[name] for at in front], group=""),
-        (Column(metric.name, metric.label), cells_of(scores[front])),
+        (Column(metric.name, metric.label), Cells(scores[front])),
     ]
     side = "higher" if higher else "lower"
     note = f"The Pareto front: no other run has both a {side} {name} and a higher {metric.label}."
@@ -216,7 +217,7 @@ def differing_params(entries: Sequence[Entry]) -> Table:
     ]
     names = [name for name in sorted({n for one in facts for n in one}) if len({one.get(name) for one in facts}) > 1]
     filled: list[Filled] = [
-        (Column("parameter", "Parameter", Style.TEXT, low_first=True, heads_row=True), cells_of(names))
+        (Column("parameter", "Parameter", Style.TEXT, low_first=True, heads_row=True), Cells(names))
     ]
     for entry, label, one in zip(entries, distinct_names(entries), facts, strict=True):
         cells = [Cell(str(one[name])) if name in one else Cell(None, detail="not set") for name in names]

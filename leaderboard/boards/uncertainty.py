@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from leaderboard.boards.entries import Entry, mean_scores
-from leaderboard.boards.per_query import query_scores
+from leaderboard.boards.per_query import Selection, against_first
 from leaderboard.boards.scope import Scope
-from leaderboard.boards.tables import FOR_PROGRAMS, Cell, Column, Filled, Style, cells_of, interval_columns, show
+from leaderboard.boards.tables import FOR_PROGRAMS, Cell, Cells, Column, Filled, Style, interval_columns, show
 from leaderboard.catalog.rules import COVERAGE
 from metrics.names import Metric
-from metrics.statistics import ALPHA, estimate, holm, pair_count, paired_t, separable
+from metrics.statistics import ALPHA, holm, pair_count, separable
 
 LIKE_THE_BEST = "†"
 SIGNIFICANT = "*"
@@ -27,11 +27,10 @@ def too_few_queries(count: int) -> str:
 
 
 def against_best(
-    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: Filled
+    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells]
 ) -> tuple[list[Filled], list[str]]:
     """The first entry is the best."""
-    values = query_scores(scope, entries, metric)
-    means = estimate(values)
+    means, test = against_first(Selection.of(scope, entries, metric))
     if means.queries < 2:
         return [scores], [too_few_queries(means.queries)]
     column, cells = scores
@@ -39,17 +38,15 @@ def against_best(
     interval = interval_columns(metric.name, means.low, means.high, column.group, about)
     if len(entries) == 1:
         return [scores, *interval], []
-    p = paired_t(values, values[0]).p
+    p = test.p.copy()
     close = ~separable(p, len(entries))
     close[0], p[0] = False, np.nan
-    marked = [
-        cell._replace(mark=LIKE_THE_BEST) if is_close else cell for cell, is_close in zip(cells, close, strict=True)
-    ]
+    marked = cells.dressed(lambda at, cell: cell._replace(mark=LIKE_THE_BEST) if close[at] else cell)
     figures = [
-        (Column("p_against_best", "p against the best, uncorrected", Style.P, formats=FOR_PROGRAMS), cells_of(p)),
+        (Column("p_against_best", "p against the best, uncorrected", Style.P, formats=FOR_PROGRAMS), Cells(p)),
         (
             Column("separable_from_best", "Separable from the best", formats=FOR_PROGRAMS),
-            cells_of([None, *(~close[1:]).tolist()]),
+            Cells([None, *(~close[1:]).tolist()]),
         ),
     ]
     pairs = pair_count(len(entries))
@@ -62,32 +59,30 @@ def against_best(
 
 
 def against_baseline(
-    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: Filled, baseline: Entry
+    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells], baseline: Entry
 ) -> list[Filled]:
-    values = query_scores(scope, [baseline, *entries], metric)
-    test = paired_t(values[1:], values[0])
-    others = np.array([entry != baseline for entry in entries])
+    _, test = against_first(Selection.of(scope, [baseline, *entries], metric))
+    differences, others = test.difference.mean[1:], np.array([entry.run != baseline.run for entry in entries], np.bool_)
     p = np.full(len(entries), np.nan)
-    p[others] = holm(test.p[others])
+    p[others] = holm(test.p[1:][others])
     column, cells = scores
-    marked = [
-        cell._replace(detail=show(difference, Style.DIFFERENCE), mark=SIGNIFICANT if adjusted < ALPHA else "")
-        if is_other
-        else cell._replace(detail="baseline")
-        for cell, difference, adjusted, is_other in zip(cells, test.difference.mean, p, others, strict=True)
-    ]
+
+    def marked(at: int, cell: Cell) -> Cell:
+        detail = show(differences[at], Style.DIFFERENCE) if others[at] else "baseline"
+        return cell._replace(detail=detail, mark=SIGNIFICANT if p[at] < ALPHA else "")
+
     return [
-        (column, marked),
+        (column, cells.dressed(marked)),
         (
             Column(f"{metric.name}_difference", "Difference from the baseline", formats=FOR_PROGRAMS),
-            cells_of(test.difference.mean),
+            Cells(differences),
         ),
-        (Column(f"{metric.name}_p_holm", "p, Holm-corrected", Style.P, formats=FOR_PROGRAMS), cells_of(p)),
+        (Column(f"{metric.name}_p_holm", "p, Holm-corrected", Style.P, formats=FOR_PROGRAMS), Cells(p)),
     ]
 
 
 def baseline_note(scope: Scope, entries: Sequence[Entry], baseline: Entry) -> str:
-    others = sum(entry != baseline for entry in entries)
+    others = sum(entry.run != baseline.run for entry in entries)
     test = (
         f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for each column's {others:,} "
         f"comparison{'s' * (others != 1)})."
@@ -96,14 +91,17 @@ def baseline_note(scope: Scope, entries: Sequence[Entry], baseline: Entry) -> st
     return f"{about} {test if scope.query_count > 1 else too_few_queries(1)}"
 
 
-def with_warnings(scope: Scope, entries: Sequence[Entry], names: Sequence[Cell]) -> tuple[list[Cell], list[str]]:
+def with_warnings(scope: Scope, entries: Sequence[Entry], names: Cells) -> tuple[Cells, list[str]]:
     poorly_judged, notes = _poorly_judged(scope, entries)
     if any(entry.incomplete for entry in entries):
         notes.append(
             f"{INCOMPLETE} The run lacks queries, or none of its documents is judged. Its page has the details."
         )
-    marks = (POORLY_JUDGED * (at in poorly_judged) + INCOMPLETE * entry.incomplete for at, entry in enumerate(entries))
-    return [cell._replace(mark=mark) if mark else cell for cell, mark in zip(names, marks, strict=True)], notes
+
+    def marked(at: int, cell: Cell) -> Cell:
+        return cell._replace(mark=POORLY_JUDGED * (at in poorly_judged) + INCOMPLETE * entries[at].incomplete)
+
+    return names.dressed(marked), notes
 
 
 def _poorly_judged(scope: Scope, entries: Sequence[Entry]) -> tuple[set[int], list[str]]:

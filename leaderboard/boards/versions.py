@@ -9,7 +9,7 @@ from leaderboard.boards.entries import Entry, mean_scores, scored_entries
 from leaderboard.boards.exports import csv_lines
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import system_columns
-from leaderboard.boards.tables import Column, Filled, Style, Table, cells_of, name_column, score_cells, table_of
+from leaderboard.boards.tables import Cells, Column, Filled, Style, Table, name_column, score_cells, table_of
 from leaderboard.catalog.stored import document_texts, judgment_arrays, query_texts, scan
 from leaderboard.runs.models import StoredRanks
 from metrics.names import Metric
@@ -28,13 +28,10 @@ def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Tabl
         "added" if old is None else "removed" if new is None else "regraded" for _, _, old, new in listed.iter_rows()
     ]
     filled: list[Filled] = [
-        (name_column("query", "Query"), cells_of(listed["query"])),
-        (Column("doc", "Document", Style.TEXT, low_first=True), cells_of(listed["doc"])),
-        (Column("change", "Change", Style.TEXT, low_first=True), cells_of(kinds)),
-        *(
-            (Column(side, side.capitalize(), Style.GRADE, "Grade"), cells_of(listed[side]))
-            for side in ("before", "after")
-        ),
+        (name_column("query", "Query"), Cells(listed["query"])),
+        (Column("doc", "Document", Style.TEXT, low_first=True), Cells(listed["doc"])),
+        (Column("change", "Change", Style.TEXT, low_first=True), Cells(kinds)),
+        *((Column(side, side.capitalize(), Style.GRADE, "Grade"), Cells(listed[side])) for side in ("before", "after")),
     ]
     notes = [f"Only the first {LISTED_CHANGES:,} are listed. Download both versions for the rest."] * (
         found.height > listed.height
@@ -57,11 +54,11 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
         group = f"Version {scope.key.judgments.version}"
         filled += [
             (Column(f"score_{side}", metric.label, group=group), score_cells(values)),
-            (Column(f"rank_{side}", "Rank", Style.COUNT, group, low_first=True), cells_of(rank)),
+            (Column(f"rank_{side}", "Rank", Style.COUNT, group, low_first=True), Cells(rank)),
         ]
     filled += [
-        (Column("difference", metric.label, Style.DIFFERENCE, "Change"), cells_of(scores[1] - scores[0])),
-        (Column("move", "Move", Style.MOVE, "Change"), cells_of(ranks[0] - ranks[1])),
+        (Column("difference", metric.label, Style.DIFFERENCE, "Change"), Cells(scores[1] - scores[0])),
+        (Column("move", "Move", Style.MOVE, "Change"), Cells(ranks[0] - ranks[1])),
     ]
     notes = []
     if lost := len(earlier) - len(kept):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from leaderboard.boards.exports import Subject
-from leaderboard.boards.tables import Cell, Column, Row, Style, Table, Value
+from leaderboard.boards.tables import Cell, Column, Style, Table, Value, table_of
 
 FORMAT_VERSION = 1
 
@@ -23,7 +23,10 @@ def freeze(results: Results) -> dict[str, Any]:
 
     def table(found: Table) -> dict[str, Any]:
         columns = [asdict(column) | {"formats": sorted(column.formats)} for column in found.columns]
-        return vars(found) | {"columns": columns, "rows": [[list(map(cell, row.cells)), row.key] for row in found.rows]}
+        return {name: getattr(found, name) for name in ("name", "title", "notes", "threshold")} | {
+            "columns": columns,
+            "rows": [list(map(cell, row.cells)) for row in found.rows],
+        }
 
     # As pairs, since PostgreSQL does not keep the order of an object's keys.
     subject = {name: list(v.items()) if isinstance(v, dict) else v for name, v in results.subject._asdict().items()}
@@ -43,14 +46,11 @@ def thaw(content: Mapping[str, Any]) -> Results:
         columns = [
             Column(**c | {"style": Style(c["style"]), "formats": frozenset(c["formats"])}) for c in stored["columns"]
         ]
-        rows = [
-            Row(
-                [Cell(**c | {"value": value(c["value"], column)}) for c, column in zip(cells, columns, strict=True)],
-                key,
-            )
-            for cells, key in stored["rows"]
+        filled = [
+            (column, [Cell(**row[at] | {"value": value(row[at]["value"], column)}) for row in stored["rows"]])
+            for at, column in enumerate(columns)
         ]
-        return Table(stored["name"], stored["title"], columns, rows, stored["notes"], stored["threshold"])
+        return table_of(stored["name"], stored["title"], filled, notes=stored["notes"], threshold=stored["threshold"])
 
     subject: dict[str, Any] = {name: dict(v) if isinstance(v, list) else v for name, v in content["subject"].items()}
     return Results(Subject(**subject), list(map(table, content["tables"])))

@@ -1,5 +1,6 @@
 """Gunicorn's settings under `rankboard serve`."""
 
+import gc
 import os
 
 from celery.platforms import set_pdeathsig
@@ -21,3 +22,5 @@ def post_fork(server: object, worker: object) -> None:
 def post_worker_init(worker: object) -> None:
     """Imports the views now, not during the first request."""
     import leaderboard.urls  # noqa: F401
+
+    gc.freeze()  # Or each full collection goes through all that was imported, and holds up a page.

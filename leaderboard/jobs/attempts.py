@@ -22,6 +22,7 @@ from leaderboard.jobs.registry import KINDS, JobKind
 from metrics.notes import InputError, Note, note
 
 MAX_ATTEMPTS = 3
+_SHARES = 4  # One attempt takes no more than this part of what is queued, so that other workers have some too.
 
 logger = logging.getLogger(__name__)
 
@@ -66,6 +67,11 @@ def failure(faults: Iterable[Note]) -> dict[str, Any]:
     return {"status": Status.FAILED, "errors": errors, "lease": None, "ended_at": timezone.now()}
 
 
+def done() -> dict[str, Any]:
+    """The fields of a finished job."""
+    return {"status": Status.DONE, "lease": None, "ended_at": timezone.now()}
+
+
 def afresh() -> dict[str, Any]:
     """The fields of a job that starts over."""
     now = timezone.now()
@@ -90,10 +96,29 @@ class Attempt:
     def __init__(self, kind: JobKind, job: Any) -> None:
         self.kind, self.job = kind, job
         self.files = NewFiles(job.lease)
+        self._has_company = False
 
     @property
     def _row(self) -> QuerySet[Any]:
         return self.kind.rows.filter(id=self.job.id, lease=self.job.lease)
+
+    def take_along(self, rows: QuerySet[Any], most: int) -> None:
+        """Claims more jobs of this kind, to be finished with this one. They are then the rows of `companions`.
+
+        Only on a first attempt, and only rows that have had none, so that a job that fails is tried alone from then on.
+        """
+        if self.job.attempts == 1:
+            fresh = rows.filter(status=Status.QUEUED, attempts=0)
+            ids = list(fresh.order_by("id").values_list("id", flat=True)[: most * _SHARES])
+            ids = ids[: len(ids) // _SHARES]
+            claim = {"status": Status.RUNNING, "lease": self.job.lease, "due_at": _lease_end(), "attempts": 1}
+            self._has_company = bool(
+                self.kind.rows.filter(id__in=ids, status=Status.QUEUED, attempts=0).update(**claim)
+            )
+
+    @property
+    def companions(self) -> QuerySet[Any]:
+        return self.kind.rows.filter(status=Status.RUNNING, lease=self.job.lease).exclude(id=self.job.id)
 
     @contextmanager
     def finishing(self, notes: Iterable[Note], *, lock: Callable[[], object], **fields: Any) -> Iterator[None]:
@@ -101,10 +126,9 @@ class Attempt:
 
         `lock` takes the lock of whatever owns the row. Taking it first, as deletions do, rules out a deadlock.
         """
-        done = {"status": Status.DONE, "lease": None, "ended_at": timezone.now()}
         with transaction.atomic():
             lock()
-            if not self._row.update(notes=[found.to_json() for found in notes], **done | fields):
+            if not self._row.update(notes=[found.to_json() for found in notes], **done() | fields):
                 raise SupersededError
             yield
             self.files.keep()
@@ -126,6 +150,8 @@ class Attempt:
             raise
         except BaseException as error:  # A MemoryError or a panic in Polars would otherwise end the worker.
             self._retry_or_fail(name, error)
+        if self._has_company:
+            self.companions.update(status=Status.QUEUED, lease=None, due_at=timezone.now())  # Any that are unfinished.
         if self.kind.after:
             self.kind.after(self.job)
 
@@ -150,6 +176,7 @@ class Attempt:
             while not over.wait(settings.JOB_LEASE_SECONDS / 4):
                 try:
                     self._row.update(due_at=_lease_end())
+                    self.companions.update(due_at=_lease_end())
                 except Error as error:
                     logger.warning("Could not renew a lease: %s", error)
                 finally:

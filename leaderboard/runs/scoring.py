@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.files import read_file
-from leaderboard.jobs.attempts import Attempt
+from leaderboard.jobs.attempts import Attempt, done
 from leaderboard.jobs.models import Priority
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.models import Charge, QueryScores, Scoring, StoredRanks
@@ -26,6 +27,7 @@ from metrics.scoring import mean, score
 from metrics.stored import dump_ranks, dump_scores, dump_table, load_ranks
 
 TOP_RESULTS = 100
+MOST_AT_ONCE, QUERIES_AT_ONCE = 40, 30_000  # So that an upload never waits long behind a re-scoring.
 # Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
 CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
@@ -43,6 +45,41 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             return
         stored, ranks = _reduce(job, content, key, judgments, attempt.files)
 
+    own, others = _measure(key, judgments, ranks), dict[int, tuple[Measured, StoredRanks]]()
+    if stored.pk and job.priority == Priority.BACKGROUND:
+        # From stored ranks, a job is far less work than the claim and the transaction around it.
+        reduced = key.scorings.filter(priority=Priority.BACKGROUND, run__stored_ranks__judgments=key.judgments_id)
+        attempt.take_along(reduced, min(MOST_AT_ONCE, QUERIES_AT_ONCE // judgments.query_count))
+        jobs = dict(attempt.companions.values_list("run", "id"))
+        for found in StoredRanks.objects.filter(run__in=list(jobs), judgments=key.judgments_id).defer("reading"):
+            others[jobs[found.run_id]] = _measure(key, judgments, load_ranks(read_file(found.arrays))), found
+
+    notes = [Note(**found) for found in stored.notes]
+    with attempt.finishing(notes, lock=lambda: lock_dataset(key.judgments.dataset_id), **own.fields):
+        if job.priority == Priority.UPLOAD:
+            Charge.objects.filter(runs=job.run_id).update(spent=True)
+        if stored.pk is None:
+            if same_reduction.exists():  # Another key's job for this run got there first.
+                attempt.files.discard()
+            else:
+                stored.save()
+        finished = {job.id: own}
+        for other, (measured, found) in others.items():
+            if attempt.companions.filter(id=other).update(**done(), notes=found.notes, **measured.fields):
+                finished[other] = measured
+        QueryScores.objects.bulk_create(
+            QueryScores(scoring_id=scoring, metric=name, cut=cut, array=array)
+            for scoring, measured in finished.items()
+            for (cut, name), array in measured.arrays.items()
+        )
+
+
+class Measured(NamedTuple):
+    fields: dict[str, Any]  # Of a Scoring.
+    arrays: dict[tuple[int, str], bytes]  # By cut and metric.
+
+
+def _measure(key: ScoreKey, judgments: metrics.judgments.Judgments, ranks: JudgedRanks) -> Measured:
     def scores(part: JudgedRanks, wanted: Sequence[Metric]) -> dict[str, Floats]:
         values = score(judgments, part, wanted, key.levels.values, key.rules.conventions)
         return {metric.name: rows if metric.is_binary else rows[:1] for metric, rows in values.items()}
@@ -51,27 +88,15 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
     by_cut = {0: scores(ranks, key.rules.stored_metrics)}
     by_cut |= {depth: scores(ranks.cut(depth), uncut) for depth in CUT_DEPTHS if uncut and depth < ranks.depth}
     means = {cut: {name: list(map(mean, rows)) for name, rows in values.items()} for cut, values in by_cut.items()}
-
-    with attempt.finishing(
-        [Note(**found) for found in stored.notes],
-        lock=lambda: lock_dataset(key.judgments.dataset_id),
-        depth=ranks.depth,
-        incomplete=not ranks.returned.all() or not len(ranks.query),
-        means=means.pop(0),
-        cut_means={f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
-    ):
-        if job.priority == Priority.UPLOAD:
-            Charge.objects.filter(runs=job.run_id).update(spent=True)
-        if stored.pk is None:
-            if same_reduction.exists():  # Another key's job for this run got there first.
-                attempt.files.discard()
-            else:
-                stored.save()
-        QueryScores.objects.bulk_create(
-            QueryScores(scoring=job, metric=name, cut=cut, array=dump_scores(rows))
-            for cut, values in by_cut.items()
-            for name, rows in values.items()
-        )
+    fields = {
+        "depth": ranks.depth,
+        "incomplete": not ranks.returned.all() or not len(ranks.query),
+        "means": means.pop(0),
+        "cut_means": {f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
+    }
+    return Measured(
+        fields, {(cut, n): dump_scores(rows) for cut, values in by_cut.items() for n, rows in values.items()}
+    )
 
 
 def _reduce(

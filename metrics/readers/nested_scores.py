@@ -108,7 +108,7 @@ def nested_scores(source: Source) -> Table | None:
         try:
             for batch in ahead(map(_split, ahead(_pieces(source, PIECE_BYTES)))) if columns == _ROLES else ():
                 lines = pl.int_range(count + 1, count + batch.rows.height + 1, eager=True)
-                yield replace(batch, rows=batch.rows.with_columns(pl.col("score").cast(pl.Float64), line=lines))
+                yield replace(batch, rows=batch.rows.select(*columns, line=lines).cast({"score": pl.Float64}))
                 count += batch.rows.height
             if count:
                 return

@@ -1,10 +1,11 @@
 from collections.abc import Collection
 from datetime import datetime
+from html import escape
 from typing import Any
 
 from django import template
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.exports import FORMATS
@@ -54,29 +55,29 @@ def tick_box(presented: Presented, row: Row, name: str, ticked: Collection[int])
 
 @register.simple_tag
 def cells(presented: Presented, row: Row) -> SafeString:
-    """In Python, since a template loop over every cell takes several times as long."""
-    return format_html_join("", "{}", ((_cell(heading, row.cells[heading.at]),) for heading in presented.headings))
+    """In plain Python, since a template loop over every cell takes several times as long."""
+    return mark_safe("".join(_cell(heading, row.cells[heading.at]) for heading in presented.headings))
 
 
-def _cell(heading: Heading, cell: Cell) -> SafeString:
+def _cell(heading: Heading, cell: Cell) -> str:
     column = heading.column
-    content: str = show(cell.value, column.style)
-    mark = format_html("<sup>{}</sup>", cell.mark) if cell.mark else ""
+    content = escape(show(cell.value, column.style))
+    mark = f"<sup>{escape(cell.mark)}</sup>" if cell.mark else ""
     if cell.best:
-        content = format_html("<b>{}</b>", content)
+        content = f"<b>{content}</b>"
     if cell.url:
-        content = format_html('<a href="{}">{}</a>', cell.url, content)
-    if cell.detail:
-        content = format_html("{} <small>{}{}</small>", content, cell.detail, mark)
-    elif mark:
-        content = format_html("{}{}", content, mark)
+        content = f'<a href="{escape(cell.url)}">{content}</a>'
+    content = f"{content} <small>{escape(cell.detail)}{mark}</small>" if cell.detail else content + mark
     if column.style is Style.TEXT:
-        content = format_html("<span>{}</span>", content)
+        content = f"<span>{content}</span>"
     classes = f"{column.style}{' sorted' if heading.order else ''}{' gap' if heading.starts_group else ''}"
     if cell.heat is not None:
-        return format_html('<td class="{} heat" style="--heat: {}">{}</td>', classes, f"{cell.heat:.2f}", content)
-    pattern = '<th scope="row" class="{}">{}</th>' if column.heads_row else '<td class="{}">{}</td>'
-    return format_html(pattern, classes, content)
+        return f'<td class="{classes} heat" style="--heat: {cell.heat:.2f}">{content}</td>'
+    return (
+        f'<th scope="row" class="{classes}">{content}</th>'
+        if column.heads_row
+        else f'<td class="{classes}">{content}</td>'
+    )
 
 
 @register.filter

@@ -6,7 +6,7 @@ from leaderboard.boards.entries import mean_scores, scored_entries
 from leaderboard.boards.presenting import present
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column, system_columns
-from leaderboard.boards.tables import Cell, Column, Style, cells_of, score_cells, table_of
+from leaderboard.boards.tables import Cell, Cells, Column, Style, score_cells, table_of
 from leaderboard.boards.tracking import extra_columns, param_names
 from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
 from leaderboard.catalog import access
@@ -33,7 +33,7 @@ def history(request: HttpRequest, scope: Scope) -> Page:
         *system_columns(listed),
         *((metric_column(scope, m), score_cells(mean_scores(scope, listed, m))) for m in scope.grouped_metrics),
         *extra_columns(listed, varying[:MOST_PARAMETERS]),
-        (Column("commit", "Commit", Style.TEXT), cells_of(entry.commit[:10] or None for entry in listed)),
+        (Column("commit", "Commit", Style.TEXT), Cells(entry.commit[:10] or None for entry in listed)),
     ]
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {metric.label}"
     table = table_of("history", title, filled, keys=[entry.run for entry in listed], threshold=scope.threshold)

@@ -103,7 +103,7 @@ function systemLines(theme, width, series, { top, bottom, labelAll, yaxis }) {
   };
 }
 
-const queryLabels = () => data.ids.map((id, at) => `${plain(shorten(id, 50))} ${plain(data.texts[at])}<br>A ${data.a[at].toFixed(4)}, B ${data.b[at].toFixed(4)}`);
+const queryLabels = () => data.ids.map((id, at) => `${plain(shorten(id, 50))} ${plain(data.texts[at] ?? "")}<br>A ${data.a[at].toFixed(4)}, B ${data.b[at].toFixed(4)}`);
 const sides = (theme) => data.a.map((a, at) => (a > data.b[at] ? theme.series[0] : a < data.b[at] ? theme.series[1] : theme.muted));
 
 const FIGURES = {

@@ -1,0 +1,117 @@
+"""`rankboard evaluate` and the library, against their peers."""
+
+import contextlib
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import PEERS, Bench, Row, Timed, TooSlowError, check_agreement, own_means, seconds_of
+
+VARIANTS = {
+    "with shuffled lines": ("large.qrels", "shuffled.run"),
+    "with scores of two decimals": ("large.qrels", "ties.run"),
+    "with 40-character ids": ("long-ids.qrels", "long-ids.run"),
+    "as gzip": ("large.qrels", "large.run.gz"),
+    "as nested JSON": ("large.qrels", "large.json"),
+}
+
+
+def _race(bench: Bench, qrels: str, run: str, *, finish_all: bool) -> tuple[str, dict[str, list[Timed]]]:
+    """Each peer runs once, and is stopped when it has lost. Then the fastest takes turns with Rankboard."""
+    bench.peer("ranx", "usual.qrels", "usual-0.run")  # Compiles its code, or finds it cached.
+    ours, times = own_means(bench.rankboard(qrels, run).output), dict[str, list[Timed]]()
+    for peer in PEERS if run.endswith(".run") else PEERS[1:]:
+        patience = min((found[0].seconds for found in times.values() if not finish_all), default=3600)
+        with contextlib.suppress(TooSlowError):
+            times[peer] = [bench.peer(peer, qrels, run, patience=patience)]
+            check_agreement(ours, peer, times[peer][0].output)
+    fastest = min(times, key=lambda peer: times[peer][0].seconds)
+    times["Rankboard"] = [bench.rankboard(qrels, run)]
+    for _ in range(bench.repeats - 1):
+        times[fastest].append(bench.peer(fastest, qrels, run))
+        times["Rankboard"].append(bench.rankboard(qrels, run))
+    return fastest, times
+
+
+def _seconds(times: list[Timed]) -> float:
+    return median(one.seconds for one in times)
+
+
+def _speed_row(work: str, fastest: str, times: dict[str, list[Timed]], target: int, listed: list[str]) -> Row:
+    ratio = median(
+        theirs.seconds / ours.seconds for theirs, ours in zip(times[fastest], times["Rankboard"], strict=True)
+    )
+    measured = "; ".join(f"{name} {_seconds(times[name]):.1f} s" for name in ["Rankboard", *listed])
+    return Row(work, measured, f"{ratio:.1f}x faster", f"{target}x", ratio >= target)
+
+
+def large(bench: Bench) -> Iterator[Row]:
+    bench.needs("large", "usual")
+    fastest, times = _race(bench, "large.qrels", "large.run", finish_all=True)
+    yield _speed_row("`large`", fastest, times, 6, list(PEERS))
+    peaks = {name: max(one.mebibytes for one in times[name]) for name in ("Rankboard", *PEERS)}
+    share = peaks["Rankboard"] / peaks["trec_eval"]
+    measured = "; ".join(f"{name} {peak:,.0f} MiB" for name, peak in peaks.items())
+    yield Row("Its peak memory", measured, f"{share:.2f} of trec_eval's", "under 1", share < 1)
+
+
+def variants(bench: Bench) -> Iterator[Row]:
+    bench.needs("large", "usual", "variants")
+    for name, files in VARIANTS.items():
+        fastest, times = _race(bench, *files, finish_all=False)
+        yield _speed_row(f"`large` {name}", fastest, times, 3, [fastest])
+
+
+def tenfold(bench: Bench) -> Iterator[Row]:
+    bench.needs("large", "tenfold")
+    pairs = [
+        [bench.rankboard(f"{name}.qrels", f"{name}.run") for name in ("large", "tenfold")] for _ in range(bench.repeats)
+    ]
+    ratio, peak = median(ten.seconds / one.seconds for one, ten in pairs), max(ten.mebibytes for _, ten in pairs)
+    measured = f"{_seconds([ten for _, ten in pairs]):.1f} s and {peak:,.0f} MiB"
+    yield Row("Ten times `large`", measured, f"{ratio:.1f}x the time", "12x, 2 GiB", ratio <= 12 and peak < 2048)
+    (bench.folder / "tenfold.run").unlink()
+
+
+def collection(bench: Bench) -> Iterator[Row]:
+    if not bench.collection:
+        return
+    qrels, runs = bench.collection / "qrels.txt", list[Path]()
+    for file in sorted((bench.collection / "runs").iterdir()):
+        runs.append(bench.folder / f"{len(runs)}.trec")
+        runs[-1].write_bytes(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    pairs = []
+    for _ in range(bench.repeats):
+        ours, loop = bench.rankboard(qrels, *runs), 0.0
+        for run, threshold in ((run, threshold) for run in runs for threshold in (1, 2, 3)):
+            theirs = bench.peer("trec_eval", qrels, run, threshold=threshold)
+            check_agreement(own_means(ours.output, run.stem, threshold), "trec_eval", theirs.output)
+            loop += theirs.seconds
+        pairs.append((ours.seconds, loop))
+    ratio, (own, peer) = median(loop / own for own, loop in pairs), map(median, zip(*pairs, strict=True))
+    work = f"{len(runs)} runs of {bench.collection.name} in one call"
+    yield Row(work, f"Rankboard {own:.2f} s; a loop of trec_eval {peer:.2f} s", f"{ratio:.1f}x faster", "1x", ratio > 1)
+
+
+def matrix(bench: Bench) -> Iterator[Row]:
+    import numpy as np
+
+    from metrics import calculate_ranking_metrics
+    from metrics.measures import MEASURES, Cutoff
+
+    random = np.random.default_rng(0)
+    scores = random.random((2000, 14_000), np.float32)
+    labels = [random.choice(14_000, 20, replace=False).tolist() for _ in scores]
+    grades = random.integers(1, 4, (2000, 20)).tolist()
+    names = [f"{name}@10" if measure.cutoff is Cutoff.REQUIRED else name for name, measure in MEASURES.items()]
+    pairs = [
+        (
+            seconds_of(lambda: calculate_ranking_metrics(scores, labels, names, grades)),
+            seconds_of(lambda: np.argsort(scores)),
+        )
+        for _ in range(bench.repeats)
+    ]
+    ratio, (own, sort) = median(sort / own for own, sort in pairs), map(median, zip(*pairs, strict=True))
+    measured = f"Rankboard {own:.2f} s; `np.argsort` {sort:.2f} s"
+    yield Row("A 2,000 x 14,000 matrix, all metrics", measured, f"{ratio:.1f}x faster", "1x", ratio > 1)

@@ -1,0 +1,105 @@
+"""Each short cut gives what the general path gives, in scores, notes and refusals."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from metrics import InputError, evaluate, judging
+from metrics.ahead import ahead
+from metrics.judging import judge
+from metrics.readers import ReadOptions, Source, detect, nested_scores, read_judgments, read_run, source, trec
+
+QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 3 for doc in range(0, 12, 2)} for query in range(40)}
+METRICS = ["ndcg", "map", "bpref"]
+
+
+def outcome(content, **patches):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, (module, value) in patches.items():
+            patch.setattr(module, name, value)
+        try:
+            return evaluate(QRELS, Source.from_bytes("run", content.encode()), METRICS)
+        except InputError as error:
+            return str(error)
+
+
+def random_run(seed):
+    random = np.random.default_rng(seed)
+    return {query: {f"d{doc}": int(random.integers(8)) / 4 for doc in random.permutation(12)[:9]} for query in QRELS}
+
+
+ODD_ENTRIES = [
+    *('"d2": 7', '"d2": 1e-3', '"d2": -0', '"d2": 1E999', '"d2": NaN', '"d2": null', '"d2": "1.5"', '"d2": true'),
+    *('"d2": 01', '"d2": +1', '"d2": 1.', '"d2": [1]', '"d2": {"score": 1}', '"d2" 1', '"d2": 1,', '"d2": 1, "d2": 9'),
+    *('" d2 ": 1', '"": 1', '"7.0": 1', '"1e+05": 1', '"a},b": 1', '"a:{": 1', '"é": 1', '"\\u00642": 9', '"a\\"b": 1'),
+    *(
+        '"a\tb": 1',
+        '"d2": 123456789012345678901234567890',
+        '"d2": 1}, "q1": {"d0": 9',
+        '"d2": 1}, "empty": {}, "x": {"a": 1',
+    ),
+]
+
+
+@pytest.mark.parametrize("odd", ODD_ENTRIES)
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_nested_json(odd, layout):
+    run = random_run(0)
+    run["q35"]["odd"] = 0
+    content = json.dumps(run, **layout).replace('"odd": 0', odd).replace('"odd":0', odd)
+    fast = outcome(content, SMALLEST_BYTES=(nested_scores, len(content) // 12), PIECE_BYTES=(nested_scores, 300))
+    assert fast == outcome(content)
+
+
+def test_plain_nested_json_never_needs_the_general_parser():
+    content = json.dumps(random_run(1))
+    fast = outcome(
+        content, SMALLEST_BYTES=(nested_scores, 1000), load_json=(nested_scores, None), _detect_file=(detect, only_fast)
+    )
+    assert fast == outcome(content)
+    assert "not valid JSON" in outcome(content[:-9], SMALLEST_BYTES=(nested_scores, 1000))
+
+
+def only_fast(file, part):
+    return nested_scores.nested_scores(file)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 99), st.integers(0, 359), st.sampled_from(["", " x", "  ", "\n", "\n# a", "\nq1 Q0 d1 1", " \t"]))
+def test_regular_text(seed, at, flaw):
+    rows = [f"{q} Q0 {d} {n} {s} tag" for q, docs in random_run(seed).items() for n, (d, s) in enumerate(docs.items())]
+    rows[at] += flaw
+    content = "\n".join(rows)
+    general = outcome(content, parse_regular=(trec, lambda *args, **options: None))
+    assert outcome(content, BLOCK_BYTES=(source, 1000)) == outcome(content) == general
+
+
+@given(st.integers(0, 99), st.integers(1, 9))
+def test_ties_among_the_top_results_are_broken_though_none_is_judged(seed, count):
+    run, judgments = random_run(seed), read_judgments({query: {"other": 1} for query in QRELS}, ReadOptions()).judgments
+    top = judge(judgments, read_run(run, judgments, ReadOptions()).run, keep_top=count).top
+    ordered = [sorted(docs, key=lambda doc, docs=docs: (docs[doc], doc), reverse=True)[:count] for docs in run.values()]
+    assert top["doc"].to_list() == [doc for docs in ordered for doc in docs]
+
+
+@pytest.mark.parametrize("shared", [1, 100])
+def test_hashes_that_share_a_half_are_told_apart(shared):
+    lows = np.arange(shared, dtype=np.uint64)
+    hashes = np.concatenate([lows, lows + 2**32])
+    assert [judging._has_equal(found) for found in (hashes, np.append(hashes, hashes[-1]))] == [False, True]
+
+
+def test_reading_ahead_keeps_the_order_of_items_and_errors_and_leaves_no_thread():
+    def items():
+        yield from (0, None, 2)
+        raise KeyError
+
+    before, seen = set(threading.enumerate()), []
+    with pytest.raises(KeyError):
+        seen.extend(ahead(items()))
+    assert (seen, next(ahead(iter(int, 1)))) == ([0, None, 2], 0)
+    assert set(threading.enumerate()) <= before
