@@ -4,17 +4,21 @@ RUNTIME := .venv/installed
 INSTALLED := .venv/installed-dev
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: run test test-faults lint bench pins
+.PHONY: run test test-faults test-package lint bench pins
 
 run: $(RUNTIME)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --ignore tests/faults $(ARGS)
+	$(BIN)/pytest --ignore tests/faults --ignore tests/package -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # Slow: these kill, freeze and starve real processes.
 test-faults: $(INSTALLED)
 	$(BIN)/pytest tests/faults $(ARGS)
+
+# Slow: installs a wheel, and the last commit, into empty environments.
+test-package: $(INSTALLED)
+	$(BIN)/pytest tests/package -n 2 $(ARGS)
 
 # The checks load Django's settings, which must not touch a real data folder.
 lint: export RANKBOARD_DATA_DIR := $(CURDIR)/.venv/lint-data

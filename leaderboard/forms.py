@@ -16,6 +16,11 @@ def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
 
 
+def row_ids(query: QueryDict, name: str) -> list[int]:
+    """Those of ticked boxes, without anything that could be no row's."""
+    return [int(text) for text in query.getlist(name) if text.isdecimal() and len(text) < 19]
+
+
 def _is_scripted(request: HttpRequest) -> bool:
     return bool(getattr(request, "htmx", False))
 

@@ -1,16 +1,16 @@
 """Lets the stages of reading a file overlap. Decompression, Polars and NumPy all release the interpreter's lock."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 
-DEPTH = 2
+DEPTH = 3
 
 
-def ahead(items: Iterable[T]) -> Iterator[T]:
+def ahead(items: Iterable[T]) -> Generator[T, None, None]:
     """The same items and errors in the same order, made by another thread while the caller works on earlier ones."""
     source = ((item,) for item in items)
     thread = ThreadPoolExecutor(1, "read-ahead")

@@ -19,7 +19,7 @@ def number_within(group: Ints) -> Ints:
 
 def count_within(group: Ints, flags: Mask) -> Ints:
     """The running count of set flags, restarting with each stretch of equal values of an ascending array."""
-    per_group = np.bincount(group[flags], minlength=group[-1] + 1 if len(group) else 0)
+    per_group = np.bincount(group[np.flatnonzero(flags)], minlength=group[-1] + 1 if len(group) else 0)
     return np.cumsum(flags) - group_starts(per_group)[group]
 
 

@@ -84,7 +84,11 @@ def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.Data
                 codes = batch["query"].cast(pl.Enum(ids))
             yield _by_query(batch.with_columns(codes.to_physical().cast(pl.UInt32)))
 
-    parts = collect(sorted_batches)
+    # Read here and not on the first step, which a thread that cannot be interrupted may take.
+    return _merged(collect(sorted_batches), ids)
+
+
+def _merged(parts: list[pl.DataFrame], ids: pl.Series) -> Iterator[pl.DataFrame]:
     totals = np.zeros(len(ids), np.int64)
     for part in parts:
         totals += np.bincount(part["query"].to_numpy(), minlength=len(ids))

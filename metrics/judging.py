@@ -1,6 +1,7 @@
 """Reduces a run's rows to judged ranks, a block of queries at a time."""
 
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from metrics.ahead import ahead
-from metrics.arrays import Floats, Ints, group_starts, number_within
+from metrics.arrays import Floats, Ints, Mask, group_starts, number_within
 from metrics.blocks import Block, NotGroupedError, query_blocks, regrouped
 from metrics.judging_matrix import judge_matrix
 from metrics.judgments import Judgments
@@ -19,7 +20,7 @@ from metrics.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
 from metrics.repeats import drop_repeats
 from metrics.runs import Run, RunMatrix, RunRows
 
-_SIEVE_SLOTS_PER_JUDGMENT = 32
+_SIEVE_SLOTS_PER_JUDGMENT = 100
 _MAX_SIEVE_BITS = 26
 _FEW_SHARED = 32
 
@@ -41,10 +42,10 @@ def judge(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_t
 
 
 def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
-    try:
-        return _Judge(judgments, run, duplicates, keep_top).read(run.batches())
-    except NotGroupedError:
-        return _Judge(judgments, run, duplicates, keep_top).read(regrouped(run.batches))
+    with suppress(NotGroupedError), closing(ahead(run.batches())) as batches:
+        return _Judge(judgments, run, duplicates, keep_top).read(batches)
+    with closing(ahead(regrouped(run.batches))) as batches:
+        return _Judge(judgments, run, duplicates, keep_top).read(batches)
 
 
 def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
@@ -61,11 +62,10 @@ def _sort_key(rows: pl.DataFrame) -> Floats:
 class _Judge:
     def __init__(self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> None:
         self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
-        self.positions = judgments.query_ids.to_frame().with_row_index("position")
-        bits = min((len(judgments.query) * _SIEVE_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_SIEVE_BITS)
-        self.sieve_shift = np.uint64(64 - bits)
-        self.sieve = np.zeros(1 << bits, np.bool_)
-        self.sieve[pair_hashes(judgments.query, judgments.doc) >> self.sieve_shift] = True
+        self.positions = {query: position for position, query in enumerate(judgments.query_ids.to_list())}
+        self.hashes = pair_hashes(judgments.query, judgments.doc)
+        self.judged_counts = np.bincount(judgments.query, minlength=judgments.query_count)
+        self.first_judged = group_starts(self.judged_counts)
 
         self.returned = np.zeros(judgments.query_count, np.int64)
         self.found: list[pl.DataFrame] = []
@@ -78,7 +78,7 @@ class _Judge:
         self.ordered_by = "score"
 
     def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
-        for block in query_blocks(ahead(batches), self.run.file):
+        for block in query_blocks(batches, self.run.file):
             self._add(block)
         if not self.row_count:
             raise refusal("empty", file=self.run.file)
@@ -93,13 +93,17 @@ class _Judge:
     def _add(self, block: Block) -> None:
         rows, lengths = block.rows, block.lengths
         self.row_count += rows.height
-        position = block.query_ids.to_frame().join(self.positions, on="id", how="left", maintain_order="left")
-        is_judged = position["position"].is_not_null().to_numpy()
+        position = np.array([self.positions.get(query, -1) for query in block.query_ids.to_list()], np.int64)
+        is_judged = position >= 0
         if not is_judged.all():
             self.extra_queries += block.query_ids.filter(~is_judged).to_list()
             rows, lengths = rows.filter(np.repeat(is_judged, lengths)), lengths[is_judged]
         if not rows.is_empty():
-            self._rank(rows, position["position"].drop_nulls().cast(pl.Int64).to_numpy(), lengths)
+            self._rank(rows, position[is_judged], lengths)
+
+    def _judgments_of(self, queries: Ints) -> Ints:
+        counts = self.judged_counts[queries]
+        return np.repeat(self.first_judged[queries] - group_starts(counts), counts) + np.arange(counts.sum())
 
     def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
         group = np.repeat(np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))), lengths)
@@ -117,17 +121,15 @@ class _Judge:
             found = doc.gather(order.source_rows(places))
             return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
 
-        maybe_judged = self.sieve.take((hashes >> self.sieve_shift).view(np.int64))
+        judged = self._judgments_of(queries)
+        maybe_judged = _sift(hashes, self.hashes[judged])
         has_score = "score" in rows.columns
         if has_score and "rank" in rows.columns:
             self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
         is_top = number_within(group) <= self.keep_top if self.keep_top else None
         order.break_ties(-doc.cast(pl.Int64) if self.run.ties_by_column else doc, maybe_judged, is_top)
         candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
-        in_block = np.zeros(self.judgments.query_count, np.bool_)
-        in_block[queries] = True
-        judged = self.judgments.pairs.filter(in_block[self.judgments.query])
-        self.found.append(candidates.join(judged, on=["query", "doc"]).drop("doc"))
+        self.found.append(candidates.join(self.judgments.pairs[judged], on=["query", "doc"]).drop("doc"))
         self.returned[queries] = lengths
 
         self.tied_count += order.tied_count
@@ -165,6 +167,14 @@ class _Judge:
             rule = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
             notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, rule))
         return notes
+
+
+def _sift(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
+    """True for each that is wanted, and for a few others. The sieve is one block's, so that it fits the cache."""
+    bits = min((len(wanted) * _SIEVE_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_SIEVE_BITS)
+    sieve, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
+    sieve[wanted >> shift] = True
+    return sieve.take((hashes >> shift).view(np.int64), mode="wrap")
 
 
 def _has_equal(hashes: NDArray[np.uint64]) -> bool:

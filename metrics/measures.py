@@ -37,9 +37,9 @@ class Outcome:
         self.gain = gain
         self.threshold = judgments.effective_threshold(threshold)
         self.is_hit: Mask = ranks.grade >= self.threshold
-        hits = np.flatnonzero(self.is_hit)  # Several times faster to index by than a mask.
-        self.hit_query: Ints = ranks.query[hits]
-        self.hit_rank: Ints = ranks.rank[hits]
+        self.hit_places = np.flatnonzero(self.is_hit)  # Several times faster to index by than a mask.
+        self.hit_query: Ints = ranks.query[self.hit_places]
+        self.hit_rank: Ints = ranks.rank[self.hit_places]
 
     @cached_property
     def positives(self) -> Ints:
@@ -158,8 +158,8 @@ def bpref(run: Outcome, k: float) -> Floats:
     relevant and n of them rank above the result. A negative grade counts as unjudged.
     """
     judgments, ranks = run.judgments, run.ranks
-    rejected = run.total(judgments.query, judgments.grade >= 0) - run.positives
-    above = count_within(ranks.query, (ranks.grade >= 0) & ~run.is_hit)[run.is_hit]
+    rejected = judgments.positives(0) - run.positives
+    above = count_within(ranks.query, (ranks.grade >= 0) & ~run.is_hit)[run.hit_places]
     positives = run.positives[run.hit_query]
     penalty = ratio(np.minimum(above, positives), np.minimum(rejected[run.hit_query], positives))
     return ratio(run.total(run.hit_query, 1 - penalty), run.positives)

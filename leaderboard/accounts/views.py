@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from leaderboard.accounts.first_admin import is_setup_key
 from leaderboard.accounts.models import Token, User
 from leaderboard.accounts.services import issue_token
+from leaderboard.forms import posted
 
 
 class FirstAdminForm(UserCreationForm[User]):
@@ -38,7 +39,7 @@ class TokenForm(forms.Form):
 @never_cache
 def profile(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
-    form, token = TokenForm(request.POST if request.method == "POST" else None), None
+    form, token = TokenForm(posted(request)), None
     if form.is_valid():
         form, token = TokenForm(), issue_token(request.user, form.cleaned_data["name"])
     context = {"form": form, "token": token, "tokens": request.user.tokens.order_by("-id")}

@@ -8,7 +8,15 @@ from leaderboard.api.schemas import DatasetOut, Retry, VersionOut, job_fields
 from leaderboard.catalog import access, services, views
 from leaderboard.catalog.forms import DatasetForm, JudgmentsForm
 from leaderboard.catalog.models import Dataset, Judgments
-from leaderboard.catalog.selectors import Progress, dataset_progress, found, get_dataset, get_task, job_progress
+from leaderboard.catalog.selectors import (
+    Progress,
+    dataset_progress,
+    dataset_to_change,
+    found,
+    get_dataset,
+    get_task,
+    job_progress,
+)
 
 router = Router(tags=["datasets"])
 
@@ -28,15 +36,9 @@ def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:
 
 def _version_out(request: HttpRequest, dataset: Dataset, judgments: Judgments) -> dict[str, Any]:
     fields = _job_fields(request, dataset, job_progress(judgments))
-    shown = judgments.keys.filter(revision__gt=0).exists()
+    shown = judgments.keys.exclude(shown_at=None).exists()
     comment = judgments.comment if access.may_read_judgments(request.user, dataset) else ""
     return fields | {"version": judgments.version, "shown": shown, "comment": comment}
-
-
-def _to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
-    current = get_dataset(access.signed_in(request.user), task, dataset)
-    access.require_judgments_uploader(request.user, current)
-    return current
 
 
 @router.get(f"{TASK}/datasets", response=Paged[DatasetOut])
@@ -80,14 +82,14 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None
 @router.post(f"{DATASET}/retry", response={202: VersionOut})
 def retry_judgments(request: HttpRequest, task: str, dataset: str, body: Retry) -> Status[dict[str, Any]]:
     """Reads failed judgments again, optionally with a choice of columns."""
-    current = _to_change(request, task, dataset)
+    current = dataset_to_change(request.user, task, dataset)
     services.retry_judgments(current.versions.latest("version"), body.chosen("judgments"))
     return Status(202, _version_out(request, current, current.versions.latest("version")))
 
 
 @router.post(f"{DATASET}/cancel", response=VersionOut)
 def cancel_judgments(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
-    current = _to_change(request, task, dataset)
+    current = dataset_to_change(request.user, task, dataset)
     services.cancel_judgments(current)
     return _version_out(request, current, current.versions.latest("version"))
 
@@ -109,7 +111,7 @@ def upload_judgments(
     columns: Form[str] = "",
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
-    current, form = _to_change(request, task, dataset), valid(JudgmentsForm(request.POST, request.FILES))
+    current, form = dataset_to_change(request.user, task, dataset), valid(JudgmentsForm(request.POST, request.FILES))
     version = services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data, key=key)
     return Status(202, _version_out(request, current, version))
 

@@ -51,10 +51,6 @@ def _run_out(
     }
 
 
-def _to_change(request: HttpRequest, run_id: int) -> Run:
-    return run_to_change(access.signed_in(request.user), run_id)
-
-
 @router.get(f"{DATASET}/runs", response=Paged[RunOut])
 def list_runs(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
     """The newest first, whatever their status, archived ones too."""
@@ -106,7 +102,7 @@ def read_run(
 @router.patch(RUN, response=RunOut)
 def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, Any]:
     """Changes the fields that are given. Null clears one."""
-    run, changes = _to_change(request, run_id), body.dict(exclude_unset=True)
+    run, changes = run_to_change(request.user, run_id), body.dict(exclude_unset=True)
     form = valid(DetailsForm(as_typed(DetailsForm(initial=details_of(run)), changes)))
     services.edit_run(run, {name: form.cleaned_data[name] for name in changes}, request.user)
     return _run_out(request, get_run(request.user, run_id))
@@ -114,21 +110,21 @@ def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, An
 
 @router.delete(RUN, response={204: None})
 def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
-    services.delete_run(_to_change(request, run_id), request.user)
+    services.delete_run(run_to_change(request.user, run_id), request.user)
     return Status(204, None)
 
 
 @router.post(f"{RUN}/retry", response={202: RunOut})
 def retry_run(request: HttpRequest, run_id: int, body: Retry) -> Status[dict[str, Any]]:
     """Queues a failed run again, optionally with a choice of columns."""
-    run = _to_change(request, run_id)
+    run = run_to_change(request.user, run_id)
     services.retry_run(run, body.chosen("run"), request.user)
     return Status(202, _run_out(request, run))
 
 
 @router.post(f"{RUN}/cancel", response=RunOut)
 def cancel_run(request: HttpRequest, run_id: int) -> dict[str, Any]:
-    run = _to_change(request, run_id)
+    run = run_to_change(request.user, run_id)
     services.cancel_run(run, request.user)
     return _run_out(request, run)
 

@@ -27,18 +27,18 @@ class Selection:
     level: int | None
     cut: int
     query_count: int
-    without_positive: float
+    skips: bool  # Whether a query with no relevant document is left out.
 
     @classmethod
     def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "Selection":
         scope.require_judgments()
         level, scorings = scope.level if metric.is_binary else 0, tuple(entry.scoring for entry in entries)
-        without_positive = np.nan if scope.rules.no_positive == "skip" else 0.0
-        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, without_positive)
+        skips = scope.rules.no_positive == "skip"
+        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips)
 
     def load(self) -> Floats:
         if self.level is None:
-            return np.full((len(self.scorings), self.query_count), self.without_positive)
+            return np.full((len(self.scorings), self.query_count), np.nan if self.skips else 0.0)
         stored = QueryScores.objects.filter(scoring__in=self.scorings, metric=self.metric, cut__in={0, self.cut})
         arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
         values = {scoring: load_scores(array)[self.level].copy() for scoring, array in arrays}

@@ -9,8 +9,8 @@ import numpy as np
 from leaderboard.boards.entries import Entry, mean_scores
 from leaderboard.boards.scope import Level, Scope
 from leaderboard.boards.standings import distinct_names
+from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
-from leaderboard.runs.scoring import CUT_DEPTHS
 from metrics.arrays import Floats, Ints
 from metrics.names import Metric
 from metrics.standing import places

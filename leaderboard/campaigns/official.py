@@ -64,5 +64,5 @@ def pick_official(user: User, phase: Phase, run_ids: Collection[int]) -> None:
             raise ConflictError(f"You picked {count} runs of {system} on {dataset.name}. Rename one, or untick it.")
     own.filter(disqualified="").update(official=False)
     own.filter(id__in=run_ids).update(official=True)
-    listed = ", ".join(map(str, sorted(run_ids))) or "none"
+    listed = ", ".join(map(str, sorted(set(run_ids)))) or "none"
     audit.record(user, phase.task, f"Picked the official runs of {entrant} in {phase.name}: {listed}.")

@@ -1,4 +1,5 @@
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -17,8 +18,15 @@ _ROLE_FIELDS = {"viewers": Role.VIEWER, "participants": Role.PARTICIPANT, "organ
 _FOLLOW_PRESET = ("", "As the preset has it")
 
 
-def slug_from(name: str) -> str:
+def _slug_from(name: str) -> str:
     return slugify(name)[:SLUG_LENGTH].strip("-_")
+
+
+def slug_or_name(data: Mapping[str, Any]) -> str:
+    slug: str = data["slug"] or _slug_from(data.get("name", ""))
+    if not slug and "name" in data:
+        raise forms.ValidationError("Give a short name in Latin letters or digits.")
+    return slug
 
 
 class TaskForm(forms.ModelForm[Task]):
@@ -36,7 +44,8 @@ class TaskForm(forms.ModelForm[Task]):
         "nDCG uses the grades themselves and ignores it. Readers can switch to any other threshold on the board.",
     )
     metrics = fields.MetricsField(
-        initial=default_metrics, help_text="The board's columns. Other tools' spellings, such as ndcg_cut_10, work too."
+        initial=default_metrics,
+        help_text="The board's columns; the first ranks it. Other tools' spellings, such as ndcg_cut_10, work too.",
     )
     primary_metric = fields.MetricsField(
         required=False, help_text="The board is ranked by this one. Left blank, it is the first of the list."
@@ -126,10 +135,7 @@ class TaskForm(forms.ModelForm[Task]):
         return labels
 
     def clean_slug(self) -> str:
-        slug: str = self.cleaned_data["slug"] or slug_from(self.cleaned_data.get("name", ""))
-        if not slug and "name" in self.cleaned_data:
-            raise forms.ValidationError("Give a short name in Latin letters or digits.")
-        return slug
+        return slug_or_name(self.cleaned_data)
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
@@ -176,7 +182,7 @@ class DatasetForm(forms.Form):
         data = self.cleaned_data
         if not self.errors:
             data["name"] = data["name"] or data["slug"] or run_name(upload_name(data["judgments"]))[:200]
-            data["slug"] = data["slug"] or slug_from(data["name"].replace(".", "-"))
+            data["slug"] = data["slug"] or _slug_from(data["name"].replace(".", "-"))
             if not data["slug"]:
                 self.add_error("slug", "Give a short name in Latin letters or digits.")
         return data

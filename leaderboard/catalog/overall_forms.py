@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 
-from leaderboard.catalog.forms import slug_from
+from leaderboard.catalog.forms import slug_or_name
 from leaderboard.catalog.models import Benchmark, Dataset, Task
 
 MAX_GROUPS, MAX_GROUP_LENGTH = 10, 60
@@ -58,7 +58,4 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
         self.fields["slug"].disabled = bool(self.instance.pk)
 
     def clean_slug(self) -> str:
-        slug: str = self.cleaned_data["slug"] or slug_from(self.cleaned_data.get("name", ""))
-        if not slug and "name" in self.cleaned_data:
-            raise forms.ValidationError("Give a short name in Latin letters or digits.")
-        return slug
+        return slug_or_name(self.cleaned_data)

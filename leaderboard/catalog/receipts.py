@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any
 
+from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User
 from leaderboard.catalog.models import Receipt
 
@@ -14,6 +15,12 @@ class ConflictError(Exception):
 
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def count_upload(user: User, key: str, files: int = 1) -> None:
+    """Against the hourly allowance, unless it repeats one that has arrived."""
+    if not (key and Receipt.objects.filter(user=user, key=_digest(key)).exists()):
+        use_allowance(user, files)
 
 
 class Once:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import visible_tasks
+from leaderboard.catalog.access import require_judgments_uploader, signed_in, visible_tasks
 from leaderboard.catalog.models import Benchmark, Dataset, Judgments, ScoreKey, Task
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
@@ -41,6 +41,12 @@ def get_dataset(viewer: Viewer, task: str, slug: str) -> Dataset:
     return found(datasets.select_related("task", "owner", "shown_key__judgments").first(), "dataset")
 
 
+def dataset_to_change(viewer: Viewer, task: str, slug: str) -> Dataset:
+    dataset = get_dataset(signed_in(viewer), task, slug)
+    require_judgments_uploader(viewer, dataset)
+    return dataset
+
+
 class Progress(NamedTuple):
     status: str
     errors: Sequence[Mapping[str, Any]] = ()
@@ -62,7 +68,7 @@ def job_progress(job: Job) -> Progress:
 
 def shown_keys(dataset: Dataset) -> QuerySet[ScoreKey]:
     """Every key that has been on the board, in that order. They are kept for good."""
-    keys = ScoreKey.objects.filter(judgments__dataset=dataset, revision__gt=0)
+    keys = ScoreKey.objects.filter(judgments__dataset=dataset).exclude(shown_at=None)
     return keys.select_related("judgments").order_by("judgments__version", "revision")
 
 

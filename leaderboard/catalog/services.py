@@ -6,12 +6,11 @@ from typing import Any
 from django.core.files import File
 from django.db import IntegrityError, transaction
 
-from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog import access, audit
 from leaderboard.catalog.keys import lock_dataset, lock_task, retarget
 from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
-from leaderboard.catalog.receipts import ConflictError, Once
+from leaderboard.catalog.receipts import ConflictError, Once, count_upload
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import PENDING, Status
@@ -74,7 +73,7 @@ def add_dataset(
     key: str = "",
 ) -> Dataset:
     """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
-    use_allowance(user, 1)
+    count_upload(user, key)
     with NewFiles() as files:
         judgment_fields = files.save_upload("uploads", judgments)
         uploads = {Texts.Kind.QUERIES: queries, Texts.Kind.DOCUMENTS: documents}
@@ -120,7 +119,7 @@ def add_judgments(
     key: str = "",
 ) -> Judgments:
     """Queues a new version, which replaces the last one or (`mode` "merge") adds to it."""
-    use_allowance(user, 1)
+    count_upload(user, key)
     with NewFiles() as files:
         fields = files.save_upload("uploads", judgments) | {
             "uploader": user,

@@ -12,11 +12,11 @@ from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
 from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import current_judgments, get_dataset, get_key, get_task
+from leaderboard.catalog.selectors import current_judgments, dataset_to_change, get_dataset, get_key, get_task
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
 from leaderboard.files import download
-from leaderboard.forms import upload_page, uploaded
+from leaderboard.forms import posted, upload_page, uploaded
 from metrics.measures import MEASURES
 from metrics.revisions import by_id
 
@@ -34,7 +34,7 @@ def edit_task(request: HttpRequest, task: str) -> HttpResponse:
 
 def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> HttpResponse:
     editing = task.name
-    form = TaskForm(request.POST if request.method == "POST" else None, instance=task, initial=initial)
+    form = TaskForm(posted(request), instance=task, initial=initial)
     if form.is_valid():
         try:
             services.save_task(task, form.roles, request.user)
@@ -61,18 +61,12 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
 
-def _dataset_to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
-    current = get_dataset(request.user, task, dataset)
-    access.require_judgments_uploader(request.user, current)
-    return current
-
-
 def _where_it_is_read(dataset: Dataset) -> HttpResponse:
     return redirect(dataset.url("versions" if dataset.shown_key_id else "dataset"))
 
 
 def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = _dataset_to_change(request, task, dataset)
+    current = dataset_to_change(request.user, task, dataset)
     form = JudgmentsForm(request.POST, request.FILES) if request.method == "POST" else JudgmentsForm()
     if form.is_valid():
         try:
@@ -86,14 +80,14 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
 
 @require_POST
 def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = _dataset_to_change(request, task, dataset)
+    current = dataset_to_change(request.user, task, dataset)
     services.cancel_judgments(current)
     return _where_it_is_read(current)
 
 
 @require_POST
 def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = _dataset_to_change(request, task, dataset)
+    current = dataset_to_change(request.user, task, dataset)
     judgments = current.versions.latest("version")
     form = ColumnsForm("judgments", judgments.errors, judgments.columns, request.POST)
     if form.is_valid():

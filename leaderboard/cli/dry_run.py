@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from leaderboard.client import Client
 from leaderboard.payloads import git_state, to_json
@@ -18,7 +19,11 @@ def would_submit(
     client: Client, dataset: str, files: Sequence[Path], details: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """Reads each file through, which finds every fault that does not take the judgments to see."""
-    client.dataset(dataset)
+    is_task = "/" not in dataset.strip("/")
+    if is_task:
+        client.request("GET", f"/tasks/{quote(dataset.strip('/'), safe='')}")
+    else:
+        client.dataset(dataset)
     chosen = ReadOptions(columns=details["columns"]).chosen("run")
     shared = {"params": to_json(details["params"])} | (git_state() if details["git"] else {})
     records = []
@@ -30,5 +35,5 @@ def would_submit(
             if isinstance(content, Table):
                 batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
                 about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
-            records.append({"file": file.name, "system": system, **about, **shared})
+            records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})
     return records

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from leaderboard.cli import options
+from leaderboard.cli import options, wrappers
 from leaderboard.escaping import markdown_text
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _OFFLINE_ONLY = ("preset", "gain", "no_positive", "duplicates")
 @options.conventions
 @options.columns
 @options.server
-@options.refusing
+@wrappers.refusing
 def gate(
     inputs: tuple[str, ...],
     board: str | None,

@@ -1,5 +1,6 @@
 """Scores files on this machine."""
 
+import gc
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,6 +76,8 @@ def score_files(
     ]
     scored = Scored(labels.judgments, wanted, levels, [])
     for name, content in _runs(runs):
+        if scored.runs:
+            gc.enable()  # It may be off for a quick start, but each run leaves cycles, some with a temporary file.
         read = read_run(content, labels.judgments, options)
         judged = judge(labels.judgments, read.run, duplicates=duplicates)
         notes += [_explanation(name, read.reading | {"rows": judged.rows})] if explain else []

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from leaderboard.cli import options
+from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records
 from leaderboard.escaping import terminal_text
 
@@ -77,7 +77,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 @options.columns
 @options.output
 @options.server
-@options.refusing
+@wrappers.refusing
 def submit(
     dataset: str,
     files: tuple[Path, ...],
@@ -131,14 +131,15 @@ def submit(
 
 def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -> "list[Run]":
     if "/" not in dataset.strip("/"):
-        from leaderboard.payloads import to_json
+        from leaderboard.payloads import git_state, to_json
 
         if details["columns"]:
             raise click.UsageError("--columns is for a run on one dataset.")
         runs, notes = client.submit_archive(dataset.strip("/"), file, system=details["system"])
         for note in notes:
             click.echo(terminal_text(f"Note: {note}"), err=True)
-        if given := {name: details[name] for name in ("params", "tags", "links", "description") if details[name]}:
+        given = {name: details[name] for name in ("params", "tags", "links", "description") if details[name]}
+        if given := given | (git_state() if details["git"] else {}):
             for run in runs:
                 client.request("PATCH", f"/runs/{run.id}", json=json.loads(to_json(given)))
         return runs
@@ -156,7 +157,7 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 @click.option("--tag", "tags", multiple=True)
 @options.output
 @options.server
-@options.refusing
+@wrappers.refusing
 def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
     """Print a site's leaderboard."""
     frame = _client(url, token).board(dataset, **view)
@@ -176,7 +177,7 @@ def board(dataset: str, output_format: str, url: str | None, token: str | None, 
 )
 @options.conventions
 @options.server
-@options.refusing
+@wrappers.refusing
 def create_task(
     slug: str,
     metrics: tuple[str, ...],
@@ -204,7 +205,7 @@ def create_task(
 @click.option("--documents", type=_FILE, help="Document texts.")
 @options.columns
 @options.server
-@options.refusing
+@wrappers.refusing
 def upload_dataset(
     dataset: str, judgments: Path, columns: tuple[str, ...], url: str | None, token: str | None, **texts: Any
 ) -> None:

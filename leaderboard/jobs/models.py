@@ -25,9 +25,8 @@ class Job(models.Model):
     priority = models.PositiveSmallIntegerField(choices=Priority, default=Priority.UPLOAD)
     attempts = models.PositiveSmallIntegerField(default=0)
     lease = models.UUIDField(null=True, blank=True)  # Names the attempt that may write the result.
-    due_at = models.DateTimeField(
-        default=timezone.now
-    )  # When a worker may take it: for a running job, the lease's end.
+    # When a worker may take it: for a running job, the lease's end.
+    due_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True, blank=True)
     notes = models.JSONField(default=list, blank=True)

@@ -95,9 +95,7 @@ class DetailsForm(forms.Form):
         help_text="A JSON object. The board can show, filter, group and plot by them.",
     )
     tags = TagsField(required=False, help_text="Parted by commas.")
-    description = forms.CharField(
-        label="Notes", required=False, max_length=20_000, widget=forms.Textarea(attrs={"rows": 3})
-    )
+    description = forms.CharField(required=False, max_length=20_000, widget=forms.Textarea(attrs={"rows": 3}))
     commit = forms.CharField(required=False, max_length=100)
     dirty = forms.BooleanField(label="There were uncommitted changes", required=False)
     links = LinksField(required=False, max_length=20_000, help_text="One on each line.")

@@ -1,8 +1,6 @@
 """The job that scores a run under a key."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset
@@ -12,24 +10,20 @@ from leaderboard.files import read_file
 from leaderboard.jobs.attempts import Attempt, done
 from leaderboard.jobs.models import Priority
 from leaderboard.jobs.new_files import NewFiles
+from leaderboard.runs.measuring import Measured, measure, measured_before
 from leaderboard.runs.models import Charge, QueryScores, Scoring, StoredRanks
 from leaderboard.runs.public_check import judge_unseen
 from leaderboard.runs.unpacking import unpack
-from metrics.arrays import Floats
 from metrics.judging import judge
-from metrics.names import Metric
 from metrics.notes import Note
 from metrics.ranks import JudgedRanks
 from metrics.readers import ReadOptions, read_run
 from metrics.readers.containers import archived_runs
 from metrics.readers.detect import opened
-from metrics.scoring import mean, score
-from metrics.stored import dump_ranks, dump_scores, dump_table, load_ranks
+from metrics.stored import dump_ranks, dump_table, load_ranks
 
 TOP_RESULTS = 100
 MOST_AT_ONCE, QUERIES_AT_ONCE = 40, 30_000  # So that an upload never waits long behind a re-scoring.
-# Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
-CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 
 def score_run(job: Scoring, attempt: Attempt) -> None:
@@ -45,14 +39,18 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             return
         stored, ranks = _reduce(job, content, key, judgments, attempt.files)
 
-    own, others = _measure(key, judgments, ranks), dict[int, tuple[Measured, StoredRanks]]()
+    own, others = measure(key, judgments, ranks), dict[int, tuple[Measured, StoredRanks]]()
     if stored.pk and job.priority == Priority.BACKGROUND:
         # From stored ranks, a job is far less work than the claim and the transaction around it.
         reduced = key.scorings.filter(priority=Priority.BACKGROUND, run__stored_ranks__judgments=key.judgments_id)
         attempt.take_along(reduced, min(MOST_AT_ONCE, QUERIES_AT_ONCE // judgments.query_count))
         jobs = dict(attempt.companions.values_list("run", "id"))
+        earlier = measured_before(key, list(jobs))
         for found in StoredRanks.objects.filter(run__in=list(jobs), judgments=key.judgments_id).defer("reading"):
-            others[jobs[found.run_id]] = _measure(key, judgments, load_ranks(read_file(found.arrays))), found
+            others[jobs[found.run_id]] = (
+                measure(key, judgments, load_ranks(read_file(found.arrays)), earlier.get(found.run_id)),
+                found,
+            )
 
     notes = [Note(**found) for found in stored.notes]
     with attempt.finishing(notes, lock=lambda: lock_dataset(key.judgments.dataset_id), **own.fields):
@@ -72,31 +70,6 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             for scoring, measured in finished.items()
             for (cut, name), array in measured.arrays.items()
         )
-
-
-class Measured(NamedTuple):
-    fields: dict[str, Any]  # Of a Scoring.
-    arrays: dict[tuple[int, str], bytes]  # By cut and metric.
-
-
-def _measure(key: ScoreKey, judgments: metrics.judgments.Judgments, ranks: JudgedRanks) -> Measured:
-    def scores(part: JudgedRanks, wanted: Sequence[Metric]) -> dict[str, Floats]:
-        values = score(judgments, part, wanted, key.levels.values, key.rules.conventions)
-        return {metric.name: rows if metric.is_binary else rows[:1] for metric, rows in values.items()}
-
-    uncut = [metric for metric in key.rules.binary_metrics if metric.k is None]
-    by_cut = {0: scores(ranks, key.rules.stored_metrics)}
-    by_cut |= {depth: scores(ranks.cut(depth), uncut) for depth in CUT_DEPTHS if uncut and depth < ranks.depth}
-    means = {cut: {name: list(map(mean, rows)) for name, rows in values.items()} for cut, values in by_cut.items()}
-    fields = {
-        "depth": ranks.depth,
-        "incomplete": not ranks.returned.all() or not len(ranks.query),
-        "means": means.pop(0),
-        "cut_means": {f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
-    }
-    return Measured(
-        fields, {(cut, n): dump_scores(rows) for cut, values in by_cut.items() for n, rows in values.items()}
-    )
 
 
 def _reduce(

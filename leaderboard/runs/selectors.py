@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import visible_tasks
+from leaderboard.catalog.access import signed_in, visible_tasks
 from leaderboard.catalog.models import Dataset, ScoreKey
 from leaderboard.catalog.selectors import Progress, dataset_progress, found, job_progress
 from leaderboard.jobs.messages import Worded
@@ -34,7 +34,7 @@ def get_submission(viewer: Viewer, submission_id: int) -> Submission:
 
 
 def run_to_change(viewer: Viewer, run_id: int, action: str = "change a run") -> Run:
-    run = get_run(viewer, run_id)
+    run = get_run(signed_in(viewer), run_id)
     require_holder(viewer, run, action)
     return run
 

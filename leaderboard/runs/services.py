@@ -8,12 +8,11 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog import access, audit
 from leaderboard.catalog.keys import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.receipts import ConflictError, Once
+from leaderboard.catalog.receipts import ConflictError, Once, count_upload
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
 from leaderboard.jobs.models import PENDING, Priority, Status
@@ -38,7 +37,7 @@ class RunUpload:
 def add_runs(user: User, dataset: Dataset, uploads: Sequence[RunUpload], key: str = "") -> list[Run]:
     """Stores the files and queues their scoring: all of them, or none. The dataset may still be being read."""
     received_at = timezone.now()
-    use_allowance(user, len(uploads))
+    count_upload(user, key, len(uploads))
     with NewFiles() as files:
         stored = [files.save_upload("uploads", upload.file) for upload in uploads]
         with transaction.atomic():

@@ -8,11 +8,10 @@ from django.core.files import File
 from django.db import transaction
 from django.utils import timezone
 
-from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import User
 from leaderboard.catalog.keys import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset, Task
-from leaderboard.catalog.receipts import ConflictError, Once
+from leaderboard.catalog.receipts import ConflictError, Once, count_upload
 from leaderboard.catalog.selectors import found
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.new_files import NewFiles
@@ -35,7 +34,7 @@ def submit(
     user: User, task: Task, *, file: "File[Any]", system: str, phase: int | None = None, key: str = ""
 ) -> Submission:
     received_at = timezone.now()
-    use_allowance(user, 1)
+    count_upload(user, key)
     with NewFiles() as files:
         fields = files.save_upload("uploads", file)
         with transaction.atomic():

@@ -15,7 +15,7 @@ from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_dataset, get_task, job_progress
 from leaderboard.column_choice import ColumnsForm
-from leaderboard.forms import upload_page, uploaded
+from leaderboard.forms import posted, row_ids, upload_page, uploaded
 from leaderboard.jobs.messages import worded
 from leaderboard.runs import services, submissions
 from leaderboard.runs.access import is_sealed, may_read_file, require_holder, require_unfixed
@@ -103,7 +103,7 @@ def submission(request: HttpRequest, submission_id: int) -> HttpResponse:
 
 def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
     run = run_to_change(request.user, run_id, "edit a run")
-    form = DetailsForm(request.POST if request.method == "POST" else None, initial=details_of(run))
+    form = DetailsForm(posted(request), initial=details_of(run))
     if form.is_valid():
         # A field that was not sent stays, though a browser sends nothing for an unticked box.
         sent = {*request.POST, *(["dirty"] if "commit" in request.POST else [])}
@@ -115,7 +115,7 @@ def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
 
 def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
-    ids = [int(text) for text in (request.POST or request.GET).getlist("runs") if text.isdecimal() and len(text) < 19]
+    ids = row_ids(request.POST or request.GET, "runs")
     runs, error = runs_to_change(access.signed_in(request.user), current, ids), None
     if request.method == "POST":
         try:

@@ -100,7 +100,7 @@ def _zip_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
         def open_member() -> Iterator[IO[bytes]]:
             with source.open() as raw, refusing_damage(source.name, "zip"):
                 with _refusing_bad_archive(source.name, "zip"):
-                    member = zipfile.ZipFile(raw).open(entry)  # noqa: SIM115 (closed below)  # noqa: SIM115
+                    member = zipfile.ZipFile(raw).open(entry)  # noqa: SIM115 (closed below)
                 with member:
                     yield member
 

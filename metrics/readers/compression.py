@@ -46,10 +46,8 @@ def refusing_damage(file: str, kind: str) -> Iterator[None]:
     except _DAMAGE:
         raise refusal("damaged", file=file, kind=kind) from None
     except OSError as error:
-        if error.errno not in (
-            None,
-            errno.EINVAL,
-        ):  # The disk's fault. EINVAL is a seek to an offset that the file made up.
+        # Any other is the disk's fault. EINVAL is a seek to an offset that the file made up.
+        if error.errno not in (None, errno.EINVAL):
             raise
         raise refusal("damaged", file=file, kind=kind) from None
 

@@ -16,6 +16,7 @@ from metrics.readers.table import Table
 from metrics.runs import RunMatrix
 
 _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
+FEW_KEYS = 20  # Up to this many may be a wrapper's or a data frame's. More are queries.
 _MTEB_KEY = "mteb_model_meta"
 _WRAPPERS = ("relevant_docs", "qrels", "judgments", "run", "results", "predictions", "data")
 
@@ -97,7 +98,7 @@ def _is_record(value: Any) -> bool:
 
 
 def _from_mapping(document: Mapping[Any, Any], file: str, part: str | None) -> Content:
-    few = document if len(document) <= 20 else {}
+    few = document if len(document) <= FEW_KEYS else {}
     # Such as OpenSearch Workbench's, whose "judgmentRatings" stand beside a name and a description.
     lists = {str(k): v for k, v in few.items() if isinstance(v, list) and v and _is_record(v[0])}
     if lists:

@@ -14,7 +14,7 @@ import polars as pl
 
 from metrics import limits
 from metrics.ahead import ahead
-from metrics.readers.documents import interpret
+from metrics.readers.documents import FEW_KEYS, interpret
 from metrics.readers.json_text import load_json
 from metrics.readers.records import HEAD_RECORDS, SAMPLED_ITEMS, nested_table
 from metrics.readers.source import Source
@@ -23,7 +23,6 @@ from metrics.readers.table import Batch, Columns, Table
 SMALLEST_BYTES = 1 << 20
 PIECE_BYTES = 4 << 20
 _HEAD_PIECES = 8
-_FEWEST_QUERIES = 21  # With fewer, the keys may be a wrapper's or a data frame's.
 _ROLES = {"query": 0, "doc": 1, "score": 2}
 _SPACE = " \t\r\n"
 
@@ -45,8 +44,9 @@ class _OtherJsonError(Exception):
 
 def _pieces(source: Source, size: int) -> Iterator[bytes]:
     """Whole queries, each followed by a comma."""
-    rest = None
+    rest, total = None, 0
     for block in source.blocks(size):
+        limits.DOCUMENT_BYTES.check(total := total + len(block), source.name)  # The general path may yet be needed.
         if rest is None:
             if not (block := block.lstrip(_SPACE.encode())).startswith(b"{"):
                 raise _OtherJsonError
@@ -86,7 +86,7 @@ def _head(source: Source) -> dict[str, dict[str, float]]:
         firsts = _split(piece).rows.group_by("query", maintain_order=True).head(SAMPLED_ITEMS)
         for query, doc, score in firsts.head(HEAD_RECORDS * SAMPLED_ITEMS).iter_rows():
             head.setdefault(query, {})[doc] = json.loads(score)
-        if len(head) >= _FEWEST_QUERIES:
+        if len(head) >= HEAD_RECORDS:
             break
     return head
 
@@ -99,7 +99,7 @@ def nested_scores(source: Source) -> Table | None:
         head = _head(source)
     except _OtherJsonError:
         return None
-    table = interpret(head, source.name) if len(head) >= _FEWEST_QUERIES else None
+    table = interpret(head, source.name) if len(head) > FEW_KEYS else None
     if not isinstance(table, Table) or table.place != "entry":
         return None
 

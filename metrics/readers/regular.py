@@ -20,7 +20,9 @@ def parse_regular(
     schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
     try:
         # All columns are parsed, since Polars does not notice a surplus field when it is asked for only some.
-        cells = pl.read_csv(chunk.data, has_header=False, separator=separator, quote_char=None, schema=schema)
+        cells = pl.scan_csv(
+            chunk.data, has_header=False, separator=separator, quote_char=None, schema=schema, credential_provider=None
+        ).collect()
     except (pl.exceptions.PolarsError, OSError):  # OSError: Polars takes text that starts with "x^" for zlib.
         return None
     required = range(width) if full else [*columns.values(), width - 1]

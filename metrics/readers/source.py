@@ -15,12 +15,22 @@ from metrics import limits
 from metrics.notes import refusal
 
 BLOCK_BYTES = 8 << 20
+_LONG_LINE = 1024
 _BYTES_PER_LOOK = 32 << 20
 
 
 def _is_repetitive(block: bytes) -> bool:
     sample = block[: 1 << 16]
     return len(zlib.compress(sample, 1)) * 30 < len(sample)
+
+
+def _to_line_end(stream: IO[bytes], start: int, size: int) -> int:
+    """A block that ends with a line need not be copied again to cut it there."""
+    skipped = max(size - _LONG_LINE, 0)
+    stream.seek(start + skipped)
+    end = stream.read(size - skipped).rfind(b"\n")
+    stream.seek(start)
+    return size if end < 0 else skipped + end + 1
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ class Source:
     def _blocks(self, size: int) -> Iterator[bytes]:
         total = 0
         with self.open() as stream:
-            while block := stream.read(size):
+            while block := stream.read(_to_line_end(stream, total, size) if self.path else size):
                 total += len(block)
                 if self.packed:
                     limits.UNPACKED_BYTES.check(total, self.name)

@@ -155,7 +155,7 @@ def _whole_lines(source: Source, size: int) -> Iterator[bytes | None]:
         # A final \r may be half of a \r\n, so it waits for the next block.
         end = (block.rfind(b"\n") + 1) or (block.rfind(b"\r", 0, -1) + 1)
         if end:
-            yield _unix_line_ends(b"".join((rest, memoryview(block)[:end])))
+            yield _unix_line_ends(b"".join((rest, memoryview(block)[:end])) if rest else block[:end])
             rest = block[end:]
         else:
             rest += block

@@ -63,3 +63,12 @@ def test_it_reads_a_pipe_and_never_loads_django(files):
     assert "0.5000" in result.stdout
     assert "polars" in result.stderr
     assert "django" not in result.stderr
+
+
+def test_help_loads_none_of_the_heavy_libraries():
+    script = (
+        "import sys; from leaderboard.cli import main; main(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "evaluate" in loaded
+    assert not {"numpy", "polars", "scipy", "django", "celery", "httpx"} & set(loaded)

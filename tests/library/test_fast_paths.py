@@ -1,4 +1,4 @@
-"""Each short cut gives what the general path gives, in scores, notes and refusals."""
+"""Each short cut gives what the general path gives, in scores, notes and refusals of a single fault."""
 
 import json
 import threading

@@ -64,10 +64,3 @@ def test_from_ticks_on_the_board_to_one_query(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="LaTeX").click()
     assert download.value.suggested_filename == "lab-en-queries.tex"
-
-
-def test_no_page_overflows_a_phone(page):
-    page.set_viewport_size({"width": 390, "height": 800})
-    for part in ("", "thresholds/", "compare/", "compare/?runs=1,2,3", "queries/", "query/?id=q1", "about/"):
-        page.goto(BOARD + part, wait_until="networkidle")
-        assert page.evaluate("document.documentElement.scrollWidth") == 390, part

@@ -111,7 +111,7 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
     click(organiser, "Preview and publish")
     press(organiser, "Publish the results")
     lark.goto("/tasks/titles/")
-    click(lark, "Final results")
+    click(lark, "Final board")
     expect(lark.locator("#overall tbody th")).to_have_text(["sharp", "broad", "bm25 baseline"])
     assert lark.url.endswith("/tasks/titles/-/results/1/")
     assert lark.request.get("/tasks/titles/en/judgments/").status == 403

@@ -49,6 +49,10 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
         site.command("manage", "shell", "-c", RESCORE)
         wait_for(lambda: scores(DATASET, "mrr").get("broad") == 1)
         wait_for(lambda: scores("/tasks/matrices/datasets/en", "mrr") == {"matrix": 1 / 3})
+        if release.name != "0.1.0":
+            [row] = site.http.get("/api/v1/tasks/cup/results/1").json()["tables"]["board-en"]["rows"]
+            assert (row["owner"], row["map"]) == ("bob", 0.5)
+            assert site.http.get("/tasks/cup/en/judgments/").status_code == 403
         assert_files_match_rows(site)
     finally:
         site.kill()

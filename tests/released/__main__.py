@@ -1,3 +1,5 @@
+"""Stores a small site as this release writes it: python -m tests.released VERSION"""
+
 import json
 import shutil
 import sqlite3
@@ -9,7 +11,23 @@ from tests.support.live import LiveSite
 from tests.support.programs import wait_for
 from tests.support.samples import QRELS, QUERIES, RUNS
 
-NO_CREDENTIALS = "DELETE FROM accounts_token; DELETE FROM jobs_worker; UPDATE accounts_user SET password = '!'; VACUUM;"
+NO_CREDENTIALS = """
+    DELETE FROM accounts_token; DELETE FROM django_session; DELETE FROM rankboard_cache; DELETE FROM jobs_worker;
+    UPDATE accounts_user SET password = '!'; VACUUM;
+"""
+
+
+def hold_campaign(site):
+    site.ended(site.add_dataset("cup", QRELS, files={"queries": QUERIES}, metrics=["map"], hidden_judgments=True))
+    phase = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1, "blind": "on"}
+    site.post_form("/tasks/cup/-/phases/new/", **phase, total_quota=2)
+    site.command("adduser", "bob")
+    bob = {"Authorization": f"Bearer {site.command('token', 'bob').strip()}"}
+    sent = site.api.post("/tasks/cup/submissions", files={"file": ("en.txt", RUNS["sharp"])}, headers=bob).json()
+    site.ended(f"/runs/{site.ended('/submissions/' + str(sent['id']))['runs']['en']}")
+    site.post_form("/tasks/cup/-/phases/1/", **phase, closes_at="2021-01-01T00:00")
+    site.post_form("/tasks/cup/-/phases/1/publish/")
+
 
 target = Path(__file__).with_name(sys.argv[1])
 with tempfile.TemporaryDirectory() as folder:
@@ -30,6 +48,7 @@ with tempfile.TemporaryDirectory() as folder:
             "target_relevance": [[2]],
         }
         site.ended(site.add_run(site.add_dataset("matrices", json.dumps(labels)), "matrix", "[[1, 3, 2]]"))
+        hold_campaign(site)
     database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))
     database.executescript(NO_CREDENTIALS)
     database.close()

@@ -5,6 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.services import save_task
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.runs.models import Run, Scoring, StoredRanks
@@ -46,14 +47,23 @@ def rescoring(task, dataset, runs, alice):
     claim_next().run()
 
 
-def test_runs_are_scored_again_together_and_as_they_would_be_alone(client, request, runs):
-    expected = {row[1]: row[2:9] for row in rows(page(client, BOARD, threshold=2))}
-    request.getfixturevalue("rescoring")
-    claim_next().run()
+@pytest.mark.parametrize(
+    "change",
+    [{"binary_relevance_threshold": 2.0}, {"metrics": ["bpref", "map"]}, {"preset": "workrb"}, {"gain": "linear"}],
+)
+def test_runs_are_scored_again_together_and_as_they_would_be_alone(task, dataset, alice, change):
+    add_systems(dataset, alice, 13)
+    vars(task).update(change)
+    save_task(task, {})
+    work(limit=2)
     assert Scoring.objects.filter(status="queued").count() == 13 - 4
     work()
-    found = {row[1]: row[2:9] for row in rows(page(client, BOARD))}
-    assert (len(found), found["system 0"][1:], found["sharp"][1:]) == (13, expected["broad"][1:], expected["sharp"][1:])
+    add_systems(dataset, alice, 13)
+    stored = [
+        (scoring.means, scoring.cut_means, sorted(scoring.query_scores.values_list("cut", "metric", "array")))
+        for scoring in Scoring.objects.filter(key=Dataset.objects.get().shown_key).order_by("run")
+    ]
+    assert stored[:13] == stored[13:]
 
 
 def test_one_broken_run_does_not_fail_those_that_it_was_taken_with(client, rescoring, runs):

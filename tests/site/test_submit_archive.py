@@ -71,7 +71,8 @@ def test_an_unclear_archive_makes_no_run(datasets, bob, paths, error):
     assert not Run.objects.exists()
 
 
-def test_a_repeated_request_is_one_submission(datasets, bob):
+def test_a_repeated_request_is_one_submission_and_needs_no_allowance(datasets, bob, settings):
+    settings.UPLOADS_PER_HOUR = 1
     client, content = client_of(bob), zipped({"en.txt": RUNS["sharp"]})
     ids = [
         client.post(

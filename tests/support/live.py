@@ -16,12 +16,13 @@ RANKBOARD = str(Path(sys.executable).with_name("rankboard"))
 
 
 class LiveSite:
-    def __init__(self, folder, *options, **environment):
+    def __init__(self, folder, *options, program=RANKBOARD, **environment):
+        self.program = program
         self.folder, self.options, self.port = folder, options, free_port()
         self.url, self.log_path = f"http://127.0.0.1:{self.port}", folder / "log.txt"
         self.environment = (
             os.environ
-            | {"PATH": f"{Path(RANKBOARD).parent}{os.pathsep}{os.environ['PATH']}"}
+            | {"PATH": f"{Path(program).parent}{os.pathsep}{os.environ['PATH']}"}
             | {"RANKBOARD_DATA_DIR": str(folder / "data")}
             | environment
         )
@@ -62,7 +63,7 @@ class LiveSite:
         with self.log_path.open("a") as log:
             options = {"stdout": log, "stderr": log, "cwd": self.folder, "start_new_session": True}
             self.processes.append(
-                subprocess.Popen([RANKBOARD, *arguments], env=self.environment | environment, **options)
+                subprocess.Popen([self.program, *arguments], env=self.environment | environment, **options)
             )
         return self.processes[-1]
 
@@ -84,7 +85,7 @@ class LiveSite:
 
     def command(self, *arguments):
         result = subprocess.run(
-            [RANKBOARD, *arguments], env=self.environment, cwd=self.folder, capture_output=True, text=True
+            [self.program, *arguments], env=self.environment, cwd=self.folder, capture_output=True, text=True
         )
         assert result.returncode == 0, result.stderr
         return result.stdout

@@ -11,7 +11,7 @@ from leaderboard.boards.presenting import present
 from leaderboard.boards.scope import Level, Scope
 from leaderboard.boards.thresholds import Movement
 from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
-from leaderboard.runs.scoring import CUT_DEPTHS
+from leaderboard.runs.measuring import CUT_DEPTHS
 from metrics.conventions import check_choice, parse_threshold
 from metrics.notes import refusal
 

@@ -17,7 +17,7 @@ from leaderboard.catalog import access
 from leaderboard.catalog.models import Invitation, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import found, get_task
-from leaderboard.forms import posted
+from leaderboard.forms import posted, row_ids
 from leaderboard.runs.admission import Standing, standings
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.selectors import outcome
@@ -29,10 +29,6 @@ LISTED_RUNS = 200
 def _taking_part(request: HttpRequest, task: str) -> tuple[User, Task]:
     current = get_task(request.user, task)
     return access.require_submitter(request.user, current), current
-
-
-def _ids(request: HttpRequest, name: str) -> set[int]:
-    return {int(text) for text in request.POST.getlist(name) if text.isdecimal() and len(text) < 19}
 
 
 def team(request: HttpRequest, task: str) -> HttpResponse:
@@ -87,17 +83,17 @@ def change_team(request: HttpRequest, task: str) -> HttpResponse:
     user, current = _taking_part(request, task)
     action = check_choice("action", request.POST.get("action", ""), ("enter", "new_link", "revoke", "remove"))
     if action == "enter":
-        teams.enter(user, current, found(user.teams.filter(id__in=_ids(request, "team")).first(), "team"))
+        teams.enter(user, current, found(user.teams.filter(id__in=row_ids(request.POST, "team")).first(), "team"))
         return redirect(current.url("team"))
     own = found(Entrant.of(user, current).team, "team")
     if action == "remove":
-        teams.remove_member(user, own, _removable(user, own, _ids(request, "member")))
+        teams.remove_member(user, own, _removable(user, own, row_ids(request.POST, "member")))
     else:
         teams.set_invitation(current, own, active=action == "new_link")
     return redirect(current.url("team"))
 
 
-def _removable(user: User, team: Team, ids: set[int]) -> User:
+def _removable(user: User, team: Team, ids: list[int]) -> User:
     members = teams.members(team)
     member = found(next((member for member in members if member.id in ids), None), "member")
     access.require(
@@ -110,7 +106,7 @@ def _removable(user: User, team: Team, ids: set[int]) -> User:
 def official(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:
     user, current = _taking_part(request, task)
     try:
-        pick_official(user, phase_of(current, phase_id), _ids(request, "runs"))
+        pick_official(user, phase_of(current, phase_id), row_ids(request.POST, "runs"))
     except ConflictError as error:
         messages.error(request, f"Your picks were not saved. {error}")
     else:

@@ -1,0 +1,115 @@
+"""Every page under axe and at a phone's width, and the main flow from the keyboard."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from tests.support.routes import page_routes
+from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.writers import zipped
+
+BOARD = "/tasks/lab/en/"
+PHASE = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1, "daily_quota": 5}
+ARGUMENTS = {
+    "task": "lab",
+    "dataset": "en",
+    "run_id": 1,
+    "phase_id": 1,
+    "number": 1,
+    "submission_id": 1,
+    "benchmark": "all",
+}
+ACCOUNT_PAGES = ["/accounts/email/", "/accounts/password/change/", "/accounts/password/reset/", "/accounts/logout/"]
+PASSWORDS = {}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _campaign(site):
+    site.ended(site.add_dataset("lab", QRELS, files={"queries": QUERIES}, rules_page="# Rules\nBe *fair*."))
+    site.api.post("/tasks/lab/datasets", data={"slug": "de"}, files={"judgments": QRELS})
+    site.ended("/tasks/lab/datasets/de")
+    site.post_form("/tasks/lab/-/phases/new/", **PHASE)
+    site.post_form("/benchmarks/-/new/", name="All", tasks=1)
+    PASSWORDS.update(admin=site.password, bob=site.command("adduser", "bob").split()[-1])
+    bob = {"Authorization": f"Bearer {site.command('token', 'bob').strip()}"}
+    for name, text in RUNS.items():
+        files = {"file": (f"{name}.zip", zipped({"en.txt": text, "de.txt": text}))}
+        sent = site.api.post("/tasks/lab/submissions", files=files, headers=bob).json()
+        for run in site.ended(f"/submissions/{sent['id']}")["runs"].values():
+            site.ended(f"/runs/{run}")
+    site.post_form("/tasks/lab/-/phases/1/", **PHASE, closes_at="2021-01-01T00:00")
+    site.post_form("/tasks/lab/-/phases/1/publish/")
+    site.post_form("/tasks/lab/-/phases/new/", **PHASE | {"opens_at": "2022-01-01T00:00"})
+
+
+def sign_in(page, name):
+    page.goto("/accounts/login/")
+    tab_to(page, page.get_by_label("Username"))
+    page.keyboard.type(f"{name}\t{PASSWORDS[name]}\n")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def tab_to(page, target):
+    page.wait_for_load_state()
+    expect(target).to_be_visible()
+    for _ in range(80):
+        if target.evaluate("element => element === document.activeElement"):
+            return
+        page.keyboard.press("Tab")
+    pytest.fail(f"Tab never reaches {target}")
+
+
+def pages_open_to(page):
+    for name, arguments in page_routes():
+        if set(arguments) <= ARGUMENTS.keys():
+            path = (
+                reverse(name, kwargs={argument: ARGUMENTS[argument] for argument in arguments}) + "?runs=1&runs=3&id=q1"
+            )
+            answer = page.request.get(path)
+            if answer.ok and "html" in answer.headers["content-type"]:
+                yield path
+
+
+@pytest.mark.parametrize(("user", "scheme", "width"), [("admin", "light", 1440), ("bob", "dark", 390)])
+def test_no_page_has_a_serious_fault_or_overflows(new_page, user, scheme, width):
+    page, axe, faults = new_page(color_scheme=scheme, viewport={"width": width, "height": 800}), Axe(), []
+
+    def check(path):
+        page.goto(path)
+        found = axe.run(page).response["violations"]
+        faults.extend((path, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical"))
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults.append((path, "overflows"))
+
+    for path in ("/accounts/login/", "/accounts/signup/"):
+        check(path)
+    sign_in(page, user)
+    paths = [*pages_open_to(page), *ACCOUNT_PAGES]
+    for path in paths:
+        check(path)
+    assert len(paths) > 25
+    assert faults == []
+
+
+def test_from_signing_in_to_a_comparison_by_keyboard_alone(page):
+    def press(target, key="Enter"):
+        tab_to(page, target)
+        page.keyboard.press(key)
+
+    sign_in(page, "admin")
+    press(page.get_by_role("link", name="en leaderboard"))
+    for link, address in (("MAP", "sort=map"), ("2", "threshold=2")):
+        press(page.get_by_role("link", name=link, exact=True))
+        page.wait_for_url(lambda url, address=address: address in url)
+    for name in ("sharp", "poor"):
+        press(page.get_by_label(f"Tick {name}"), "Space")
+    press(page.get_by_role("button", name="Compare ticked"))
+    expect(page.locator("#verdict")).to_contain_text("By MAP, sharp is 0.7500 ahead of poor")
+    page.goto(f"{BOARD}upload/")
+    tab_to(page, page.get_by_label("Drop run files"))
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Enter")
+    chooser.value.set_files({"name": "typed.trec", "mimeType": "text/plain", "buffer": RUNS["broad"].encode()})
+    press(page.get_by_role("button", name="Upload and score"))
+    expect(page.locator("#board")).to_contain_text("typed")
