@@ -3,14 +3,19 @@ BIN := .venv/bin
 RUNTIME := .venv/installed
 INSTALLED := .venv/installed-dev
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+IN_PARALLEL := --ignore tests/faults --ignore tests/package -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: run test test-faults test-package lint bench pins
+.PHONY: run test test-slow test-faults test-package lint bench pins
 
 run: $(RUNTIME)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest --ignore tests/faults --ignore tests/package -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(ARGS)
+
+# These go through every route and every page.
+test-slow: $(INSTALLED)
+	$(BIN)/pytest $(IN_PARALLEL) -m slow $(ARGS)
 
 # Slow: these kill, freeze and starve real processes.
 test-faults: $(INSTALLED)

@@ -45,8 +45,8 @@ def _cells(column: pl.Series, role: str = "") -> pl.Series:
         return pl.Series([as_text(value) for value in column], dtype=pl.String)
 
 
-def frame_table(file: str, frame: pl.DataFrame, format_name: str = "data frame") -> Table:
-    return sliced_table(file, format_name, frame, lambda names: frame.select(names).iter_slices(BATCH_ROWS))
+def frame_table(file: str, frame: pl.DataFrame) -> Table:
+    return sliced_table(file, "data frame", frame, lambda names: frame.select(names).iter_slices(BATCH_ROWS))
 
 
 def sliced_table(file: str, format_name: str, head: pl.DataFrame, slices: Slices) -> Table:

@@ -42,5 +42,8 @@ def has_row_names(rows: Sequence[Sequence[str]], width: int, *, quoted: bool) ->
     first = [row[0] for row in rows]
     if quoted:
         return len(set(first)) == len(first)
-    counts = any(first == [str(n + start) for n in range(len(first))] for start in (0, 1))
-    return counts and len(rows) > 2 and not {row[1] for row in rows} <= {"0", "Q0"}
+    return counts_rows(first) and not {row[1] for row in rows} <= {"0", "Q0"}
+
+
+def counts_rows(cells: list[str]) -> bool:
+    return len(cells) > 2 and any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))

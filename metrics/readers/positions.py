@@ -8,6 +8,7 @@ import polars as pl
 
 from metrics.notes import InputError, refusal
 from metrics.readers.grades import is_grade_word
+from metrics.readers.headers import counts_rows
 from metrics.readers.numbers import is_number, parse_numbers
 from metrics.readers.table import SAMPLE_ROWS, Batch, Columns, Table
 
@@ -70,10 +71,6 @@ def _may_be_index_and_one_query(table: Table) -> bool:
     return distinct and table.format != "TREC" and len(second) == 1 and not second <= {"0", "Q0", "q0"}
 
 
-def _counts_rows(cells: list[str]) -> bool:
-    return len(cells) > 2 and any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))
-
-
 def _without_index(table: Table) -> Table | None:
     """The table without a first column that only numbers the rows, if it has one."""
     first, second = table.column(0), set(table.column(1))
@@ -82,7 +79,7 @@ def _without_index(table: Table) -> Table | None:
     # A frame that was sorted or filtered keeps its old numbers. Queries repeat, and an iteration is one small number.
     distinct = len(set(first)) == len(first) and all(map(str.isdecimal, first))
     queries_follow = 1 < len(second) < len(first) or (len(second) == 1 and not _is_small_number(min(second)))
-    if not _counts_rows(first) and not (distinct and queries_follow):
+    if not counts_rows(first) and not (distinct and queries_follow):
         return None
 
     def read(columns: Columns) -> Iterator[Batch]:
@@ -103,7 +100,7 @@ def index_and_ids(table: Table, query: int | None) -> Columns:
 def _may_be_index_and_ids(table: Table) -> bool:
     """Three columns that number the rows, then repeat as queries do, then differ as documents do."""
     first, second, third = map(table.column, range(3))
-    if not _counts_rows(first) or len(set(second)) * 2 > len(second):
+    if not counts_rows(first) or len(set(second)) * 2 > len(second):
         return False
     return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not _Values(table, 2).small
 

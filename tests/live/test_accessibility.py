@@ -46,7 +46,9 @@ def _campaign(site):
 def sign_in(page, name):
     page.goto("/accounts/login/")
     tab_to(page, page.get_by_label("Username"))
-    page.keyboard.type(f"{name}\t{PASSWORDS[name]}\n")
+    page.keyboard.type(name)
+    tab_to(page, page.get_by_label("Password"))
+    page.keyboard.type(f"{PASSWORDS[name]}\n")
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
 
 
@@ -71,13 +73,14 @@ def pages_open_to(page):
                 yield path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("user", "scheme", "width"), [("admin", "light", 1440), ("bob", "dark", 390)])
 def test_no_page_has_a_serious_fault_or_overflows(new_page, user, scheme, width):
     page, axe, faults = new_page(color_scheme=scheme, viewport={"width": width, "height": 800}), Axe(), []
 
     def check(path):
         page.goto(path)
-        found = axe.run(page).response["violations"]
+        found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
         faults.extend((path, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical"))
         if page.evaluate("document.documentElement.scrollWidth") > width:
             faults.append((path, "overflows"))
@@ -107,9 +110,8 @@ def test_from_signing_in_to_a_comparison_by_keyboard_alone(page):
     press(page.get_by_role("button", name="Compare ticked"))
     expect(page.locator("#verdict")).to_contain_text("By MAP, sharp is 0.7500 ahead of poor")
     page.goto(f"{BOARD}upload/")
-    tab_to(page, page.get_by_label("Drop run files"))
     with page.expect_file_chooser() as chooser:
-        page.keyboard.press("Enter")
+        press(page.get_by_label("Drop run files"), "Space")
     chooser.value.set_files({"name": "typed.trec", "mimeType": "text/plain", "buffer": RUNS["broad"].encode()})
     press(page.get_by_role("button", name="Upload and score"))
     expect(page.locator("#board")).to_contain_text("typed")

@@ -125,7 +125,8 @@ def requests(world):
         path = reverse(name, kwargs={argument: values[argument] for argument in arguments})
         query = {"runs": [run] if name == "organise_runs" else world.compared, "id": "q1"}
         yield name, "GET", path, query
-        yield name, "POST", f"{path}?id=q1", query | {"action": "pin"}
+        if not RULE_OF[name].endswith("reader"):  # Those take any method as GET.
+            yield name, "POST", path, query | {"action": "pin"}
     for name, method, path, is_form in api_routes():
         body = {"action": "pin", "runs": [run]} if name == "api:act_on_runs" else {}
         body = {"slug": "new", "name": "New"} if name == "api:create_task" else body
@@ -170,6 +171,7 @@ def test_every_route_has_a_rule():
     assert {name for name, *_ in (*page_routes(), *api_routes())} == set(RULE_OF)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["public", "private", "hidden", "blind"])
 def test_each_role_reaches_what_it_should_and_no_more(build, mode):
     world, wrong = build(mode), []
@@ -183,6 +185,7 @@ def test_each_role_reaches_what_it_should_and_no_more(build, mode):
     assert {role for role, client in world.clients.items() if client.get("/admin/").status_code == 200} == {"admin"}
 
 
+@pytest.mark.slow
 def test_nothing_of_hidden_judgments_reaches_anyone_but_the_organisers(build):
     world = build("hidden", SECRETS)
     scored_run(world.clients["owner"], trec_run(q9="a"))
@@ -198,6 +201,7 @@ def test_nothing_of_hidden_judgments_reaches_anyone_but_the_organisers(build):
     assert [leaks(role) for role in ("visitor", "owner")] == [{}, {}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["visitor", "owner", "organiser"])
 def test_nothing_that_is_shown_depends_on_what_a_blind_phase_holds(build, role):
     world = build("blind")
