@@ -47,3 +47,10 @@ def test_format_examples_read_as_described(kind, text):
     )
     result = evaluate(*(Source.from_bytes(name, files[name].encode()) for name in pair), "map judged@3", threshold=2)
     assert result.means == pytest.approx({"map": 5 / 6 if kind == "ungraded" else 1 / 3, "judged@3": 2 / 3})
+
+
+def test_every_link_between_pages_leads_somewhere():
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+    targets = [page.parent / target for page in pages for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
+    assert [target for target in targets if not target.exists()] == []
+    assert set(ROOT.glob("docs/*.md")) <= set(targets)

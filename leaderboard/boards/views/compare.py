@@ -13,6 +13,7 @@ from leaderboard.boards.tracking import differing_params
 from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
 
 MAX_COMPARED = 50
+MOST_OFFERED = 60
 
 
 @scored_page
@@ -27,11 +28,13 @@ def compare(request: HttpRequest, scope: Scope) -> Page:
 
     if len(entries) < 2 or "choose" in request.GET:
         ranked = [entry for _, entry in Standings(scope, scored_entries(scope), metric).ranked]
-        offered = [entry for entry in entries if entry not in ranked] + ranked
+        best = ranked[:MOST_OFFERED]
+        offered = [entry for entry in entries if entry not in best] + best
         return page_of(
             "choose_runs",
             scope,
             tab="compare",
+            not_offered=len(ranked) - len(best),
             choices=list(zip(offered, distinct_names(offered), strict=True)),
             **context,
         )

@@ -6,7 +6,7 @@ from leaderboard.boards.entries import mean_scores, scored_entries
 from leaderboard.boards.presenting import present
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column, system_columns
-from leaderboard.boards.tables import Cell, Cells, Column, Style, score_cells, table_of
+from leaderboard.boards.tables import EVERYWHERE, FOR_PROGRAMS, Cell, Cells, Column, Style, score_cells, table_of
 from leaderboard.boards.tracking import extra_columns, param_names
 from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
 from leaderboard.catalog import access
@@ -28,12 +28,13 @@ def history(request: HttpRequest, scope: Scope) -> Page:
     best = records(scores)
     listed = entries if system else [entries[at] for at in best]
     varying = [name for name in param_names(listed) if len({entry.params.get(name) for entry in listed}) > 1]
+    where = EVERYWHERE if any(entry.commit for entry in listed) else FOR_PROGRAMS
     filled = [
         (Column("time", "Time (UTC)", Style.MOMENT), [Cell(entry.time, entry.url) for entry in listed]),
         *system_columns(listed),
         *((metric_column(scope, m), score_cells(mean_scores(scope, listed, m))) for m in scope.grouped_metrics),
         *extra_columns(listed, varying[:MOST_PARAMETERS]),
-        (Column("commit", "Commit", Style.TEXT), Cells(entry.commit[:10] or None for entry in listed)),
+        (Column("commit", "Commit", Style.TEXT, formats=where), Cells(entry.commit[:10] or None for entry in listed)),
     ]
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {metric.label}"
     table = table_of("history", title, filled, keys=[entry.run for entry in listed], threshold=scope.threshold)

@@ -124,7 +124,7 @@ const FIGURES = {
       ],
       layout: layout(theme, {
         height: 380, showlegend: true, legend: { orientation: "h", y: 1.12 },
-        xaxis: { title: { text: plain(data.axes[0]) } },
+        xaxis: { title: { text: plain(data.axes[0]) }, automargin: true },
         yaxis: { title: { text: data.axes[1] } },
       }),
     };
