@@ -27,3 +27,8 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+def pytest_make_parametrize_id(val):
+    """An archive's bytes hold the time at which it was made, and parallel workers must agree on every test's id."""
+    return "bytes" if isinstance(val, bytes) else None

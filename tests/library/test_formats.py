@@ -36,7 +36,7 @@ def order(content, columns=None):
 
 
 def short(value):
-    return str(value)[:40]
+    return None if isinstance(value, bytes) else str(value)[:40]
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ JUDGED = {"q1": {"d1": 1}}
         ("ARCHIVE_MEMBERS", writers.zipped({"run": RUN} | {f".{n}": "" for n in range(20)})),
         ("ARCHIVE_MEMBERS", writers.tarred({"run": RUN} | {f".{n}": "" for n in range(20)})),
     ],
-    ids=lambda value: str(value)[:16],
+    ids=lambda value: None if isinstance(value, bytes) else str(value)[:16],
 )
 def test_each_limit_can_be_set_and_names_itself(write, monkeypatch, setting, content):
     run = write("run", content)
