@@ -9,6 +9,8 @@ from tests.support.routes import page_routes
 from tests.support.samples import QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
 
+pytestmark = pytest.mark.slow
+
 BOARD = "/tasks/lab/en/"
 PHASE = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1, "daily_quota": 5}
 ARGUMENTS = {
@@ -73,7 +75,6 @@ def pages_open_to(page):
                 yield path
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("user", "scheme", "width"), [("admin", "light", 1440), ("bob", "dark", 390)])
 def test_no_page_has_a_serious_fault_or_overflows(new_page, user, scheme, width):
     page, axe, faults = new_page(color_scheme=scheme, viewport={"width": width, "height": 800}), Axe(), []

@@ -4,11 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.live import LiveSite
 from tests.support.samples import QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
+
+pytestmark = pytest.mark.slow
 
 PASSWORD = "an unusual phrase"
 

@@ -3,6 +3,7 @@ import signal
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.live import LiveSite
 from tests.support.programs import wait_for
@@ -33,6 +34,7 @@ def test_uploads_are_scored_and_rescored_by_a_real_worker(tmp_path, backends):
         assert (tmp_path / "data" / "rankboard.sqlite3").exists() == (not backends)
 
 
+@pytest.mark.slow
 def test_serve_scores_the_demo_restarts_a_dead_worker_and_stops_on_ctrl_c(tmp_path):
     with LiveSite(tmp_path, "--demo") as site:
         assert f"{site.url}/accounts/setup/" in site.log

@@ -8,6 +8,8 @@ from tests.support.live import LiveSite
 from tests.support.programs import wait_for
 from tests.support.samples import RUNS
 
+pytestmark = pytest.mark.slow
+
 RELEASES = sorted(path.parent for path in (Path(__file__).parents[1] / "released").glob("*/data"))
 DATASET = "/tasks/skills/datasets/en"
 DETAILS = {"params": {"bm25": {"k1": 0.9}}, "tags": ["sweep"], "commit": "abc123"}
