@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -32,3 +33,8 @@ def write(tmp_path):
 def pytest_make_parametrize_id(val):
     """An archive's bytes hold the time at which it was made, and parallel workers must agree on every test's id."""
     return "bytes" if isinstance(val, bytes) else None
+
+
+def pytest_collection_finish():
+    """Or each full collection would go through all that the tests have imported."""
+    gc.freeze()

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.live import LiveSite
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import Postgres, Redis, find_program
 
 expect.set_options(timeout=60_000)
@@ -32,7 +32,7 @@ def backends(request):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with LiveSite(tmp_path_factory.mktemp("site")) as live:
+    with LiveSite(tmp_path_factory.mktemp("site"), **QUICK_TO_START) as live:
         yield live
 
 

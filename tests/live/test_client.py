@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 
 from leaderboard.client import Client, RankboardError
 from metrics import RankingDataset
-from tests.support.live import LiveSite
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import free_port
 from tests.support.samples import QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
@@ -26,7 +26,7 @@ GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=fa
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with LiveSite(tmp_path_factory.mktemp("site"), "--demo") as live:
+    with LiveSite(tmp_path_factory.mktemp("site"), "--demo", **QUICK_TO_START) as live:
         live.token = live.api.headers["Authorization"].split()[1]
         yield live
 

@@ -13,6 +13,11 @@ import psutil
 from tests.support.programs import free_port, wait_for
 
 RANKBOARD = str(Path(sys.executable).with_name("rankboard"))
+ADD_ADMIN = """
+from leaderboard.accounts.services import add_user, find_user, issue_token
+print(add_user("admin", admin=True), issue_token(find_user("admin")))
+"""
+QUICK_TO_START = {"RANKBOARD_WEB_PROCESSES": "1", "RANKBOARD_WORKER_PROCESSES": "1"}
 
 
 class LiveSite:
@@ -35,8 +40,9 @@ class LiveSite:
         return self
 
     def add_admin(self):
-        self.password = self.command("adduser", "admin", "--admin").split()[-1]
-        headers = {"Authorization": f"Bearer {self.command('token', 'admin').strip()}"}
+        """In one process, since `adduser` and `token` would each take seconds to start."""
+        self.password, token = self.command("manage", "shell", "-c", ADD_ADMIN).split()[-2:]
+        headers = {"Authorization": f"Bearer {token}"}
         self.api = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
 
     def signed_in(self):
