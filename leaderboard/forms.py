@@ -1,5 +1,8 @@
 """How forms are drawn and answered, across the site."""
 
+from datetime import datetime
+
+from django.core.exceptions import ValidationError
 from django.forms import BaseForm
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse, QueryDict
@@ -32,3 +35,8 @@ def uploaded(request: HttpRequest, url: str) -> HttpResponse:
 def upload_page(request: HttpRequest, template: str, form: BaseForm, **context: object) -> HttpResponse:
     """A scripted upload gets the errors alone, so that the browser keeps the files that were chosen."""
     return render(request, "forms/errors.html" if _is_scripted(request) else template, {"form": form, **context})
+
+
+def validate_year(moment: datetime) -> None:
+    if not 1970 < moment.year < 3000:
+        raise ValidationError("Give a time between the years 1971 and 2999.")

@@ -12,11 +12,11 @@ from leaderboard.api.common import DATASET, RUN, Paged, Paging
 from leaderboard.api.schemas import BoardOut, QueryRow, TablesOut
 from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.exports import plain_rows
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.queries import query_ids
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
-from leaderboard.boards.tracking import Filters
 from leaderboard.boards.views import board, compare, history, queries, thresholds, versions
 from leaderboard.boards.views.pages import Page, named_entries
 from leaderboard.catalog.models import Dataset

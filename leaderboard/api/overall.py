@@ -11,9 +11,9 @@ from leaderboard.api.boards import tables_out
 from leaderboard.api.common import TASK, Paged, Paging
 from leaderboard.api.schemas import TablesOut
 from leaderboard.boards.benchmarks import BenchmarkBoard
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.overall import Overall
 from leaderboard.boards.ranking import Ranking
-from leaderboard.boards.tracking import Filters
 from leaderboard.boards.views.overall import UNSETTLED, task_thresholds_page
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_benchmark, get_task, visible_benchmarks

@@ -14,12 +14,15 @@ from leaderboard.runs.details import DETAILS, DetailsForm
 from leaderboard.runs.forms import OneRunForm
 from leaderboard.runs.models import Run
 from leaderboard.runs.selectors import (
+    Outcome,
     details_of,
     get_run,
     outcome,
+    outcomes,
     run_to_change,
     runs_to_change,
     same_file_as,
+    same_files,
 )
 
 router = Router(tags=["runs"])
@@ -28,10 +31,14 @@ router = Router(tags=["runs"])
 def _run_out(
     request: HttpRequest, run: Run, threshold: str | None = None, version: str | None = None
 ) -> dict[str, Any]:
-    dataset = run.dataset
-    key = get_key(dataset, version) if version else None
+    key = get_key(run.dataset, version) if version else None
     found = outcome(request.user, run, key)
-    scores = Scope.of(dataset, threshold, key, request.user).scores(found.scoring.means) if found.scoring else {}
+    scope = Scope.of(run.dataset, threshold, key, request.user) if found.scoring else None
+    return _fields(found, scope, same_file_as(run, request.user))
+
+
+def _fields(found: Outcome, scope: Scope | None, same_file: list[int]) -> dict[str, Any]:
+    run, dataset = found.run, found.run.dataset
     return job_fields(found.progress, found.errors, found.notes) | {
         **{
             name: getattr(run, name)
@@ -42,8 +49,8 @@ def _run_out(
         "system": run.system.name,
         "owner": run.owner.username,
         "unpacked_runs": run.origin.get("others", []),
-        "same_file_as": same_file_as(run, request.user),
-        "scores": scores,
+        "same_file_as": same_file,
+        "scores": scope.scores(found.scoring.means) if scope and found.scoring else {},
         "team": run.system.team and run.system.team.name,
         "phase": run.phase_id,
         "disqualified": bool(run.disqualified),
@@ -54,8 +61,12 @@ def _run_out(
 @router.get(f"{DATASET}/runs", response=Paged[RunOut])
 def list_runs(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
     """The newest first, whatever their status, archived ones too."""
-    runs = visible_runs(request.user, get_dataset(request.user, task, dataset))
-    return paging.of(runs.select_related("system__team", "owner").order_by("-id"), lambda run: _run_out(request, run))
+    viewer, current = request.user, get_dataset(request.user, task, dataset)
+    page = paging.of(visible_runs(viewer, current).select_related("system__team", "owner").order_by("-id"))
+    scope = Scope.of(current, viewer=viewer) if current.shown_key else None
+    same = same_files(viewer, current, page["rows"])
+    rows = [_fields(found, scope, same[found.run.id]) for found in outcomes(viewer, current, page["rows"])]
+    return page | {"rows": rows}
 
 
 @router.post(f"{DATASET}/runs", response={202: RunOut})

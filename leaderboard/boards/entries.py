@@ -1,4 +1,4 @@
-"""The runs on a board, and those that are not on it yet."""
+"""The runs on a board."""
 
 import json
 from collections.abc import Sequence
@@ -7,23 +7,16 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Max, TextField
+from django.db.models import TextField
 from django.db.models.functions import Cast, Coalesce
 
-from leaderboard.accounts.models import Viewer
 from leaderboard.boards.scope import Means, Scope
-from leaderboard.catalog import access
-from leaderboard.catalog.models import Dataset
-from leaderboard.jobs.messages import Worded
-from leaderboard.jobs.models import ENDED, PENDING, Status
-from leaderboard.jobs.queue import live_workers, place_in_queue
+from leaderboard.jobs.models import Status
 from leaderboard.params import Flat, flat_params
-from leaderboard.runs.access import held_by, sealed_runs, visible_runs
-from leaderboard.runs.models import Run, Scoring
+from leaderboard.runs.models import Scoring
 from metrics.arrays import Floats
 from metrics.names import Metric
 
-LISTED_UNRANKED = 30
 _REMEMBERED_PARAMS = 4000  # Characters.
 
 
@@ -87,61 +80,5 @@ def scored_entries(
 
 
 def mean_scores(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Floats:
-    name, level = metric.name, scope.level if metric.is_binary else 0
+    name, level = metric.name, scope.level_of(metric)
     return np.array([0 if level is None else entry.means[name][level] for entry in entries], np.float64)
-
-
-class Unranked(NamedTuple):
-    run: Run
-    status: str
-    errors: list[Worded]
-    place: int | None = None
-
-
-class Activity(NamedTuple):
-    waiting: Sequence[Unranked] = ()
-    waiting_count: int = 0
-    failed: Sequence[Unranked] = ()
-    rescored: tuple[int, int] | None = None  # Ended and all, while the board is on its way to a new key.
-    new_version: int | None = None
-    stalled: bool = False
-    no_worker: bool = False
-
-    @property
-    def busy(self) -> bool:
-        return bool(self.waiting_count or self.rescored)
-
-
-def activity(viewer: Viewer, dataset: Dataset) -> Activity:
-    """Everyone sees what is waiting; a failed run is listed for those who can do something about it."""
-    sealed = sealed_runs(viewer, dataset).exclude(held_by(viewer))
-    scorings = Scoring.objects.filter(key=dataset.shown_key_id).exclude(run__in=sealed).select_related("run__system")
-    waiting = scorings.filter(status__in=PENDING).order_by("id")
-    failed = scorings.filter(status=Status.FAILED).order_by("-run_id")
-    if not access.organises(viewer, dataset.task):
-        failed = failed.filter(run__in=dataset.runs.filter(held_by(viewer)))
-    pending = list(waiting[:LISTED_UNRANKED])
-    first = next((row for row in pending if row.status == Status.QUEUED), None)
-    return rescoring(dataset, viewer)._replace(
-        waiting=[Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
-        waiting_count=waiting.count() if pending else 0,
-        failed=[
-            Unranked(row.run, row.status, access.shown_errors(viewer, dataset, row.errors[:1], may_mend=True))
-            for row in failed[:LISTED_UNRANKED]
-        ],
-        no_worker=bool(pending) and not live_workers().exists(),
-    )
-
-
-def rescoring(dataset: Dataset, viewer: Viewer) -> Activity:
-    shown = dataset.shown_key
-    target = dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
-    if target and target.status == Status.FAILED:
-        return Activity(stalled=True)
-    newest = dataset.versions.exclude(status=Status.FAILED).aggregate(version=Max("version"))["version"]
-    new_version = newest if shown and newest > shown.judgments.version else None
-    if not target and not new_version:
-        return Activity()
-    runs = visible_runs(viewer, dataset)
-    ended = target.scorings.filter(status__in=ENDED, run__in=runs).count() if target else 0
-    return Activity(rescored=(ended, runs.count()), new_version=new_version)

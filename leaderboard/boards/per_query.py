@@ -32,7 +32,7 @@ class Selection:
     @classmethod
     def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "Selection":
         scope.require_judgments()
-        level, scorings = scope.level if metric.is_binary else 0, tuple(entry.scoring for entry in entries)
+        level, scorings = scope.level_of(metric), tuple(entry.scoring for entry in entries)
         skips = scope.rules.no_positive == "skip"
         return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips)
 

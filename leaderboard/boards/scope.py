@@ -121,10 +121,13 @@ class Scope:
         self.require_judgments()
         return int(self.key.judgments.summary["queries"])
 
+    def level_of(self, metric: Metric) -> int | None:
+        """A metric that the threshold does not affect has just one."""
+        return self.level if metric.is_binary else 0
+
     def mean(self, means: Means, metric: Metric) -> float:
-        if not metric.is_binary:
-            return means[metric.name][0]
-        return 0.0 if self.level is None else means[metric.name][self.level]
+        level = self.level_of(metric)
+        return 0.0 if level is None else means[metric.name][level]
 
     def scores(self, means: Means) -> dict[str, float]:
         return {metric.name: self.mean(means, metric) for metric in self.rules.metrics}

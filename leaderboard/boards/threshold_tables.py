@@ -16,6 +16,7 @@ from leaderboard.boards.tables import (
     Filled,
     Style,
     Table,
+    name_column,
     score_cells,
     table_of,
 )
@@ -80,9 +81,7 @@ def agreement_table(movement: Movement) -> Table:
     orders = [(f"tau-{level.parameter}", level.heading) for level in movement.levels] + [
         (f"tau-{reference.name}", reference.label)
     ]
-    filled: list[Filled] = [
-        (Column("order", "Order", Style.TEXT, low_first=True, heads_row=True), Cells(name for _, name in orders))
-    ]
+    filled: list[Filled] = [(name_column("order", "Order"), Cells(name for _, name in orders))]
     filled += [
         (Column(key, name, Style.TWO_DECIMALS), Cells(taus))
         for (key, name), taus in zip(orders, movement.taus, strict=True)
@@ -126,9 +125,7 @@ def head_to_head_tables(scope: Scope, entries: Sequence[Entry], pair: tuple[Leve
         first = np.flatnonzero(places(values) == 1)
         return Cell(names[first[0]], entries[first[0]].url, detail=f"and {len(first) - 1} more" * (len(first) > 1))
 
-    summary: list[Filled] = [
-        (Column("metric", "Metric", Style.TEXT, low_first=True, heads_row=True), Cells(m.label for m in metrics))
-    ]
+    summary: list[Filled] = [(name_column("metric", "Metric"), Cells(m.label for m in metrics))]
     for side, level in enumerate(pair):
         column = Column(f"winner-{level.parameter}", level.heading, Style.TEXT, "Winner", low_first=True)
         summary.append((column, [winner(both[side]) for both in scores]))

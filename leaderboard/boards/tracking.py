@@ -1,18 +1,14 @@
-"""The board as a record of experiments: parameters as columns, filters, groups and trade-offs."""
+"""The board as a record of experiments: parameters as columns, groups and trade-offs."""
 
-import json
-import operator
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from django.http import QueryDict
 
 from leaderboard.boards.entries import Entry, mean_scores
+from leaderboard.boards.filters import as_number
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column, system_columns
 from leaderboard.boards.tables import (
@@ -29,106 +25,9 @@ from leaderboard.boards.tables import (
 )
 from leaderboard.params import Flat
 from metrics.names import Metric
-from metrics.notes import refusal
 from metrics.standing import pareto_front
 
-_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*)", re.DOTALL)
-_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 BY_SYSTEM = "(system)"
-
-
-def _number_in(text: str) -> float | None:
-    try:
-        number = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return number if type(number) in (int, float) and abs(number) < 1e300 else None
-
-
-def as_number(value: Flat) -> float | None:
-    """Also of text that is a number to the letter, such as "10", but not of "007" or the version "1.10"."""
-    if not isinstance(value, str):
-        return value
-    number = _number_in(value)
-    return number if str(number) == value else None
-
-
-def _holds(value: Flat, sign: str, wanted: str) -> bool:
-    numbers = as_number(value), _number_in(wanted)
-    if sign in ("=", "==", "!=") and (isinstance(value, str) or None in numbers):
-        return bool(_OPERATORS[sign](value, wanted.lower() if value in ("true", "false") else wanted))
-    return None not in numbers and bool(_OPERATORS[sign](*numbers))
-
-
-def _day(text: str) -> date | None:
-    try:
-        return date.fromisoformat(text) if text else None
-    except ValueError:
-        raise refusal("failure", reason=f'write a date as 2026-05-31, not "{text}".') from None
-
-
-@dataclass(frozen=True)
-class Filters:
-    words: list[str]
-    conditions: list[tuple[str, ...]]
-    tags: list[str]
-    owner: str
-    since: date | None
-    until: date | None
-
-    @classmethod
-    def of(cls, query: QueryDict) -> "Filters":
-        conditions = []
-        for text in filter(None, map(str.strip, query.getlist("where"))):
-            if not (match := _CONDITION.fullmatch(text)):
-                raise refusal("failure", reason=f'write a condition as k1=0.9 or latency_ms<50, not "{text}".')
-            if match[2][0] in "<>" and _number_in(match[3]) is None:
-                raise refusal("failure", reason=f'"{text}" needs a number after {match[2]}, such as 0.5.')
-            conditions.append(match.groups())
-        words, tags = query.get("q", "").casefold().split(), list(filter(None, query.getlist("tag")))
-        return cls(
-            words, conditions, tags, query.get("owner", ""), _day(query.get("since", "")), _day(query.get("until", ""))
-        )
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-    def describe(self) -> list[str]:
-        """For a table's notes, so that an export says what it leaves out."""
-        named = {
-            "search": " ".join(self.words),
-            "tag": ", ".join(self.tags),
-            "owner": self.owner,
-            "since": self.since,
-            "until": self.until,
-        }
-        parts = [*map("".join, self.conditions), *(f"{name} {value}" for name, value in named.items() if value)]
-        return [f"Only the runs that match: {'; '.join(parts)}."] if parts else []
-
-    def passes(self, entry: Entry) -> bool:
-        return (
-            all(word in f"{entry.system} {entry.owner} {' '.join(entry.tags)}".casefold() for word in self.words)
-            and all(_holds(entry.params.get(name), sign, wanted) for name, sign, wanted in self.conditions)
-            and set(self.tags) <= set(entry.tags)
-            and self.owner in ("", entry.owner)
-            and (self.since or date.min) <= entry.time.date() <= (self.until or date.max)
-        )
-
-    def keep(self, entries: Sequence[Entry]) -> list[Entry]:
-        return list(filter(self.passes, entries) if self else entries)
-
-
-def only_rows(table: Table, entries: Sequence[Entry]) -> Table:
-    kept = {entry.run for entry in entries}
-    return replace(table, order=[at for at in table.order if table.keys[at] in kept])
 
 
 def param_names(entries: Sequence[Entry], *, numeric: bool = False) -> list[str]:
@@ -216,9 +115,7 @@ def differing_params(entries: Sequence[Entry]) -> Table:
         entry.params | ({"(commit)": entry.commit} if entry.commit else {}) for entry in entries
     ]
     names = [name for name in sorted({n for one in facts for n in one}) if len({one.get(name) for one in facts}) > 1]
-    filled: list[Filled] = [
-        (Column("parameter", "Parameter", Style.TEXT, low_first=True, heads_row=True), Cells(names))
-    ]
+    filled: list[Filled] = [(name_column("parameter", "Parameter"), Cells(names))]
     for entry, label, one in zip(entries, distinct_names(entries), facts, strict=True):
         cells = [Cell(str(one[name])) if name in one else Cell(None, detail="not set") for name in names]
         filled.append((Column(f"run-{entry.run}", label, Style.TEXT, low_first=True), cells))

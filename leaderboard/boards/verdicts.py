@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from django.contrib.humanize.templatetags.humanize import ordinal
+from django.utils.text import get_text_list
 
 from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.scope import Level
@@ -15,12 +17,7 @@ def listing(items: Iterable[object], most: int = 12) -> str:
     words = [str(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def ordinal(number: int) -> str:
-    ending = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-    return f"{number}{ending}"
+    return get_text_list(words, "and")
 
 
 def headline(movement: Movement) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from django.core.files.storage import default_storage
 
 from leaderboard.accounts.models import User
-from leaderboard.boards.entries import scored_entries
+from leaderboard.boards.entries import Entry, scored_entries
 from leaderboard.boards.exports import csv_lines
 from leaderboard.boards.overall import ready_datasets
 from leaderboard.boards.queries import all_query_scores_csv
@@ -52,6 +52,10 @@ def _path(run: Run) -> str:
     return f"runs/{run.dataset.slug}/{run.id}-{name}"
 
 
+def _entries(scope: Scope, runs: list[Run]) -> list[Entry]:
+    return scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id])
+
+
 def _files(user: User, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]]:
     related = ("dataset", "system__team", "owner", "phase")
     runs = list(Run.objects.filter(dataset__task=task).select_related(*related).order_by("id"))
@@ -59,8 +63,7 @@ def _files(user: User, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]
     yield "runs.csv", [_MARK, csv_lines(_run_rows(task, runs, scopes))]
     yield "scores.csv", [_MARK, csv_lines(_score_rows(runs, scopes))]
     for scope in scopes:
-        entries = scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id])
-        yield f"per-query/{scope.dataset.slug}.csv", all_query_scores_csv(scope, entries)
+        yield f"per-query/{scope.dataset.slug}.csv", all_query_scores_csv(scope, _entries(scope, runs))
     log = task.audit_log.order_by("id").values_list("created_at", "actor", "text")
     yield "audit-log.csv", [_MARK, csv_lines([("time", "user", "action"), *log])]
     for run in runs:
@@ -93,7 +96,7 @@ def _run_rows(task: Task, runs: list[Run], scopes: list[Scope]) -> Iterator[list
 def _score_rows(runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
     yield ["run", "dataset", "system", "owner", "judgments_version", "threshold", "metric", "value"]
     for scope in scopes:
-        for entry in scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id]):
+        for entry in _entries(scope, runs):
             about = [entry.run, scope.dataset.slug, entry.system, entry.owner, scope.key.judgments.version]
             for level in scope.all_levels:
                 yield from ([*about, level.value, *score] for score in scope.at(level).scores(entry.means).items())

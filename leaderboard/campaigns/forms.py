@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from leaderboard.accounts.services import find_user
 from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.forms import validate_year
 from leaderboard.runs.entrants import Entrant
 
 _AREAS = ("Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
@@ -25,15 +26,13 @@ class MomentField(forms.DateTimeField):
 
     widget = forms.DateTimeInput(attrs={"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
     default_error_messages = {"invalid": "Give a date and a time."}
+    default_validators = [validate_year]
 
     def to_python(self, value: Any) -> datetime | None:
         try:
-            moment = super().to_python(value)
+            return super().to_python(value)
         except OverflowError:
-            moment = datetime.max
-        if moment and not 1970 < moment.year < 3000:
-            raise forms.ValidationError("Give a time between the years 1971 and 2999.")
-        return moment
+            return datetime.max
 
 
 class DatasetsField(forms.ModelMultipleChoiceField[Dataset]):

@@ -7,7 +7,8 @@ from django.db.models import Max
 from django.utils import timezone
 
 from leaderboard.accounts.models import User
-from leaderboard.boards.entries import rescoring, scored_entries
+from leaderboard.boards.activity import rescoring
+from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.overall import Overall, Part, ready_datasets
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings

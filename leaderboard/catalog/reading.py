@@ -1,33 +1,26 @@
 """The job that reads an uploaded dataset."""
 
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from django.conf import settings
-from django.core.files import File
 
 import metrics.judgments
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.texts import judged_texts, store_excerpts
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import Status
-from leaderboard.jobs.new_files import NewFiles
 from metrics.levels import MAX_EXACT_LEVELS
 from metrics.notes import InputError, note
 from metrics.readers import ReadOptions, Source, read_judgments
-from metrics.readers.texts import TEXT_SCHEMA, read_texts
 from metrics.revisions import merged
-from metrics.stored import dump_judgments, dump_table, table_metadata
+from metrics.stored import dump_judgments, dump_table
 
-QUERY_LENGTH = 1000
-DOCUMENT_LENGTH = 500
 HISTOGRAM_BINS = 10
 
 
@@ -48,7 +41,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         return "" if table is None else attempt.files.save("texts", dump_table(table))
 
     def store_queries(source: Source) -> str:
-        table = _judged_texts(source, judgments)
+        table = judged_texts(source, judgments)
         if missing := judgments.query_count - table.height:
             notes.append(note("texts_missing", file=source.name, count=missing, total=judgments.query_count))
         return store(table)
@@ -65,8 +58,8 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
 
     queries, documents = texts.get(Texts.Kind.QUERIES), texts.get(Texts.Kind.DOCUMENTS)
     query_texts = store_queries(queries.source()) if queries else from_archive(read.query_file, store_queries)
-    excerpts = _store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
-    document_texts = "" if documents else from_archive(read.document_file, lambda s: _store_excerpts(s, attempt.files))
+    excerpts = store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
+    document_texts = "" if documents else from_archive(read.document_file, lambda s: store_excerpts(s, attempt.files))
     plain = [row.id for row in texts.values() if row.is_plain or is_plain(row)]
     query_file = queries.source() if queries else read.query_file if query_texts else None
     # Where the judgments are open, the archive that a corpus came in is on offer itself.
@@ -87,25 +80,6 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         if excerpts:
             job.dataset.texts.filter(kind=Texts.Kind.DOCUMENTS).update(excerpts=excerpts)
         retarget(job.dataset_id)
-
-
-def _judged_texts(queries: Source, judgments: metrics.judgments.Judgments) -> pl.DataFrame:
-    judged = judgments.query_ids.to_frame()
-    batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]
-    return pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
-
-
-def _store_excerpts(documents: Source, files: NewFiles) -> str:
-    """By way of the disk, since a corpus may be far larger than memory."""
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        parts = []
-        for number, batch in enumerate(read_texts(documents, DOCUMENT_LENGTH)):
-            parts.append(Path(folder, f"{number}.parquet"))
-            batch.write_parquet(parts[-1], compression="lz4")
-        whole = Path(folder, "whole.parquet")
-        pl.scan_parquet(parts, glob=False).sink_parquet(whole, row_group_size=20_000, metadata=table_metadata())
-        with whole.open("rb") as stream:
-            return files.save("texts", File(stream))
 
 
 def _summary(judgments: metrics.judgments.Judgments) -> dict[str, Any]:

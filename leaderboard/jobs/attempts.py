@@ -143,6 +143,7 @@ class Attempt:
             logger.info("%s: done", name)
         except SupersededError:
             logger.info("%s: dropped, since it was deleted or taken over", name)
+            self.companions.update(**afresh())  # Through no fault of theirs.
         except InputError as error:
             logger.info("%s: refused (%s)", name, error.faults[0].code)
             self._row.update(**failure(error.faults))

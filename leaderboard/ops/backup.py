@@ -145,10 +145,8 @@ def _dump_rows(stream: IO[bytes]) -> list[str]:
 
 def _add(archive: tarfile.TarFile, name: str, stream: Any) -> str:
     stream.seek(0)
-    digest = hashlib.sha256()
-    while block := stream.read(1 << 20):
-        digest.update(block)
-    entry = tarfile.TarInfo(name)
+    digest, entry = hashlib.file_digest(stream, "sha256"), tarfile.TarInfo(name)
+    stream.seek(0, os.SEEK_END)
     entry.size, entry.mode = stream.tell(), 0o600
     stream.seek(0)
     archive.addfile(entry, stream)

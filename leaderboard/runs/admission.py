@@ -89,9 +89,14 @@ class Standing(NamedTuple):
         return charges
 
 
+def phases_apply(user: User, task: Task) -> bool:
+    """Organisers upload outside the phases."""
+    return bool(task.schedule) and not access.organises(user, task)
+
+
 def standings(user: User, task: Task, moment: datetime, dataset: Dataset | None = None) -> list[Standing]:
-    """In each phase of the task, or of one dataset. Organisers upload outside the phases, and have none."""
-    if not task.schedule or access.organises(user, task):
+    """In each phase of the task, or of one dataset."""
+    if not phases_apply(user, task):
         return []
     entrant = Entrant.of(user, task)
     return [Standing.of(entrant, phase, moment) for phase in task.schedule if not dataset or phase.covers(dataset)]
@@ -110,7 +115,7 @@ def admit(
 ) -> Standing | None:
     """The open phase that takes an upload, or None where phases do not apply."""
     access.require_submitter(user, task)
-    if not task.schedule or access.organises(user, task):
+    if not phases_apply(user, task):
         return None
     found = [s for s in standings(user, task, moment, dataset) if phase_id in (None, s.phase.id)]
     open_now = [standing for standing in found if standing.is_open]

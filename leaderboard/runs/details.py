@@ -8,6 +8,7 @@ from django import forms
 from django.core.validators import URLValidator
 
 from leaderboard.escaping import terminal_text
+from leaderboard.forms import validate_year
 from leaderboard.runs.models import NAME_LENGTH
 
 MAX_PARAMS_LENGTH = 100_000
@@ -101,14 +102,11 @@ class DetailsForm(forms.Form):
     links = LinksField(required=False, max_length=20_000, help_text="One on each line.")
     author = forms.CharField(required=False, max_length=200, help_text="If it is not whoever uploaded it.")
     ran_at = forms.DateTimeField(
-        label="Time", required=False, help_text="When it was run, in UTC, if not when it was uploaded."
+        label="Time",
+        required=False,
+        validators=[validate_year],
+        help_text="When it was run, in UTC, if not when it was uploaded.",
     )
-
-    def clean_ran_at(self) -> Any:
-        ran_at = self.cleaned_data["ran_at"]
-        if ran_at and not 1970 < ran_at.year < 3000:
-            raise forms.ValidationError("Give a time between the years 1971 and 2999.")
-        return ran_at
 
 
 DETAILS = tuple(name for name in DetailsForm.base_fields if name != "system")

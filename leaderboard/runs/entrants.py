@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from django.db.models import Q, QuerySet
 
@@ -27,7 +28,7 @@ class Entrant:
     def __str__(self) -> str:
         return str(self.team or self.user)
 
-    @property
+    @cached_property
     def users(self) -> list[User]:
         return list(self.team.members.order_by("username")) if self.team else [self.user] if self.user else []
 

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from leaderboard.runs.access import (
     is_sealed,
     require_holder,
     require_unfixed,
+    sealed_runs,
     shown_run_errors,
     shown_run_notes,
     visible_runs,
@@ -61,10 +63,17 @@ def details_of(run: Run) -> dict[str, Any]:
     return {"system": run.system.name} | {name: getattr(run, name) for name in DETAILS}
 
 
+def same_files(viewer: Viewer, dataset: Dataset, runs: Sequence[Run]) -> dict[int, list[int]]:
+    """For each, the first few earlier runs that have the very same file."""
+    by_digest: dict[str, list[int]] = defaultdict(list)
+    alike = visible_runs(viewer, dataset).filter(sha256__in={run.sha256 for run in runs})
+    for digest, run_id in alike.order_by("id").values_list("sha256", "id"):
+        by_digest[digest].append(run_id)
+    return {run.id: [other for other in by_digest[run.sha256][:5] if other < run.id] for run in runs}
+
+
 def same_file_as(run: Run, viewer: Viewer) -> list[int]:
-    """The first few earlier runs on its dataset that have the very same file."""
-    earlier = visible_runs(viewer, run.dataset).filter(sha256=run.sha256, id__lt=run.id)
-    return list(earlier.order_by("id").values_list("id", flat=True)[:5])
+    return same_files(viewer, run.dataset, [run])[run.id]
 
 
 def runs_to_change(viewer: Viewer, dataset: Dataset, ids: Sequence[int]) -> list[Run]:
@@ -102,7 +111,16 @@ class Outcome(NamedTuple):
 
 
 def outcome(viewer: Viewer, run: Run, key: ScoreKey | None = None) -> Outcome:
-    scoring, sealed = shown_scoring(run, key), is_sealed(viewer, run)
+    return _outcome(viewer, run, shown_scoring(run, key), sealed=is_sealed(viewer, run))
+
+
+def outcomes(viewer: Viewer, dataset: Dataset, runs: Sequence[Run]) -> list[Outcome]:
+    scorings = {row.run_id: row for row in Scoring.objects.filter(key=dataset.shown_key_id, run__in=runs)}
+    sealed = set(sealed_runs(viewer, dataset).values_list("id", flat=True))
+    return [_outcome(viewer, run, scorings.get(run.id), sealed=run.id in sealed) for run in runs]
+
+
+def _outcome(viewer: Viewer, run: Run, scoring: Scoring | None, *, sealed: bool) -> Outcome:
     progress = run_progress(run, scoring)
     errors, notes = shown_run_errors(viewer, run, progress.errors), shown_run_notes(viewer, run, progress.notes)
     return Outcome(run, progress, errors, notes, None if sealed or progress.status != Status.DONE else scoring, sealed)

@@ -19,7 +19,7 @@ from leaderboard.forms import posted, row_ids, upload_page, uploaded
 from leaderboard.jobs.messages import worded
 from leaderboard.runs import services, submissions
 from leaderboard.runs.access import is_sealed, may_read_file, require_holder, require_unfixed
-from leaderboard.runs.admission import standings
+from leaderboard.runs.admission import phases_apply, standings
 from leaderboard.runs.details import DetailsForm
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.forms import SubmissionForm, UploadRunsForm
@@ -31,7 +31,7 @@ from leaderboard.runs.selectors import (
     run_progress,
     run_to_change,
     runs_to_change,
-    same_file_as,
+    same_files,
     shown_scoring,
 )
 
@@ -40,7 +40,7 @@ def _phase_context(user: User, task: Task, dataset: Dataset | None = None) -> di
     """What an upload form says before a file is chosen."""
     found = standings(user, task, timezone.now(), dataset)
     open_now = [standing for standing in found if standing.is_open][: 1 if dataset else None]
-    is_closed = bool(task.schedule) and not open_now and not access.organises(user, task)
+    is_closed = not open_now and phases_apply(user, task)
     is_spent = bool(open_now) and all(standing.shortfall() for standing in open_now)
     return {
         "standings": found if is_closed else open_now,
@@ -62,7 +62,8 @@ def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             messages.success(request, f"Uploaded {len(runs)} run{pluralize(runs)}.")
-            if again := [f"{run.file_name} (run {same[0]})" for run in runs if (same := same_file_as(run, user))]:
+            same = same_files(user, current, runs)
+            if again := [f"{run.file_name} (run {same[run.id][0]})" for run in runs if same[run.id]]:
                 messages.warning(request, f"Identical to a file that was uploaded before: {', '.join(again[:10])}.")
             return uploaded(
                 request, current.task.url("team") if is_sealed(user, runs[0]) else current.get_absolute_url()

@@ -19,16 +19,16 @@ def add_systems(dataset, owner, count):
     work()
 
 
-@pytest.mark.parametrize("path", ["", "?rows=all&col=k1&sort=map", "thresholds/", "history/", "queries/"])
-def test_the_number_of_queries_does_not_grow_with_the_board(client, dataset, runs, alice, path):
-    def count():
+def test_the_number_of_queries_does_not_grow_with_the_board(client, dataset, runs, alice):
+    def count(path):
         with CaptureQueriesContext(connection) as queries:
-            page(client, BOARD + path)
+            assert client.get(path).status_code == 200
         return len(queries)
 
-    small = count()
+    pages = ["", "?rows=all&col=k1&sort=map", "thresholds/", "history/", "queries/"]
+    small = {path: count(path) for path in [*(BOARD + path for path in pages), "/api/v1/tasks/skills/datasets/en/runs"]}
     add_systems(dataset, alice, 60)
-    assert count() <= small
+    assert [path for path in small if count(path) > small[path]] == []
 
 
 def test_a_board_that_was_just_shown_is_never_stale(client, runs):
@@ -73,3 +73,18 @@ def test_one_broken_run_does_not_fail_those_that_it_was_taken_with(client, resco
         work()
     assert [scoring.run for scoring in Scoring.objects.exclude(status="done")] == [runs["poor"]]
     assert len(rows(page(client, BOARD))) == 12
+
+
+def test_runs_taken_along_with_one_that_is_deleted_lose_no_attempt(rescoring, monkeypatch):
+    attempt, taken = claim_next(), []
+
+    def delete_the_first(key, runs):
+        taken.extend(runs)
+        attempt.job.run.delete()
+        return {}
+
+    monkeypatch.setattr("leaderboard.runs.scoring.measured_before", delete_the_first)
+    attempt.run()
+    assert set(Scoring.objects.filter(key=attempt.job.key_id, run__in=taken).values_list("status", "attempts")) == {
+        ("queued", 0)
+    }

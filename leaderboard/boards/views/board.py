@@ -3,7 +3,9 @@ from typing import Any
 from django.http import HttpRequest
 
 from leaderboard.boards import tracking
-from leaderboard.boards.entries import Entry, activity, scored_entries
+from leaderboard.boards.activity import activity
+from leaderboard.boards.entries import Entry, scored_entries
+from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.presenting import link, present
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
@@ -16,7 +18,7 @@ TRACKING_PARAMETERS = ("col", "where", "tag", "owner", "since", "until", "group"
 @scored_page
 def board(request: HttpRequest, scope: Scope) -> Page:
     query = request.GET
-    rows, group, filters = query.get("rows", ""), query.get("group"), tracking.Filters.of(query)
+    rows, group, filters = query.get("rows", ""), query.get("group"), Filters.of(query)
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
     current = activity(request.user, scope.dataset) if scope.is_current else None
     entries = scored_entries(scope, all_runs=rows in ("all", "archived") or bool(group), archived=rows == "archived")
@@ -29,7 +31,7 @@ def board(request: HttpRequest, scope: Scope) -> Page:
     else:
         standings, columns = Standings(scope, entries, metric), list(dict.fromkeys(query.getlist("col")))[:MOST_COLUMNS]
         extra = tracking.extra_columns([entry for _, entry in standings.ranked], columns)
-        table = tracking.only_rows(
+        table = only_rows(
             standings.table(baseline, "" if scope.means_only else link(request, baseline=""), extra), shown
         )
     table.notes.extend(filters.describe())

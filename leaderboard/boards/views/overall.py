@@ -5,9 +5,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from leaderboard.boards.benchmarks import BenchmarkBoard
+from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.overall import Overall, OverallMovement
 from leaderboard.boards.presenting import present
-from leaderboard.boards.tracking import Filters, only_rows
 from leaderboard.boards.views.pages import Page
 from leaderboard.boards.views.thresholds import movement_context
 from leaderboard.catalog.selectors import get_benchmark, get_task

@@ -9,7 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
-from leaderboard.boards.entries import Entry, rescoring, scored_entries
+from leaderboard.boards.activity import rescoring
+from leaderboard.boards.entries import Entry, scored_entries
 from leaderboard.boards.exports import Subject, export
 from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope

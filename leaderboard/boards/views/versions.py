@@ -3,7 +3,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect, render
 
-from leaderboard.boards.entries import activity, scored_entries
+from leaderboard.boards.activity import activity
+from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.exports import download_headers
 from leaderboard.boards.presenting import present
 from leaderboard.boards.readings import column_choice

@@ -1,15 +1,11 @@
 from leaderboard.catalog.models.campaigns import AuditEntry, Extension, Invitation, Phase
+from leaderboard.catalog.models.datasets import Dataset, Judgments, Receipt, ScoreKey, Texts
 from leaderboard.catalog.models.tasks import (
     SLUG_LENGTH,
     Benchmark,
-    Dataset,
-    Judgments,
     Membership,
-    Receipt,
     Role,
-    ScoreKey,
     Task,
-    Texts,
     Uploaders,
     Visibility,
     default_metrics,

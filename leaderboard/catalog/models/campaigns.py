@@ -8,7 +8,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from leaderboard.accounts.models import Team, User
-from leaderboard.catalog.models.tasks import Dataset, Role, Task
+from leaderboard.catalog.models.datasets import Dataset
+from leaderboard.catalog.models.tasks import Role, Task
 
 
 class Phase(models.Model):

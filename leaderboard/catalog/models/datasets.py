@@ -1,0 +1,137 @@
+"""Datasets, their judgments and texts, and the keys that they are scored under."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.urls import reverse
+
+from leaderboard.accounts.models import User
+from leaderboard.catalog.models.tasks import SLUG_LENGTH, Task, validate_slug
+from leaderboard.catalog.rules import Rules
+from leaderboard.files import Upload
+from leaderboard.jobs.models import Job
+from metrics.levels import Levels
+
+if TYPE_CHECKING:
+    from leaderboard.catalog.models.campaigns import Phase
+
+
+class Dataset(models.Model):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="datasets")
+    slug = models.SlugField(max_length=SLUG_LENGTH, validators=[validate_slug])
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True, max_length=20_000)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="datasets")
+    counts = models.BooleanField(default=True)  # Towards its task's overall board.
+    groups = models.JSONField(default=list, blank=True)  # Names, each of which has a mean on that board.
+    revealed = models.BooleanField(default=False)  # Its judgments are open although its task hides them.
+    # The board shows one key's scores, and moves to the target when every run has been scored under it.
+    shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
+    target_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["name", "id"]
+        constraints = [models.UniqueConstraint(fields=["task", "slug"], name="one_slug_per_task")]
+
+    def __str__(self) -> str:
+        return f"{self.task.slug}/{self.slug}"
+
+    def get_absolute_url(self) -> str:
+        return self.url("board")
+
+    def url(self, page: str) -> str:
+        return reverse(page, args=[self.task.slug, self.slug])
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.task.hidden_judgments and not self.revealed
+
+    @property
+    def phases(self) -> "list[Phase]":
+        return [phase for phase in self.task.schedule if phase.covers(self)]
+
+
+class Judgments(Job, Upload):
+    """One immutable version of a dataset's judgments. Reading it is the job."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
+    version = models.PositiveIntegerField()
+    merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
+    comment = models.CharField(max_length=500, blank=True)
+    uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    arrays = models.FileField(blank=True)
+    query_texts = models.FileField(blank=True)
+    document_texts = models.FileField(blank=True)  # Those that came in the same file or archive.
+    public_queries = models.FileField(blank=True)  # See handouts.py, for this and the next.
+    public_documents = models.FileField(blank=True)
+    reading = models.JSONField(default=dict, blank=True)
+    summary = models.JSONField(default=dict, blank=True)  # Counts and the grade histogram.
+
+    class Meta(Job.Meta):
+        verbose_name_plural = "judgments"
+        constraints = [models.UniqueConstraint(fields=["dataset", "version"], name="one_row_per_version")]
+
+    def __str__(self) -> str:
+        return f"Judgments of {self.dataset}, version {self.version}"
+
+
+class Texts(Upload):
+    class Kind(models.TextChoices):
+        QUERIES = "queries"
+        DOCUMENTS = "documents"
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="texts")
+    kind = models.CharField(max_length=20, choices=Kind)
+    excerpts = models.FileField(blank=True)  # For documents: as much of each as a page shows.
+    is_plain = models.BooleanField(default=False)  # Whether it was found to hold nothing that could be a label.
+
+    class Meta:
+        verbose_name_plural = "texts"
+        constraints = [models.UniqueConstraint(fields=["dataset", "kind"], name="one_file_per_kind")]
+
+    def __str__(self) -> str:
+        return f"The {self.kind} of {self.dataset}"
+
+
+class ScoreKey(Job):
+    """All that a score depends on besides the run. Its job is to work out the levels and queue every run under it."""
+
+    judgments = models.ForeignKey(Judgments, models.CASCADE, related_name="keys")
+    settings = models.JSONField()
+    engine_version = models.PositiveSmallIntegerField()
+    level_data = models.JSONField(default=dict, blank=True)
+    level_counts = models.JSONField(default=list, blank=True)  # Per level: positives, and queries with none.
+    shown_at = models.DateTimeField(null=True, blank=True)
+    revision = models.PositiveIntegerField(default=0)  # Counts the keys of one version as they come to be shown.
+
+    def __str__(self) -> str:
+        return f"Score key {self.id} of {self.judgments.dataset}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.judgments.version}.{self.revision}"
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(**self.settings)
+
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels(**self.level_data | {"values": tuple(self.level_data["values"])})
+
+
+class Receipt(models.Model):
+    """What an upload with an Idempotency-Key made. The key and the request are kept as hashes."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    key = models.CharField(max_length=64)
+    request = models.CharField(max_length=64)
+    result_id = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_receipt_per_key")]
+
+    def __str__(self) -> str:
+        return f"Receipt {self.id}"
