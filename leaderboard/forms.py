@@ -1,6 +1,7 @@
 """How forms are drawn and answered, across the site."""
 
 from datetime import datetime
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.forms import BaseForm
@@ -17,6 +18,15 @@ class Renderer(TemplatesSetting):
 
 def posted(request: HttpRequest) -> QueryDict | None:
     return request.POST if request.method == "POST" else None
+
+
+def sent(request: HttpRequest) -> tuple[Any, ...]:
+    """The arguments of a form that takes files."""
+    return (request.POST, request.FILES) if request.method == "POST" else ()
+
+
+def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:
+    return render(request, "confirm_delete.html", {"question": f"Delete {what}?", "loss": loss, "back": back})
 
 
 def row_ids(query: QueryDict, name: str) -> list[int]:

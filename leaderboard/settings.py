@@ -157,6 +157,14 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
 ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.AccountAdapter"
+ACCOUNT_FORMS = {
+    "login": "leaderboard.accounts.forms.SignIn",
+    "signup": "leaderboard.accounts.forms.SignUp",
+    "add_email": "leaderboard.accounts.forms.ChangeEmail",
+    "change_password": "leaderboard.accounts.forms.ChangePassword",
+    "reset_password": "leaderboard.accounts.forms.AskForReset",
+    "reset_password_from_key": "leaderboard.accounts.forms.ResetPassword",
+}
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"

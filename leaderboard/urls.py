@@ -31,6 +31,7 @@ dataset_routes: list[URLPattern | URLResolver] = [
     *scored_routes,
     re_path(r"^v(?P<version>[0-9.]+)/", include(scored_routes)),
     path("about/", overview.dataset, name="dataset"),
+    path("edit/", catalog.edit_dataset, name="edit_dataset"),
     path("texts/<slug:kind>/", catalog.download_texts, name="download_texts"),
     path("versions/", versions.versions, name="versions"),
     path("versions/new/", catalog.upload_judgments, name="upload_judgments"),
@@ -50,6 +51,7 @@ phase_routes = [
 task_routes: list[URLPattern | URLResolver] = [
     path("", overview.task, name="task"),
     path("-/edit/", catalog.edit_task, name="edit_task"),
+    path("-/delete/", catalog.delete_task, name="delete_task"),
     path("-/upload/", catalog.upload_dataset, name="upload_dataset"),
     path("-/datasets/", overall_views.choose_datasets, name="choose_datasets"),
     path("-/thresholds/", overall.task_thresholds, name="task_thresholds"),

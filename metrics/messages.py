@@ -190,6 +190,10 @@ _NOTES = {
         warning=True,
     ),
     "texts_passed_over": Message("a file of texts in the archive was not used.", "{reason}", warning=True),
+    "texts_of_other_queries": Message(
+        "none of these queries is in the judgments. Is it the file of another dataset?",
+        "The judgments have {judged_ids:quoted}.",
+    ),
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 
@@ -213,6 +217,9 @@ _SUBMISSIONS = {
     "unlisted_queries": Message("the run has {count:query/queries} that the queries file lacks, such as {ids:quoted}."),
     "from_submission": Message("this run is {path:quoted} in {archive:quoted}, submission {submission}."),
     "file_not_used": Message("{path:quoted} was not used: {reason}.", warning=True),
+    "other_language_pair": Message(
+        "{path:quoted} was taken for the dataset {dataset:quoted}, though its name says {named:quoted}.", warning=True
+    ),
     "datasets_missing": Message(
         "there is no file for {datasets:quoted}. An overall rank takes a run on every dataset that counts.",
         warning=True,

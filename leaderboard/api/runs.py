@@ -1,15 +1,18 @@
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
-from leaderboard.api.common import DATASET, RUN, IdempotencyKey, Paged, Paging, as_typed, valid
-from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, job_fields
+from leaderboard.api.common import DATASET, RUN, TASK, IdempotencyKey, Paged, Paging, as_typed, valid
+from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, UploadPlan, job_fields
 from leaderboard.boards.scope import Scope
 from leaderboard.catalog import access
-from leaderboard.catalog.selectors import get_dataset, get_key
+from leaderboard.catalog.receipts import ConflictError
+from leaderboard.catalog.selectors import get_dataset, get_key, get_task
 from leaderboard.runs import services, views
 from leaderboard.runs.access import visible_runs
+from leaderboard.runs.admission import admit
 from leaderboard.runs.details import DETAILS, DetailsForm
 from leaderboard.runs.forms import OneRunForm
 from leaderboard.runs.models import Run
@@ -94,6 +97,18 @@ def upload_run(
     form = valid(OneRunForm(request.POST.dict() | {"dirty": dirty}, request.FILES))
     [run] = services.add_runs(user, current, [form.upload], key)
     return Status(202, _run_out(request, run))
+
+
+@router.post(f"{TASK}/check-upload", response={204: None})
+def check_upload(request: HttpRequest, task: str, body: UploadPlan) -> Status[None]:
+    """Refuses as an upload would, by the caller's role, the phases, the quota and the details. It stores nothing."""
+    user = access.signed_in(request.user)
+    dataset = get_dataset(user, task, body.dataset) if body.dataset else None
+    standing = admit(user, get_task(user, task), timezone.now(), dataset=dataset)
+    if standing and (reason := standing.shortfall(body.count)):
+        raise ConflictError(reason)
+    valid(DetailsForm(as_typed(DetailsForm(), body.dict(exclude_none=True) | {"system": body.system or "unnamed"})))
+    return Status(204, None)
 
 
 @router.post(f"{DATASET}/runs/actions", response={204: None})

@@ -83,6 +83,13 @@ class RunChange(Schema):
     ran_at: str | None = None
 
 
+class UploadPlan(RunChange):
+    dataset: str | None = Field(
+        None, pattern="^[A-Za-z0-9_-]+$", description="Left out for an archive with a file for each dataset."
+    )
+    count: int = Field(1, ge=1, le=100_000, description="How many runs, or archives.")
+
+
 class RunsAction(Schema):
     action: Literal["pin", "unpin", "mark_baseline", "unmark_baseline", "archive", "restore"]
     runs: list[Annotated[int, Field(ge=1, lt=2**63)]] = Field(max_length=10_000)

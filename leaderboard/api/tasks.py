@@ -80,6 +80,6 @@ def edit_task(request: HttpRequest, task: str, body: TaskChange) -> Task:
 def delete_task(request: HttpRequest, task: str) -> Status[None]:
     """With all its datasets and runs."""
     current = get_task(access.signed_in(request.user), task)
-    access.require(request.user, access.is_admin(request.user), "Only admins can delete tasks.")
+    access.require_admin(request.user, "delete tasks")
     services.delete_task(current)
     return Status(204, None)

@@ -8,6 +8,7 @@ from django.db.models import Max
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.selectors import Progress
 from leaderboard.jobs.messages import Worded
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
@@ -19,9 +20,8 @@ LISTED_UNRANKED = 30
 
 class Unranked(NamedTuple):
     run: Run
-    status: str
-    errors: list[Worded]
-    place: int | None = None
+    progress: Progress
+    errors: Sequence[Worded] = ()
 
 
 class Activity(NamedTuple):
@@ -49,10 +49,17 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     pending = list(waiting[:LISTED_UNRANKED])
     first = next((row for row in pending if row.status == Status.QUEUED), None)
     return rescoring(dataset, viewer)._replace(
-        waiting=[Unranked(row.run, row.status, [], place_in_queue(row) if row == first else None) for row in pending],
+        waiting=[
+            Unranked(row.run, Progress(row.status, place=place_in_queue(row) if row == first else None))
+            for row in pending
+        ],
         waiting_count=waiting.count() if pending else 0,
         failed=[
-            Unranked(row.run, row.status, access.shown_errors(viewer, dataset, row.errors[:1], may_mend=True))
+            Unranked(
+                row.run,
+                Progress(row.status, row.errors),
+                access.shown_errors(viewer, dataset, row.errors[:1], may_mend=True),
+            )
             for row in failed[:LISTED_UNRANKED]
         ],
         no_worker=bool(pending) and not live_workers().exists(),

@@ -188,6 +188,13 @@ class DatasetForm(forms.Form):
         return data
 
 
+class DatasetChangeForm(forms.Form):
+    name = forms.CharField(max_length=200, help_text="Its address stays the same.")
+    description = DatasetForm.base_fields["description"]
+    queries = DatasetForm.base_fields["queries"]
+    documents = DatasetForm.base_fields["documents"]
+
+
 class JudgmentsForm(forms.Form):
     judgments = forms.FileField(allow_empty_file=True, help_text="In any format that a dataset can have.")
     mode = forms.ChoiceField(

@@ -8,7 +8,7 @@ from leaderboard.catalog import access, services
 from leaderboard.catalog.models import Benchmark
 from leaderboard.catalog.overall_forms import BenchmarkForm, DatasetPlaceForm
 from leaderboard.catalog.selectors import get_benchmark, get_task
-from leaderboard.forms import posted
+from leaderboard.forms import confirm_deletion, posted
 
 
 def choose_datasets(request: HttpRequest, task: str) -> HttpResponse:
@@ -39,7 +39,5 @@ def delete_benchmark(request: HttpRequest, benchmark: str) -> HttpResponse:
     if request.method == "POST":
         current.delete()
         return redirect("home")
-    question, loss = f"Delete the benchmark {current.name}?", "Its tasks and their runs stay."
-    return render(
-        request, "confirm_delete.html", {"question": question, "loss": loss, "back": current.get_absolute_url()}
-    )
+    loss = "Its tasks and their runs stay."
+    return confirm_deletion(request, f"the benchmark {current.name}", loss, current.get_absolute_url())

@@ -12,7 +12,7 @@ from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.catalog.texts import judged_texts, store_excerpts
+from leaderboard.catalog.texts import store_excerpts, store_queries
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import Status
 from metrics.levels import MAX_EXACT_LEVELS
@@ -40,11 +40,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     def store(table: pl.DataFrame | None) -> str:
         return "" if table is None else attempt.files.save("texts", dump_table(table))
 
-    def store_queries(source: Source) -> str:
-        table = judged_texts(source, judgments)
-        if missing := judgments.query_count - table.height:
-            notes.append(note("texts_missing", file=source.name, count=missing, total=judgments.query_count))
-        return store(table)
+    def keep_queries(source: Source) -> str:
+        stored, about_texts = store_queries(source, judgments, attempt.files)
+        notes.extend(about_texts)
+        return stored
 
     def from_archive(source: Source | None, keep: Callable[[Source], str]) -> str:
         """A file that was picked by its name alone may be no text file at all, and the judgments stand without it."""
@@ -57,7 +56,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             return ""
 
     queries, documents = texts.get(Texts.Kind.QUERIES), texts.get(Texts.Kind.DOCUMENTS)
-    query_texts = store_queries(queries.source()) if queries else from_archive(read.query_file, store_queries)
+    query_texts = keep_queries(queries.source()) if queries else from_archive(read.query_file, keep_queries)
     excerpts = store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
     document_texts = "" if documents else from_archive(read.document_file, lambda s: store_excerpts(s, attempt.files))
     plain = [row.id for row in texts.values() if row.is_plain or is_plain(row)]

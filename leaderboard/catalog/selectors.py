@@ -12,6 +12,7 @@ from leaderboard.catalog.access import require_judgments_uploader, signed_in, vi
 from leaderboard.catalog.models import Benchmark, Dataset, Judgments, ScoreKey, Task
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
+from metrics.readers.columns import QUESTIONS
 
 Row = TypeVar("Row")
 
@@ -58,6 +59,11 @@ class Progress(NamedTuple):
     @property
     def pending(self) -> bool:
         return self.status in PENDING
+
+    @property
+    def asks(self) -> bool:
+        """Whether it failed only for want of the user's word on a column or a sheet."""
+        return bool(self.errors) and self.errors[0]["code"] in QUESTIONS
 
 
 def job_progress(job: Job) -> Progress:

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.files import File
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog import access, audit
@@ -141,6 +142,28 @@ def add_judgments(
             files.keep()
             wake_on_commit()
     return version
+
+
+def edit_dataset(user: User, dataset: Dataset, *, name: str, description: str, **texts: "File[Any] | None") -> None:
+    """`queries` and `documents` are queued, and replace the dataset's own once they have been read."""
+    uploads = {kind: file for kind, file in texts.items() if file is not None}
+    if uploads:
+        count_upload(user, "")
+    with NewFiles() as files:
+        stored = {kind: files.save_upload("uploads", file) for kind, file in uploads.items()}
+        with transaction.atomic():
+            current = found(lock_dataset(dataset.id), "dataset")
+            if stored and not current.shown_key_id:
+                raise ConflictError("The judgments have not been read yet. Add the texts once they are.")
+            Dataset.objects.filter(id=dataset.id).update(name=name, description=description)
+            if name != current.name:
+                audit.record(user, dataset.task, f"Renamed the dataset {current.name} to {name}.")
+            current.new_texts.filter(Q(kind__in=stored) | Q(status=Status.FAILED)).delete()
+            for kind, fields in stored.items():
+                current.new_texts.create(kind=kind, **fields)
+                audit.record(user, dataset.task, f"Uploaded new {kind} for {name}.")
+            files.keep()
+            wake_on_commit()
 
 
 @transaction.atomic

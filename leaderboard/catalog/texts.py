@@ -2,25 +2,39 @@
 
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from django.conf import settings
 from django.core.files import File
+from django.db.models import QuerySet
 
 import metrics.judgments
-from leaderboard.jobs.new_files import NewFiles
+from leaderboard.catalog.handouts import is_plain, store_handout
+from leaderboard.catalog.keys import lock_dataset
+from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.jobs.attempts import Attempt, afresh
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.new_files import NewFiles, release
+from leaderboard.jobs.wake import wake_on_commit
+from metrics.notes import SAMPLE_SIZE, Note, note, refusal
 from metrics.readers import Source
+from metrics.readers.cells import clean_ids
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
-from metrics.stored import table_metadata
+from metrics.stored import dump_table, table_metadata
 
 QUERY_LENGTH = 1000
 DOCUMENT_LENGTH = 500
 
 
-def judged_texts(queries: Source, judgments: metrics.judgments.Judgments) -> pl.DataFrame:
-    judged = judgments.query_ids.to_frame()
+def store_queries(queries: Source, judgments: metrics.judgments.Judgments, files: NewFiles) -> tuple[str, list[Note]]:
+    """The texts of the judged ones."""
+    judged, total = judgments.query_ids.to_frame(), judgments.query_count
     batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]
-    return pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
+    table = pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
+    missing = note("texts_missing", file=queries.name, count=total - table.height, total=total)
+    return files.save("texts", dump_table(table)), [missing] if table.height < total else []
 
 
 def store_excerpts(documents: Source, files: NewFiles) -> str:
@@ -34,3 +48,56 @@ def store_excerpts(documents: Source, files: NewFiles) -> str:
         pl.scan_parquet(parts, glob=False).sink_parquet(whole, row_group_size=20_000, metadata=table_metadata())
         with whole.open("rb") as stream:
             return files.save("texts", File(stream))
+
+
+def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
+    """For the version on the board and any after it. Earlier ones keep their queries, and no score changes."""
+    source, files = job.source(), attempt.files
+    upload = {name: getattr(job, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
+    texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
+    texts.is_plain = is_plain(texts)
+    if job.kind == Texts.Kind.DOCUMENTS:
+        texts.excerpts, changes = store_excerpts(source, files), {}
+    else:
+        _require_judged_query(source, versions[-1])
+        changes = {version: _with_queries(version, source, files) for version in versions}
+
+    with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
+        row = NewTexts.objects.filter(id=job.id)
+        if list(_current_versions(job.dataset_id)) != versions:
+            row.update(**afresh())
+            files.discard()
+        else:
+            row.update(file="")  # It stays, as the file of the texts.
+            row.delete()
+            job.dataset.texts.filter(kind=job.kind).delete()
+            texts.save()
+            for version, fields in changes.items():
+                release([str(version.query_texts), str(version.public_queries)])
+                job.dataset.versions.filter(id=version.id).update(**fields)
+            job.dataset.versions.filter(status=Status.RUNNING).update(**afresh())  # It has the old texts in hand.
+        wake_on_commit()
+
+
+def _current_versions(dataset_id: int) -> QuerySet[Judgments]:
+    shown = Dataset.objects.filter(id=dataset_id).values("shown_key__judgments__version")
+    return Judgments.objects.filter(dataset=dataset_id, status=Status.DONE, version__gte=shown).order_by("version")
+
+
+def _require_judged_query(queries: Source, version: Judgments) -> None:
+    """So that the wrong file never takes the place of the right one. Judgments may name a query by its text."""
+    ids = judgment_arrays(version).query_ids
+    for batch in read_texts(queries, QUERY_LENGTH):
+        if pl.concat([batch["id"], clean_ids(batch["text"])]).is_in(ids.implode()).any():
+            return
+    raise refusal("texts_of_other_queries", file=queries.name, judged_ids=ids[:SAMPLE_SIZE].to_list())
+
+
+def _with_queries(version: Judgments, queries: Source, files: NewFiles) -> dict[str, Any]:
+    stored, notes = store_queries(queries, judgment_arrays(version), files)
+    others = [found for found in version.notes if found["code"] != "texts_missing"]
+    return {
+        "query_texts": stored,
+        "public_queries": store_handout(queries, None, files),
+        "notes": others + [found.to_json() for found in notes],
+    }

@@ -3,12 +3,13 @@
 import io
 
 from django.contrib import messages
+from django.db.models import Count
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from leaderboard.catalog import access, services
-from leaderboard.catalog.forms import DatasetForm, JudgmentsForm, TaskForm
+from leaderboard.catalog.forms import DatasetChangeForm, DatasetForm, JudgmentsForm, TaskForm
 from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
@@ -16,7 +17,7 @@ from leaderboard.catalog.selectors import current_judgments, dataset_to_change, 
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.column_choice import ColumnsForm
 from leaderboard.files import download
-from leaderboard.forms import posted, upload_page, uploaded
+from leaderboard.forms import confirm_deletion, posted, sent, upload_page, uploaded
 from metrics.measures import MEASURES
 from metrics.revisions import by_id
 
@@ -46,6 +47,18 @@ def _task_form(request: HttpRequest, task: Task, initial: dict[str, str]) -> Htt
     return render(request, "catalog/task_form.html", {"form": form, "editing": editing, "measures": MEASURES.values()})
 
 
+def delete_task(request: HttpRequest, task: str) -> HttpResponse:
+    current = get_task(request.user, task)
+    access.require_admin(request.user, "delete tasks")
+    if request.method == "POST":
+        services.delete_task(current)
+        messages.success(request, f"Deleted the task {current.name}.")
+        return redirect("home")
+    held = current.datasets.aggregate(datasets=Count("id", distinct=True), runs=Count("runs"))
+    loss = "Its datasets ({datasets:,}), their runs ({runs:,}) and any final boards are deleted with it, for good."
+    return confirm_deletion(request, f"the task {current.name}", loss.format(**held), current.url("edit_task"))
+
+
 def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     current = get_task(request.user, task)
     user = access.require_dataset_uploader(request.user, current)
@@ -61,13 +74,28 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
 
+def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = dataset_to_change(request.user, task, dataset)
+    form = DatasetChangeForm(*sent(request))
+    form.initial = {"name": current.name, "description": current.description}
+    if form.is_valid():
+        try:
+            services.edit_dataset(access.signed_in(request.user), current, **form.cleaned_data)
+        except ConflictError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "The dataset is saved.")
+            return uploaded(request, current.url("dataset"))
+    return upload_page(request, "catalog/edit_dataset.html", form, dataset=current, tab="dataset")
+
+
 def _where_it_is_read(dataset: Dataset) -> HttpResponse:
     return redirect(dataset.url("versions" if dataset.shown_key_id else "dataset"))
 
 
 def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = dataset_to_change(request.user, task, dataset)
-    form = JudgmentsForm(request.POST, request.FILES) if request.method == "POST" else JudgmentsForm()
+    form = JudgmentsForm(*sent(request))
     if form.is_valid():
         try:
             services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data)
@@ -102,9 +130,8 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
         services.delete_dataset(current, request.user)
         messages.success(request, f"Deleted the dataset {current.name}.")
         return redirect(current.task)
-    question = f"Delete the dataset {current.name}?"
     loss = f"Its judgments and all its runs ({current.runs.count()}) are deleted with it, for good."
-    return render(request, "confirm_delete.html", {"question": question, "loss": loss, "back": current.url("dataset")})
+    return confirm_deletion(request, f"the dataset {current.name}", loss, current.url("dataset"))
 
 
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> FileResponse:

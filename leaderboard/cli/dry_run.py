@@ -1,11 +1,14 @@
 """`rankboard submit --dry-run`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from leaderboard.client import Client
+import click
+
+from leaderboard.client import Client, RankboardError
 from leaderboard.payloads import git_state, to_json
 from metrics.readers.cells import checked_batches
 from metrics.readers.columns import run_columns
@@ -19,9 +22,10 @@ def would_submit(
     client: Client, dataset: str, files: Sequence[Path], details: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     """Reads each file through, which finds every fault that does not take the judgments to see."""
-    is_task = "/" not in dataset.strip("/")
+    task, _, slug = dataset.strip("/").partition("/")
+    path, is_task = f"/tasks/{quote(task, safe='')}", not slug
     if is_task:
-        client.request("GET", f"/tasks/{quote(dataset.strip('/'), safe='')}")
+        client.request("GET", path)
     else:
         client.dataset(dataset)
     chosen = ReadOptions(columns=details["columns"]).chosen("run")
@@ -36,4 +40,12 @@ def would_submit(
                 batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
                 about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})
+    plan = {name: details[name] for name in ("system", "params", "tags", "links", "description")}
+    plan |= {"dataset": slug or None, "count": len(files if is_task else records)}
+    try:
+        client.request("POST", f"{path}/check-upload", json=json.loads(to_json(plan)))
+    except RankboardError as error:
+        if error.status not in (401, 404):  # No token, or a site from before this call.
+            raise
+        click.echo(f"Note: the role, the phase, the quota and the details were not checked. {error}", err=True)
     return records

@@ -73,7 +73,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 @click.option("--note", "description", default="")
 @click.option("--git/--no-git", default=True, help="Record the commit, and whether the tree was dirty.")
 @click.option("--wait", is_flag=True, help="Wait for the scores, and exit with 1 if a run fails.")
-@click.option("--dry-run", is_flag=True, help="Check the dataset and the files, and say what would be sent.")
+@click.option("--dry-run", is_flag=True, help="Check the files, the details and any quota, and send nothing.")
 @options.columns
 @options.output
 @options.server

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from leaderboard.catalog import access
-from leaderboard.catalog.models import Judgments, ScoreKey
+from leaderboard.catalog.models import Judgments, NewTexts, ScoreKey
 from leaderboard.jobs.messages import worded
 from leaderboard.jobs.models import PENDING, Priority, Status, Worker
 from leaderboard.jobs.queue import live_workers
@@ -25,6 +25,7 @@ def status(request: HttpRequest) -> HttpResponse:
         "Scoring uploads": Scoring.objects.filter(priority=Priority.UPLOAD),
         "Re-scoring": Scoring.objects.filter(priority=Priority.BACKGROUND),
         "Unpacking submissions": Submission.objects.all(),
+        "Reading texts": NewTexts.objects.all(),
     }
     queued = Q(status=Status.QUEUED)
     figures = {
@@ -50,6 +51,7 @@ def _failures() -> list[dict[str, Any]]:
 
     found = [(job, str(job.run), job.run.get_absolute_url()) for job in latest(Scoring.objects, "run")]
     found += [(job, str(job), job.dataset.url("versions")) for job in latest(Judgments.objects, "dataset__task")]
+    found += [(job, str(job), job.dataset.url("dataset")) for job in latest(NewTexts.objects, "dataset__task")]
     found += [
         (job, str(job), job.judgments.dataset.url("versions"))
         for job in latest(ScoreKey.objects, "judgments__dataset__task")

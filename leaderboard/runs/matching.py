@@ -38,3 +38,11 @@ def _named_within(text: str, names: Sequence[tuple[str, Dataset]]) -> list[Datas
     """In "run_en-es", the dataset "en-es" wins over "en" and "es"."""
     inside = [(name, dataset) for name, dataset in names if name in text]
     return [d for name, d in inside if not any(name != longer and name in longer for longer, _ in inside)]
+
+
+def other_pair(path: str, dataset: Dataset) -> str:
+    """The "en-zh" in "run_en-zh.trec", where that has been taken for the dataset "en"."""
+    for pair in re.findall(r"(?<![a-z-])[a-z]{2}-[a-z]{2}(?![a-z0-9])", path.casefold()):
+        if dataset.slug.casefold() in pair.split("-") and len(set(pair.split("-"))) == 2:
+            return str(pair)
+    return ""

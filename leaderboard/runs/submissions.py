@@ -18,7 +18,7 @@ from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.admission import admit
 from leaderboard.runs.entrants import Entrant
-from leaderboard.runs.matching import match
+from leaderboard.runs.matching import match, other_pair
 from leaderboard.runs.models import Run, Submission
 from leaderboard.runs.services import create_runs
 from leaderboard.runs.unpacking import store_member
@@ -105,4 +105,9 @@ def _assign(
     if not matched:
         paths, names = [file.name for file in files[:SAMPLE_SIZE]], [dataset.slug for dataset in wanted[:LISTED]]
         raise refusal("no_file_matches", file=archive, paths=paths, datasets=names)
-    return matched, [note("file_not_used", path=path, reason=reason) for path, reason in unused.items()]
+    notes = [
+        note("other_language_pair", path=file.name, dataset=dataset.slug, named=pair)
+        for dataset, file in matched.items()
+        if (pair := other_pair(file.name, dataset))
+    ]
+    return matched, notes + [note("file_not_used", path=path, reason=reason) for path, reason in unused.items()]

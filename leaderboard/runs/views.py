@@ -15,7 +15,7 @@ from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_dataset, get_task, job_progress
 from leaderboard.column_choice import ColumnsForm
-from leaderboard.forms import posted, row_ids, upload_page, uploaded
+from leaderboard.forms import confirm_deletion, posted, row_ids, sent, upload_page, uploaded
 from leaderboard.jobs.messages import worded
 from leaderboard.runs import services, submissions
 from leaderboard.runs.access import is_sealed, may_read_file, require_holder, require_unfixed
@@ -53,8 +53,9 @@ def _phase_context(user: User, task: Task, dataset: Dataset | None = None) -> di
 def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     user = access.require_submitter(request.user, current.task)
-    sent = (request.POST, request.FILES) if request.method == "POST" else ()
-    form = UploadRunsForm(*sent, offer_baseline=current.task.is_campaign and access.organises(user, current.task))
+    form = UploadRunsForm(
+        *sent(request), offer_baseline=current.task.is_campaign and access.organises(user, current.task)
+    )
     if form.is_valid():
         try:
             runs = services.add_runs(user, current, form.cleaned_data["uploads"])
@@ -77,7 +78,7 @@ def submit(request: HttpRequest, task: str) -> HttpResponse:
     user = access.require_submitter(request.user, current)
     context = _phase_context(user, current)
     phases = [standing.phase for standing in context["standings"] if standing.is_open]
-    form = SubmissionForm(*((request.POST, request.FILES) if request.method == "POST" else ()), phases=phases)
+    form = SubmissionForm(*sent(request), phases=phases)
     if form.is_valid():
         try:
             return uploaded(request, submissions.submit(user, current, **form.cleaned_data).get_absolute_url())
@@ -107,8 +108,8 @@ def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
     form = DetailsForm(posted(request), initial=details_of(run))
     if form.is_valid():
         # A field that was not sent stays, though a browser sends nothing for an unticked box.
-        sent = {*request.POST, *(["dirty"] if "commit" in request.POST else [])}
-        changes = {name: value for name, value in form.cleaned_data.items() if name in sent}
+        given = {*request.POST, *(["dirty"] if "commit" in request.POST else [])}
+        changes = {name: value for name, value in form.cleaned_data.items() if name in given}
         services.edit_run(run, changes, request.user)
         return redirect(run)
     return render(request, "runs/edit.html", {"form": form, "run": run})
@@ -152,9 +153,9 @@ def delete_run(request: HttpRequest, run_id: int) -> HttpResponse:
         services.delete_run(run, request.user)
         messages.success(request, f"Deleted run {run.id} of {run.system.name}.")
         return redirect(run.dataset)
-    question, loss = f"Delete run {run.id} of {run.system.name}?", "Its file and its scores are deleted for good."
+    loss = "Its file and its scores are deleted for good."
     loss += " That gives nothing back to the quota." * bool(run.charge_id)
-    return render(request, "confirm_delete.html", {"question": question, "loss": loss, "back": run.get_absolute_url()})
+    return confirm_deletion(request, f"run {run.id} of {run.system.name}", loss, run.get_absolute_url())
 
 
 def download_run(request: HttpRequest, run_id: int) -> FileResponse:

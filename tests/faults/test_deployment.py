@@ -107,7 +107,7 @@ def test_behind_an_https_proxy(tmp_path):
         response = site.http.get("/accounts/login/", headers=proxied)
         assert "Secure" in response.headers["Set-Cookie"]
         assert "max-age" in response.headers["Strict-Transport-Security"]
-        assert "Sign Up Closed" in site.http.get("/accounts/signup/", headers=proxied).text
+        assert "Sign-up is closed" in site.http.get("/accounts/signup/", headers=proxied).text
 
 
 @pytest.mark.parametrize("direction", ["sqlite to postgres", "postgres to sqlite"])

@@ -30,7 +30,7 @@ def sign_up(page, link, name):
     page.get_by_label("Username").fill(name)
     for field in page.get_by_label("Password").all():
         field.fill(PASSWORD)
-    press(page, "Sign Up")
+    press(page, "Sign up")
     press(page, "Join")
 
 
@@ -46,7 +46,7 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
     organiser.goto("/accounts/login/")
     organiser.get_by_label("Username").fill("admin")
     organiser.get_by_label("Password").fill(site.password)
-    press(organiser, "Sign In")
+    press(organiser, "Sign in")
     click(organiser, "New task")
     organiser.get_by_label("Name", exact=True).fill("Titles")
     press(organiser, "Create task")

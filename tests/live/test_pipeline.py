@@ -38,6 +38,7 @@ def test_uploads_are_scored_and_rescored_by_a_real_worker(tmp_path, backends):
 def test_serve_scores_the_demo_restarts_a_dead_worker_and_stops_on_ctrl_c(tmp_path):
     with LiveSite(tmp_path, "--demo") as site:
         assert f"{site.url}/accounts/setup/" in site.log
+        assert site.command("adduser", "root", "--admin").startswith("Added the admin root")
         board = "/tasks/job-to-skill-demo/datasets/english/leaderboard"
         wait_for(lambda: site.api.get(board).json()["count"] == 7)
         assert httpx.get(f"{site.url}/static/rankboard/site.css", trust_env=False).status_code == 200

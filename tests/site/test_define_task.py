@@ -7,7 +7,7 @@ from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.jobs.sweep import sweep
 from leaderboard.runs import scoring
 from tests.support.samples import RUNS
-from tests.support.site import BOARD, TASK_FORM, column, make_dataset, page, upload_run, words, work
+from tests.support.site import BOARD, TASK_FORM, column, follow, make_dataset, page, upload_run, words, work
 
 NEW, EDIT = "/tasks/-/new/", "/tasks/skills/-/edit/"
 
@@ -110,3 +110,11 @@ def test_a_page_that_polls_is_reloaded_when_the_board_switches(admin, dataset, r
 
 def test_the_admins_form_has_the_default_metrics(admin, sign_in):
     assert page(sign_in(admin), "/admin/catalog/task/add/").select_one("#id_metrics")["value"] == TASK_FORM["metrics"]
+
+
+def test_an_admin_deletes_a_task_after_seeing_what_goes_with_it(runs, admin, sign_in):
+    client = sign_in(admin)
+    soup = follow(client, page(client, "/tasks/skills/-/edit/"), "Delete this task")
+    assert "Its datasets (1), their runs (3)" in words(soup)
+    assert client.post("/tasks/skills/-/delete/").url == "/"
+    assert not Task.objects.exists()

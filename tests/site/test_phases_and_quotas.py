@@ -179,3 +179,15 @@ def test_a_quota_is_the_teams_and_changing_teams_frees_nothing(task, team, bob):
     teams.remove_member(bob, owls, bob)
     teams.create_team(bob, task, "Larks")
     assert send_run(team, GOOD).status_code == 409
+
+
+def test_an_upload_can_be_checked_without_using_the_quota(task, dataset, bob):
+    client, phase = client_of(bob), add_phase(task, total_quota=2)
+
+    def check(**plan):
+        return client.post("/api/v1/tasks/skills/check-upload", plan, "application/json")
+
+    assert [check(dataset="en", count=count).status_code for count in (2, 2, 3)] == [204, 204, 409]
+    assert "tags: Keep each within 50" in check(tags=["x" * 51]).text
+    close(phase)
+    assert "No phase is open" in check().text

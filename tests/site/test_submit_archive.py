@@ -81,3 +81,10 @@ def test_a_repeated_request_is_one_submission_and_needs_no_allowance(datasets, b
         for _ in range(2)
     ]
     assert ids[0] == ids[1]
+
+
+def test_a_file_for_a_language_pair_that_the_task_lacks_gets_a_warning(datasets, bob):
+    notes = submit(client_of(bob), dict.fromkeys(["run_en-zh.trec", "es-es.trec", "en-es.trec"], RUNS["broad"]))[
+        "notes"
+    ]
+    assert notes == ['"run_en-zh.trec" was taken for the dataset "en", though its name says "en-zh".']

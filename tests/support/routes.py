@@ -8,7 +8,9 @@ ROUTES = {
     "anyone": "home healthz readyz api:list_tasks api:list_benchmarks",
     "nobody": "first_admin",
     "signed in": "profile revoke_token invitation",
-    "admin": "status new_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task",
+    "admin": """
+        status new_task delete_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task
+    """,
     "reader": """
         task task_thresholds rules results benchmark board thresholds history dataset versions
         api:read_task api:list_datasets api:read_dataset api:list_versions api:read_version api:list_runs api:read_board
@@ -23,6 +25,7 @@ ROUTES = {
     "run reader": "run api:read_run",
     "submitter": """
         upload_runs submit team change_team official download_texts api:upload_run api:submit api:download_texts
+        api:check_upload
     """,
     "team": """
         edit_run retry_run cancel_run delete_run organise_runs submission download_run api:download_run
@@ -31,7 +34,7 @@ ROUTES = {
     "organiser": """
         edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
         publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
-        api:upload_dataset
+        edit_dataset api:upload_dataset
         api:edit_task api:list_members api:delete_dataset api:retry_judgments api:cancel_judgments api:upload_judgments
     """,
 }

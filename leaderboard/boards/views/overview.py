@@ -18,6 +18,7 @@ from leaderboard.catalog import access
 from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset, Judgments, Phase, Task
 from leaderboard.catalog.selectors import current_judgments, dataset_progress, get_dataset, get_task, visible_benchmarks
+from leaderboard.jobs.models import PENDING
 from leaderboard.runs.access import visible_runs
 
 
@@ -70,6 +71,8 @@ def _dataset_line(viewer: Viewer, dataset: Dataset, part: Part | None) -> dict[s
 def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     progress, judgments = dataset_progress(current), current_judgments(current)
+    may_change = access.may_change_dataset(request.user, current)
+    new_texts = list(current.new_texts.all()) if may_change else []
     context = {
         "dataset": current,
         "tab": "dataset",
@@ -82,7 +85,9 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "histogram": _histogram(current.task, judgments),
         "replace_url": reverse("upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}),
         "run_count": visible_runs(request.user, current).count(),
-        "may_change": access.may_change_dataset(request.user, current),
+        "may_change": may_change,
+        "new_texts": [(row, access.shown_dataset_errors(request.user, current, row.errors)) for row in new_texts],
+        "busy": progress.pending or any(row.status in PENDING for row in new_texts),
         "texts": handouts(request.user, current),
         "may_delete": access.may_delete_dataset(request.user, current),
     }

@@ -20,7 +20,7 @@ from leaderboard.catalog.models import Dataset, Phase, Role, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import current_judgments, found, get_task
 from leaderboard.catalog.services import CAMPAIGN_SETTINGS
-from leaderboard.forms import posted
+from leaderboard.forms import confirm_deletion, posted
 from leaderboard.runs.public_check import public_query_ids
 from leaderboard.runs.selectors import get_run
 from metrics.conventions import check_choice
@@ -89,8 +89,8 @@ def delete_phase(request: HttpRequest, task: str, phase_id: int) -> HttpResponse
     if request.method == "POST":
         organising.delete_phase(user, phase)
         return redirect(current.url("campaign"))
-    question, loss = f"Delete the phase {phase.name}?", "A task with no phases takes runs at any time."
-    return render(request, "confirm_delete.html", {"question": question, "loss": loss, "back": current.url("campaign")})
+    loss = "A task with no phases takes runs at any time."
+    return confirm_deletion(request, f"the phase {phase.name}", loss, current.url("campaign"))
 
 
 def extend(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:

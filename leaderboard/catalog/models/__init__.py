@@ -1,5 +1,5 @@
 from leaderboard.catalog.models.campaigns import AuditEntry, Extension, Invitation, Phase
-from leaderboard.catalog.models.datasets import Dataset, Judgments, Receipt, ScoreKey, Texts
+from leaderboard.catalog.models.datasets import Dataset, Judgments, NewTexts, Receipt, ScoreKey, Texts
 from leaderboard.catalog.models.tasks import (
     SLUG_LENGTH,
     Benchmark,
@@ -21,6 +21,7 @@ __all__ = [
     "Invitation",
     "Judgments",
     "Membership",
+    "NewTexts",
     "Phase",
     "Receipt",
     "Role",

@@ -95,6 +95,19 @@ class Texts(Upload):
         return f"The {self.kind} of {self.dataset}"
 
 
+class NewTexts(Job, Upload):
+    """Texts sent after their dataset. Reading them is the job, and they then take the place of any that it has."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="new_texts")
+    kind = models.CharField(max_length=20, choices=Texts.Kind)
+
+    class Meta(Job.Meta):
+        verbose_name_plural = "new texts"
+
+    def __str__(self) -> str:
+        return f"New {self.kind} of {self.dataset}"
+
+
 class ScoreKey(Job):
     """All that a score depends on besides the run. Its job is to work out the levels and queue every run under it."""
 

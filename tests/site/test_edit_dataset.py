@@ -1,0 +1,86 @@
+import pytest
+
+from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Task
+from leaderboard.catalog.services import add_judgments
+from leaderboard.catalog.stored import query_texts
+from leaderboard.jobs.attempts import claim_next
+from tests.support.campaign import client_of, scored_run
+from tests.support.samples import QUERIES, RUNS, trec_run
+from tests.support.site import BOARD, file, make_dataset, page, stored_files, words, work
+
+BETTER = "q1\tplatform engineer\nq2\tbaker\n"
+
+
+def edit(client, name="en", **files):
+    sent = {kind: file(f"new-{kind}.tsv", text) for kind, text in files.items()}
+    assert client.post(f"{BOARD}edit/", {"name": name, **sent}).status_code == 302
+
+
+def test_renaming_keeps_the_address(runs, alice, sign_in):
+    edit(sign_in(alice), "English")
+    assert words(page(sign_in(alice), BOARD).h1) == "Skills / English"
+
+
+def test_texts_added_later_are_shown_and_change_no_version(task, alice, sign_in):
+    dataset, client = make_dataset(alice, task, queries=None), client_of(alice)
+    scored_run(client, RUNS["broad"])
+    edit(client, queries="q1\tdata engineer\n", documents="a\tSQL\n")
+    assert "new-queries.tsv is being read" in words(page(client, f"{BOARD}about/"))
+    work()
+    assert "no text for 1 of the 2" in words(page(client, f"{BOARD}about/"))
+    shown = words(page(client, f"{BOARD}query/", id="q1"))
+    assert ("data engineer" in shown, "SQL" in shown) == (True, True)
+    assert Dataset.objects.get().shown_key == dataset.shown_key
+    edit(client, queries=BETTER)
+    work()
+    assert "no text for" not in words(page(client, f"{BOARD}about/"))
+
+
+def test_replaced_texts_leave_no_file_behind(dataset, alice, sign_in, settings, django_capture_on_commit_callbacks):
+    count = len(stored_files(settings))
+    edit(sign_in(alice), queries=BETTER)
+    with django_capture_on_commit_callbacks(execute=True):
+        work()
+    assert sign_in(alice).get(f"{BOARD}texts/queries/").getvalue().decode() == BETTER
+    assert (len(stored_files(settings)), NewTexts.objects.count()) == (count, 0)
+
+
+@pytest.mark.parametrize(("text", "error"), [("7\tother\n", "none of these queries"), ("", "no rows")])
+def test_the_wrong_file_costs_nothing(dataset, alice, sign_in, client, text, error):
+    edit(sign_in(alice), queries=text)
+    work()
+    assert error in words(page(sign_in(alice), f"{BOARD}about/"))
+    assert error not in words(page(client, f"{BOARD}about/"))
+    assert client.get(f"{BOARD}texts/queries/").getvalue().decode() == QUERIES
+    edit(sign_in(alice))
+    assert error not in words(page(sign_in(alice), f"{BOARD}about/"))
+
+
+def test_with_hidden_judgments_later_queries_are_handed_out_bare_and_runs_are_checked_by_them(task, admin, bob):
+    Task.objects.update(hidden_judgments=True)
+    make_dataset(admin, task, queries=None)
+    edit(client_of(admin), queries="id\ttext\tanswer\nq1\tone\tSECRET\nq2\ttwo\tSECRET\nq9\tdecoy\tSECRET\n")
+    work()
+    given = client_of(bob).get(f"{BOARD}texts/queries/").getvalue().decode()
+    assert ("decoy" in given, "SECRET" in given) == (True, False)
+    assert scored_run(client_of(bob), trec_run(q9="a"))["status"] == "done"
+
+
+@pytest.mark.parametrize("first_to_end", ["texts", "judgments"])
+def test_texts_and_judgments_read_at_the_same_time_end_with_the_new_texts(
+    dataset, alice, sign_in, monkeypatch, first_to_end
+):
+    add_judgments(alice, dataset, judgments=file("more.txt", "q1 0 x 1\n"), mode="merge")
+    edit(sign_in(alice), queries=BETTER)
+    judgments, new_texts = claim_next(), claim_next()
+    outer, inner = (new_texts, judgments) if first_to_end == "judgments" else (judgments, new_texts)
+    finishing = outer.finishing
+
+    def after_the_other(*args, **kwargs):
+        inner.run()
+        return finishing(*args, **kwargs)
+
+    monkeypatch.setattr(outer, "finishing", after_the_other)
+    outer.run()
+    work()
+    assert query_texts(Judgments.objects.get(version=2))["q2"] == "baker"
