@@ -5,4 +5,8 @@ from metrics import limits
 
 
 def site(request: HttpRequest) -> dict[str, object]:
-    return {"signup_open": settings.SIGNUP_OPEN, "upload_limit": limits.UPLOAD_BYTES.value}
+    return {
+        "signup_open": settings.SIGNUP_OPEN,
+        "upload_limit": limits.UPLOAD_BYTES.value,
+        "after_sign_in": request.GET.get("next") if request.path.startswith("/accounts/") else request.get_full_path(),
+    }

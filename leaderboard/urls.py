@@ -35,6 +35,7 @@ dataset_routes: list[URLPattern | URLResolver] = [
     path("texts/<slug:kind>/", catalog.download_texts, name="download_texts"),
     path("versions/", versions.versions, name="versions"),
     path("versions/new/", catalog.upload_judgments, name="upload_judgments"),
+    path("versions/<int:number>/delete/", catalog.delete_version, name="delete_version"),
     path("organise/", runs.organise_runs, name="organise_runs"),
     path("upload/", runs.upload_runs, name="upload_runs"),
     path("retry/", catalog.retry_dataset, name="retry_dataset"),

@@ -56,10 +56,10 @@ _FILES = {
         "Use a number, or leave the cell blank for an unjudged document."
     ),
     "run_as_judgments": Message(
-        "this looks like a run ({evidence}), not judgments. Are the two files the wrong way round?"
+        "this looks like a run ({evidence}), not judgments. Is it the wrong file, or are two the wrong way round?"
     ),
     "judgments_as_run": Message(
-        "this looks like judgments ({evidence}), not a run. Are the two files the wrong way round?"
+        "this looks like judgments ({evidence}), not a run. Is it the wrong file, or are two the wrong way round?"
     ),
     "which_column": Message("cannot tell which column is the {role}. Choose from {choices:quoted}."),
     "which_part": Message("cannot tell which {what} to read. Choose from {choices:quoted}."),
@@ -141,6 +141,9 @@ _NOTES = {
         "For example {doc:quoted}.",
         warning=True,
     ),
+    "ids_like_texts": Message(
+        "each query has one document, whose id reads like a sentence. Is this the file of query texts?", warning=True
+    ),
     "file_order": Message("there is no score or rank, so the documents count in the order of the file."),
     "third_column_ranks": Message("the third column counts up, so it was read as ranks: the lowest comes first."),
     "third_column_scores": Message("the third column was read as scores: the highest comes first."),
@@ -198,6 +201,7 @@ _NOTES = {
 }
 
 _ADDITIONS = {
+    "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
     "additions_need_grades": Message("the dataset's judgments have grades, so additions need them too."),
     "additions_by_position": Message("a ranking dataset can replace judgments, but cannot be added to them."),
     "additions_outside": Message("the ranking dataset has no query or target at the positions {ids:quoted}."),
@@ -213,6 +217,10 @@ _SUBMISSIONS = {
         "the run lacks {count} of the {total:query/queries} in the queries file, such as {ids:quoted}. "
         "Any of them that is judged scores 0.",
         warning=True,
+    ),
+    "no_listed_query": Message(
+        "none of the run's queries is in the queries file. Is it a run for another dataset? "
+        "The run has ids such as {run_ids:quoted}, and the file {judged_ids:quoted}."
     ),
     "unlisted_queries": Message("the run has {count:query/queries} that the queries file lacks, such as {ids:quoted}."),
     "from_submission": Message("this run is {path:quoted} in {archive:quoted}, submission {submission}."),

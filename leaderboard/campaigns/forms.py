@@ -128,7 +128,12 @@ class PhaseForm(forms.ModelForm[Phase]):
 class ExtensionForm(forms.Form):
     """To be drawn and checked in the phase's time zone."""
 
-    entrant = forms.CharField(label="Team", max_length=150, help_text="A team's name, or a user's.")
+    entrant = forms.CharField(
+        label="Team",
+        max_length=150,
+        widget=forms.TextInput(attrs={"list": "entrants"}),
+        help_text="A team's name, or a user's.",
+    )
     closes_at = MomentField(label="Closes for them", required=False)
 
     def __init__(self, data: Any, phase: Phase) -> None:

@@ -11,7 +11,7 @@ from leaderboard.boards.activity import rescoring
 from leaderboard.boards.entries import scored_entries
 from leaderboard.boards.overall import Overall, Part, ready_datasets
 from leaderboard.boards.scope import Scope
-from leaderboard.boards.standings import Standings
+from leaderboard.boards.standings import MEANS_ONLY, Standings
 from leaderboard.boards.tables import Table
 from leaderboard.campaigns.frozen import Results, freeze
 from leaderboard.campaigns.models import FinalBoard
@@ -22,6 +22,8 @@ from leaderboard.catalog.models import Dataset, Phase
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.jobs.models import PENDING
 from leaderboard.runs.admission import AWAITS_FIRST_SCORES
+
+_HIDDEN_THEN = "The judgments were hidden at publication, so there are no intervals or tests."
 
 
 def _part(dataset: Dataset, runs: list[int]) -> Part:
@@ -34,7 +36,8 @@ def _part(dataset: Dataset, runs: list[int]) -> Part:
 
 def _dataset_table(part: Part) -> Table:
     table = Standings(part.scope, list(part.entries.values()), part.scope.rules.primary).table()
-    return replace(table, name=f"board-{part.dataset.slug}", title=f"{part.dataset.name}, {table.title}")
+    notes = [_HIDDEN_THEN if note == MEANS_ONLY else note for note in table.notes]
+    return replace(table, name=f"board-{part.dataset.slug}", title=f"{part.dataset.name}, {table.title}", notes=notes)
 
 
 def final_results(phase: Phase) -> Results | None:
@@ -48,6 +51,12 @@ def final_results(phase: Phase) -> Results | None:
     tables = [overall.table(overall.scope.rules.primary)] if len(parts) > 1 else []
     subject = overall.subject._replace(title=f"{phase.task.name}, results of {phase.name}")
     return Results(subject, tables + [_dataset_table(part) for part in parts if part.entries])
+
+
+def changed_since(phase: Phase, board: FinalBoard | None) -> bool:
+    """Whether the live boards have gone on to other judgments or other scoring."""
+    newer = phase.task.datasets.filter(shown_key__shown_at__gt=board.created_at) if board else ()
+    return any(map(phase.covers, newer))
 
 
 def why_not_publishable(user: User, phase: Phase) -> str:

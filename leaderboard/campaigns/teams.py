@@ -40,15 +40,29 @@ def _bring_in(users: Iterable[User], team: Team, task: Task) -> None:
                 submissions.update(system=shared)
 
 
-@transaction.atomic
-def create_team(user: User, task: Task, name: str) -> Team:
+def _save_as(user: User, team: Team, name: str) -> None:
     taken = ConflictError(f'The name "{name}" is taken.')
-    if Team.objects.filter(name__iexact=name).exists() or find_user(name) not in (None, user):
+    if Team.objects.filter(name__iexact=name).exclude(id=team.pk).exists() or find_user(name) not in (None, user):
         raise taken
+    team.name = name
     try:
-        team = Team.objects.create(name=name)
+        team.save()
     except IntegrityError:
         raise taken from None
+
+
+@transaction.atomic
+def rename_team(user: User, team: Team, name: str) -> None:
+    old = team.name
+    _save_as(user, team, name)
+    for task in team.tasks.all():
+        audit.record(user, task, f"Renamed the team {old} to {name}.")
+
+
+@transaction.atomic
+def create_team(user: User, task: Task, name: str) -> Team:
+    team = Team()
+    _save_as(user, team, name)
     team.members.add(user)
     enter(user, task, team)
     return team

@@ -170,7 +170,10 @@ class DatasetForm(forms.Form):
         label="Query texts", required=False, allow_empty_file=True, help_text="TSV, CSV, JSON Lines or TREC topics."
     )
     documents = forms.FileField(
-        label="Document texts", required=False, allow_empty_file=True, help_text="Shown beside a query's results."
+        label="Document texts",
+        required=False,
+        allow_empty_file=True,
+        help_text="Shown beside a query's results. A rating sheet with titles or descriptions can be given here too.",
     )
     slug = forms.SlugField(
         label="Short name", required=False, max_length=SLUG_LENGTH, validators=[validate_slug], help_text=_SLUG_HELP

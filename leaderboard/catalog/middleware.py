@@ -2,6 +2,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 
 from leaderboard.accounts.allowance import TooManyUploadsError
@@ -21,7 +22,10 @@ class RefusalMiddleware(MiddlewareMixin):
         if isinstance(error, NotAllowedError):
             return render(request, "error.html", {"title": "Not allowed", "message": error}, status=403)
         if isinstance(error, ConflictError):
-            return render(request, "error.html", {"title": "This cannot be done now", "message": error}, status=409)
+            came_from = request.headers.get("Referer", "")
+            came_from = came_from if url_has_allowed_host_and_scheme(came_from, request.get_host()) else ""
+            shown = {"title": "This cannot be done now", "message": error, "came_from": came_from}
+            return render(request, "error.html", shown, status=409)
         if isinstance(error, TooManyUploadsError):
             refusal = plain_refusal(request, 429, "Too many uploads", str(error))
             refusal["Retry-After"] = error.seconds

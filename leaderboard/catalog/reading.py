@@ -16,7 +16,7 @@ from leaderboard.catalog.texts import store_excerpts, store_queries
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import Status
 from metrics.levels import MAX_EXACT_LEVELS
-from metrics.notes import InputError, note
+from metrics.notes import InputError, note, refusal
 from metrics.readers import ReadOptions, Source, read_judgments
 from metrics.revisions import merged
 from metrics.stored import dump_judgments, dump_table
@@ -31,6 +31,8 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels, columns=job.columns)
     )
     judgments, notes = read.judgments, list(read.notes)
+    if job.asks_if_foreign and (evidence := _why_foreign(job, judgments)):
+        raise refusal("foreign_judgments", file=job.file_name, evidence=evidence)
     if job.merges:
         base = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).latest("version")
         judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
@@ -79,6 +81,17 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         if excerpts:
             job.dataset.texts.filter(kind=Texts.Kind.DOCUMENTS).update(excerpts=excerpts)
         retarget(job.dataset_id)
+
+
+def _why_foreign(job: Judgments, judgments: metrics.judgments.Judgments) -> str:
+    """Once on the board, the wrong file would unrank every run, and be shown when this dataset's judgments are."""
+    elsewhere = Judgments.objects.filter(dataset__task=job.dataset.task_id).exclude(dataset=job.dataset_id)
+    if twin := elsewhere.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE).first():
+        return f"it is the very file that {twin.dataset.name} has"
+    last = job.dataset.versions.filter(status=Status.DONE).latest("version")
+    if not job.merges and not judgments.query_ids.is_in(judgment_arrays(last).query_ids.implode()).any():
+        return f"it has no query in common with version {last.version}"
+    return ""
 
 
 def _summary(judgments: metrics.judgments.Judgments) -> dict[str, Any]:

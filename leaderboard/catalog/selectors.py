@@ -39,7 +39,10 @@ def get_benchmark(viewer: Viewer, slug: str) -> Benchmark:
 
 def get_dataset(viewer: Viewer, task: str, slug: str) -> Dataset:
     datasets = Dataset.objects.filter(task__in=visible_tasks(viewer), task__slug=task, slug=slug)
-    return found(datasets.select_related("task", "owner", "shown_key__judgments").first(), "dataset")
+    if dataset := datasets.select_related("task", "owner", "shown_key__judgments").first():
+        return dataset
+    others = ", ".join(get_task(viewer, task).datasets.values_list("slug", flat=True)[:20])
+    raise Http404(f"There is no such dataset. The task has {others or 'none'}.")
 
 
 def dataset_to_change(viewer: Viewer, task: str, slug: str) -> Dataset:
@@ -73,7 +76,7 @@ def job_progress(job: Job) -> Progress:
 
 
 def shown_keys(dataset: Dataset) -> QuerySet[ScoreKey]:
-    """Every key that has been on the board, in that order. They are kept for good."""
+    """Every key that has been on the board, in that order."""
     keys = ScoreKey.objects.filter(judgments__dataset=dataset).exclude(shown_at=None)
     return keys.select_related("judgments").order_by("judgments__version", "revision")
 

@@ -118,6 +118,7 @@ def add_judgments(
     comment: str = "",
     columns: Mapping[str, str] | None = None,
     key: str = "",
+    asks_if_foreign: bool = False,
 ) -> Judgments:
     """Queues a new version, which replaces the last one or (`mode` "merge") adds to it."""
     count_upload(user, key)
@@ -125,6 +126,7 @@ def add_judgments(
         fields = files.save_upload("uploads", judgments) | {
             "uploader": user,
             "comment": comment,
+            "asks_if_foreign": asks_if_foreign,
             "columns": columns or {},
         }
         with transaction.atomic():
@@ -190,9 +192,29 @@ def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = No
     """Queues failed judgments to be read again, optionally with another choice of columns."""
     lock_dataset(judgments.dataset_id)
     chosen = judgments.columns if columns is None else columns
-    Judgments.objects.filter(id=judgments.id, status=Status.FAILED).update(**afresh(), columns=chosen)
+    insists = any(error["code"] == "foreign_judgments" for error in judgments.errors)
+    Judgments.objects.filter(id=judgments.id, status=Status.FAILED).update(
+        **afresh(), columns=chosen, asks_if_foreign=judgments.asks_if_foreign and not insists
+    )
     retarget(judgments.dataset_id)  # In case it was the key's job that failed.
     wake_on_commit()
+
+
+@transaction.atomic
+def delete_version(user: User, version: Judgments) -> None:
+    """One that has left the board, with its scores. Texts that no other version could stand in for are handed on."""
+    dataset = found(lock_dataset(version.dataset_id), "dataset")
+    version = found(dataset.versions.filter(id=version.id).first(), "version")
+    if not dataset.shown_key or version.version >= dataset.shown_key.judgments.version:
+        raise ConflictError("Only a version that has been replaced can be deleted. Upload the right judgments first.")
+    earlier = dataset.versions.filter(version__lt=version.version)
+    heir = dataset.versions.filter(version__gt=version.version).earliest("version")
+    for field in ("query_texts", "document_texts", "public_queries", "public_documents"):
+        if not getattr(heir, field) and not earlier.exclude(**{field: ""}).exists():
+            dataset.versions.filter(id=heir.id).update(**{field: str(getattr(version, field))})
+            setattr(version, field, "")
+    audit.record(user, dataset.task, f"Deleted version {version.version} of the judgments of {dataset.name}.")
+    version.delete()
 
 
 @transaction.atomic

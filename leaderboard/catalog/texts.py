@@ -41,7 +41,7 @@ def store_excerpts(documents: Source, files: NewFiles) -> str:
     """By way of the disk, since a corpus may be far larger than memory."""
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
         parts = []
-        for number, batch in enumerate(read_texts(documents, DOCUMENT_LENGTH)):
+        for number, batch in enumerate(read_texts(documents, DOCUMENT_LENGTH, documents=True)):
             parts.append(Path(folder, f"{number}.parquet"))
             batch.write_parquet(parts[-1], compression="lz4")
         whole = Path(folder, "whole.parquet")

@@ -98,7 +98,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
     form = JudgmentsForm(*sent(request))
     if form.is_valid():
         try:
-            services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data)
+            services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data, asks_if_foreign=True)
         except ConflictError as error:
             form.add_error(None, str(error))
         else:
@@ -132,6 +132,20 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
         return redirect(current.task)
     loss = f"Its judgments and all its runs ({current.runs.count()}) are deleted with it, for good."
     return confirm_deletion(request, f"the dataset {current.name}", loss, current.url("dataset"))
+
+
+def delete_version(request: HttpRequest, task: str, dataset: str, number: int) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    user, version = access.require_dataset_deleter(request.user, current), get_key(current, str(number)).judgments
+    if request.method == "POST":
+        services.delete_version(user, version)
+        messages.success(request, f"Deleted version {number}.")
+        return redirect(current.url("versions"))
+    loss = (
+        "Its judgments and the scores on them are deleted for good, and links to it stop working. The runs and any "
+        "final board stay. So do its judgments in a later version that was made by adding to it."
+    )
+    return confirm_deletion(request, f"version {number} of {current.name}", loss, current.url("versions"))
 
 
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> FileResponse:

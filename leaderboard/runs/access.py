@@ -23,6 +23,7 @@ _ABOUT_THE_FILE = frozenset(
         "file_order",
         "from_submission",
         "ids_like_lists",
+        "ids_like_texts",
         "listed_ids",
         "matrix_before_merge",
         "numbered_header",

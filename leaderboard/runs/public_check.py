@@ -36,7 +36,12 @@ def judge_unseen(
     if not isinstance(run, RunRows):
         return judge(judgments, run, keep_top=keep_top)
     listed = public_query_ids(version)
-    checked = judge(_without_grades(listed, judgments, run), run, duplicates=duplicates)
+    try:
+        checked = judge(_without_grades(listed, judgments, run), run, duplicates=duplicates)
+    except InputError as error:
+        if error.faults[0].code != "no_shared_query":
+            raise
+        raise InputError([Note("no_listed_query", error.faults[0].data)]) from None
     public = [Note(_PUBLIC_CODES[n.code], {**n.data, PUBLIC: True}) for n in checked.notes if n.code in _PUBLIC_CODES]
     try:
         judged = judge(judgments, run, duplicates=duplicates, keep_top=keep_top)

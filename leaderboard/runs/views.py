@@ -98,6 +98,7 @@ def submission(request: HttpRequest, submission_id: int) -> HttpResponse:
         "errors": worded(progress.errors, may_read_judgments=False),
         "notes": worded(progress.notes, may_read_judgments=False),
         "outcomes": outcomes,
+        "in_vain": not progress.pending and all(found.errors for found in outcomes),
         "busy": progress.pending or any(found.progress.pending for found in outcomes),
     }
     return render(request, "runs/submission.html", context)

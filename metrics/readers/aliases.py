@@ -46,6 +46,8 @@ UNUSED = (
 
 TEXT_ID = ("id", *QUERY_ID, _DOC_ID, "number|num|key")
 TEXT = (*QUERY_TEXT, "text|contents?|body|passage|abstract", ".*description|.*aliases")
+DOCUMENT_ID = (_DOC_ID, *TEXT_ID)
+DOCUMENT_TEXT = TEXT[len(QUERY_TEXT) :]
 TITLE = (".*title|(product|item|doc|document)?name",)
 
 

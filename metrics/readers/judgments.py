@@ -18,6 +18,7 @@ from metrics.readers.detect import detect, opened
 from metrics.readers.documents import Content, DatasetFields
 from metrics.readers.fields import as_text
 from metrics.readers.options import PART, ReadOptions
+from metrics.readers.positions import looks_like_texts
 from metrics.readers.source import Source
 from metrics.readers.table import Table
 from metrics.repeats import drop_repeats
@@ -104,6 +105,8 @@ def _from_table(table: Table, options: ReadOptions) -> JudgmentsRead:
         rows, notes = read_grades(table, rows, options.grade_labels)
     else:
         rows, notes = rows.with_columns(grade=1.0), [note("ungraded")]
+        if looks_like_texts(table):
+            notes.append(note("ids_like_texts"))
         several = rows["doc"].filter(rows["doc"].str.contains("[;|]|, "))
         if len(several):
             notes.append(note("ids_like_lists", count=len(several), doc=several[0]))

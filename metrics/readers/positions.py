@@ -205,3 +205,11 @@ def _rank_or_score(table: Table, at: int) -> str:
     if values.falls and values.whole and values.small and values.repeats:
         raise refusal("judgments_as_run", file=table.file, evidence="the third column holds a few small whole numbers")
     raise refusal("rank_or_score", file=table.file, column=table.names[at], values=table.column(at)[:5])
+
+
+def looks_like_texts(table: Table) -> bool:
+    """Whether it is an id and a sentence on each line, as a file of query texts is."""
+    if table.has_header or len(table.names) != 2 or len(set(table.column(0))) < max(len(table.sample), 3):
+        return False
+    sentences = sum(" " not in key and len(text.split()) > 2 for key, text in table.sample)
+    return sentences * 3 >= len(table.sample) * 2

@@ -14,7 +14,7 @@ from metrics.readers.columns import run_columns, showing_table
 from metrics.readers.detect import detect, opened
 from metrics.readers.documents import DatasetFields, SavedRankings
 from metrics.readers.options import PART, ReadOptions
-from metrics.readers.positions import looks_like_grades
+from metrics.readers.positions import looks_like_grades, looks_like_texts
 from metrics.readers.saved_rankings import aligned_rankings
 from metrics.readers.table import Columns, Table
 from metrics.runs import Run, RunRows
@@ -56,7 +56,7 @@ def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -
         raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
     guessed = not table.has_header and len(table.names) == 3 and not chosen
     if not has_order and not table.list_columns:
-        table.notes.append(note("file_order"))
+        table.notes.append(note("ids_like_texts" if looks_like_texts(table) else "file_order"))
     elif guessed:
         table.notes.append(note("third_column_ranks" if "rank" in columns else "third_column_scores"))
 

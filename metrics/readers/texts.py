@@ -1,7 +1,7 @@
 """Reads query and document texts."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import polars as pl
@@ -29,12 +29,12 @@ _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
-def read_texts(source: Source, length: int) -> Iterator[pl.DataFrame]:
+def read_texts(source: Source, length: int, *, documents: bool = False) -> Iterator[pl.DataFrame]:
     """Batches of (id, text), with a title joined to its text and each cut to the length that pages show."""
     table = _table(unwrap(source))
     if not table.sample:
         raise refusal("empty", file=table.file)
-    columns, count = _columns(table), 0
+    columns, count = (documents and _document_columns(table)) or _columns(table), 0
     parts = [pl.col(role).str.strip_chars().replace("", None) for role in ("title", "text") if role in columns]
     text = pl.concat_str(parts, separator=": ", ignore_nulls=True)
     shown = pl.when(text.str.len_chars() > length).then(text.str.head(length - 1) + "…").otherwise(text)
@@ -55,14 +55,24 @@ def _is_header(names: list[str]) -> bool:
     return bool(ids and aliases.matching(names, aliases.TEXT + aliases.TITLE, ids[:1]))
 
 
+def _named(table: Table, ids: Sequence[str], texts: Sequence[str]) -> Columns:
+    columns: dict[str, int] = {}
+    for role, tiers in (("query", ids), ("text", texts), ("title", aliases.TITLE)):
+        if found := aliases.matching(table.names, tiers, columns.values()):
+            columns[role] = found[0]
+    return columns if "query" in columns and len(columns) > 1 else {}
+
+
+def _document_columns(table: Table) -> Columns:
+    """Of a rating sheet, which has the queries beside them."""
+    has_queries = table.has_header and aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT)
+    return _named(table, aliases.DOCUMENT_ID, aliases.DOCUMENT_TEXT) if has_queries else {}
+
+
 def _columns(table: Table) -> Columns:
     if not table.has_header:
         return {"query": 0, "text": 1}
-    columns: dict[str, int] = {}
-    for role, tiers in (("query", aliases.TEXT_ID), ("text", aliases.TEXT), ("title", aliases.TITLE)):
-        if found := aliases.matching(table.names, tiers, columns.values()):
-            columns[role] = found[0]
-    if "query" not in columns or len(columns) < 2:
+    if not (columns := _named(table, aliases.TEXT_ID, aliases.TEXT)):
         found_names = ", ".join(table.names[:10])
         raise refusal("json_shape", file=table.file, expected="an id column and a text column", found=found_names)
     return columns

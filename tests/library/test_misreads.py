@@ -187,3 +187,10 @@ def test_a_short_run_of_ranks_is_not_taken_for_grades():
 
 def test_an_id_that_may_be_a_list_is_pointed_out():
     assert "several in one" in read("question,doc_id\nWhy?,a;b\nHow?,c\n").notes[-1].render()
+
+
+def test_query_texts_given_as_judgments_or_as_a_run_get_a_warning(write):
+    texts = write("queries.tsv", "1\tdo goldfish grow\n2\twhat is wifi vs bluetooth\n3\twho is robert gray\n")
+    pairs = write("pairs.tsv", "1\ta\n2\tb\n3\tc\n")
+    notes = [" ".join(evaluate(*files, "map").notes) for files in ((texts, pairs), (pairs, texts), (pairs, pairs))]
+    assert ["the file of query texts" in found for found in notes] == [True, True, False]

@@ -4,6 +4,7 @@ from django.contrib.auth import authenticate
 
 from leaderboard.accounts.first_admin import setup_path
 from leaderboard.accounts.models import User
+from tests.support.site import page
 
 PASSWORD = {"password1": "an unusual phrase", "password2": "an unusual phrase"}
 
@@ -37,3 +38,13 @@ def test_an_email_address_changes_once_its_link_is_opened(client, mailoutbox):
     assert "new@example.org becomes the address of carol" in client.get(link).text
     client.post(link)
     assert "It is <b>new@example.org</b>" in client.get("/accounts/email/").text
+
+
+def test_an_invitation_survives_signing_up_through_the_header(client, task):
+    invitation = task.invitations.create(role="participant").get_absolute_url()
+    soup = page(client, invitation)
+    assert "To take up your invitation" in soup.text
+    assert (
+        client.post(soup.header.find("a", string="Sign up")["href"], {"username": "carol", **PASSWORD}).url
+        == invitation
+    )

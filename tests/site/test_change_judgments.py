@@ -137,3 +137,53 @@ def test_an_earlier_version_keeps_the_pins_and_archived_runs_that_it_ended_with(
     act_on_runs(dataset, [runs["sharp"]], "archive")
     assert maps(client, f"{BOARD}v1/") == {"broad": "1.0000", "sharp": "0.5000"}
     assert column(page(client, f"{BOARD}changes/"), "System", "moves") == ["sharp", "broad"]
+
+
+def test_another_datasets_judgments_are_held_back_until_the_user_insists(task, runs, alice, sign_in):
+    client, spanish = sign_in(alice), "q1 0 uno 1\n"
+    before = maps(client)
+    make_dataset(alice, task, spanish, "es")
+    for content, evidence in (
+        (spanish, "the very file that es has"),
+        ("q7 0 a 1\n", "no query in common with version 1"),
+    ):
+        upload(client, content)
+        work()
+        soup = page(client, f"{BOARD}versions/")
+        assert (evidence in words(soup), "Use it anyway" in words(soup), maps(client)) == (True, True, before)
+    client.post(f"{BOARD}retry/")
+    work()
+    assert client.get(f"{BOARD}judgments/").getvalue() == b"q7 0 a 1\n"
+
+
+def test_a_version_that_was_a_mistake_can_be_deleted(runs, alice, sign_in):
+    client = sign_in(alice)
+    for content in ("q1 0 SECRET 1\n", CORRECTED):
+        upload(client, content)
+        work()
+    assert client.post(f"{BOARD}versions/3/delete/").status_code == 409
+    assert follow(client, page(client, f"{BOARD}versions/"), "Delete").h1.text == "Delete version 2 of en?"
+    client.post(f"{BOARD}versions/2/delete/")
+    assert client.get(f"{BOARD}v2/judgments/").status_code == 404
+    assert "From version 1 to version 3" in words(page(client, f"{BOARD}changes/"))
+    assert (maps(client, f"{BOARD}v1/")["broad"], maps(client)["broad"]) == ("1.0000", "0.4583")
+
+
+def test_texts_that_came_with_a_deleted_version_stay(task, alice, sign_in, django_capture_on_commit_callbacks):
+    dataset = make_dataset(alice, task, "query_id,query,doc_id,grade\nq1,data engineer,a,1\n", queries=None)
+    upload_run(alice, dataset, "broad", RUNS["broad"])
+    client = sign_in(alice)
+    upload(client, CORRECTED)
+    work()
+    with django_capture_on_commit_callbacks(execute=True):
+        client.post(f"{BOARD}versions/1/delete/")
+    assert Judgments.objects.count() == 1
+    assert "data engineer" in column(page(client, f"{BOARD}queries/"), "Text", "queries")
+
+
+def test_a_permanent_link_and_the_tabs_keep_the_view(runs, client):
+    soup = page(client, BOARD, sort="map", threshold=2)
+    assert soup.find("a", string="Permanent link to this version")["href"] == f"{BOARD}v1.1/?sort=map&threshold=2"
+    assert soup.find("a", string="Queries")["href"] == f"{BOARD}queries/?threshold=2"
+    url = runs["poor"].get_absolute_url()
+    assert page(client, url).find("a", string="Permanent link to this version")["href"] == f"{url}?version=1.1"

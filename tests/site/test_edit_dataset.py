@@ -84,3 +84,9 @@ def test_texts_and_judgments_read_at_the_same_time_end_with_the_new_texts(
     outer.run()
     work()
     assert query_texts(Judgments.objects.get(version=2))["q2"] == "baker"
+
+
+def test_a_rating_sheet_serves_as_the_document_texts(runs, alice, sign_in):
+    edit(sign_in(alice), documents="query_id,query,product_id,name,description,grade\nq1,job,a,SQL,A language,3\n")
+    work()
+    assert "SQL: A language" in words(page(sign_in(alice), f"{BOARD}query/", id="q1"))

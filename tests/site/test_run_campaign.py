@@ -251,3 +251,30 @@ def test_what_could_change_the_winner_is_logged(phase, owls, organiser):
         "Changed",
     ]
     assert f"Disqualified run {run} (s, by Owls, on en): <late>" in words(page(organiser, f"{CAMPAIGN}log/"))
+
+
+def test_a_team_mends_its_name_and_the_organisers_see_who_takes_part(phase, owls, organiser, task):
+    solo = User.objects.create_user("solo")
+    scored_run(client_of(solo), RUNS["poor"])
+    scored_run(owls, RUNS["broad"])
+    assert owls.post(f"{TASK}-/team/change/", {"action": "rename", "name": "SOLO"}).status_code == 409
+    owls.post(f"{TASK}-/team/change/", {"action": "rename", "name": "Night owls"})
+    soup = page(organiser, f"{TASK}-/campaign/")
+    assert [row[:2] for row in rows(soup, "entrants")] == [["Night owls", "1"], ["solo", "1"]]
+    assert "to Night owls" in words(soup.select_one("#log"))
+
+
+def test_a_final_board_says_when_the_judgments_have_moved_on(phase, owls, organiser, client):
+    def warned():
+        pages = page(organiser, f"{TASK}-/campaign/"), page(client, board)
+        return ["have changed since" in words(soup) for soup in pages]
+
+    scored_run(owls, RUNS["broad"])
+    close(phase)
+    board = organiser.post(phase.url("publish")).url
+    assert warned() == [False, False]
+    organiser.post(f"{TASK}en/versions/new/", {"judgments": file("more", "q1 0 x 1\n"), "mode": "merge"})
+    work()
+    assert warned() == [True, True]
+    board = organiser.post(phase.url("publish")).url
+    assert (warned(), "It corrects an earlier one" in words(page(client, board))) == ([False, False], True)

@@ -34,7 +34,7 @@ ROUTES = {
     "organiser": """
         edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
         publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
-        edit_dataset api:upload_dataset
+        edit_dataset delete_version api:upload_dataset
         api:edit_task api:list_members api:delete_dataset api:retry_judgments api:cancel_judgments api:upload_judgments
     """,
 }

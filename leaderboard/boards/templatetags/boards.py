@@ -2,6 +2,7 @@ from collections.abc import Collection
 from datetime import datetime
 from html import escape
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.utils.html import format_html, format_html_join
@@ -39,6 +40,24 @@ def export_links(context: dict[str, Any], presented: Presented) -> SafeString:
         (link(context["request"], table=presented.table.name, format=ending), f.label) for ending, f in FORMATS.items()
     )
     return format_html_join(" ", '<a href="{}" rel="nofollow">{}</a>', links)
+
+
+@register.simple_tag(takes_context=True)
+def permanent_link(context: dict[str, Any], scope: Scope) -> str:
+    """This very view, under the version's own address."""
+    request = context["request"]
+    if request.resolver_match.url_name == "run":
+        return link(request, version=scope.key.name)
+    return scope.permanent_url(request.resolver_match.url_name) + link(request).removeprefix(request.path)
+
+
+@register.simple_tag(takes_context=True)
+def tab_link(context: dict[str, Any], name: str) -> str:
+    """A dataset's other page, at the same version and threshold."""
+    if not (scope := context.get("scope")):
+        return str(context["dataset"].url(name))
+    chosen = context["request"].GET.get("threshold")
+    return str(scope.url(name)) + (f"?{urlencode({'threshold': scope.parameter})}" if chosen else "")
 
 
 @register.filter

@@ -26,7 +26,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "status": found.status,
         **column_choice("run", found.progress.errors, current.columns),
         "may_change": may_change,
-        "is_fixed": may_change and bool(why_fixed(viewer, current)),
+        "why_fixed": may_change and why_fixed(viewer, current),
         "may_read_file": may_read_file(viewer, current),
         "may_disqualify": dataset.task.is_campaign and access.organises(viewer, dataset.task),
         "params": sorted(flat_params(current.params).items()),

@@ -35,6 +35,7 @@ def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "activity": activity(request.user, current),
         "errors": access.shown_dataset_errors(request.user, current, progress.errors or stalled),
         "may_change": access.may_change_dataset(request.user, current),
+        "may_delete": access.may_delete_dataset(request.user, current),
         "most_results": TOP_RESULTS,
         **column_choice("judgments", progress.errors, newest.columns),
     }

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
@@ -15,12 +16,15 @@ from leaderboard.boards.overall import ready_datasets
 from leaderboard.campaigns import organising
 from leaderboard.campaigns.archive import task_archive
 from leaderboard.campaigns.forms import DisqualifyForm, ExtensionForm, PhaseForm, SettingsForm
+from leaderboard.campaigns.publishing import changed_since
 from leaderboard.catalog import access, audit
 from leaderboard.catalog.models import Dataset, Phase, Role, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import current_judgments, found, get_task
 from leaderboard.catalog.services import CAMPAIGN_SETTINGS
 from leaderboard.forms import confirm_deletion, posted
+from leaderboard.runs.entrants import Entrant
+from leaderboard.runs.models import Run
 from leaderboard.runs.public_check import public_query_ids
 from leaderboard.runs.selectors import get_run
 from metrics.conventions import check_choice
@@ -56,11 +60,24 @@ def campaign(request: HttpRequest, task: str) -> HttpResponse:
         "tab": "campaign",
         "form": form,
         "invitations": [(role.value, links.get(role)) for role in INVITED_ROLES],
-        "teams": current.teams.prefetch_related("members").order_by("name"),
+        "entrants": _entrants(current),
+        "outdated": [phase for phase in current.schedule if changed_since(phase, phase.final_boards.last())],
         "without_queries": [d for d in ready_datasets(current) if d.is_hidden and not _has_queries(d)],
         "log": current.audit_log.order_by("-id")[:5],
     }
     return render(request, "campaigns/campaign.html", context)
+
+
+def _entrants(task: Task) -> list[tuple[Entrant, int]]:
+    """The teams, then those who take part in their own name, each with how many runs they have sent to a phase."""
+    runs = Run.objects.filter(phase__task=task).values_list("system__owner", "system__team")
+    counts = {(owner, team): count for owner, team, count in runs.annotate(count=Count("id"))}
+    invited = task.memberships.filter(role=Role.PARTICIPANT).exclude(user__teams__tasks=task).values("user")
+    alone = User.objects.filter(Q(id__in=invited) | Q(id__in=runs.values("system__owner"))).order_by("username")
+    return [
+        *((Entrant(team=team), counts.get((None, team.id), 0)) for team in task.teams.order_by("name")),
+        *((Entrant(user=user), counts.get((user.id, None), 0)) for user in alone),
+    ]
 
 
 def _has_queries(dataset: Dataset) -> bool:
@@ -100,9 +117,8 @@ def extend(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:
         if (form := ExtensionForm(posted(request), phase)).is_valid():
             organising.extend(user, phase, **form.cleaned_data)
             return redirect(phase.url("extend"))
-        return render(
-            request, "campaigns/extend.html", {"task": current, "tab": "campaign", "phase": phase, "form": form}
-        )
+        context = {"task": current, "tab": "campaign", "phase": phase, "form": form, "entrants": _entrants(current)}
+        return render(request, "campaigns/extend.html", context)
 
 
 @require_POST

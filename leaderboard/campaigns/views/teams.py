@@ -74,20 +74,24 @@ def _phase_runs(user: User, standing: Standing) -> dict[str, Any]:
         "standing": standing,
         "outcomes": [outcome(user, run) for run in runs],
         "final": {run.id for run in final},
-        "gaps": {name: lacking for name, lacking in gaps.items() if lacking},
+        "gaps": {name: lacking for name, lacking in gaps.items() if lacking and not phase.published_at},
     }
 
 
 @require_POST
 def change_team(request: HttpRequest, task: str) -> HttpResponse:
     user, current = _taking_part(request, task)
-    action = check_choice("action", request.POST.get("action", ""), ("enter", "new_link", "revoke", "remove"))
+    action = check_choice("action", request.POST.get("action", ""), ("enter", "new_link", "revoke", "remove", "rename"))
     if action == "enter":
         teams.enter(user, current, found(user.teams.filter(id__in=row_ids(request.POST, "team")).first(), "team"))
         return redirect(current.url("team"))
     own = found(Entrant.of(user, current).team, "team")
     if action == "remove":
         teams.remove_member(user, own, _removable(user, own, row_ids(request.POST, "member")))
+    elif action == "rename":
+        if not (form := TeamForm(request.POST)).is_valid():
+            raise ConflictError(f"The team was not renamed. {form.errors['name'][0]}")
+        teams.rename_team(user, own, form.cleaned_data["name"])
     else:
         teams.set_invitation(current, own, active=action == "new_link")
     return redirect(current.url("team"))
