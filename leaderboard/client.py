@@ -111,8 +111,8 @@ class Client(Connection):
         found = self._wait(f"/submissions/{sent['id']}", timeout)
         return list(map(self.run, found["runs"].values())), found["notes"]
 
-    def run(self, run_id: int, *, threshold: float | None = None) -> Run:
-        return self._run(self.request("GET", f"/runs/{int(run_id)}", params={"threshold": threshold}))
+    def run(self, run_id: int | Run, *, threshold: float | None = None) -> Run:
+        return self._run(self.request("GET", f"/runs/{_number(run_id)}", params={"threshold": threshold}))
 
     def board(
         self,
@@ -138,8 +138,10 @@ class Client(Connection):
         )
         return frame if frame.height else _frame([{"rank": 0, "system": "", "run": 0}]).clear()
 
-    def per_query(self, run_id: int, *, threshold: float | None = None, version: str | None = None) -> "pl.DataFrame":
-        rows = self._rows(f"/runs/{int(run_id)}/queries", {"threshold": threshold, "version": version})
+    def per_query(
+        self, run_id: int | Run, *, threshold: float | None = None, version: str | None = None
+    ) -> "pl.DataFrame":
+        rows = self._rows(f"/runs/{_number(run_id)}/queries", {"threshold": threshold, "version": version})
         return _frame({"query": row["query"], **row["scores"]} for row in rows)
 
     def _run(self, found: Mapping[str, Any]) -> Run:
@@ -151,6 +153,10 @@ class Client(Connection):
             _client=self,
             sealed=found.get("sealed", False),
         )
+
+
+def _number(run: int | Run) -> int:
+    return run.id if isinstance(run, Run) else int(run)
 
 
 def _dataset_path(dataset: str) -> str:

@@ -114,6 +114,8 @@ def _answer(response: httpx.Response) -> Any:
         raise RankboardError(
             f"{response.url} answered {response.status_code}, and not in JSON. Check the URL.", response.status_code
         )
+    if response.status_code == 401:
+        raise RankboardError("This needs a valid token. Make one on your profile page, and set RANKBOARD_TOKEN.", 401)
     if not response.is_success:
         raise RankboardError(str(response.json().get("detail")), response.status_code)
     return response.json()

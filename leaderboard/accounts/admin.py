@@ -1,10 +1,22 @@
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.models import Group
 from django.http import HttpRequest
 
 from leaderboard.accounts.models import Token, User
 
-admin.site.register(User, UserAdmin)
+admin.site.unregister(Group)  # Roles are set on each task.
+
+
+@admin.register(User)
+class SiteUserAdmin(UserAdmin[User]):
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email", "last_login", "date_joined"]}),
+        ("Access", {"fields": ["is_active", "is_staff", "is_superuser"]}),
+    ]
+    readonly_fields = ("last_login", "date_joined")
+    list_display = ("username", "email", "is_staff", "is_active")
+    list_filter = ("is_staff", "is_active")
 
 
 @admin.register(Token)

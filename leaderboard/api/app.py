@@ -15,7 +15,7 @@ api = NinjaAPI(
     description='Every error is `{"detail": "..."}`. Every list is `{"count", "rows"}`, paged by `limit` and `offset`.',
     urls_namespace="api",
     auth=TokenAuth(),
-    docs=Swagger(settings={"validatorUrl": None}),
+    docs=Swagger(settings={"validatorUrl": None, "deepLinking": False}),
 )
 for _routes in (tasks, datasets, runs, boards, overall, campaigns):
     api.add_router("", _routes.router)

@@ -83,6 +83,7 @@ class GroupsView(BoardView):
     better: Literal["lower", "higher"] = "lower"
     baseline: str | None = None
     col: list[str] = []
+    metrics: list[str] = Field([], description="Only these, beside the one that it is ranked by.")
 
 
 @router.get(f"{DATASET}/leaderboard", response=BoardOut)

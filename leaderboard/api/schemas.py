@@ -109,6 +109,7 @@ class JobOut(Schema):
     status: Literal["queued", "running", "done", "failed"]
     error: str | None
     notes: list[str]
+    warnings: list[str] = Field(description="Those of the notes that call for a check.")
     place_in_queue: int | None
 
 
@@ -118,6 +119,7 @@ def job_fields(progress: Progress, errors: Sequence[Worded], notes: Sequence[Wor
         "place_in_queue": progress.place,
         "error": "\n".join(error.text for error in errors) or None,
         "notes": [note.text for note in notes],
+        "warnings": [note.text for note in notes if note.warning],
     }
 
 

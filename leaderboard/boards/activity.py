@@ -43,7 +43,7 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     sealed = sealed_runs(viewer, dataset).exclude(held_by(viewer))
     scorings = Scoring.objects.filter(key=dataset.shown_key_id).exclude(run__in=sealed).select_related("run__system")
     waiting = scorings.filter(status__in=PENDING).order_by("id")
-    failed = scorings.filter(status=Status.FAILED).order_by("-run_id")
+    failed = scorings.filter(status=Status.FAILED, run__archived=False).order_by("-run_id")
     if not access.organises(viewer, dataset.task):
         failed = failed.filter(run__in=dataset.runs.filter(held_by(viewer)))
     pending = list(waiting[:LISTED_UNRANKED])

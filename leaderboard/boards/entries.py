@@ -57,7 +57,7 @@ _remembered = lru_cache(maxsize=5000)(_decoded)
 def scored_entries(
     scope: Scope, *, all_runs: bool = False, archived: bool = False, runs: Sequence[int] | None = None
 ) -> list[Entry]:
-    """In the order of upload. A system's row is its pinned run, or else its latest finished one."""
+    """In the order of upload."""
     scorings = Scoring.objects.filter(key=scope.key, status=Status.DONE).order_by("run_id")
     if scope.sealed is not None:
         scorings = scorings.exclude(run__in=scope.sealed)
@@ -73,8 +73,11 @@ def scored_entries(
     )
     version = f"?version={scope.key.name}" if scope.pinned else ""
     entries = [(_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, version) for row in rows]
-    if all_runs or runs is not None:
-        return entries
+    return entries if all_runs or runs is not None else one_per_system(entries)
+
+
+def one_per_system(entries: Sequence[Entry]) -> list[Entry]:
+    """Its pinned run, or else its latest."""
     chosen = {entry.system_id: entry for entry in entries} | {e.system_id: e for e in entries if e.pinned}
     return [entry for entry in entries if chosen[entry.system_id] is entry]
 

@@ -130,6 +130,7 @@ def _latex(table: Table, subject: Subject) -> str:
     columns, rows = _content(table, "tex")
     align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
     caption = rf"\caption{{{latex_text(' '.join(_caption(table, subject)))}}}"
+    caption += rf"\label{{tab:{subject.file_stem}-{table.name}}}"
     body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
     compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if len(rows) * (2 if any(cell.detail for row in rows for cell in row) else 1) > LINES_ON_A_PAGE:

@@ -97,6 +97,9 @@ class Filters:
         parts = [*map("".join, self.conditions), *(f"{name} {value}" for name, value in named.items() if value)]
         return [f"Only the runs that match: {'; '.join(parts)}."] if parts else []
 
+    def unknown_params(self, entries: Sequence[Entry]) -> list[str]:
+        return [name for name, _, _ in self.conditions if not any(name in entry.params for entry in entries)]
+
     def passes(self, entry: Entry) -> bool:
         return (
             all(word in f"{entry.system} {entry.owner} {' '.join(entry.tags)}".casefold() for word in self.words)

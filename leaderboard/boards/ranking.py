@@ -21,7 +21,7 @@ from leaderboard.boards.tables import (
 )
 from leaderboard.boards.verdicts import listing
 from metrics.arrays import Floats, Mask
-from metrics.standing import borda_points, places
+from metrics.standing import borda_points, places, settled
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,10 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
-        def place(at: int) -> tuple[int, int, str]:
-            return len(self.lacking[at]), self.ranks[at] or 0, self.systems[at].system.casefold()
+        totals = settled(np.nansum(self.scores, axis=0))
+
+        def place(at: int) -> tuple[int, float, str]:
+            return len(self.lacking[at]), self.ranks[at] or -totals[at], self.systems[at].system.casefold()
 
         return sorted(range(len(self.systems)), key=place)
 

@@ -120,9 +120,10 @@ class OpenedQuery:
                 filled.append((Column(f"move-{entry.run}", "Move", Style.MOVE, name), moves))
         notes = ["Grades in bold are relevant."]
         if len(self.entries) > 1:
+            other_run = "the other run" if len(names) == 2 else f"{names[0]}, which is itself set against {names[1]}"
             notes.append(
-                f"Move is how many places higher a document stands than in {names[0]} (for that run, than in "
-                f'{names[1]}); "new" means that it is not in the other\'s top {TOP_RESULTS}.'
+                f"Move is how many places higher a document stands than in {other_run}. "
+                f'"new" means that it is not in that run\'s top {TOP_RESULTS}.'
             )
         return table_of(
             "results", f"the top {self.shown} on one query", filled, notes=notes, threshold=self.scope.threshold

@@ -41,18 +41,24 @@ class Standings:
         ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
         return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
 
-    def table(self, baseline: Entry | None = None, baseline_url: str = "", extra: Sequence[Filled] = ()) -> Table:
-        """`baseline_url` and a run's number make the link that sets it as the baseline."""
+    def table(
+        self,
+        baseline: Entry | None = None,
+        baseline_url: str = "",
+        extra: Sequence[Filled] = (),
+        metrics: Sequence[Metric] = (),
+    ) -> Table:
+        """`baseline_url` and a run's number make the link that sets it as the baseline. No `metrics` means all."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
-        (system, names), run = system_columns(entries)
-        assert isinstance(names, Cells)
+        (system, _), run = system_columns(entries)
+        names = name_cells(entries)
         names, warnings = (
             (names, [MEANS_ONLY]) if scope.means_only else uncertainty.with_warnings(scope, entries, names)
         )
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
         filled: list[Filled] = [(rank, Cells(place for place, _ in self.ranked)), (system, names), run]
         notes: list[str] = []
-        for metric in scope.grouped_metrics:
+        for metric in metrics or scope.grouped_metrics:
             scores = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
             if baseline:
                 filled += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
@@ -96,7 +102,7 @@ def distinct_names(entries: Sequence[Entry]) -> list[str]:
     return [e.system if uses[e.system] == 1 else f"{e.system} (run {e.run})" for e in entries]
 
 
-def system_columns(entries: Sequence[Entry]) -> list[Filled]:
+def name_cells(entries: Sequence[Entry]) -> Cells:
     systems = [entry.system for entry in entries]
     uses = Counter(systems)
 
@@ -104,6 +110,9 @@ def system_columns(entries: Sequence[Entry]) -> list[Filled]:
         labels = {f"run {entry.run}": uses[entry.system] > 1, "pinned": entry.pinned, "baseline": entry.is_baseline}
         return ", ".join(label for label, applies in labels.items() if applies)
 
-    names = Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
+    return Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
+
+
+def system_columns(entries: Sequence[Entry]) -> list[Filled]:
     run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
-    return [(name_column("system", "System"), names), (run, Cells(entry.run for entry in entries))]
+    return [(name_column("system", "System"), name_cells(entries)), (run, Cells(entry.run for entry in entries))]

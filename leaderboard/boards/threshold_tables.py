@@ -26,7 +26,7 @@ from metrics.standing import places
 from metrics.statistics import kendall_tau
 
 
-def _level_columns(scope: Scope) -> list[Filled]:
+def level_columns(scope: Scope) -> list[Filled]:
     names = [level.words if scope.levels.graded else scope.relevance for level in scope.all_levels]
     return [
         (
@@ -96,7 +96,7 @@ def agreement_table(movement: Movement) -> Table:
 def judgments_table(scope: Scope) -> Table:
     positives, without = np.array(scope.key.level_counts).T
     filled = [
-        *_level_columns(scope),
+        *level_columns(scope),
         (Column("positives", "Relevant documents", Style.COUNT), Cells(positives)),
         (Column("queries_with", "Queries with some", Style.COUNT), Cells(scope.query_count - without)),
         (Column("queries_without", "Queries with none", Style.COUNT), Cells(without)),
@@ -106,7 +106,7 @@ def judgments_table(scope: Scope) -> Table:
 
 
 def means_table(scope: Scope, entry: Entry) -> Table:
-    filled = _level_columns(scope)
+    filled = level_columns(scope)
     for metric in scope.grouped_metrics:
         column = Column(
             metric.name, metric.label, group=metric.measure.kind.value.capitalize(), help=metric.description

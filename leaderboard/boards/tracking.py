@@ -52,7 +52,7 @@ def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[Filled
     return filled
 
 
-def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
+def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequence[Metric] = ()) -> Table:
     groups: dict[Any, list[Entry]] = defaultdict(list)
     for entry in entries:
         value = entry.params.get(by)
@@ -69,7 +69,7 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str) -> Table:
         ),
         (Column("runs", "Runs", Style.COUNT), Cells(map(len, groups.values()))),
     ]
-    for metric in scope.grouped_metrics:
+    for metric in metrics or scope.grouped_metrics:
         scores = [mean_scores(scope, members, metric) for members in groups.values()]
         spreads = [float(values.std(ddof=1)) if len(values) > 1 else None for values in scores]
         means = score_cells(np.array([values.mean() for values in scores]))

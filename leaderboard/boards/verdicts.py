@@ -69,8 +69,8 @@ def verdict(movement: Movement, followed: Sequence[int] = ()) -> list[str]:
     if not movement.movers:
         return [*sentences, "No system changes its place."]
     mover, *others = movement.movers
-    as_far = f" ({len(others)} more move{'s' * (len(others) == 1)} as far)" if others else ""
-    moves = [f"{movement.names[mover]} moves most{as_far}: as the threshold rises it places {placed(mover)}."]
+    most = f"is one of {len(others) + 1} that move most" if others else "moves most"
+    moves = [f"{movement.names[mover]} {most}: as the threshold rises it places {placed(mover)}."]
     for at in dict.fromkeys([*movement.notable[:3], *followed[:3]]):
         if at != mover and movement.ranks[:, at].max() > 1:
             moves.append(f"{movement.names[at]} places {placed(at)}.")

@@ -54,7 +54,8 @@ class TaskForm(forms.ModelForm[Task]):
         choices=[
             (
                 name,
-                f"{name}: gain is {GAINS[rules.gain]}; a query with no positive {NO_POSITIVE_RULES[rules.no_positive]}",
+                f"{name}: gain is {GAINS[rules.gain]}; a query with nothing relevant "
+                f"{NO_POSITIVE_RULES[rules.no_positive]}",
             )
             for name, rules in PRESETS.items()
         ],

@@ -55,7 +55,9 @@ class BenchmarkForm(forms.ModelForm[Benchmark]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["slug"].disabled = bool(self.instance.pk)
+        if self.instance.pk:
+            self.fields["slug"].disabled = True
+            self.fields["slug"].help_text = "Fixed, so that links to the benchmark keep working."
 
     def clean_slug(self) -> str:
         return slug_or_name(self.cleaned_data)

@@ -3,7 +3,7 @@
 import gc
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ class Scored:
     metrics: list[Metric]
     thresholds: list[float]
     runs: list[tuple[str, dict[Metric, Floats]]]
+    warnings: list[str] = field(default_factory=list)  # About the runs.
 
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
         return [(name, values[metric][0]) for name, values in self.runs]
@@ -81,7 +82,9 @@ def score_files(
         read = read_run(content, labels.judgments, options)
         judged = judge(labels.judgments, read.run, duplicates=duplicates)
         notes += [_explanation(name, read.reading | {"rows": judged.rows})] if explain else []
-        notes += [note.about(name).render() for note in (*read.notes, *judged.notes)]
+        about_run = [note.about(name) for note in (*read.notes, *judged.notes)]
+        notes += [note.render() for note in about_run]
+        scored.warnings.extend(note.render() for note in about_run if note.is_warning)
         scored.runs.append((name, score(labels.judgments, judged.ranks, wanted, levels, conventions)))
     for note in notes:
         click.echo(f"Note: {note}", err=True)

@@ -160,9 +160,15 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 @wrappers.refusing
 def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
     """Print a site's leaderboard."""
-    frame = _client(url, token).board(dataset, **view)
+    client = _client(url, token)
+    frame = client.board(dataset, **view)
     if frame.is_empty():
-        click.echo("No run on this board matches.", err=True)
+        hint = " Only each system's latest or pinned run was tried; --all-runs tries all." * (not view["all_runs"])
+        if view["where"]:
+            columns = client.board(dataset, all_runs=True).columns
+            names = [name.removeprefix("params.") for name in columns if name.startswith("params.")]
+            hint += f" Its parameters: {', '.join(names[:30]) or 'none'}."
+        click.echo(terminal_text(f"No run on this board matches.{hint}"), err=True)
     print_records((frame.drop("time", strict=False) if output_format == "table" else frame).to_dicts(), output_format)
 
 

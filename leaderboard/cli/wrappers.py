@@ -11,6 +11,16 @@ import click
 
 from leaderboard.cli.options import Command
 
+# A site words its refusals for its pages too, so it names no option.
+_HINTS = {
+    "cannot tell which": "Say which with --columns, such as --columns grade=NAME or --columns part=NAME.",
+    "no file is named after a dataset": "For a run on one dataset, give TASK/DATASET.",
+}
+
+
+def _with_hint(message: str) -> str:
+    return " ".join([message, *(hint for words, hint in _HINTS.items() if words in message)])
+
 
 def brisk(command: Command) -> Command:
     """For a command that scores files and ends, of which start-up and shut-down are a good part."""
@@ -41,7 +51,7 @@ def refusing(command: Command) -> Command:
 
             if isinstance(error, InputError | RankboardError):
                 raise click.ClickException(
-                    refusal_text(error) if isinstance(error, InputError) else str(error)
+                    refusal_text(error) if isinstance(error, InputError) else _with_hint(str(error))
                 ) from None
             raise
 

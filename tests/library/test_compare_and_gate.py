@@ -67,3 +67,10 @@ def test_the_client_loads_no_django():
         "import sys, leaderboard.client; print([name for name in ('httpx', 'django', 'polars') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "['httpx']"
+
+
+def test_the_summary_names_the_queries_that_dropped_and_those_that_are_missing(write):
+    files = {"qrels": QRELS, "base": RUNS["broad"], "new": trec_run(q1="bcad")}
+    summary = rankboard("gate", *(write(name, text) for name, text in files.items()), "-m", "map").stdout
+    assert "**Check:** new: the run lacks 1 of the 2 judged queries" in summary
+    assert summary.endswith("dropped most:\n\n- q2: 1.0000 to 0.0000\n")

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "benchmark": "all",
 }
 ACCOUNT_PAGES = ["/accounts/email/", "/accounts/password/change/", "/accounts/password/reset/", "/accounts/logout/"]
+ADMIN_PAGES = ["", "accounts/user/", "accounts/user/2/change/", "accounts/user/add/", "catalog/task/1/change/"]
 PASSWORDS = {}
 
 
@@ -81,6 +82,8 @@ def test_no_page_has_a_serious_fault_or_overflows(new_page, user, scheme, width)
 
     def check(path):
         page.goto(path)
+        if path == "/api/v1/docs":
+            expect(page.get_by_text("Upload Run", exact=True)).to_be_visible()
         found = axe.run(page, options={"resultTypes": ["violations"]}).response["violations"]
         faults.extend((path, v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical"))
         if page.evaluate("document.documentElement.scrollWidth") > width:
@@ -89,7 +92,8 @@ def test_no_page_has_a_serious_fault_or_overflows(new_page, user, scheme, width)
     for path in ("/accounts/login/", "/accounts/signup/"):
         check(path)
     sign_in(page, user)
-    paths = [*pages_open_to(page), *ACCOUNT_PAGES]
+    paths = [*pages_open_to(page), *ACCOUNT_PAGES, "/api/v1/docs"]
+    paths += [f"/admin/{path}" for path in ADMIN_PAGES if user == "admin"]
     for path in paths:
         check(path)
     assert len(paths) > 25

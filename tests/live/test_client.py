@@ -69,6 +69,12 @@ def test_the_manual_from_task_to_gate(shell, tmp_path):
     shell(re.search(r"run: (rankboard gate.*)", (ROOT / "examples/gate.yml").read_text())[1])
     assert (tmp_path / "summary.md").read_text().startswith("### Passed")
     assert "### Regression: poor" in shell("rankboard gate --board search/dev baseline poor.trec", status=3)
+    (tmp_path / "short.trec").write_text("q1 Q0 a 1 1 s\n")
+    summary = shell("rankboard gate --board search/dev baseline short.trec", status=3)
+    assert "**Check:** short: The run lacks 1 of the 2" in summary
+    assert "A: <a" in httpx.get(re.search(r"query by query\]\((.*)\)", summary)[1], trust_env=False).text
+    assert "which has " in shell("rankboard gate --board search/dev basline poor.trec", status=1)
+    assert "RANKBOARD_TOKEN" in shell("RANKBOARD_TOKEN= rankboard submit search/dev poor.trec", status=1)
     assert "bad.trec, line 1" in shell("rankboard gate --board search/dev baseline bad.trec", status=1)
 
 
@@ -109,7 +115,7 @@ def test_every_kind_of_run(client, write):
         assert (scored.scores, scored.params) == ({"mrr": 0.5}, {"k": 3, "loss": "nan"})
     client.upload_dataset("kinds/matrix", RankingDataset(["q"], [[0]], ["a", "b"]))
     run = client.submit("kinds/matrix", np.array([[0.1, 0.9]]), system="s").wait()
-    assert client.per_query(run.id).rows() == [("0", 0.5)]
+    assert client.per_query(run).rows() == [("0", 0.5)]
     assert client.board("kinds/ids", all_runs=True)["params.k"].to_list() == [3] * 4
     with pytest.raises(RankboardError, match="is 1 x 3"):
         client.submit("kinds/matrix", np.zeros((1, 3)), system="s").wait()

@@ -68,3 +68,21 @@ def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
         "1.0000",
         "one",
     ]
+
+
+@pytest.mark.parametrize(
+    ("pair", "finding"),
+    [
+        (
+            ("broad", "sharp"),
+            "changes hands with the threshold: broad is ahead from grade 1 (nice to have), and sharp from grade 2",
+        ),
+        (("poor", "sharp"), "By MAP, sharp is ahead at every threshold, and significantly so at none."),
+    ],
+)
+def test_a_pair_is_tested_at_every_threshold(client, runs, pair, finding):
+    soup = page(client, f"{BOARD}compare/", runs=[runs[name].id for name in pair])
+    assert finding in words(soup.select_one("#verdict"))
+    assert column(soup, "B", "thresholds") == ["0.5000", "1.0000", "0.5000"]
+    at_three = page(client, f"{BOARD}compare/", runs=[runs[name].id for name in pair], threshold=3)
+    assert column(soup, "Paired t", "thresholds")[2] == column(at_three, "Paired t", "pair")[1]

@@ -144,3 +144,10 @@ def test_a_lab_with_one_dataset_sees_nothing_of_campaigns(runs, alice):
     soup = page(client_of(alice), TASK)
     assert not soup.select(".tabs")
     assert not {"campaign", "team", "phase", "quota", "overall"} & set(words(soup).lower().split())
+
+
+def test_a_dataset_with_no_runs_is_named_as_why_nothing_has_a_rank(client, task, runs, alice):
+    make_dataset(alice, task, slug="de")
+    soup = page(client, "/tasks/skills/")
+    assert "since there are no scores on de" in words(soup)
+    assert [row[1].split()[0] for row in rows(soup, "overall")] == ["sharp", "broad", "poor"]

@@ -5,7 +5,7 @@ import pytest
 from leaderboard.runs.models import Run
 from leaderboard.runs.services import RunUpload, add_runs
 from tests.support.samples import RUNS
-from tests.support.site import BOARD, column, file, follow, page, rows, words, work
+from tests.support.site import BOARD, column, file, follow, page, rows, upload_run, words, work
 
 SWEEP = [
     ("small", "poor", {"model": {"size": 9}, "seed": 0}, ["cheap"], "2026-01-01"),
@@ -152,3 +152,25 @@ def test_text_that_looks_like_a_number_stays_as_typed(client, dataset, alice):
     ]
     assert "Only the runs that match: k=1" in client.get(BOARD, {"where": "k=1", "format": "md"}).text
     assert "needs a number" in words(page(client, BOARD, 400, where="k<abc"))
+
+
+def test_a_sweep_under_one_name_is_not_lost_and_a_mistyped_parameter_is_named(client, dataset, alice):
+    for k1 in (0.5, 0.9, 1.2):
+        add_runs(alice, dataset, [RunUpload(file("run", RUNS["broad"]), "bm25", {"params": {"k1": k1}})])
+    work()
+    assert len(rows(follow(client, page(client, BOARD, where="k1<1"), "Show 2 other runs too"))) == 2
+    assert "No run has a parameter named k. They have k1." in words(page(client, BOARD, where="k<1"))
+
+
+def test_metrics_can_be_left_out_of_the_board_and_its_exports(client, runs):
+    latex = client.get(BOARD, {"metrics": ["mrr"], "sort": "map", "format": "tex"}).text
+    assert "Rank & System & MAP & 95\\% interval & MRR \\\\" in latex
+    assert "\\label{tab:skills-en-board}" in latex
+
+
+def test_archiving_a_failed_run_takes_it_off_the_page(dataset, alice, sign_in):
+    run = upload_run(alice, dataset, "bad", "q1 Q0 a 1 nan s\n")
+    work()
+    assert page(sign_in(alice), BOARD).select_one("#failed")
+    sign_in(alice).post(f"{BOARD}organise/", {"runs": run.id, "action": "archive"})
+    assert not page(sign_in(alice), BOARD).select_one("#failed")

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 
 from leaderboard.boards import tracking
 from leaderboard.boards.activity import activity
-from leaderboard.boards.entries import Entry, scored_entries
+from leaderboard.boards.entries import Entry, one_per_system, scored_entries
 from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.presenting import link, present
 from leaderboard.boards.scope import Scope
@@ -12,7 +12,7 @@ from leaderboard.boards.standings import Standings
 from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
 
 MOST_COLUMNS = 30
-TRACKING_PARAMETERS = ("col", "where", "tag", "owner", "since", "until", "group", "x")
+TRACKING_PARAMETERS = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")
 
 
 @scored_page
@@ -21,18 +21,20 @@ def board(request: HttpRequest, scope: Scope) -> Page:
     rows, group, filters = query.get("rows", ""), query.get("group"), Filters.of(query)
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
     current = activity(request.user, scope.dataset) if scope.is_current else None
-    entries = scored_entries(scope, all_runs=rows in ("all", "archived") or bool(group), archived=rows == "archived")
+    every_run = scored_entries(scope, all_runs=True, archived=rows == "archived")
+    entries = every_run if rows in ("all", "archived") or group else one_per_system(every_run)
     shown = filters.keep(entries)
     names = {metric.name: metric for metric in scope.rules.metrics}
     metric = names.get(query.get("sort", "")) or names.get(query.get("by", "")) or scope.rules.primary
     baseline = next(iter(named_entries(scope, run_numbers(request, "baseline"), 1)), None)
+    metrics = [m for m in scope.grouped_metrics if m == metric or m.name in query.getlist("metrics", list(names))]
     if group:
-        table = tracking.grouped_table(scope, shown, group)
+        table = tracking.grouped_table(scope, shown, group, metrics)
     else:
         standings, columns = Standings(scope, entries, metric), list(dict.fromkeys(query.getlist("col")))[:MOST_COLUMNS]
         extra = tracking.extra_columns([entry for _, entry in standings.ranked], columns)
         table = only_rows(
-            standings.table(baseline, "" if scope.means_only else link(request, baseline=""), extra), shown
+            standings.table(baseline, "" if scope.means_only else link(request, baseline=""), extra, metrics), shown
         )
     table.notes.extend(filters.describe())
     # Sorting by name or date keeps the ranks that are on show.
@@ -51,9 +53,12 @@ def board(request: HttpRequest, scope: Scope) -> Page:
             entry for entry in entries if entry.is_baseline and entry != baseline and not scope.means_only
         ][:5],
         entry_count=len(entries),
+        earlier_runs=len(filters.keep(every_run)) - len(shown),
+        unknown_params=filters.unknown_params(every_run),
+        metrics=metrics,
         rows=rows,
         group=group,
-        choices=_choices(request, entries),
+        choices=_choices(request, every_run),
         activity=current,
     )
 

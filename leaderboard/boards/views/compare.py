@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from leaderboard.boards.charts import comparison_data
 from leaderboard.boards.comparison import Comparison
 from leaderboard.boards.entries import Entry, scored_entries
+from leaderboard.boards.pair_thresholds import PairAtThresholds
 from leaderboard.boards.presenting import link, present
 from leaderboard.boards.queries import run_list
 from leaderboard.boards.scope import Scope
@@ -49,4 +50,8 @@ def compare(request: HttpRequest, scope: Scope) -> Page:
         "swap_url": pair_url(entries[1], entries[0]),
         "chart": comparison_data(comparison),
     }
+    if len(scope.all_levels) > 1:
+        across = PairAtThresholds(scope, entries, metric if metric.is_binary else scope.rules.binary_metrics[0])
+        context["thresholds"] = present(request, across.table())
+        context["findings"].append(across.summary())
     return page_of("compare", scope, **context)

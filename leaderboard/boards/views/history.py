@@ -1,5 +1,7 @@
 """Runs over time: all of a dataset's, or one system's."""
 
+from datetime import timedelta
+
 from django.http import Http404, HttpRequest
 
 from leaderboard.boards.entries import mean_scores, scored_entries
@@ -38,15 +40,17 @@ def history(request: HttpRequest, scope: Scope) -> Page:
     ]
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {metric.label}"
     table = table_of("history", title, filled, keys=[entry.run for entry in listed], threshold=scope.threshold)
-    times = [f"{entry.time:%Y-%m-%d %H:%M:%S.%f}" for entry in entries]
+    # Runs that came in one upload would all stand on one spot of a time axis.
+    is_one_batch = not entries or entries[-1].time - entries[0].time < timedelta(minutes=1)
+    x = [at if is_one_batch else f"{entry.time:%Y-%m-%d %H:%M:%S.%f}" for at, entry in enumerate(entries, 1)]
     chart = {
-        "x": times,
-        "lineEnd": max(times, default=None),
+        "x": x,
+        "lineEnd": x[-1] if x else None,
         "y": scores.tolist(),
         "names": distinct_names(entries),
         "links": [entry.url for entry in entries],
         "marked": best,
-        "axes": ["Time (UTC)", metric.label],
+        "axes": ["Runs, in order" if is_one_batch else "Time (UTC)", metric.label],
         "markedName": "best so far",
     }
     others = Dataset.objects.filter(runs__system=system or 0, task__in=access.visible_tasks(request.user))

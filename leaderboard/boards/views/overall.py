@@ -28,6 +28,7 @@ def overall_board(request: HttpRequest, whole: Overall) -> Page:
     if context["obstacle"]:
         return Page("task", None, context)
     metric, filters = overall.scope.metric(request.GET.get("metric"), overall.metrics), Filters.of(request.GET)
+    context["without_runs"] = [part.dataset for part in overall.counted if not part.entries]
     table = only_rows(overall.table(metric), filters.keep(overall.systems))
     table.notes.extend(filters.describe())
     return Page(

@@ -61,6 +61,7 @@ def _lab(request: HttpRequest, movement: Movement) -> dict[str, Any]:
         "winners": present(request, winners),
         "head_to_head": present(request, head_to_head, head_to_head.columns[2].key),
         "pair": pair,
+        "pair_in_use": any(name == "a" or name.startswith(("winners-", "head-to-head-")) for name in request.GET),
     }
     if movement.common_depth and not movement.cut:
         even = replace(movement, cut=movement.common_depth)

@@ -1,0 +1,72 @@
+"""Whether one run's lead over another survives a change of threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leaderboard.boards.entries import Entry
+from leaderboard.boards.per_query import query_scores
+from leaderboard.boards.scope import Scope
+from leaderboard.boards.standings import distinct_names
+from leaderboard.boards.tables import Cells, Column, Filled, Style, Table, interval_columns, table_of
+from leaderboard.boards.threshold_tables import level_columns
+from leaderboard.boards.verdicts import listing
+from metrics.arrays import Floats, Mask
+from metrics.names import Metric
+from metrics.standing import settled
+from metrics.statistics import ALPHA, Paired, paired_t
+
+
+@dataclass(frozen=True)
+class PairAtThresholds:
+    scope: Scope
+    entries: Sequence[Entry]  # The first two are A and B.
+    metric: Metric
+
+    @cached_property
+    def tests(self) -> list[Paired]:
+        pairs = (query_scores(self.scope.at(level), self.entries[:2], self.metric) for level in self.scope.all_levels)
+        return [paired_t(values[:1], values[1]) for values in pairs]
+
+    @cached_property
+    def gaps(self) -> Floats:
+        return settled(np.concatenate([test.difference.mean for test in self.tests]))
+
+    @cached_property
+    def p(self) -> Floats:
+        return np.concatenate([test.p for test in self.tests])
+
+    def summary(self) -> str:
+        (a, b), start = distinct_names(self.entries)[:2], f"By {self.metric.label},"
+        if not self.gaps.any():
+            return f"{start} the two are level at every threshold."
+        if self.gaps.min() < 0 < self.gaps.max():
+            where = f"{a} is ahead {self._where(self.gaps > 0)}, and {b} {self._where(self.gaps < 0)}"
+            return f"{start} the lead changes hands with the threshold: {where}."
+        lead = f"{a if self.gaps.max() > 0 else b} is ahead{'' if self.gaps.all() else ' or level'} at every threshold"
+        significant = self.p < ALPHA
+        if significant.all() or not significant.any():
+            return f"{start} {lead}, and significantly so at {'each' if significant.all() else 'none'}."
+        return f"{start} {lead}, but significantly so only {self._where(significant)}."
+
+    def _where(self, holds: Mask) -> str:
+        return listing(level.words for level, found in zip(self.scope.all_levels, holds, strict=True) if found)
+
+    def table(self) -> Table:
+        scopes, label, gap = [self.scope.at(level) for level in self.scope.all_levels], self.metric.label, "A minus B"
+        low, high = np.array([[test.difference.low[0], test.difference.high[0]] for test in self.tests]).T
+        filled: list[Filled] = [
+            *level_columns(self.scope),
+            *(
+                (Column(side, side.upper(), group=label), Cells(s.mean(entry.means, self.metric) for s in scopes))
+                for side, entry in zip("ab", self.entries, strict=False)
+            ),
+            (Column("difference", "Difference", Style.DIFFERENCE, gap), Cells(self.gaps)),
+            *interval_columns("difference", low, high, gap),
+            (Column("p_t", "Paired t", Style.P, "p-value", low_first=True), Cells(self.p)),
+        ]
+        a, b = distinct_names(self.entries)[:2]
+        note = f"A is {a} and B is {b}. The tests are not corrected for the number of thresholds."
+        return table_of("thresholds", f"{a} against {b} at every threshold", filled, notes=[note])
