@@ -53,9 +53,10 @@ def final_results(phase: Phase) -> Results | None:
     return Results(subject, tables + [_dataset_table(part) for part in parts if part.entries])
 
 
-def changed_since(phase: Phase, board: FinalBoard | None) -> bool:
-    """Whether the live boards have gone on to other judgments or other scoring."""
-    newer = phase.task.datasets.filter(shown_key__shown_at__gt=board.created_at) if board else ()
+def needs_correction(phase: Phase) -> bool:
+    """Whether the live boards have gone on to other judgments or other scoring since its last final board."""
+    published_at = phase.final_boards.values_list("created_at", flat=True).last()
+    newer = phase.task.datasets.filter(shown_key__shown_at__gt=published_at) if published_at else ()
     return any(map(phase.covers, newer))
 
 

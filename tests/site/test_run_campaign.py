@@ -264,17 +264,16 @@ def test_a_team_mends_its_name_and_the_organisers_see_who_takes_part(phase, owls
     assert "to Night owls" in words(soup.select_one("#log"))
 
 
-def test_a_final_board_says_when_the_judgments_have_moved_on(phase, owls, organiser, client):
+def test_organisers_are_told_when_a_final_board_is_out_of_date(phase, owls, organiser, client):
     def warned():
-        pages = page(organiser, f"{TASK}-/campaign/"), page(client, board)
-        return ["have changed since" in words(soup) for soup in pages]
+        return "have changed since" in words(page(organiser, f"{TASK}-/campaign/"))
 
     scored_run(owls, RUNS["broad"])
     close(phase)
-    board = organiser.post(phase.url("publish")).url
-    assert warned() == [False, False]
+    organiser.post(phase.url("publish"))
+    assert not warned()
     organiser.post(f"{TASK}en/versions/new/", {"judgments": file("more", "q1 0 x 1\n"), "mode": "merge"})
     work()
-    assert warned() == [True, True]
+    assert warned()
     board = organiser.post(phase.url("publish")).url
-    assert (warned(), "It corrects an earlier one" in words(page(client, board))) == ([False, False], True)
+    assert (warned(), "It corrects an earlier one" in words(page(client, board))) == (False, True)

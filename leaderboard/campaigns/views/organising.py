@@ -16,7 +16,7 @@ from leaderboard.boards.overall import ready_datasets
 from leaderboard.campaigns import organising
 from leaderboard.campaigns.archive import task_archive
 from leaderboard.campaigns.forms import DisqualifyForm, ExtensionForm, PhaseForm, SettingsForm
-from leaderboard.campaigns.publishing import changed_since
+from leaderboard.campaigns.publishing import needs_correction
 from leaderboard.catalog import access, audit
 from leaderboard.catalog.models import Dataset, Phase, Role, Task
 from leaderboard.catalog.receipts import ConflictError
@@ -61,7 +61,7 @@ def campaign(request: HttpRequest, task: str) -> HttpResponse:
         "form": form,
         "invitations": [(role.value, links.get(role)) for role in INVITED_ROLES],
         "entrants": _entrants(current),
-        "outdated": [phase for phase in current.schedule if changed_since(phase, phase.final_boards.last())],
+        "outdated": list(filter(needs_correction, current.schedule)),
         "without_queries": [d for d in ready_datasets(current) if d.is_hidden and not _has_queries(d)],
         "log": current.audit_log.order_by("-id")[:5],
     }

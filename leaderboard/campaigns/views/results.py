@@ -33,8 +33,7 @@ def results_page(request: HttpRequest, task: str, number: int) -> Page:
     board = found(current.final_boards.filter(number=min(number, 2**31 - 1)).first(), "final board")
     later = board.phase.final_boards.filter(number__gt=number).defer("content").last()
     earlier = board.phase.final_boards.filter(number__lt=number).defer("content").last()
-    context: dict[str, Any] = {"task": current, "board": board, "earlier": earlier, "later": later}
-    context["outdated"] = publishing.changed_since(board.phase, board)
+    context = {"task": current, "board": board, "earlier": earlier, "later": later}
     return _page(request, "results", thaw(board.content), context)
 
 
