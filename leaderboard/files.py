@@ -45,7 +45,7 @@ def download(stored: str, name: str) -> FileResponse:
     return FileResponse(stream, as_attachment=True, filename=name, content_type="application/octet-stream")
 
 
-def local_path(file: FieldFile) -> str:
+def local_path(file: FieldFile | str) -> str:
     """The stored file itself or, from remote storage, a copy that lasts for some hours."""
     if isinstance(default_storage, FileSystemStorage):
         return default_storage.path(str(file))

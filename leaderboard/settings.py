@@ -160,7 +160,6 @@ ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.AccountAdapter"
 ACCOUNT_FORMS = {
     "login": "leaderboard.accounts.forms.SignIn",
     "signup": "leaderboard.accounts.forms.SignUp",
-    "add_email": "leaderboard.accounts.forms.ChangeEmail",
     "change_password": "leaderboard.accounts.forms.ChangePassword",
     "reset_password": "leaderboard.accounts.forms.AskForReset",
     "reset_password_from_key": "leaderboard.accounts.forms.ResetPassword",
@@ -170,7 +169,6 @@ ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
-ACCOUNT_CHANGE_EMAIL = True
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/300s/key", "signup": "20/m/ip"}
 SIGNUP_OPEN = env.bool("RANKBOARD_SIGNUP", True)

@@ -94,6 +94,7 @@ urlpatterns = [
     path("benchmarks/<slug:benchmark>/delete/", overall_views.delete_benchmark, name="delete_benchmark"),
     path("accounts/setup/<str:key>/", accounts.first_admin, name="first_admin"),
     path("accounts/profile/", accounts.profile, name="profile"),
+    path("accounts/email/", accounts.change_email, name="account_email"),
     path("accounts/tokens/<int:token_id>/revoke/", accounts.revoke_token, name="revoke_token"),
     path("accounts/", include("allauth.urls")),
     path("admin/", admin.site.urls),

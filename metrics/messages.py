@@ -193,10 +193,11 @@ _NOTES = {
         warning=True,
     ),
     "texts_passed_over": Message("a file of texts in the archive was not used.", "{reason}", warning=True),
-    "texts_of_other_queries": Message(
-        "none of these queries is in the judgments. Is it the file of another dataset?",
+    "texts_of_others": Message(
+        "none of these {what} is in the judgments. Is it the file of another dataset?",
         "The judgments have {judged_ids:quoted}.",
     ),
+    "judgments_as_texts": Message("this looks like judgments, not ids with texts. Is it the wrong file?"),
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 

@@ -27,10 +27,6 @@ class SignUp(_Plain, forms.SignupForm):  # type: ignore[misc]
         self.fields["email"].help_text = "Used only to reset your password."
 
 
-class ChangeEmail(_Plain, forms.AddEmailForm):  # type: ignore[misc]
-    pass
-
-
 class ChangePassword(_Plain, forms.ChangePasswordForm):  # type: ignore[misc]
     pass
 

@@ -1,8 +1,10 @@
+from allauth.account.models import EmailAddress
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
+from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -29,6 +31,26 @@ def first_admin(request: HttpRequest, key: str) -> HttpResponse:
         messages.success(request, "You are signed in as the admin.")
         return redirect("home")
     return render(request, "account/first_admin.html", {"form": form})
+
+
+class EmailForm(forms.ModelForm[User]):
+    class Meta:
+        model = User
+        fields = ("email",)
+
+
+@login_required
+def change_email(request: HttpRequest) -> HttpResponse:
+    """At once, as at sign-up. allauth's page would wait for a link, which a site with no mail server cannot send."""
+    form = EmailForm(posted(request), instance=User.objects.get(id=request.user.pk or 0))
+    if form.is_valid():
+        with transaction.atomic():
+            form.instance.email = form.instance.email.lower()  # As allauth looks it up.
+            form.instance.save(update_fields=["email"])
+            EmailAddress.objects.filter(user=form.instance).delete()  # Or a reset could still go to an old one.
+        messages.success(request, "Your address is saved.")
+        return redirect("account_email")
+    return render(request, "account/email.html", {"form": form})
 
 
 class TokenForm(forms.Form):

@@ -5,7 +5,7 @@ from django.utils import timezone
 from ninja import File, Form, Query, Router, Status, UploadedFile
 
 from leaderboard.api.common import DATASET, RUN, TASK, IdempotencyKey, Paged, Paging, as_typed, valid
-from leaderboard.api.schemas import Retry, RunChange, RunOut, RunsAction, UploadPlan, job_fields
+from leaderboard.api.schemas import CheckOut, Retry, RunChange, RunOut, RunsAction, UploadPlan, job_fields
 from leaderboard.boards.scope import Scope
 from leaderboard.catalog import access
 from leaderboard.catalog.receipts import ConflictError
@@ -15,6 +15,7 @@ from leaderboard.runs.access import visible_runs
 from leaderboard.runs.admission import admit
 from leaderboard.runs.details import DETAILS, DetailsForm
 from leaderboard.runs.forms import OneRunForm
+from leaderboard.runs.matching import assign
 from leaderboard.runs.models import Run
 from leaderboard.runs.selectors import (
     Outcome,
@@ -99,16 +100,19 @@ def upload_run(
     return Status(202, _run_out(request, run))
 
 
-@router.post(f"{TASK}/check-upload", response={204: None})
-def check_upload(request: HttpRequest, task: str, body: UploadPlan) -> Status[None]:
-    """Refuses as an upload would, by the caller's role, the phases, the quota and the details. It stores nothing."""
+@router.post(f"{TASK}/check-upload", response=CheckOut)
+def check_upload(request: HttpRequest, task: str, body: UploadPlan) -> dict[str, Any]:
+    """Refuses as an upload would, by the caller's role, the phases, the quota, the details and an archive's paths."""
     user = access.signed_in(request.user)
+    current = get_task(user, task)
     dataset = get_dataset(user, task, body.dataset) if body.dataset else None
-    standing = admit(user, get_task(user, task), timezone.now(), dataset=dataset)
+    standing = admit(user, current, timezone.now(), dataset=dataset)
     if standing and (reason := standing.shortfall(body.count)):
         raise ConflictError(reason)
     valid(DetailsForm(as_typed(DetailsForm(), body.dict(exclude_none=True) | {"system": body.system or "unnamed"})))
-    return Status(204, None)
+    phase = standing.phase if standing else None
+    notes = [note for name, paths in body.archives.items() for note in assign(name, paths, current, phase)[1]]
+    return {"notes": [note.render() for note in notes]}
 
 
 @router.post(f"{DATASET}/runs/actions", response={204: None})

@@ -88,6 +88,11 @@ class UploadPlan(RunChange):
         None, pattern="^[A-Za-z0-9_-]+$", description="Left out for an archive with a file for each dataset."
     )
     count: int = Field(1, ge=1, le=100_000, description="How many runs, or archives.")
+    archives: dict[str, list[str]] = Field({}, description="Each archive's name and the paths in it.")
+
+
+class CheckOut(Schema):
+    notes: list[str]
 
 
 class RunsAction(Schema):

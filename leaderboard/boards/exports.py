@@ -13,7 +13,7 @@ from django.utils.http import content_disposition_header
 from leaderboard.boards.presenting import column_groups
 from leaderboard.boards.tables import Cell, Column, Style, Table, Value, show
 from leaderboard.escaping import latex_text, markdown_text, spreadsheet_text
-from metrics.conventions import check_choice
+from metrics.conventions import ANY_GRADE, check_choice, show_grade
 
 LINES_ON_A_PAGE = 52
 
@@ -130,7 +130,8 @@ def _latex(table: Table, subject: Subject) -> str:
     columns, rows = _content(table, "tex")
     align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
     caption = rf"\caption{{{latex_text(' '.join(_caption(table, subject)))}}}"
-    caption += rf"\label{{tab:{subject.file_stem}-{table.name}}}"
+    at = f"-from-{show_grade(table.threshold)}" if table.threshold and table.threshold > ANY_GRADE else ""
+    caption += rf"\label{{tab:{subject.file_stem}-{table.name}{at}}}"
     body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
     compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
     if len(rows) * (2 if any(cell.detail for row in rows for cell in row) else 1) > LINES_ON_A_PAGE:

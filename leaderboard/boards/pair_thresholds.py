@@ -1,7 +1,7 @@
 """Whether one run's lead over another survives a change of threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,9 @@ from leaderboard.boards.entries import Entry
 from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names
-from leaderboard.boards.tables import Cells, Column, Filled, Style, Table, interval_columns, table_of
+from leaderboard.boards.tables import FOR_PROGRAMS, Cells, Column, Filled, Style, Table, interval_columns, table_of
 from leaderboard.boards.threshold_tables import level_columns
+from leaderboard.boards.thresholds import Movement
 from leaderboard.boards.verdicts import listing
 from metrics.arrays import Floats, Mask
 from metrics.names import Metric
@@ -24,10 +25,14 @@ class PairAtThresholds:
     scope: Scope
     entries: Sequence[Entry]  # The first two are A and B.
     metric: Metric
+    cut: int = 0
 
     @cached_property
     def tests(self) -> list[Paired]:
-        pairs = (query_scores(self.scope.at(level), self.entries[:2], self.metric) for level in self.scope.all_levels)
+        pairs = (
+            query_scores(self.scope.at(level), self.entries[:2], self.metric, self.cut)
+            for level in self.scope.all_levels
+        )
         return [paired_t(values[:1], values[1]) for values in pairs]
 
     @cached_property
@@ -38,8 +43,20 @@ class PairAtThresholds:
     def p(self) -> Floats:
         return np.concatenate([test.p for test in self.tests])
 
-    def summary(self) -> str:
-        (a, b), start = distinct_names(self.entries)[:2], f"By {self.metric.label},"
+    def findings(self) -> list[str]:
+        """A second one where the runs differ in depth, which alone can decide a metric with no cutoff."""
+        depth = Movement(self.scope, self.entries[:2], self.metric).common_depth
+        if not depth:
+            return [self._summary()]
+        a, b = (entry.depth for entry in self.entries[:2])
+        caveat = f"Mind the depth: A returns up to {a:,} results a query, and B up to {b:,}."
+        return [self._summary(), f"{caveat} {replace(self, cut=depth)._summary()}"]
+
+    def _summary(self) -> str:
+        (a, b), start = (
+            distinct_names(self.entries)[:2],
+            f"With both cut at {self.cut:,}," if self.cut else f"By {self.metric.label},",
+        )
         if not self.gaps.any():
             return f"{start} the two are level at every threshold."
         if self.gaps.min() < 0 < self.gaps.max():
@@ -59,6 +76,7 @@ class PairAtThresholds:
         low, high = np.array([[test.difference.low[0], test.difference.high[0]] for test in self.tests]).T
         filled: list[Filled] = [
             *level_columns(self.scope),
+            (Column("metric", "Metric", formats=FOR_PROGRAMS), Cells([self.metric.name] * len(scopes))),
             *(
                 (Column(side, side.upper(), group=label), Cells(s.mean(entry.means, self.metric) for s in scopes))
                 for side, entry in zip("ab", self.entries, strict=False)
@@ -66,7 +84,8 @@ class PairAtThresholds:
             (Column("difference", "Difference", Style.DIFFERENCE, gap), Cells(self.gaps)),
             *interval_columns("difference", low, high, gap),
             (Column("p_t", "Paired t", Style.P, "p-value", low_first=True), Cells(self.p)),
+            (Column("queries", "Queries", Style.COUNT), Cells(test.difference.queries for test in self.tests)),
         ]
         a, b = distinct_names(self.entries)[:2]
         note = f"A is {a} and B is {b}. The tests are not corrected for the number of thresholds."
-        return table_of("thresholds", f"{a} against {b} at every threshold", filled, notes=[note])
+        return table_of("pair-thresholds", f"{a} against {b}, by {label} at every threshold", filled, notes=[note])

@@ -12,6 +12,7 @@ from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.text_checks import refuse_judgments
 from leaderboard.catalog.texts import store_excerpts, store_queries
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import Status
@@ -38,6 +39,8 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
         read, notes = replace(read, query_texts=None), notes + about_merge
     texts = {row.kind: row for row in job.dataset.texts.all()}
+    for row in () if job.dataset.shown_key_id else texts.values():
+        refuse_judgments(row.source(), judgments)
 
     def store(table: pl.DataFrame | None) -> str:
         return "" if table is None else attempt.files.save("texts", dump_table(table))
@@ -85,12 +88,15 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
 
 def _why_foreign(job: Judgments, judgments: metrics.judgments.Judgments) -> str:
     """Once on the board, the wrong file would unrank every run, and be shown when this dataset's judgments are."""
-    elsewhere = Judgments.objects.filter(dataset__task=job.dataset.task_id).exclude(dataset=job.dataset_id)
-    if twin := elsewhere.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE).first():
-        return f"it is the very file that {twin.dataset.name} has"
-    last = job.dataset.versions.filter(status=Status.DONE).latest("version")
-    if not job.merges and not judgments.query_ids.is_in(judgment_arrays(last).query_ids.implode()).any():
-        return f"it has no query in common with version {last.version}"
+    same_file = Judgments.objects.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE)
+    first_use = same_file.filter(dataset__task=job.dataset.task_id).order_by("id").first()
+    if first_use and first_use.dataset_id != job.dataset_id:
+        return f"it is the very file that {first_use.dataset.name} has"
+    earlier = (
+        judgment_arrays(row).query_ids for row in job.dataset.versions.filter(status=Status.DONE).order_by("-id")
+    )
+    if not job.merges and not any(judgments.query_ids.is_in(ids.implode()).any() for ids in earlier):
+        return "it has no query in common with any earlier version"
     return ""
 
 

@@ -21,7 +21,7 @@ def judgment_arrays(judgments: Judgments) -> metrics.judgments.Judgments:
     return _arrays(str(judgments.arrays))
 
 
-def scan(file: FieldFile) -> pl.LazyFrame:
+def scan(file: FieldFile | str) -> pl.LazyFrame:
     return scan_table(local_path(file))
 
 

@@ -13,14 +13,14 @@ import metrics.judgments
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
-from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.stored import judgment_arrays, scan
+from leaderboard.catalog.text_checks import refuse_judgments, require_judged_document, require_judged_query
 from leaderboard.jobs.attempts import Attempt, afresh
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
-from metrics.notes import SAMPLE_SIZE, Note, note, refusal
+from metrics.notes import Note, note
 from metrics.readers import Source
-from metrics.readers.cells import clean_ids
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
 from metrics.stored import dump_table, table_metadata
 
@@ -55,11 +55,14 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     source, files = job.source(), attempt.files
     upload = {name: getattr(job, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
     texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
+    judgments = judgment_arrays(versions[-1])
+    refuse_judgments(source, judgments)
     texts.is_plain = is_plain(texts)
     if job.kind == Texts.Kind.DOCUMENTS:
         texts.excerpts, changes = store_excerpts(source, files), {}
+        require_judged_document(source.name, scan(texts.excerpts), judgments)
     else:
-        _require_judged_query(source, versions[-1])
+        require_judged_query(source, judgments)
         changes = {version: _with_queries(version, source, files) for version in versions}
 
     with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
@@ -82,15 +85,6 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
 def _current_versions(dataset_id: int) -> QuerySet[Judgments]:
     shown = Dataset.objects.filter(id=dataset_id).values("shown_key__judgments__version")
     return Judgments.objects.filter(dataset=dataset_id, status=Status.DONE, version__gte=shown).order_by("version")
-
-
-def _require_judged_query(queries: Source, version: Judgments) -> None:
-    """So that the wrong file never takes the place of the right one. Judgments may name a query by its text."""
-    ids = judgment_arrays(version).query_ids
-    for batch in read_texts(queries, QUERY_LENGTH):
-        if pl.concat([batch["id"], clean_ids(batch["text"])]).is_in(ids.implode()).any():
-            return
-    raise refusal("texts_of_other_queries", file=queries.name, judged_ids=ids[:SAMPLE_SIZE].to_list())
 
 
 def _with_queries(version: Judgments, queries: Source, files: NewFiles) -> dict[str, Any]:

@@ -9,10 +9,12 @@ from urllib.parse import quote
 import click
 
 from leaderboard.client import Client, RankboardError
+from leaderboard.escaping import terminal_text
 from leaderboard.payloads import git_state, to_json
+from metrics.readers import Source
 from metrics.readers.cells import checked_batches
 from metrics.readers.columns import run_columns
-from metrics.readers.containers import RunFile, archived_runs, run_name
+from metrics.readers.containers import RunFile, archived_runs, files_in, run_name
 from metrics.readers.detect import detect, opened
 from metrics.readers.options import PART, ReadOptions
 from metrics.readers.table import Table
@@ -42,10 +44,14 @@ def would_submit(
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})
     plan = {name: details[name] for name in ("system", "params", "tags", "links", "description")}
     plan |= {"dataset": slug or None, "count": len(files if is_task else records)}
+    if is_task:
+        plan["archives"] = {file.name: [part.name for part in files_in(Source.from_path(file))] for file in files}
     try:
-        client.request("POST", f"{path}/check-upload", json=json.loads(to_json(plan)))
+        notes = client.request("POST", f"{path}/check-upload", json=json.loads(to_json(plan)))["notes"]
     except RankboardError as error:
         if error.status not in (401, 404):  # No token, or a site from before this call.
             raise
-        click.echo(f"Note: the role, the phase, the quota and the details were not checked. {error}", err=True)
+        notes = [f"only the files were checked. {error}"]
+    for note in notes:
+        click.echo(terminal_text(f"Note: {note}"), err=True)
     return records

@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.models import Dataset, Phase, Task
+from metrics.notes import SAMPLE_SIZE, Note, note, refusal
 from metrics.readers.containers import run_name
+
+LISTED = 50
 
 
 class Match(NamedTuple):
@@ -40,9 +44,46 @@ def _named_within(text: str, names: Sequence[tuple[str, Dataset]]) -> list[Datas
     return [d for name, d in inside if not any(name != longer and name in longer for longer, _ in inside)]
 
 
-def other_pair(path: str, dataset: Dataset) -> str:
+def _other_pair(path: str, dataset: Dataset) -> str:
     """The "en-zh" in "run_en-zh.trec", where that has been taken for the dataset "en"."""
     for pair in re.findall(r"(?<![a-z-])[a-z]{2}-[a-z]{2}(?![a-z0-9])", path.casefold()):
         if dataset.slug.casefold() in pair.split("-") and len(set(pair.split("-"))) == 2:
             return str(pair)
     return ""
+
+
+def assign(
+    archive: str, paths: Sequence[str], task: Task, phase: Phase | None
+) -> tuple[dict[Dataset, str], list[Note]]:
+    """A path for each wanted dataset that has one, and notes on the rest."""
+    datasets = list(task.datasets.all())
+    wanted = [dataset for dataset in datasets if not phase or phase.covers(dataset)]
+    offers: dict[Dataset, list[tuple[int, str]]] = defaultdict(list)
+    unused: dict[str, str] = {}
+    for path in paths:
+        closeness, fit = match(path, datasets)
+        if len(fit) != 1:
+            unused[path] = f"its name fits {' and '.join(d.slug for d in fit) or 'no dataset'}"
+        elif fit[0] not in wanted:
+            unused[path] = f"{fit[0].slug} is not part of this phase"
+        else:
+            offers[fit[0]].append((closeness, path))
+    matched = {}
+    for dataset, candidates in offers.items():
+        (closest, matched[dataset]), *others = sorted(candidates, key=lambda candidate: -candidate[0])
+        if others and others[0][0] == closest:
+            rivals = [matched[dataset], others[0][1]]
+            raise refusal("two_files_match", file=archive, paths=rivals, dataset=dataset.slug)
+        unused |= {path: f"{matched[dataset]} is a closer match for {dataset.slug}" for _, path in others}
+    if not matched:
+        sample, names = paths[:SAMPLE_SIZE], [dataset.slug for dataset in wanted[:LISTED]]
+        raise refusal("no_file_matches", file=archive, paths=sample, datasets=names)
+    notes = [
+        note("other_language_pair", path=path, dataset=dataset.slug, named=pair)
+        for dataset, path in matched.items()
+        if (pair := _other_pair(path, dataset))
+    ]
+    notes += [note("file_not_used", path=path, reason=reason) for path, reason in unused.items()]
+    if missing := [dataset.slug for dataset in wanted if dataset not in matched]:
+        notes.insert(0, note("datasets_missing", datasets=missing[:LISTED]))
+    return matched, notes[:LISTED]

@@ -67,6 +67,15 @@ def archived_runs(content: Source | Archive) -> list[RunFile]:
     return [RunFile(name, member.source) for name, member in zip(names, content.members, strict=True)]
 
 
+def files_in(source: Source) -> list[RunFile]:
+    """Each named by its path, even where there is only one."""
+    content = unwrap(source)
+    if isinstance(content, Archive) and not is_workbook(content):
+        return [RunFile(member.path, member.source) for member in content.members]
+    only = content.source if isinstance(content, Archive) else content
+    return [RunFile(only.name.removeprefix(f"{source.name}/"), only)]
+
+
 class DatasetFiles(NamedTuple):
     judgments: Source
     queries: Source | None

@@ -34,7 +34,7 @@ def read_texts(source: Source, length: int, *, documents: bool = False) -> Itera
     table = _table(unwrap(source))
     if not table.sample:
         raise refusal("empty", file=table.file)
-    columns, count = (documents and _document_columns(table)) or _columns(table), 0
+    columns, count = _sheet_columns(table, documents=documents) or _columns(table), 0
     parts = [pl.col(role).str.strip_chars().replace("", None) for role in ("title", "text") if role in columns]
     text = pl.concat_str(parts, separator=": ", ignore_nulls=True)
     shown = pl.when(text.str.len_chars() > length).then(text.str.head(length - 1) + "…").otherwise(text)
@@ -63,10 +63,15 @@ def _named(table: Table, ids: Sequence[str], texts: Sequence[str]) -> Columns:
     return columns if "query" in columns and len(columns) > 1 else {}
 
 
-def _document_columns(table: Table) -> Columns:
-    """Of a rating sheet, which has the queries beside them."""
-    has_queries = table.has_header and aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT)
-    return _named(table, aliases.DOCUMENT_ID, aliases.DOCUMENT_TEXT) if has_queries else {}
+def _sheet_columns(table: Table, *, documents: bool) -> Columns:
+    """A rating sheet has both queries and documents, and often a number for each row."""
+    roles = (aliases.QUERY_ID + aliases.QUERY_TEXT, aliases.GRADE[:1])
+    if not table.has_header or not all(aliases.matching(table.names, tiers) for tiers in roles):
+        return {}
+    if documents:
+        return _named(table, aliases.DOCUMENT_ID, aliases.DOCUMENT_TEXT)
+    columns = _named(table, aliases.QUERY_ID, aliases.QUERY_TEXT)
+    return {role: columns[role] for role in ("query", "text")} if "text" in columns else {}
 
 
 def _columns(table: Table) -> Columns:

@@ -22,7 +22,7 @@ ARGUMENTS = {
     "submission_id": 1,
     "benchmark": "all",
 }
-ACCOUNT_PAGES = ["/accounts/email/", "/accounts/password/change/", "/accounts/password/reset/", "/accounts/logout/"]
+ACCOUNT_PAGES = ["/accounts/password/change/", "/accounts/password/reset/", "/accounts/logout/"]
 ADMIN_PAGES = ["", "accounts/user/", "accounts/user/2/change/", "accounts/user/add/", "catalog/task/1/change/"]
 PASSWORDS = {}
 

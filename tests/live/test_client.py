@@ -90,6 +90,7 @@ def test_submit_records_parameters_and_the_commit(shell, client, write):
         >= {"system": "poor", "rows": 8, "commit": commit}.items()
     )
     assert "line 1" in shell(f"{submit} --dry-run bad.trec", status=1)
+    assert "give TASK/DATASET" in shell("rankboard submit cli poor.trec --dry-run", status=1)
     assert "links: Each link must" in shell(f"{submit} --dry-run poor.trec --link wiki", status=1)
     assert client.request("GET", "/tasks/cli/datasets/dev/runs")["count"] == 0
     assert "bad.trec, line 1" in shell(f"{submit} --wait baseline.trec bad.trec", status=1)

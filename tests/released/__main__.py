@@ -49,6 +49,9 @@ with tempfile.TemporaryDirectory() as folder:
         }
         site.ended(site.add_run(site.add_dataset("matrices", json.dumps(labels)), "matrix", "[[1, 3, 2]]"))
         hold_campaign(site)
+        later = {"name": "en", "csrfmiddlewaretoken": site.signed_in().cookies["csrftoken"]}
+        site.browser.post("/tasks/cup/en/edit/", data=later, files={"queries": "zz\tof another dataset\n"})
+        wait_for(lambda: "were not used" in site.browser.get("/tasks/cup/en/about/").text)
     database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))
     database.executescript(NO_CREDENTIALS)
     database.close()

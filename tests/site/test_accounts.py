@@ -29,15 +29,14 @@ def test_the_setup_link_makes_one_admin_and_then_stops_working(client, rf):
     assert (client.get(path).status_code, setup_path()) == (404, None)
 
 
-def test_an_email_address_changes_once_its_link_is_opened(client, mailoutbox):
+def test_a_reset_goes_to_the_address_that_the_page_shows_and_no_other(client, mailoutbox):
     client.post("/accounts/signup/", {"username": "carol", "email": "old@example.org", **PASSWORD})
-    assert "It changes to" not in client.get("/accounts/email/").text
-    client.post("/accounts/email/", {"email": "new@example.org", "action_add": ""})
-    assert "It changes to new@example.org" in client.get("/accounts/email/").text
-    link = re.search(r"http://\S+/confirm-email/\S+", mailoutbox[0].body)[0]
-    assert "new@example.org becomes the address of carol" in client.get(link).text
-    client.post(link)
-    assert "It is <b>new@example.org</b>" in client.get("/accounts/email/").text
+    client.post("/accounts/email/", {"email": "New@example.org"})
+    assert page(client, "/accounts/email/").select_one("#id_email")["value"] == "new@example.org"
+    client.post("/accounts/logout/")
+    for address in ("old@example.org", "New@example.org"):
+        client.post("/accounts/password/reset/", {"email": address})
+    assert [mail.to for mail in mailoutbox] == [["new@example.org"]]
 
 
 def test_an_invitation_survives_signing_up_through_the_header(client, task):

@@ -145,7 +145,7 @@ def test_another_datasets_judgments_are_held_back_until_the_user_insists(task, r
     make_dataset(alice, task, spanish, "es")
     for content, evidence in (
         (spanish, "the very file that es has"),
-        ("q7 0 a 1\n", "no query in common with version 1"),
+        ("q7 0 a 1\n", "no query in common with any earlier version"),
     ):
         upload(client, content)
         work()
@@ -154,6 +154,9 @@ def test_another_datasets_judgments_are_held_back_until_the_user_insists(task, r
     client.post(f"{BOARD}retry/")
     work()
     assert client.get(f"{BOARD}judgments/").getvalue() == b"q7 0 a 1\n"
+    upload(client, QRELS)
+    work()
+    assert maps(client) == before
 
 
 def test_a_version_that_was_a_mistake_can_be_deleted(runs, alice, sign_in):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.samples import RUNS
+from tests.support.samples import RUNS, trec_run
 from tests.support.site import BOARD, column, file, follow, make_dataset, page, rows, upload_run, words, work
 
 COMPARE = f"{BOARD}compare/"
@@ -83,6 +83,15 @@ def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
 def test_a_pair_is_tested_at_every_threshold(client, runs, pair, finding):
     soup = page(client, f"{BOARD}compare/", runs=[runs[name].id for name in pair])
     assert finding in words(soup.select_one("#verdict"))
-    assert column(soup, "B", "thresholds") == ["0.5000", "1.0000", "0.5000"]
+    assert column(soup, "B", "pair-thresholds") == ["0.5000", "1.0000", "0.5000"]
     at_three = page(client, f"{BOARD}compare/", runs=[runs[name].id for name in pair], threshold=3)
-    assert column(soup, "Paired t", "thresholds")[2] == column(at_three, "Paired t", "pair")[1]
+    assert column(soup, "Paired t", "pair-thresholds")[2] == column(at_three, "Paired t", "pair")[1]
+
+
+def test_a_lead_that_comes_from_depth_alone_is_said_to(client, dataset, alice):
+    texts = {"deep": trec_run(q1="dabc", q2="hefg"), "shallow": trec_run(q1="a", q2="e")}
+    ids = [upload_run(alice, dataset, name, text).id for name, text in texts.items()]
+    work()
+    verdict = words(page(client, f"{BOARD}compare/", runs=ids).select_one("#verdict"))
+    assert "deep is ahead from grade 1" in verdict
+    assert "With both cut at 1, shallow is ahead at every threshold" in verdict

@@ -5,7 +5,7 @@ from leaderboard.catalog.services import add_judgments
 from leaderboard.catalog.stored import query_texts
 from leaderboard.jobs.attempts import claim_next
 from tests.support.campaign import client_of, scored_run
-from tests.support.samples import QUERIES, RUNS, trec_run
+from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 from tests.support.site import BOARD, file, make_dataset, page, stored_files, words, work
 
 BETTER = "q1\tplatform engineer\nq2\tbaker\n"
@@ -86,7 +86,45 @@ def test_texts_and_judgments_read_at_the_same_time_end_with_the_new_texts(
     assert query_texts(Judgments.objects.get(version=2))["q2"] == "baker"
 
 
-def test_a_rating_sheet_serves_as_the_document_texts(runs, alice, sign_in):
-    edit(sign_in(alice), documents="query_id,query,product_id,name,description,grade\nq1,job,a,SQL,A language,3\n")
+def test_a_rating_sheet_serves_as_both_kinds_of_text_and_is_not_handed_out(runs, admin, bob, sign_in):
+    Task.objects.update(hidden_judgments=True)
+    sheet = "id,query_id,query,product_id,name,description,grade\n0,q1,job,a,SQL,A language,3\n"
+    edit(sign_in(admin), queries=sheet, documents=sheet)
     work()
-    assert "SQL: A language" in words(page(sign_in(alice), f"{BOARD}query/", id="q1"))
+    soup = page(sign_in(admin), f"{BOARD}query/", id="q1")
+    assert (words(soup.h2), "SQL: A language" in words(soup)) == ("job query q1", True)
+    assert sign_in(bob).get(f"{BOARD}texts/queries/").getvalue() == b'{"id":"q1","text":"job"}\n'
+    assert sign_in(bob).get(f"{BOARD}texts/documents/").status_code == 403
+    assert "Participants cannot download it" in words(page(sign_in(admin), f"{BOARD}about/"))
+
+
+@pytest.mark.parametrize("kind", ["queries", "documents"])
+def test_judgments_are_never_taken_for_texts(dataset, alice, sign_in, kind):
+    client = sign_in(alice)
+    for content in (
+        QRELS,
+        "# es\nq1 Q0 uno 1\n",
+        "q1\t0\tuno\t1\n",
+        "q1,uno,1\nq1,dos,1\nq2,tres,0\n",
+        "q1 uno L2\nq2 dos L2\n",
+        "q1\ta\nq2\te\n",
+        '{"q1": ["a", "b"], "q2": ["e"]}',
+    ):
+        edit(client, **{kind: content})
+        work()
+        assert "this looks like judgments" in words(page(client, f"{BOARD}about/")), content
+    assert [texts.file_name for texts in dataset.texts.all()] == ["queries.tsv"]
+
+
+def test_a_new_dataset_refuses_judgments_as_texts_but_not_texts_that_end_in_numbers(task, alice):
+    assert make_dataset(alice, task, queries=QRELS).versions.get().errors[0]["code"] == "judgments_as_texts"
+    for slug, queries in {"a": "q1\tquery 1\nq2\tquery 2\n", "b": "q1\tiphone 12\nq2\tpixel 8\n"}.items():
+        assert make_dataset(alice, task, slug=slug, queries=queries).shown_key
+
+
+def test_documents_of_another_dataset_do_not_replace_the_right_ones(runs, alice, sign_in):
+    for content in ("a\tSQL\n", QUERIES):
+        edit(sign_in(alice), documents=content)
+        work()
+    assert "none of these documents" in words(page(sign_in(alice), f"{BOARD}about/"))
+    assert "SQL" in words(page(sign_in(alice), f"{BOARD}query/", id="q1"))

@@ -187,7 +187,9 @@ def test_an_upload_can_be_checked_without_using_the_quota(task, dataset, bob):
     def check(**plan):
         return client.post("/api/v1/tasks/skills/check-upload", plan, "application/json")
 
-    assert [check(dataset="en", count=count).status_code for count in (2, 2, 3)] == [204, 204, 409]
+    assert [check(dataset="en", count=count).status_code for count in (2, 2, 3)] == [200, 200, 409]
     assert "tags: Keep each within 50" in check(tags=["x" * 51]).text
+    [note] = check(archives={"all.zip": ["run_en.trec", "run_spansh.trec"]}).json()["notes"]
+    assert note.startswith('"run_spansh.trec" was not used')
     close(phase)
     assert "No phase is open" in check().text

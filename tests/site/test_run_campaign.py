@@ -257,7 +257,7 @@ def test_a_team_mends_its_name_and_the_organisers_see_who_takes_part(phase, owls
     solo = User.objects.create_user("solo")
     scored_run(client_of(solo), RUNS["poor"])
     scored_run(owls, RUNS["broad"])
-    assert owls.post(f"{TASK}-/team/change/", {"action": "rename", "name": "SOLO"}).status_code == 409
+    assert "is taken" in owls.post(f"{TASK}-/team/change/", {"action": "rename", "name": "SOLO"}, follow=True).text
     owls.post(f"{TASK}-/team/change/", {"action": "rename", "name": "Night owls"})
     soup = page(organiser, f"{TASK}-/campaign/")
     assert [row[:2] for row in rows(soup, "entrants")] == [["Night owls", "1"], ["solo", "1"]]

@@ -158,7 +158,7 @@ def test_a_sweep_under_one_name_is_not_lost_and_a_mistyped_parameter_is_named(cl
     for k1 in (0.5, 0.9, 1.2):
         add_runs(alice, dataset, [RunUpload(file("run", RUNS["broad"]), "bm25", {"params": {"k1": k1}})])
     work()
-    assert len(rows(follow(client, page(client, BOARD, where="k1<1"), "Show 2 other runs too"))) == 2
+    assert len(rows(follow(client, page(client, BOARD, where="k1<1"), "Show 2 other runs"))) == 2
     assert "No run has a parameter named k. They have k1." in words(page(client, BOARD, where="k<1"))
 
 

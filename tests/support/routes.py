@@ -7,7 +7,7 @@ from leaderboard.api.app import api
 ROUTES = {
     "anyone": "home healthz readyz api:list_tasks api:list_benchmarks",
     "nobody": "first_admin",
-    "signed in": "profile revoke_token invitation",
+    "signed in": "profile account_email revoke_token invitation",
     "admin": """
         status new_task delete_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task
     """,

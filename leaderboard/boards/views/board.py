@@ -10,6 +10,7 @@ from leaderboard.boards.presenting import link, present
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
 from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
+from metrics.names import parse_metrics
 
 MOST_COLUMNS = 30
 TRACKING_PARAMETERS = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")
@@ -27,7 +28,8 @@ def board(request: HttpRequest, scope: Scope) -> Page:
     names = {metric.name: metric for metric in scope.rules.metrics}
     metric = names.get(query.get("sort", "")) or names.get(query.get("by", "")) or scope.rules.primary
     baseline = next(iter(named_entries(scope, run_numbers(request, "baseline"), 1)), None)
-    metrics = [m for m in scope.grouped_metrics if m == metric or m.name in query.getlist("metrics", list(names))]
+    wanted = parse_metrics([metric.name, *query.getlist("metrics", list(names))])
+    metrics = [each for each in scope.grouped_metrics if each in wanted]
     if group:
         table = tracking.grouped_table(scope, shown, group, metrics)
     else:

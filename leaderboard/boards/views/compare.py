@@ -53,5 +53,5 @@ def compare(request: HttpRequest, scope: Scope) -> Page:
     if len(scope.all_levels) > 1:
         across = PairAtThresholds(scope, entries, metric if metric.is_binary else scope.rules.binary_metrics[0])
         context["thresholds"] = present(request, across.table())
-        context["findings"].append(across.summary())
+        context["findings"] += across.findings()
     return page_of("compare", scope, **context)

@@ -72,6 +72,7 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     progress, judgments = dataset_progress(current), current_judgments(current)
     may_change = access.may_change_dataset(request.user, current)
+    texts = handouts(request.user, current)
     new_texts = list(current.new_texts.all()) if may_change else []
     context = {
         "dataset": current,
@@ -88,7 +89,8 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "may_change": may_change,
         "new_texts": [(row, access.shown_dataset_errors(request.user, current, row.errors)) for row in new_texts],
         "busy": progress.pending or any(row.status in PENDING for row in new_texts),
-        "texts": handouts(request.user, current),
+        "texts": texts,
+        "withheld": current.texts.exclude(kind__in=[file.kind for file in texts]) if may_change else [],
         "may_delete": access.may_delete_dataset(request.user, current),
     }
     return render(request, "boards/dataset.html", context)

@@ -89,12 +89,20 @@ def change_team(request: HttpRequest, task: str) -> HttpResponse:
     if action == "remove":
         teams.remove_member(user, own, _removable(user, own, row_ids(request.POST, "member")))
     elif action == "rename":
-        if not (form := TeamForm(request.POST)).is_valid():
-            raise ConflictError(f"The team was not renamed. {form.errors['name'][0]}")
-        teams.rename_team(user, own, form.cleaned_data["name"])
+        _rename(request, user, own)
     else:
         teams.set_invitation(current, own, active=action == "new_link")
     return redirect(current.url("team"))
+
+
+def _rename(request: HttpRequest, user: User, team: Team) -> None:
+    if (form := TeamForm(request.POST)).is_valid():
+        try:
+            teams.rename_team(user, team, form.cleaned_data["name"])
+        except ConflictError as error:
+            form.add_error("name", str(error))
+    for fault in form.errors.get("name", ()):
+        messages.error(request, f"The team was not renamed. {fault}")
 
 
 def _removable(user: User, team: Team, ids: list[int]) -> User:

@@ -1,0 +1,50 @@
+"""Keeps the wrong file from being taken for texts, which participants download and which replace the last ones."""
+
+import re
+
+import polars as pl
+
+import metrics.judgments
+from metrics.notes import SAMPLE_SIZE, refusal
+from metrics.readers import Source
+from metrics.readers.aliases import is_value
+from metrics.readers.cells import clean_ids
+from metrics.readers.texts import TEXT_SCHEMA, read_texts
+from metrics.revisions import by_id
+
+_SAMPLE_ROWS, _LENGTH = 2000, 10_000
+
+
+def refuse_judgments(texts: Source, judgments: metrics.judgments.Judgments) -> None:
+    """Without a header, a line of judgments reads as an id and a text."""
+    sample = next(read_texts(texts, _LENGTH), TEXT_SCHEMA.to_frame()).head(_SAMPLE_ROWS)
+    sample = sample.filter(~pl.col("id").str.starts_with("#"))
+    pairs = sample.join(by_id(judgments), left_on=["id", "text"], right_on=["query", "doc"], how="semi")
+    if sample.height and (pairs.height >= 0.9 * sample.height or _hold_grades(sample["text"].to_list())):
+        raise refusal("judgments_as_texts", file=texts.name)
+
+
+def _hold_grades(texts: list[str]) -> bool:
+    """Whether they are the rest of a line of qrels: an iteration, if any, a document and a grade."""
+    rows = [re.split(r"[\s,;]+", text) for text in texts]
+    graded = [row for row in rows if 2 <= len(row) <= 3 and is_value(row[-1])]
+    if len(graded) < 0.9 * len(rows):
+        return False
+    if all(len(row) == 3 and row[0] in ("0", "Q0") for row in graded):
+        return True
+    docs, grades = {row[-2] for row in graded}, {row[-1] for row in graded}
+    return len(grades) < len(docs)  # Not so for "query 1", "query 2".
+
+
+def require_judged_query(queries: Source, judgments: metrics.judgments.Judgments) -> None:
+    """Judgments may name a query by its text."""
+    ids = judgments.query_ids
+    for batch in read_texts(queries, _LENGTH):
+        if pl.concat([batch["id"], clean_ids(batch["text"])]).is_in(ids.implode()).any():
+            return
+    raise refusal("texts_of_others", file=queries.name, what="queries", judged_ids=ids[:SAMPLE_SIZE].to_list())
+
+
+def require_judged_document(name: str, excerpts: pl.LazyFrame, judgments: metrics.judgments.Judgments) -> None:
+    if excerpts.filter(pl.col("id").is_in(judgments.doc.implode())).head(1).collect().is_empty():
+        raise refusal("texts_of_others", file=name, what="documents", judged_ids=judgments.doc[:SAMPLE_SIZE].to_list())
