@@ -197,7 +197,7 @@ _NOTES = {
         "none of these {what} is in the judgments. Is it the file of another dataset?",
         "The judgments have {judged_ids:quoted}.",
     ),
-    "judgments_as_texts": Message("this looks like judgments, not ids with texts. Is it the wrong file?"),
+    "judgments_as_texts": Message("this looks like judgments or a run, not ids with texts. Is it the wrong file?"),
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 

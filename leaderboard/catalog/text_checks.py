@@ -6,9 +6,9 @@ import polars as pl
 
 import metrics.judgments
 from metrics.notes import SAMPLE_SIZE, refusal
-from metrics.readers import Source
-from metrics.readers.aliases import is_value
+from metrics.readers import Source, aliases
 from metrics.readers.cells import clean_ids
+from metrics.readers.headers import names_only_columns
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
 from metrics.revisions import by_id
 
@@ -16,21 +16,28 @@ _SAMPLE_ROWS, _LENGTH = 2000, 10_000
 
 
 def refuse_judgments(texts: Source, judgments: metrics.judgments.Judgments) -> None:
-    """Without a header, a line of judgments reads as an id and a text."""
+    """Where no column is named for texts, a line of judgments reads as an id and a text."""
     sample = next(read_texts(texts, _LENGTH), TEXT_SCHEMA.to_frame()).head(_SAMPLE_ROWS)
     sample = sample.filter(~pl.col("id").str.starts_with("#"))
     pairs = sample.join(by_id(judgments), left_on=["id", "text"], right_on=["query", "doc"], how="semi")
-    if sample.height and (pairs.height >= 0.9 * sample.height or _hold_grades(sample["text"].to_list())):
+    rows = [[key, *re.split(r"[\s,;|]+", text)] for key, text in sample.iter_rows()]
+    if rows and (pairs.height >= 0.9 * len(rows) or _names_columns(rows[0]) or _hold_grades(rows)):
         raise refusal("judgments_as_texts", file=texts.name)
 
 
-def _hold_grades(texts: list[str]) -> bool:
-    """Whether they are the rest of a line of qrels: an iteration, if any, a document and a grade."""
-    rows = [re.split(r"[\s,;]+", text) for text in texts]
-    graded = [row for row in rows if 2 <= len(row) <= 3 and is_value(row[-1])]
+def _names_columns(row: list[str]) -> bool:
+    roles = (aliases.QUERY_ID + aliases.QUERY_TEXT, aliases.JUDGED_DOC)
+    return names_only_columns(row[:1]) and all(aliases.matching(row, tiers) for tiers in roles)
+
+
+def _hold_grades(rows: list[list[str]]) -> bool:
+    """Whether they are a query, an iteration if any, a document and a grade. A TREC run counts too."""
+    if all(row[1] == "Q0" for row in rows):
+        return True
+    graded = [row for row in rows if 3 <= len(row) <= 4 and aliases.is_value(row[-1])]
     if len(graded) < 0.9 * len(rows):
         return False
-    if all(len(row) == 3 and row[0] in ("0", "Q0") for row in graded):
+    if all(len(row) == 4 and row[1] == "0" for row in graded):
         return True
     docs, grades = {row[-2] for row in graded}, {row[-1] for row in graded}
     return len(grades) < len(docs)  # Not so for "query 1", "query 2".

@@ -108,7 +108,9 @@ def test_judgments_are_never_taken_for_texts(dataset, alice, sign_in, kind):
         "q1,uno,1\nq1,dos,1\nq2,tres,0\n",
         "q1 uno L2\nq2 dos L2\n",
         "q1\ta\nq2\te\n",
-        '{"q1": ["a", "b"], "q2": ["e"]}',
+        '{"q1": ["a"], "q2": ["e"]}',
+        "query_id,doc_id,relevance,iteration\nq1,uno,1,0\nq1,dos,0,0\n",
+        RUNS["poor"],
     ):
         edit(client, **{kind: content})
         work()
@@ -120,6 +122,7 @@ def test_a_new_dataset_refuses_judgments_as_texts_but_not_texts_that_end_in_numb
     assert make_dataset(alice, task, queries=QRELS).versions.get().errors[0]["code"] == "judgments_as_texts"
     for slug, queries in {"a": "q1\tquery 1\nq2\tquery 2\n", "b": "q1\tiphone 12\nq2\tpixel 8\n"}.items():
         assert make_dataset(alice, task, slug=slug, queries=queries).shown_key
+    assert make_dataset(alice, task, slug="c", documents=file("skills.csv", "skill_id,label\na,SQL\n")).shown_key
 
 
 def test_documents_of_another_dataset_do_not_replace_the_right_ones(runs, alice, sign_in):
