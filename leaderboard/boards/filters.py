@@ -11,9 +11,7 @@ from typing import Any
 from django.http import QueryDict
 
 from leaderboard.boards.entries import Entry
-from leaderboard.boards.tables import (
-    Table,
-)
+from leaderboard.boards.tables import Table
 from leaderboard.params import Flat
 from metrics.notes import refusal
 

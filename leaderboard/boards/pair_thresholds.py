@@ -53,10 +53,8 @@ class PairAtThresholds:
         return [self._summary(), f"{caveat} {replace(self, cut=depth)._summary()}"]
 
     def _summary(self) -> str:
-        (a, b), start = (
-            distinct_names(self.entries)[:2],
-            f"With both cut at {self.cut:,}," if self.cut else f"By {self.metric.label},",
-        )
+        a, b = distinct_names(self.entries)[:2]
+        start = f"With both cut at {self.cut:,}," if self.cut else f"By {self.metric.label},"
         if not self.gaps.any():
             return f"{start} the two are level at every threshold."
         if self.gaps.min() < 0 < self.gaps.max():

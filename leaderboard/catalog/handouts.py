@@ -49,8 +49,9 @@ def is_plain(texts: Texts) -> bool:
     if texts.kind == Texts.Kind.QUERIES:
         return not has_others
     # Documents often come with fields such as a brand or a rating, and it takes a query to make one a label.
-    is_judgments = texts.dataset.versions.filter(sha256=texts.sha256).exists()
-    return not is_judgments and not aliases.matching(names, aliases.QUERY_ID + aliases.QUERY_TEXT)
+    is_judgments = Judgments.objects.filter(dataset__task=texts.dataset.task_id, sha256=texts.sha256).exists()
+    may_be_query = aliases.OTHER_QUERY if aliases.matching(names, aliases.GRADE[:1]) else ()
+    return not is_judgments and not aliases.matching(names, aliases.QUERY_ID + aliases.QUERY_TEXT + may_be_query)
 
 
 def store_handout(source: Source | None, table: pl.DataFrame | None, files: NewFiles) -> str:

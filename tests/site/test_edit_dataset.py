@@ -131,3 +131,11 @@ def test_documents_of_another_dataset_do_not_replace_the_right_ones(runs, alice,
         work()
     assert "none of these documents" in words(page(sign_in(alice), f"{BOARD}about/"))
     assert "SQL" in words(page(sign_in(alice), f"{BOARD}query/", id="q1"))
+
+
+@pytest.mark.parametrize(("column", "status"), [("grade", 403), ("city", 200)])
+def test_documents_with_grades_for_jobs_are_not_handed_out(dataset, admin, bob, sign_in, column, status):
+    Task.objects.update(hidden_judgments=True)
+    edit(sign_in(admin), documents=f"job_id,skill_id,name,{column}\nq1,a,SQL,3\n")
+    work()
+    assert sign_in(bob).get(f"{BOARD}texts/documents/").status_code == status

@@ -1,16 +1,16 @@
-"""Every change to tasks and datasets."""
+"""Changes to a dataset, its judgments and its texts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from django.core.files import File
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Q
 
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog import access, audit
-from leaderboard.catalog.keys import lock_dataset, lock_task, retarget
-from leaderboard.catalog.models import Dataset, Judgments, Membership, Task, Texts
+from leaderboard.catalog.keys import lock_dataset, retarget
+from leaderboard.catalog.models import Dataset, Judgments, Task, Texts
 from leaderboard.catalog.receipts import ConflictError, Once, count_upload
 from leaderboard.catalog.selectors import dataset_progress, found
 from leaderboard.jobs.attempts import afresh
@@ -18,46 +18,6 @@ from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
-
-CAMPAIGN_SETTINGS = ("hidden_judgments", "invitation_only", "rules_page")
-
-
-@transaction.atomic
-def save_task(task: Task, roles: Mapping[User, str], actor: Viewer | None = None) -> Task:
-    """Saves a validated task and its people, and re-scores its datasets if that has become necessary."""
-    if before := task.pk and lock_task(task.pk):
-        # These have a form of their own, and an edit that began earlier must not undo it.
-        for name in CAMPAIGN_SETTINGS:
-            setattr(task, name, getattr(before, name))
-        _record_changes(actor, before, task, roles)
-    try:
-        task.save()
-    except IntegrityError:
-        raise ConflictError(f'There is already a task with the short name "{task.slug}".') from None
-    task.memberships.all().delete()
-    Membership.objects.bulk_create(Membership(task=task, user=user, role=role) for user, role in roles.items())
-    for dataset_id in task.datasets.order_by("id").values_list("id", flat=True):
-        retarget(dataset_id)
-    return task
-
-
-def _record_changes(actor: Viewer | None, before: Task, after: Task, roles: Mapping[User, str]) -> None:
-    old, new = (task.rules.to_json() | {"visibility": task.visibility} for task in (before, after))
-    old |= {f"the role of {row.user}": row.role for row in before.memberships.select_related("user")}
-    new |= {f"the role of {user}": role for user, role in roles.items()}
-    for name in old | new:
-        if old.get(name) != new.get(name):
-            change = f"from {old.get(name) or 'none'} to {new.get(name) or 'none'}"
-            audit.record(actor, before, f"Changed {name} {change}.")
-
-
-@transaction.atomic
-def place_datasets(actor: User, task: Task, datasets: Sequence[Dataset]) -> None:
-    """Saves whether each counts, and its groups."""
-    for dataset in sorted(datasets, key=lambda dataset: dataset.id):
-        task.datasets.filter(id=dataset.id).update(counts=dataset.counts, groups=dataset.groups)
-        counts, groups = "counts" if dataset.counts else "does not count", ", ".join(dataset.groups) or "none"
-        audit.record(actor, task, f"Set that {dataset.name} {counts} overall. Its groups: {groups}.")
 
 
 def add_dataset(
@@ -222,11 +182,3 @@ def delete_dataset(dataset: Dataset, actor: Viewer | None = None) -> None:
     if current := lock_dataset(dataset.id):
         audit.record(actor, dataset.task, f"Deleted the dataset {dataset.name} and its runs.")
         current.delete()
-
-
-@transaction.atomic
-def delete_task(task: Task) -> None:
-    lock_task(task.id)
-    for dataset in task.datasets.order_by("id"):
-        delete_dataset(dataset)
-    task.delete()
