@@ -50,11 +50,10 @@ class Standings:
     ) -> Table:
         """`baseline_url` and a run's number make the link that sets it as the baseline. No `metrics` means all."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
-        (system, _), run = system_columns(entries)
-        names = name_cells(entries)
-        names, warnings = (
-            (names, [MEANS_ONLY]) if scope.means_only else uncertainty.with_warnings(scope, entries, names)
-        )
+        (system, names), run = system_columns(entries)
+        warnings = [MEANS_ONLY]
+        if not scope.means_only:
+            names, warnings = uncertainty.with_warnings(scope, entries, names)
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
         filled: list[Filled] = [(rank, Cells(place for place, _ in self.ranked)), (system, names), run]
         notes: list[str] = []
@@ -113,6 +112,6 @@ def name_cells(entries: Sequence[Entry]) -> Cells:
     return Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
 
 
-def system_columns(entries: Sequence[Entry]) -> list[Filled]:
+def system_columns(entries: Sequence[Entry]) -> list[tuple[Column, Cells]]:
     run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
     return [(name_column("system", "System"), name_cells(entries)), (run, Cells(entry.run for entry in entries))]

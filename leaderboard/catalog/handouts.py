@@ -44,8 +44,8 @@ def handouts(viewer: Viewer, dataset: Dataset) -> list[Handout]:
     return found
 
 
-def is_plain(texts: Texts) -> bool:
-    names, has_others = text_columns(texts.source())
+def is_plain(texts: Texts, source: Source) -> bool:
+    names, has_others = text_columns(source)
     if texts.kind == Texts.Kind.QUERIES:
         return not has_others
     # Documents often come with fields such as a brand or a rating, and it takes a query to make one a label.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
         read, notes = replace(read, query_texts=None), notes + about_merge
     texts = {row.kind: row for row in job.dataset.texts.all()}
-    for row in () if job.dataset.shown_key_id else texts.values():
-        refuse_judgments(row.source(), judgments)
+    source_of = cache(Texts.source)  # From remote storage, each call is a download.
+    if not job.dataset.shown_key_id:
+        for row in texts.values():
+            refuse_judgments(source_of(row), judgments)
 
     def store(table: pl.DataFrame | None) -> str:
         return "" if table is None else attempt.files.save("texts", dump_table(table))
@@ -61,11 +64,11 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             return ""
 
     queries, documents = texts.get(Texts.Kind.QUERIES), texts.get(Texts.Kind.DOCUMENTS)
-    query_texts = keep_queries(queries.source()) if queries else from_archive(read.query_file, keep_queries)
-    excerpts = store_excerpts(documents.source(), attempt.files) if documents and not documents.excerpts else None
+    query_texts = keep_queries(source_of(queries)) if queries else from_archive(read.query_file, keep_queries)
+    excerpts = store_excerpts(source_of(documents), attempt.files) if documents and not documents.excerpts else None
     document_texts = "" if documents else from_archive(read.document_file, lambda s: store_excerpts(s, attempt.files))
-    plain = [row.id for row in texts.values() if row.is_plain or is_plain(row)]
-    query_file = queries.source() if queries else read.query_file if query_texts else None
+    plain = [row.id for row in texts.values() if row.is_plain or is_plain(row, source_of(row))]
+    query_file = source_of(queries) if queries else read.query_file if query_texts else None
     # Where the judgments are open, the archive that a corpus came in is on offer itself.
     corpus = read.document_file if document_texts and job.dataset.is_hidden else None
 

@@ -57,7 +57,7 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
     judgments = judgment_arrays(versions[-1])
     refuse_judgments(source, judgments)
-    texts.is_plain = is_plain(texts)
+    texts.is_plain = is_plain(texts, source)
     if job.kind == Texts.Kind.DOCUMENTS:
         texts.excerpts, changes = store_excerpts(source, files), {}
         require_judged_document(source.name, scan(texts.excerpts), judgments)

@@ -18,7 +18,7 @@ LISTED = 30
 
 
 def status(request: HttpRequest) -> HttpResponse:
-    access.require(request.user, access.is_admin(request.user), "Only admins can see the workers and the queue.")
+    access.require_admin(request.user, "see the workers and the queue")
     lanes = {
         "Reading judgments": Judgments.objects.all(),
         "Preparing boards": ScoreKey.objects.all(),
