@@ -8,7 +8,7 @@ import django_stubs_ext
 import environ
 from platformdirs import user_data_path
 
-from leaderboard import data_folder
+from leaderboard.common import data_folder
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -68,8 +68,8 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "leaderboard.middleware.upload_limit",
-    "leaderboard.middleware.api_errors_as_json",
+    "leaderboard.web.middleware.upload_limit",
+    "leaderboard.web.middleware.api_errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -83,7 +83,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "leaderboard.urls"
 WSGI_APPLICATION = "leaderboard.wsgi.application"
-FORM_RENDERER = "leaderboard.forms.Renderer"
+FORM_RENDERER = "leaderboard.web.forms.Renderer"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -99,7 +99,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "leaderboard.context.site",
+                "leaderboard.web.context.site",
             ]
         },
     }

@@ -2,8 +2,8 @@
 
 from metrics.evaluation import Evaluation, evaluate
 from metrics.fronts import calculate_ranking_metrics, compute_average_precision, compute_map
-from metrics.notes import InputError
-from metrics.ranking_dataset import RankingDataset
+from metrics.model.notes import InputError
+from metrics.model.ranking_dataset import RankingDataset
 
 __all__ = [
     "Evaluation",

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from metrics.arrays import Floats
-from metrics.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
-from metrics.judging import judge
-from metrics.judgments import Judgments
-from metrics.names import DEFAULT_METRICS, parse_metrics
+from metrics.engine.matching import match_run
+from metrics.engine.scoring import convention_notes, mean, score
+from metrics.measures.names import DEFAULT_METRICS, parse_metrics
+from metrics.model.arrays import Floats
+from metrics.model.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
+from metrics.model.judgments import Judgments
 from metrics.readers import ReadOptions, read_judgments, read_run
 from metrics.readers.options import parse_columns
-from metrics.scoring import convention_notes, mean, score
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def evaluate(
     )
     labels = read_judgments(judgments, options)
     ranking = read_run(run, labels.judgments, options)
-    judged = judge(labels.judgments, ranking.run, duplicates=duplicates)
+    judged = match_run(labels.judgments, ranking.run, duplicates=duplicates)
     values = score(labels.judgments, judged.ranks, wanted, thresholds, conventions)
     notes = [
         *labels.notes,

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metrics.conventions import ANY_GRADE, PRESETS, check_threshold
+from metrics.engine.matrix_matching import match_matrix
+from metrics.engine.scoring import mean, score
 from metrics.evaluation import evaluate
-from metrics.judging_matrix import judge_matrix
-from metrics.judgments import MatrixLayout
-from metrics.names import parse_metrics
-from metrics.notes import InputError
-from metrics.ranking_dataset import indexed_judgments
-from metrics.readers.matrix import as_matrix
-from metrics.scoring import mean, score
+from metrics.measures.names import parse_metrics
+from metrics.model.conventions import ANY_GRADE, PRESETS, check_threshold
+from metrics.model.judgments import MatrixLayout
+from metrics.model.notes import InputError
+from metrics.model.ranking_dataset import indexed_judgments
+from metrics.readers.formats.matrix import as_matrix
 
 Results = Sequence[tuple[Any, int, float]]
 
@@ -49,5 +49,5 @@ def calculate_ranking_metrics(
     height, width = run.scores.shape
     layout = MatrixLayout((height, width), np.arange(height), np.arange(width))
     judgments = indexed_judgments(pos_label_idxs, pos_label_relevance, layout)
-    values = score(judgments, judge_matrix(judgments, run).ranks, wanted, [threshold], PRESETS["workrb"])
+    values = score(judgments, match_matrix(judgments, run).ranks, wanted, [threshold], PRESETS["workrb"])
     return {metric.name: mean(rows[0]) for metric, rows in values.items()}

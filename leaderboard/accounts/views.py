@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from leaderboard.accounts.first_admin import is_setup_key
 from leaderboard.accounts.models import Token, User
 from leaderboard.accounts.services import issue_token
-from leaderboard.forms import posted
+from leaderboard.web.forms import posted
 
 
 class FirstAdminForm(UserCreationForm[User]):

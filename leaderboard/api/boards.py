@@ -23,7 +23,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_dataset, get_key
 from leaderboard.runs.selectors import get_run
-from metrics.statistics import known
+from metrics.analysis.statistics import known
 
 router = Router(tags=["boards"])
 

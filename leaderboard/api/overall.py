@@ -17,8 +17,8 @@ from leaderboard.boards.ranking import Ranking
 from leaderboard.boards.views.overall import UNSETTLED, task_thresholds_page
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_benchmark, get_task, visible_benchmarks
-from metrics.arrays import Floats
-from metrics.statistics import known
+from metrics.analysis.statistics import known
+from metrics.model.arrays import Floats
 
 router = Router(tags=["overall boards"])
 

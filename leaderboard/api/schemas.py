@@ -11,8 +11,8 @@ from leaderboard.api.common import FormError, Paged
 from leaderboard.catalog.fields import ColumnsField
 from leaderboard.catalog.selectors import Progress
 from leaderboard.jobs.messages import Worded
-from metrics.conventions import ANY_GRADE
-from metrics.names import DEFAULT_METRICS
+from metrics.measures.names import DEFAULT_METRICS
+from metrics.model.conventions import ANY_GRADE
 
 
 class TaskIn(Schema):

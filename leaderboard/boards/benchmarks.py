@@ -13,7 +13,7 @@ from leaderboard.boards.ranking import Ranking
 from leaderboard.boards.tables import Cell, Column, Filled, Table, score_cells, table_of
 from leaderboard.boards.verdicts import listing
 from leaderboard.catalog.models import Benchmark
-from metrics.arrays import Floats
+from metrics.model.arrays import Floats
 
 
 def _measure(task: Overall) -> str:

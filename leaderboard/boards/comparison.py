@@ -26,9 +26,9 @@ from leaderboard.boards.tables import (
     table_of,
 )
 from leaderboard.boards.uncertainty import SIGNIFICANT, too_few_queries
-from metrics.arrays import Floats
-from metrics.names import Metric
-from metrics.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
+from metrics.analysis.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from django.db.models import TextField
 from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.boards.scope import Means, Scope
+from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
-from leaderboard.params import Flat, flat_params
 from leaderboard.runs.models import Scoring
-from metrics.arrays import Floats
-from metrics.names import Metric
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
 
 _REMEMBERED_PARAMS = 4000  # Characters.
 

@@ -12,8 +12,8 @@ from django.utils.http import content_disposition_header
 
 from leaderboard.boards.presenting import column_groups
 from leaderboard.boards.tables import Cell, Column, Style, Table, Value, show
-from leaderboard.escaping import latex_text, markdown_text, spreadsheet_text
-from metrics.conventions import ANY_GRADE, check_choice, show_grade
+from leaderboard.common.escaping import latex_text, markdown_text, spreadsheet_text
+from metrics.model.conventions import ANY_GRADE, check_choice, show_grade
 
 LINES_ON_A_PAGE = 52
 

@@ -12,8 +12,8 @@ from django.http import QueryDict
 
 from leaderboard.boards.entries import Entry
 from leaderboard.boards.tables import Table
-from leaderboard.params import Flat
-from metrics.notes import refusal
+from leaderboard.common.params import Flat
+from metrics.model.notes import refusal
 
 _CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*)", re.DOTALL)
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {

@@ -16,9 +16,9 @@ from leaderboard.boards.thresholds import Movement
 from leaderboard.boards.verdicts import listing
 from leaderboard.catalog.models import Dataset, Task
 from metrics import InputError
-from metrics.arrays import Floats
-from metrics.conventions import check_choice, parse_threshold
-from metrics.names import Metric
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+from metrics.model.conventions import check_choice, parse_threshold
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,10 @@ from leaderboard.boards.tables import FOR_PROGRAMS, Cells, Column, Filled, Style
 from leaderboard.boards.threshold_tables import level_columns
 from leaderboard.boards.thresholds import Movement
 from leaderboard.boards.verdicts import listing
-from metrics.arrays import Floats, Mask
-from metrics.names import Metric
-from metrics.standing import settled
-from metrics.statistics import ALPHA, Paired, paired_t
+from metrics.analysis.ordering import settled
+from metrics.analysis.statistics import ALPHA, Paired, paired_t
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from django.http import Http404
 from leaderboard.boards.entries import Entry
 from leaderboard.boards.scope import Scope
 from leaderboard.runs.models import QueryScores
-from metrics.arrays import Floats
-from metrics.names import Metric
-from metrics.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
-from metrics.stored import load_scores
+from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+from metrics.model.stored import load_scores
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import distinct_names, metric_column
 from leaderboard.boards.tables import NOT_IN_PRINT, Cell, Cells, Column, Filled, Style, Table, name_column, table_of
 from leaderboard.catalog.stored import judgment_arrays, query_texts
-from metrics.names import Metric
-from metrics.statistics import known
+from metrics.analysis.statistics import known
+from metrics.measures.names import Metric
 
 EXPORTED_AT_ONCE = 20
 

@@ -20,8 +20,8 @@ from leaderboard.boards.tables import (
     table_of,
 )
 from leaderboard.boards.verdicts import listing
-from metrics.arrays import Floats, Mask
-from metrics.standing import borda_points, places, settled
+from metrics.analysis.ordering import borda_points, places, settled
+from metrics.model.arrays import Floats, Mask
 
 
 @dataclass(frozen=True)

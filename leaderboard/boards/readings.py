@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from leaderboard.column_choice import ColumnsForm
-from metrics.readers.cells import ROLE_NAMES
+from leaderboard.web.column_choice import ColumnsForm
+from metrics.readers.columns.cells import ROLE_NAMES
 
 
 def describe_reading(reading: Mapping[str, Any]) -> dict[str, Any]:

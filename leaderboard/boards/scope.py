@@ -17,11 +17,11 @@ from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.rules import Rules
 from leaderboard.runs.access import sealed_runs
 from leaderboard.runs.models import Run
-from metrics.conventions import ANY_GRADE, parse_threshold, show_grade
-from metrics.levels import Levels
 from metrics.measures import Kind
-from metrics.names import Metric, parse_metric
-from metrics.notes import refusal
+from metrics.measures.names import Metric, parse_metric
+from metrics.model.conventions import ANY_GRADE, parse_threshold, show_grade
+from metrics.model.levels import Levels
+from metrics.model.notes import refusal
 
 Means = Mapping[str, Sequence[float]]
 

@@ -22,8 +22,8 @@ from leaderboard.boards.tables import (
     score_cells,
     table_of,
 )
-from metrics.names import Metric
-from metrics.standing import places
+from metrics.analysis.ordering import places
+from metrics.measures.names import Metric
 
 MEANS_ONLY = "The judgments are hidden, so there are means alone, with no intervals or tests."
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from metrics.arrays import Floats
-from metrics.standing import settled
+from metrics.analysis.ordering import settled
+from metrics.model.arrays import Floats
 
 T = TypeVar("T")
 Value = float | int | str | datetime | tuple[float, float] | None

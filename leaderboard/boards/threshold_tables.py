@@ -21,9 +21,9 @@ from leaderboard.boards.tables import (
     table_of,
 )
 from leaderboard.boards.thresholds import Movement
-from metrics.conventions import NO_POSITIVE_RULES
-from metrics.standing import places
-from metrics.statistics import kendall_tau
+from metrics.analysis.ordering import places
+from metrics.analysis.statistics import kendall_tau
+from metrics.model.conventions import NO_POSITIVE_RULES
 
 
 def level_columns(scope: Scope) -> list[Filled]:

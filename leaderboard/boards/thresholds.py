@@ -11,10 +11,10 @@ from leaderboard.boards.scope import Level, Scope
 from leaderboard.boards.standings import distinct_names
 from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
-from metrics.arrays import Floats, Ints
-from metrics.names import Metric
-from metrics.standing import places
-from metrics.statistics import kendall_tau
+from metrics.analysis.ordering import places
+from metrics.analysis.statistics import kendall_tau
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

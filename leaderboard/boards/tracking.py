@@ -23,9 +23,9 @@ from leaderboard.boards.tables import (
     score_cells,
     table_of,
 )
-from leaderboard.params import Flat
-from metrics.names import Metric
-from metrics.standing import pareto_front
+from leaderboard.common.params import Flat
+from metrics.analysis.ordering import pareto_front
+from metrics.measures.names import Metric
 
 BY_SYSTEM = "(system)"
 

@@ -9,8 +9,8 @@ from leaderboard.boards.per_query import Selection, against_first
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import FOR_PROGRAMS, Cell, Cells, Column, Filled, Style, interval_columns, show
 from leaderboard.catalog.rules import COVERAGE
-from metrics.names import Metric
-from metrics.statistics import ALPHA, holm, pair_count, separable
+from metrics.analysis.statistics import ALPHA, holm, pair_count, separable
+from metrics.measures.names import Metric
 
 LIKE_THE_BEST = "†"
 SIGNIFICANT = "*"

@@ -10,7 +10,7 @@ from leaderboard.boards.per_query import query_scores
 from leaderboard.boards.scope import Level
 from leaderboard.boards.tables import Style, show
 from leaderboard.boards.thresholds import Movement
-from metrics.statistics import ALPHA, pair_count, paired_t, separable
+from metrics.analysis.statistics import ALPHA, pair_count, paired_t, separable
 
 
 def listing(items: Iterable[object], most: int = 12) -> str:

@@ -12,10 +12,10 @@ from leaderboard.boards.standings import system_columns
 from leaderboard.boards.tables import Cells, Column, Filled, Style, Table, name_column, score_cells, table_of
 from leaderboard.catalog.stored import document_texts, judgment_arrays, query_texts, scan
 from leaderboard.runs.models import StoredRanks
-from metrics.names import Metric
-from metrics.revisions import changes
-from metrics.standing import places
-from metrics.statistics import kendall_tau, known
+from metrics.analysis.ordering import places
+from metrics.analysis.statistics import kendall_tau, known
+from metrics.measures.names import Metric
+from metrics.model.merging import changes
 
 LISTED_CHANGES = 20_000
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from leaderboard.accounts.services import find_user
 from leaderboard.catalog.models import Dataset, Phase, Task
-from leaderboard.forms import validate_year
 from leaderboard.runs.entrants import Entrant
+from leaderboard.web.forms import validate_year
 
 _AREAS = ("Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
 MOST = 1_000_000

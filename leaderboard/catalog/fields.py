@@ -11,8 +11,8 @@ from django import forms
 from leaderboard.accounts.models import User
 from leaderboard.accounts.services import find_user
 from metrics import InputError
-from metrics.conventions import ANY_GRADE, parse_threshold, show_grade
-from metrics.names import parse_metrics
+from metrics.measures.names import parse_metrics
+from metrics.model.conventions import ANY_GRADE, parse_threshold, show_grade
 from metrics.readers.options import parse_columns
 
 MAX_METRICS = 30

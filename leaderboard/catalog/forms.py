@@ -8,10 +8,10 @@ from django.utils.text import slugify
 from leaderboard.accounts.models import User
 from leaderboard.catalog import fields
 from leaderboard.catalog.models import SLUG_LENGTH, Judgments, Role, Task, default_metrics, validate_slug
-from leaderboard.files import upload_name
-from metrics.conventions import GAINS, NO_POSITIVE_RULES, PRESETS, show_grade
-from metrics.readers.containers import run_name
-from metrics.readers.grades import fold
+from leaderboard.common.files import upload_name
+from metrics.model.conventions import GAINS, NO_POSITIVE_RULES, PRESETS, show_grade
+from metrics.readers.columns.grades import fold
+from metrics.readers.io.containers import run_name
 
 _SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
 _ROLE_FIELDS = {"viewers": Role.VIEWER, "participants": Role.PARTICIPANT, "organisers": Role.ORGANISER}

@@ -15,10 +15,11 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset, Judgments, Texts
 from leaderboard.catalog.stored import texts_file
-from leaderboard.files import read_file
+from leaderboard.common.files import read_file
 from leaderboard.jobs.new_files import NewFiles
-from metrics import limits
-from metrics.readers import Source, aliases
+from metrics.model import limits
+from metrics.readers import Source
+from metrics.readers.columns import aliases
 from metrics.readers.texts import TEXT_SCHEMA, read_texts, text_columns
 
 

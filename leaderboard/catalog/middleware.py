@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from leaderboard.accounts.allowance import TooManyUploadsError
 from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.middleware import plain_refusal
+from leaderboard.web.middleware import plain_refusal
 from metrics import InputError
 
 

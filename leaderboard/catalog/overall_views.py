@@ -8,7 +8,7 @@ from leaderboard.catalog import access, services
 from leaderboard.catalog.models import Benchmark
 from leaderboard.catalog.overall_forms import BenchmarkForm, DatasetPlaceForm
 from leaderboard.catalog.selectors import get_benchmark, get_task
-from leaderboard.forms import confirm_deletion, posted
+from leaderboard.web.forms import confirm_deletion, posted
 
 
 def choose_datasets(request: HttpRequest, task: str) -> HttpResponse:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-import metrics.judgments
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset, retarget
 from leaderboard.catalog.models import Judgments, Texts
@@ -17,11 +16,12 @@ from leaderboard.catalog.text_checks import refuse_judgments
 from leaderboard.catalog.texts import store_excerpts, store_queries
 from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import Status
-from metrics.levels import MAX_EXACT_LEVELS
-from metrics.notes import InputError, note, refusal
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.levels import MAX_EXACT_LEVELS
+from metrics.model.merging import merged
+from metrics.model.notes import InputError, note, refusal
+from metrics.model.stored import dump_judgments, dump_table
 from metrics.readers import ReadOptions, Source, read_judgments
-from metrics.revisions import merged
-from metrics.stored import dump_judgments, dump_table
 
 HISTOGRAM_BINS = 10
 
@@ -89,7 +89,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         retarget(job.dataset_id)
 
 
-def _why_foreign(job: Judgments, judgments: metrics.judgments.Judgments) -> str:
+def _why_foreign(job: Judgments, judgments: JudgmentArrays) -> str:
     """Once on the board, the wrong file would unrank every run, and be shown when this dataset's judgments are."""
     same_file = Judgments.objects.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE)
     first_use = same_file.filter(dataset__task=job.dataset.task_id).order_by("id").first()
@@ -103,7 +103,7 @@ def _why_foreign(job: Judgments, judgments: metrics.judgments.Judgments) -> str:
     return ""
 
 
-def _summary(judgments: metrics.judgments.Judgments) -> dict[str, Any]:
+def _summary(judgments: JudgmentArrays) -> dict[str, Any]:
     """The histogram's entries are [lowest grade, highest grade, count]."""
     grades, counts = np.unique(judgments.grade, return_counts=True)
     bins = [(grades[at : at + 1], counts[at : at + 1]) for at in range(min(len(grades), MAX_EXACT_LEVELS + 4))]

@@ -12,7 +12,7 @@ from leaderboard.catalog.access import require_judgments_uploader, signed_in, vi
 from leaderboard.catalog.models import Benchmark, Dataset, Judgments, ScoreKey, Task
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.queue import live_workers, place_in_queue
-from metrics.readers.columns import QUESTIONS
+from metrics.readers.columns.roles import QUESTIONS
 
 Row = TypeVar("Row")
 

@@ -6,18 +6,18 @@ from functools import lru_cache
 import polars as pl
 from django.db.models.fields.files import FieldFile
 
-import metrics.judgments
 from leaderboard.catalog.models import Judgments, Texts
-from leaderboard.files import local_path, read_file
-from metrics.stored import load_judgments, scan_table
+from leaderboard.common.files import local_path, read_file
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.stored import load_judgments, scan_table
 
 
 @lru_cache(maxsize=4)
-def _arrays(name: str) -> metrics.judgments.Judgments:
+def _arrays(name: str) -> JudgmentArrays:
     return load_judgments(read_file(name))  # A stored file never changes, and its name is never used again.
 
 
-def judgment_arrays(judgments: Judgments) -> metrics.judgments.Judgments:
+def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
     return _arrays(str(judgments.arrays))
 
 

@@ -4,18 +4,19 @@ import re
 
 import polars as pl
 
-import metrics.judgments
-from metrics.notes import SAMPLE_SIZE, refusal
-from metrics.readers import Source, aliases
-from metrics.readers.cells import clean_ids
-from metrics.readers.headers import names_only_columns
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.merging import by_id
+from metrics.model.notes import SAMPLE_SIZE, refusal
+from metrics.readers import Source
+from metrics.readers.columns import aliases
+from metrics.readers.columns.cells import clean_ids
+from metrics.readers.columns.headers import names_only_columns
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
-from metrics.revisions import by_id
 
 _SAMPLE_ROWS, _LENGTH = 2000, 10_000
 
 
-def refuse_judgments(texts: Source, judgments: metrics.judgments.Judgments) -> None:
+def refuse_judgments(texts: Source, judgments: JudgmentArrays) -> None:
     """Where no column is named for texts, a line of judgments reads as an id and a text."""
     sample = next(read_texts(texts, _LENGTH), TEXT_SCHEMA.to_frame()).head(_SAMPLE_ROWS)
     sample = sample.filter(~pl.col("id").str.starts_with("#"))
@@ -43,7 +44,7 @@ def _hold_grades(rows: list[list[str]]) -> bool:
     return len(grades) < len(docs)  # Not so for "query 1", "query 2".
 
 
-def require_judged_query(queries: Source, judgments: metrics.judgments.Judgments) -> None:
+def require_judged_query(queries: Source, judgments: JudgmentArrays) -> None:
     """Judgments may name a query by its text."""
     ids = judgments.query_ids
     for batch in read_texts(queries, _LENGTH):
@@ -52,6 +53,6 @@ def require_judged_query(queries: Source, judgments: metrics.judgments.Judgments
     raise refusal("texts_of_others", file=queries.name, what="queries", judged_ids=ids[:SAMPLE_SIZE].to_list())
 
 
-def require_judged_document(name: str, excerpts: pl.LazyFrame, judgments: metrics.judgments.Judgments) -> None:
+def require_judged_document(name: str, excerpts: pl.LazyFrame, judgments: JudgmentArrays) -> None:
     if excerpts.filter(pl.col("id").is_in(judgments.doc.implode())).head(1).collect().is_empty():
         raise refusal("texts_of_others", file=name, what="documents", judged_ids=judgments.doc[:SAMPLE_SIZE].to_list())

@@ -9,7 +9,6 @@ from django.conf import settings
 from django.core.files import File
 from django.db.models import QuerySet
 
-import metrics.judgments
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
@@ -19,16 +18,17 @@ from leaderboard.jobs.attempts import Attempt, afresh
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
-from metrics.notes import Note, note
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.notes import Note, note
+from metrics.model.stored import dump_table, table_metadata
 from metrics.readers import Source
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
-from metrics.stored import dump_table, table_metadata
 
 QUERY_LENGTH = 1000
 DOCUMENT_LENGTH = 500
 
 
-def store_queries(queries: Source, judgments: metrics.judgments.Judgments, files: NewFiles) -> tuple[str, list[Note]]:
+def store_queries(queries: Source, judgments: JudgmentArrays, files: NewFiles) -> tuple[str, list[Note]]:
     """The texts of the judged ones."""
     judged, total = judgments.query_ids.to_frame(), judgments.query_count
     batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]

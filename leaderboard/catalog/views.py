@@ -15,11 +15,11 @@ from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import current_judgments, dataset_to_change, get_dataset, get_key, get_task
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.column_choice import ColumnsForm
-from leaderboard.files import download
-from leaderboard.forms import confirm_deletion, posted, sent, upload_page, uploaded
+from leaderboard.common.files import download
+from leaderboard.web.column_choice import ColumnsForm
+from leaderboard.web.forms import confirm_deletion, posted, sent, upload_page, uploaded
 from metrics.measures import MEASURES
-from metrics.revisions import by_id
+from metrics.model.merging import by_id
 
 
 def new_task(request: HttpRequest) -> HttpResponse:

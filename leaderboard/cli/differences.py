@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metrics.arrays import Floats
-from metrics.scoring import mean
-from metrics.statistics import holm, known, paired_t
+from metrics.analysis.statistics import holm, known, paired_t
+from metrics.engine.scoring import mean
+from metrics.model.arrays import Floats
 
 
 class Difference(NamedTuple):

@@ -9,15 +9,15 @@ from urllib.parse import quote
 import click
 
 from leaderboard.client import Client, RankboardError
-from leaderboard.escaping import terminal_text
-from leaderboard.payloads import git_state, to_json
+from leaderboard.client.payloads import git_state, to_json
+from leaderboard.common.escaping import terminal_text
 from metrics.readers import Source
-from metrics.readers.cells import checked_batches
-from metrics.readers.columns import run_columns
-from metrics.readers.containers import RunFile, archived_runs, files_in, run_name
+from metrics.readers.columns.cells import checked_batches
+from metrics.readers.columns.roles import run_columns
 from metrics.readers.detect import detect, opened
+from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_name
 from metrics.readers.options import PART, ReadOptions
-from metrics.readers.table import Table
+from metrics.readers.raw_table import RawTable
 
 
 def would_submit(
@@ -38,7 +38,7 @@ def would_submit(
         whole = opened(file)
         for system, part in archived_runs(whole) or [RunFile(details["system"] or run_name(file.name), whole)]:
             content, about = detect(opened(part), "run", chosen.get(PART)), {"format": "matrix", "rows": None}
-            if isinstance(content, Table):
+            if isinstance(content, RawTable):
                 batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
                 about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})

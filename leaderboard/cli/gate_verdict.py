@@ -6,8 +6,8 @@ import numpy as np
 
 from leaderboard.cli.differences import Difference
 from leaderboard.cli.gate_inputs import Pair
-from leaderboard.escaping import markdown_text
-from metrics.statistics import holm
+from leaderboard.common.escaping import markdown_text
+from metrics.analysis.statistics import holm
 
 LISTED_QUERIES = 5
 

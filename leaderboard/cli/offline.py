@@ -10,19 +10,19 @@ from typing import Any
 
 import click
 
-from leaderboard.escaping import terminal_text
+from leaderboard.common.escaping import terminal_text
 from metrics import InputError
-from metrics.arrays import Floats
-from metrics.conventions import ANY_GRADE, choose_conventions, parse_threshold
+from metrics.engine.matching import match_run
+from metrics.engine.scoring import convention_notes, mean, score
 from metrics.evaluation import by_query
-from metrics.judging import judge
-from metrics.judgments import Judgments
-from metrics.names import DEFAULT_METRICS, Metric, parse_metrics
+from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
+from metrics.model.arrays import Floats
+from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_threshold
+from metrics.model.judgments import Judgments
 from metrics.readers import ReadOptions, read_judgments, read_run
-from metrics.readers.containers import archived_runs, run_name
 from metrics.readers.detect import opened
+from metrics.readers.io.containers import archived_runs, run_name
 from metrics.readers.options import PART, parse_columns
-from metrics.scoring import convention_notes, mean, score
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def score_files(
         if scored.runs:
             gc.enable()  # It may be off for a quick start, but each run leaves cycles, some with a temporary file.
         read = read_run(content, labels.judgments, options)
-        judged = judge(labels.judgments, read.run, duplicates=duplicates)
+        judged = match_run(labels.judgments, read.run, duplicates=duplicates)
         notes += [_explanation(name, read.reading | {"rows": judged.rows})] if explain else []
         about_run = [note.about(name) for note in (*read.notes, *judged.notes)]
         notes += [note.render() for note in about_run]

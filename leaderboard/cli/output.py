@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from leaderboard.escaping import spreadsheet_text, terminal_text
+from leaderboard.common.escaping import spreadsheet_text, terminal_text
 
 Record = Mapping[str, Any]
 
@@ -56,7 +56,7 @@ def print_scores(scores: Sequence[Record], output_format: str) -> None:
 
 
 def _threshold(score: Record) -> str:
-    from metrics.conventions import ANY_GRADE, show_grade
+    from metrics.model.conventions import ANY_GRADE, show_grade
 
     return "above 0" if score["threshold"] == ANY_GRADE else show_grade(score["threshold"])
 
@@ -65,8 +65,8 @@ def _print_threshold_tables(scores: Sequence[Record]) -> None:
     """For each metric, every run's score and (rank) at every threshold."""
     import numpy as np
 
-    from metrics.names import parse_metric
-    from metrics.standing import places
+    from metrics.analysis.ordering import places
+    from metrics.measures.names import parse_metric
 
     for number, metric in enumerate(dict.fromkeys(score["metric"] for score in scores)):
         columns: dict[str, dict[str, float]] = {}

@@ -10,7 +10,7 @@ import click
 
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records
-from leaderboard.escaping import terminal_text
+from leaderboard.common.escaping import terminal_text
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, Run
@@ -131,7 +131,7 @@ def submit(
 
 def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -> "list[Run]":
     if "/" not in dataset.strip("/"):
-        from leaderboard.payloads import git_state, to_json
+        from leaderboard.client.payloads import git_state, to_json
 
         if details["columns"]:
             raise click.UsageError("--columns is for a run on one dataset.")

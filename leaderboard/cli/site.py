@@ -15,7 +15,7 @@ def _open_site() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.db import OperationalError
 
-    from leaderboard.startup import prepare_site
+    from leaderboard.ops.startup import prepare_site
 
     try:
         prepare_site()

@@ -15,11 +15,11 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from leaderboard.faults import is_disk_full
+from leaderboard.common.faults import is_disk_full
 from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.registry import KINDS, JobKind
-from metrics.notes import InputError, Note, note
+from metrics.model.notes import InputError, Note, note
 
 MAX_ATTEMPTS = 3
 _SHARES = 4  # One attempt takes no more than this part of what is queued, so that other workers have some too.

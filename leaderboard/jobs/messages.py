@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from metrics.notes import Note
+from metrics.model.notes import Note
 
 
 class Worded(NamedTuple):

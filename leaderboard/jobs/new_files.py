@@ -21,7 +21,7 @@ from django.db import Error, models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from leaderboard.files import upload_name
+from leaderboard.common.files import upload_name
 from leaderboard.jobs.models import LooseFile, Status
 from leaderboard.jobs.registry import KINDS
 

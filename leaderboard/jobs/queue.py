@@ -10,7 +10,7 @@ from django.utils import timezone
 from leaderboard.jobs.attempts import failure
 from leaderboard.jobs.models import PENDING, Job, Status, Worker
 from leaderboard.jobs.registry import KINDS
-from metrics.notes import note
+from metrics.model.notes import note
 
 
 def place_in_queue(job: Job) -> int | None:

@@ -4,8 +4,8 @@ import sys
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 
-from leaderboard.faults import is_disk_full
-from leaderboard.middleware import plain_refusal
+from leaderboard.common.faults import is_disk_full
+from leaderboard.web.middleware import plain_refusal
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

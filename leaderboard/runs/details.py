@@ -7,9 +7,9 @@ from typing import Any
 from django import forms
 from django.core.validators import URLValidator
 
-from leaderboard.escaping import terminal_text
-from leaderboard.forms import validate_year
+from leaderboard.common.escaping import terminal_text
 from leaderboard.runs.models import NAME_LENGTH
+from leaderboard.web.forms import validate_year
 
 MAX_PARAMS_LENGTH = 100_000
 MAX_PARAMS_DEPTH = 20

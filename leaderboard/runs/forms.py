@@ -6,11 +6,11 @@ from django.core.files import File
 
 from leaderboard.catalog.fields import ColumnsField
 from leaderboard.catalog.models import Phase
-from leaderboard.files import upload_name
+from leaderboard.common.files import upload_name
 from leaderboard.runs.details import DETAILS, DetailsForm, SystemNameField
 from leaderboard.runs.models import NAME_LENGTH
 from leaderboard.runs.services import RunUpload
-from metrics.readers.containers import FILE_ENDINGS, run_name
+from metrics.readers.io.containers import FILE_ENDINGS, run_name
 
 
 def _name_from(file: "File[Any]") -> str:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.runs.models import QueryScores
-from metrics.judgments import Judgments
-from metrics.ranks import JudgedRanks
-from metrics.scoring import mean, score
-from metrics.stored import dump_scores, load_scores
+from metrics.engine.scoring import mean, score
+from metrics.model.judgments import Judgments
+from metrics.model.ranks import JudgedRanks
+from metrics.model.stored import dump_scores, load_scores
 
 # Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
 CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)

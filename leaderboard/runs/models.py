@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models import Dataset, Judgments, Phase, ScoreKey, Task
-from leaderboard.files import Upload
+from leaderboard.common.files import Upload
 from leaderboard.jobs.models import Job
 
 NAME_LENGTH = 200

@@ -14,12 +14,12 @@ from leaderboard.catalog import models
 from leaderboard.catalog.handouts import listed_queries
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.runs.access import PUBLIC
-from metrics.judging import judge
-from metrics.judgments import Judgments
-from metrics.notes import InputError, Note, note
-from metrics.ranks import JudgedRanks, JudgedRun
-from metrics.readers.cells import clean_ids
-from metrics.runs import Run, RunRows
+from metrics.engine.matching import match_run
+from metrics.model.judgments import Judgments
+from metrics.model.notes import InputError, Note, note
+from metrics.model.ranks import JudgedRanks, JudgedRun
+from metrics.model.runs import Run, RunRows
+from metrics.readers.columns.cells import clean_ids
 
 _PUBLIC_CODES = {
     "missing_queries": "missing_listed_queries",
@@ -30,21 +30,21 @@ _PUBLIC_CODES = {
 }
 
 
-def judge_unseen(
+def match_hidden(
     version: models.Judgments, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int
 ) -> JudgedRun:
     if not isinstance(run, RunRows):
-        return judge(judgments, run, keep_top=keep_top)
+        return match_run(judgments, run, keep_top=keep_top)
     listed = public_query_ids(version)
     try:
-        checked = judge(_without_grades(listed, judgments, run), run, duplicates=duplicates)
+        checked = match_run(_without_grades(listed, judgments, run), run, duplicates=duplicates)
     except InputError as error:
         if error.faults[0].code != "no_shared_query":
             raise
         raise InputError([Note("no_listed_query", error.faults[0].data)]) from None
     public = [Note(_PUBLIC_CODES[n.code], {**n.data, PUBLIC: True}) for n in checked.notes if n.code in _PUBLIC_CODES]
     try:
-        judged = judge(judgments, run, duplicates=duplicates, keep_top=keep_top)
+        judged = match_run(judgments, run, duplicates=duplicates, keep_top=keep_top)
     except InputError as error:
         if listed is None or error.faults[0].code != "no_shared_query":
             raise

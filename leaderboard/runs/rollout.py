@@ -13,8 +13,8 @@ from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Scoring
-from metrics.levels import Levels
-from metrics.scoring import convention_notes
+from metrics.engine.scoring import convention_notes
+from metrics.model.levels import Levels
 
 
 def roll_out(key: ScoreKey, attempt: Attempt) -> None:

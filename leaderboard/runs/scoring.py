@@ -2,25 +2,25 @@
 
 from functools import partial
 
-import metrics.judgments
 from leaderboard.catalog.keys import lock_dataset
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.files import read_file
+from leaderboard.common.files import read_file
 from leaderboard.jobs.attempts import Attempt, done
 from leaderboard.jobs.models import Priority
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.measuring import Measured, measure, measured_before
 from leaderboard.runs.models import Charge, QueryScores, Scoring, StoredRanks
-from leaderboard.runs.public_check import judge_unseen
+from leaderboard.runs.public_check import match_hidden
 from leaderboard.runs.unpacking import unpack
-from metrics.judging import judge
-from metrics.notes import Note
-from metrics.ranks import JudgedRanks
+from metrics.engine.matching import match_run
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.notes import Note
+from metrics.model.ranks import JudgedRanks
+from metrics.model.stored import dump_ranks, dump_table, load_ranks
 from metrics.readers import ReadOptions, read_run
-from metrics.readers.containers import archived_runs
 from metrics.readers.detect import opened
-from metrics.stored import dump_ranks, dump_table, load_ranks
+from metrics.readers.io.containers import archived_runs
 
 TOP_RESULTS = 100
 MOST_AT_ONCE, QUERIES_AT_ONCE = 40, 30_000  # So that an upload never waits long behind a re-scoring.
@@ -73,11 +73,11 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
 
 
 def _reduce(
-    job: Scoring, content: object, key: ScoreKey, judgments: metrics.judgments.Judgments, files: NewFiles
+    job: Scoring, content: object, key: ScoreKey, judgments: JudgmentArrays, files: NewFiles
 ) -> tuple[StoredRanks, JudgedRanks]:
     read = read_run(content, judgments, ReadOptions(key.rules.duplicates, columns=job.run.columns))
-    judging = partial(judge_unseen, key.judgments) if job.run.dataset.is_hidden else judge
-    judged = judging(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
+    matching = partial(match_hidden, key.judgments) if job.run.dataset.is_hidden else match_run
+    judged = matching(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
     stored = StoredRanks(
         run_id=job.run_id,
         judgments_id=key.judgments_id,

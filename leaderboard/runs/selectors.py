@@ -20,7 +20,7 @@ from leaderboard.runs.access import (
 )
 from leaderboard.runs.details import DETAILS
 from leaderboard.runs.models import Run, Scoring, Submission
-from metrics.notes import note
+from metrics.model.notes import note
 
 
 def get_run(viewer: Viewer, run_id: int) -> Run:

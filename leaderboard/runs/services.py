@@ -24,7 +24,7 @@ from leaderboard.runs.admission import AWAITS_FIRST_SCORES, admit, readmit
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.models import Charge, Run, Scoring, System
 from leaderboard.runs.rollout import switch_if_ready
-from metrics.conventions import check_choice
+from metrics.model.conventions import check_choice
 
 
 @dataclass(frozen=True)

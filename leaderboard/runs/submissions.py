@@ -20,8 +20,8 @@ from leaderboard.runs.matching import assign
 from leaderboard.runs.models import Run, Submission
 from leaderboard.runs.services import create_runs
 from leaderboard.runs.unpacking import store_member
-from metrics.notes import note, refusal
-from metrics.readers.containers import files_in
+from metrics.model.notes import note, refusal
+from metrics.readers.io.containers import files_in
 
 
 def submit(

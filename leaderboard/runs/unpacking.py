@@ -9,7 +9,7 @@ from django.core.files import File
 from leaderboard.catalog.keys import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.receipts import ConflictError
-from leaderboard.escaping import terminal_text
+from leaderboard.common.escaping import terminal_text
 from leaderboard.jobs.attempts import Attempt, afresh
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.runs.admission import Standing
@@ -17,8 +17,8 @@ from leaderboard.runs.details import DETAILS
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.models import NAME_LENGTH, Run
 from leaderboard.runs.services import create_runs, systems_named
-from metrics.notes import note, refusal
-from metrics.readers.containers import RunFile
+from metrics.model.notes import note, refusal
+from metrics.readers.io.containers import RunFile
 
 LISTED_RUNS = 100
 

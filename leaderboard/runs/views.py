@@ -14,8 +14,6 @@ from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import get_dataset, get_task, job_progress
-from leaderboard.column_choice import ColumnsForm
-from leaderboard.forms import confirm_deletion, posted, row_ids, sent, upload_page, uploaded
 from leaderboard.jobs.messages import worded
 from leaderboard.runs import services, submissions
 from leaderboard.runs.access import is_sealed, may_read_file, require_holder, require_unfixed
@@ -34,6 +32,8 @@ from leaderboard.runs.selectors import (
     same_files,
     shown_scoring,
 )
+from leaderboard.web.column_choice import ColumnsForm
+from leaderboard.web.forms import confirm_deletion, posted, row_ids, sent, upload_page, uploaded
 
 
 def _phase_context(user: User, task: Task, dataset: Dataset | None = None) -> dict[str, Any]:

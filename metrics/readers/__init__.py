@@ -3,9 +3,9 @@
 source -> containers -> detect -> table -> columns -> cells -> judgments or run
 """
 
+from metrics.readers.io.source import Source
 from metrics.readers.judgments import JudgmentsRead, read_judgments
 from metrics.readers.options import ReadOptions
 from metrics.readers.runs import RunRead, read_run
-from metrics.readers.source import Source
 
 __all__ = ["JudgmentsRead", "ReadOptions", "RunRead", "Source", "read_judgments", "read_run"]

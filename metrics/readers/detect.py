@@ -8,23 +8,23 @@ from typing import Any
 
 import polars as pl
 
-from metrics.notes import refusal
-from metrics.readers.aliases import is_header
-from metrics.readers.archives import Archive
-from metrics.readers.containers import is_workbook, unwrap
-from metrics.readers.documents import Content, interpret, table_of_records
-from metrics.readers.frames import frame_table, from_pandas, is_pandas_frame
-from metrics.readers.json_lines import is_json_lines, json_records
-from metrics.readers.json_text import load_json
-from metrics.readers.layout import text_table
-from metrics.readers.list_cells import with_lists
-from metrics.readers.matrix import NPY_MAGIC, as_matrix, read_npy
-from metrics.readers.nested_scores import nested_scores
+from metrics.model.notes import refusal
+from metrics.readers.columns.aliases import is_header
+from metrics.readers.formats.frames import frame_table, from_pandas, is_pandas_frame
+from metrics.readers.formats.json_documents import Content, interpret, table_of_records
+from metrics.readers.formats.json_lines import is_json_lines, json_records
+from metrics.readers.formats.layout import text_table
+from metrics.readers.formats.list_cells import with_lists
+from metrics.readers.formats.matrix import NPY_MAGIC, as_matrix, read_npy
+from metrics.readers.formats.nested_scores import nested_scores
+from metrics.readers.formats.parquet import is_parquet, parquet_table
+from metrics.readers.formats.xlsx import sheet_as_text
+from metrics.readers.io.archives import Archive
+from metrics.readers.io.containers import is_workbook, unwrap
+from metrics.readers.io.decoding import head_text
+from metrics.readers.io.json_text import load_json
+from metrics.readers.io.source import Source
 from metrics.readers.options import choose_part
-from metrics.readers.parquet import is_parquet, parquet_table
-from metrics.readers.source import Source
-from metrics.readers.text import head_text
-from metrics.readers.xlsx import sheet_as_text
 
 # An id in a TREC file may start with a bracket too, so what follows the bracket counts.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")

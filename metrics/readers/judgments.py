@@ -6,22 +6,22 @@ from typing import Any
 
 import polars as pl
 
-from metrics.blocks import collect
-from metrics.judgments import Judgments
-from metrics.notes import InputError, Note, note, refusal
-from metrics.ranking_dataset import RankingDataset, dataset_judgments
-from metrics.readers.archives import Archive
-from metrics.readers.cells import checked_batches, clean_ids, read_grades
-from metrics.readers.columns import judgment_columns, showing_table
-from metrics.readers.containers import dataset_files, is_workbook
+from metrics.engine.blocks import collect
+from metrics.model.judgments import Judgments
+from metrics.model.notes import InputError, Note, note, refusal
+from metrics.model.ranking_dataset import RankingDataset, dataset_judgments
+from metrics.model.repeats import drop_repeats
+from metrics.readers.columns.cells import checked_batches, clean_ids, read_grades
+from metrics.readers.columns.positions import looks_like_texts
+from metrics.readers.columns.roles import judgment_columns, showing_table
 from metrics.readers.detect import detect, opened
-from metrics.readers.documents import Content, DatasetFields
-from metrics.readers.fields import as_text
+from metrics.readers.formats.fields import as_text
+from metrics.readers.formats.json_documents import Content, DatasetFields
+from metrics.readers.io.archives import Archive
+from metrics.readers.io.containers import dataset_files, is_workbook
+from metrics.readers.io.source import Source
 from metrics.readers.options import PART, ReadOptions
-from metrics.readers.positions import looks_like_texts
-from metrics.readers.source import Source
-from metrics.readers.table import Table
-from metrics.repeats import drop_repeats
+from metrics.readers.raw_table import RawTable
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
 
 
 def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
-    if isinstance(content, Table):
+    if isinstance(content, RawTable):
         with showing_table(content):
             return _from_table(content, options)
     if isinstance(content, DatasetFields):
@@ -87,7 +87,7 @@ def _from_dataset(dataset: RankingDataset) -> JudgmentsRead:
     )
 
 
-def _from_table(table: Table, options: ReadOptions) -> JudgmentsRead:
+def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns = judgment_columns(table, options.chosen("judgments"))

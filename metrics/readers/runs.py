@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metrics.judgments import Judgments
-from metrics.notes import Note, note, refusal
-from metrics.readers.cells import checked_batches
-from metrics.readers.columns import run_columns, showing_table
+from metrics.model.judgments import Judgments
+from metrics.model.notes import Note, note, refusal
+from metrics.model.runs import Run, RunRows
+from metrics.readers.columns.cells import checked_batches
+from metrics.readers.columns.positions import looks_like_grades, looks_like_texts
+from metrics.readers.columns.roles import run_columns, showing_table
 from metrics.readers.detect import detect, opened
-from metrics.readers.documents import DatasetFields, SavedRankings
+from metrics.readers.formats.json_documents import DatasetFields, SavedRankings
+from metrics.readers.formats.saved_rankings import aligned_rankings
 from metrics.readers.options import PART, ReadOptions
-from metrics.readers.positions import looks_like_grades, looks_like_texts
-from metrics.readers.saved_rankings import aligned_rankings
-from metrics.readers.table import Columns, Table
-from metrics.runs import Run, RunRows
+from metrics.readers.raw_table import Columns, RawTable
 
 _TOO_MANY_FOR_GRADES = 200
 _ENOUGH_TO_TELL = 20
@@ -33,7 +33,7 @@ class RunRead:
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     chosen = options.chosen("run")
     content = detect(opened(value), "run", chosen.get(PART))
-    if isinstance(content, Table):
+    if isinstance(content, RawTable):
         return _from_table(content, chosen, judgments)
     if isinstance(content, SavedRankings):
         read = _from_table(content.table, {}, judgments)
@@ -44,7 +44,7 @@ def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     return RunRead(content, [], {"format": "{} x {} matrix".format(*content.scores.shape)})
 
 
-def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -> RunRead:
+def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
     with showing_table(table):
@@ -73,7 +73,7 @@ def _from_table(table: Table, chosen: Mapping[str, str], judgments: Judgments) -
     return RunRead(RunRows(table.file, batches, table.place), table.notes, table.preview() | {"columns": dict(columns)})
 
 
-def _check_not_swapped(table: Table, columns: Columns, judgments: Judgments) -> None:
+def _check_not_swapped(table: RawTable, columns: Columns, judgments: Judgments) -> None:
     """Nested JSON and BEIR's TSV have one shape for both files, so only their values can tell them apart."""
     if "score" not in columns or "rank" in columns:
         return

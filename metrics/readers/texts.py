@@ -6,24 +6,24 @@ from itertools import islice
 
 import polars as pl
 
-from metrics import limits
-from metrics.notes import refusal
-from metrics.readers import aliases
-from metrics.readers.archives import Archive
-from metrics.readers.cells import clean_ids
-from metrics.readers.containers import is_workbook, unwrap
-from metrics.readers.delimited import SEPARATORS, cells, delimited_table
+from metrics.model import limits
+from metrics.model.notes import refusal
+from metrics.readers.columns import aliases
+from metrics.readers.columns.cells import clean_ids
 from metrics.readers.detect import is_json
-from metrics.readers.json_lines import is_json_lines, json_records
-from metrics.readers.json_text import load_json
-from metrics.readers.layout import first_lines, headed_table
-from metrics.readers.parquet import is_parquet, parquet_table
-from metrics.readers.records import records_table
-from metrics.readers.source import Source
-from metrics.readers.table import BATCH_ROWS, Batch, Columns, Table, batch_of
-from metrics.readers.text import head_text, numbered_lines
-from metrics.readers.topics import topic_records
-from metrics.readers.xlsx import sheet_as_text
+from metrics.readers.formats.delimited import SEPARATORS, cells, delimited_table
+from metrics.readers.formats.json_lines import is_json_lines, json_records
+from metrics.readers.formats.layout import first_lines, headed_table
+from metrics.readers.formats.parquet import is_parquet, parquet_table
+from metrics.readers.formats.records import records_table
+from metrics.readers.formats.topics import topic_records
+from metrics.readers.formats.xlsx import sheet_as_text
+from metrics.readers.io.archives import Archive
+from metrics.readers.io.containers import is_workbook, unwrap
+from metrics.readers.io.decoding import head_text, numbered_lines
+from metrics.readers.io.json_text import load_json
+from metrics.readers.io.source import Source
+from metrics.readers.raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
 
 _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
@@ -55,7 +55,7 @@ def _is_header(names: list[str]) -> bool:
     return bool(ids and aliases.matching(names, aliases.TEXT + aliases.TITLE, ids[:1]))
 
 
-def _named(table: Table, ids: Sequence[str], texts: Sequence[str]) -> Columns:
+def _named(table: RawTable, ids: Sequence[str], texts: Sequence[str]) -> Columns:
     columns: dict[str, int] = {}
     for role, tiers in (("query", ids), ("text", texts), ("title", aliases.TITLE)):
         if found := aliases.matching(table.names, tiers, columns.values()):
@@ -63,7 +63,7 @@ def _named(table: Table, ids: Sequence[str], texts: Sequence[str]) -> Columns:
     return columns if "query" in columns and len(columns) > 1 else {}
 
 
-def _sheet_columns(table: Table, *, documents: bool) -> Columns:
+def _sheet_columns(table: RawTable, *, documents: bool) -> Columns:
     """A rating sheet has both queries and documents, and often a number for each row."""
     roles = (aliases.QUERY_ID + aliases.QUERY_TEXT, aliases.GRADE[:1])
     if not table.has_header or not all(aliases.matching(table.names, tiers) for tiers in roles):
@@ -74,7 +74,7 @@ def _sheet_columns(table: Table, *, documents: bool) -> Columns:
     return {role: columns[role] for role in ("query", "text")} if "text" in columns else {}
 
 
-def _columns(table: Table) -> Columns:
+def _columns(table: RawTable) -> Columns:
     if not table.has_header:
         return {"query": 0, "text": 1}
     if not (columns := _named(table, aliases.TEXT_ID, aliases.TEXT)):
@@ -83,7 +83,7 @@ def _columns(table: Table) -> Columns:
     return columns
 
 
-def _table(content: Source | Archive) -> Table:
+def _table(content: Source | Archive) -> RawTable:
     if isinstance(content, Archive):
         if not is_workbook(content):
             raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
@@ -96,7 +96,7 @@ def _table(content: Source | Archive) -> Table:
     return _json_table(content) if is_json(content) else _text_table(content)
 
 
-def _text_table(source: Source) -> Table:
+def _text_table(source: Source) -> RawTable:
     lines = first_lines(source)
     if table := headed_table(source, lines, _is_header):
         return table
@@ -110,7 +110,7 @@ def _text_table(source: Source) -> Table:
     return _id_then_text(source, separator, [line.partition(separator)[::2] for _, line in lines])
 
 
-def _id_then_text(source: Source, separator: str, sample: list[tuple[str, ...]]) -> Table:
+def _id_then_text(source: Source, separator: str, sample: list[tuple[str, ...]]) -> RawTable:
     """An id, then the rest of the line, as in MS MARCO's and Anserini's files."""
 
     def split(number: int, line: str) -> list[str]:
@@ -125,10 +125,10 @@ def _id_then_text(source: Source, separator: str, sample: list[tuple[str, ...]])
         while part := list(islice(lines, BATCH_ROWS // 10)):
             yield batch_of([split(*line) for line in part], [number for number, _ in part], columns)
 
-    return Table(source.name, "ids with texts", ["1", "2"], [list(row) for row in sample], read, has_header=False)
+    return RawTable(source.name, "ids with texts", ["1", "2"], [list(row) for row in sample], read, has_header=False)
 
 
-def _json_table(source: Source) -> Table:
+def _json_table(source: Source) -> RawTable:
     if is_json_lines(source):
         return records_table(source.name, "JSON Lines", lambda: json_records(source), "line")
     document = load_json(source)

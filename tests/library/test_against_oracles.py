@@ -6,8 +6,10 @@ import pytrec_eval
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metrics import calculate_ranking_metrics, evaluate, judging
-from metrics.readers import Source, source
+from metrics import calculate_ranking_metrics, evaluate
+from metrics.engine import matching
+from metrics.readers import Source
+from metrics.readers.io import source
 from tests.support import reference
 
 ALL = [
@@ -79,7 +81,7 @@ def test_line_order_batch_size_repeats_and_hash_collisions_change_nothing(collec
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "BLOCK_BYTES", block_bytes)
         if collide:
-            patch.setattr(judging, "pair_hashes", lambda query, doc, repeats=1: np.zeros(len(doc), np.uint64))
+            patch.setattr(matching, "pair_hashes", lambda query, doc, repeats=1: np.zeros(len(doc), np.uint64))
         assert_as_defined(evaluate(qrels, Source.from_bytes("run", text.encode()), ALL), qrels, run)
 
 

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from metrics import InputError, compute_average_precision, compute_map, evaluate
-from metrics.levels import Levels
-from metrics.names import parse_metric
+from metrics.measures.names import parse_metric
+from metrics.model.levels import Levels
 from metrics.readers import ReadOptions, read_judgments
 
 QRELS = {"q1": {"a": 2, "b": 1}, "q2": {"c": 1}}

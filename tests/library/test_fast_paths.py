@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metrics import InputError, evaluate, judging
-from metrics.ahead import ahead
-from metrics.judging import judge
-from metrics.readers import ReadOptions, Source, detect, nested_scores, read_judgments, read_run, source, trec
+from metrics import InputError, evaluate
+from metrics.engine import matching
+from metrics.engine.matching import match_run
+from metrics.engine.prefetch import ahead
+from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
+from metrics.readers.formats import nested_scores, trec
+from metrics.readers.io import source
 
 QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 3 for doc in range(0, 12, 2)} for query in range(40)}
 METRICS = ["ndcg", "map", "bpref"]
@@ -81,7 +84,7 @@ def test_regular_text(seed, at, flaw):
 @given(st.integers(0, 99), st.integers(1, 9))
 def test_ties_among_the_top_results_are_broken_though_none_is_judged(seed, count):
     run, judgments = random_run(seed), read_judgments({query: {"other": 1} for query in QRELS}, ReadOptions()).judgments
-    top = judge(judgments, read_run(run, judgments, ReadOptions()).run, keep_top=count).top
+    top = match_run(judgments, read_run(run, judgments, ReadOptions()).run, keep_top=count).top
     ordered = [sorted(docs, key=lambda doc, docs=docs: (docs[doc], doc), reverse=True)[:count] for docs in run.values()]
     assert top["doc"].to_list() == [doc for docs in ordered for doc in docs]
 
@@ -90,7 +93,7 @@ def test_ties_among_the_top_results_are_broken_though_none_is_judged(seed, count
 def test_hashes_that_share_a_half_are_told_apart(shared):
     lows = np.arange(shared, dtype=np.uint64)
     hashes = np.concatenate([lows, lows + 2**32])
-    assert [judging._has_equal(found) for found in (hashes, np.append(hashes, hashes[-1]))] == [False, True]
+    assert [matching._has_equal(found) for found in (hashes, np.append(hashes, hashes[-1]))] == [False, True]
 
 
 def test_reading_ahead_keeps_the_order_of_items_and_errors_and_leaves_no_thread():

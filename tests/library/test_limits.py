@@ -8,8 +8,8 @@ import pytest
 
 from metrics import InputError, RankingDataset, evaluate
 from metrics.readers import Source
-from metrics.readers.compression import decompressed
-from metrics.readers.layout import first_lines
+from metrics.readers.formats.layout import first_lines
+from metrics.readers.io.compression import decompressed
 from metrics.readers.texts import read_texts
 from tests.support import writers
 from tests.support.samples import QRELS, RUNS

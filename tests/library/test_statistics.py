@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from metrics.standing import places
-from metrics.statistics import estimate, holm, kendall_tau, paired_t, randomisation_p, separable
+from metrics.analysis.ordering import places
+from metrics.analysis.statistics import estimate, holm, kendall_tau, paired_t, randomisation_p, separable
 
 seeds = st.integers(0, 2**32)
 

@@ -13,7 +13,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 
-from metrics.readers.compression import zstd
+from metrics.readers.io.compression import zstd
 
 
 def nested(rows):

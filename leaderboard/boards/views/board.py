@@ -10,7 +10,7 @@ from leaderboard.boards.presenting import link, present
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.standings import Standings
 from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
-from metrics.names import parse_metrics
+from metrics.measures.names import parse_metrics
 
 MOST_COLUMNS = 30
 TRACKING_PARAMETERS = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")

@@ -14,7 +14,7 @@ from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_pa
 from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset
 from leaderboard.runs.access import sealed_runs
-from metrics.standing import records
+from metrics.analysis.ordering import records
 
 MOST_PARAMETERS = 8
 

@@ -16,8 +16,8 @@ from leaderboard.boards.presenting import Presented
 from leaderboard.boards.scope import Scope
 from leaderboard.boards.tables import Table
 from leaderboard.catalog.selectors import get_dataset, get_key
-from metrics.conventions import check_choice
-from metrics.notes import refusal
+from metrics.model.conventions import check_choice
+from metrics.model.notes import refusal
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from leaderboard.boards.views.compare import MAX_COMPARED
 from leaderboard.boards.views.pages import Page, named_entries, page_of, run_numbers, scored_page
 from leaderboard.catalog.stored import query_texts
 from leaderboard.runs.scoring import TOP_RESULTS
-from metrics.conventions import check_choice
+from metrics.model.conventions import check_choice
 
 RESULT_COUNTS = ("10", "20", "50", str(TOP_RESULTS))
 

@@ -9,7 +9,7 @@ from leaderboard.boards.threshold_tables import means_table
 from leaderboard.boards.views.pages import named_entries, page_of
 from leaderboard.catalog import access
 from leaderboard.catalog.selectors import get_key
-from leaderboard.params import flat_params
+from leaderboard.common.params import flat_params
 from leaderboard.runs.access import holds, may_read_file, why_fixed
 from leaderboard.runs.selectors import get_run, outcome, same_file_as
 

@@ -12,8 +12,8 @@ from leaderboard.boards.scope import Level, Scope
 from leaderboard.boards.thresholds import Movement
 from leaderboard.boards.views.pages import Page, page_of, run_numbers, scored_page
 from leaderboard.runs.measuring import CUT_DEPTHS
-from metrics.conventions import check_choice, parse_threshold
-from metrics.notes import refusal
+from metrics.model.conventions import check_choice, parse_threshold
+from metrics.model.notes import refusal
 
 ALL_HIGHLIGHTED_UP_TO = 7
 

@@ -16,7 +16,7 @@ from leaderboard.catalog.selectors import get_dataset, job_progress, shown_keys
 from leaderboard.jobs.models import Status
 from leaderboard.runs.scoring import TOP_RESULTS
 from metrics import InputError
-from metrics.notes import refusal
+from metrics.model.notes import refusal
 
 
 def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:

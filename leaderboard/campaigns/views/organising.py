@@ -22,12 +22,12 @@ from leaderboard.catalog.models import Dataset, Phase, Role, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import current_judgments, found, get_task
 from leaderboard.catalog.services import CAMPAIGN_SETTINGS
-from leaderboard.forms import confirm_deletion, posted
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.models import Run
 from leaderboard.runs.public_check import public_query_ids
 from leaderboard.runs.selectors import get_run
-from metrics.conventions import check_choice
+from leaderboard.web.forms import confirm_deletion, posted
+from metrics.model.conventions import check_choice
 
 INVITED_ROLES = (Role.PARTICIPANT, Role.VIEWER)
 LOG_PAGE_SIZE = 100

@@ -13,7 +13,7 @@ from leaderboard.campaigns.frozen import Results, thaw
 from leaderboard.campaigns.rules_page import render_rules
 from leaderboard.campaigns.views.organising import organised, phase_of
 from leaderboard.catalog.selectors import found, get_task
-from leaderboard.forms import posted
+from leaderboard.web.forms import posted
 
 
 def rules(request: HttpRequest, task: str) -> HttpResponse:

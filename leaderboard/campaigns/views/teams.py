@@ -17,11 +17,11 @@ from leaderboard.catalog import access
 from leaderboard.catalog.models import Invitation, Task
 from leaderboard.catalog.receipts import ConflictError
 from leaderboard.catalog.selectors import found, get_task
-from leaderboard.forms import posted, row_ids
 from leaderboard.runs.admission import Standing, standings
 from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.selectors import outcome
-from metrics.conventions import check_choice
+from leaderboard.web.forms import posted, row_ids
+from metrics.model.conventions import check_choice
 
 LISTED_RUNS = 200
 

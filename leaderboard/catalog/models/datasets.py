@@ -9,9 +9,9 @@ from django.urls import reverse
 from leaderboard.accounts.models import User
 from leaderboard.catalog.models.tasks import SLUG_LENGTH, Task, validate_slug
 from leaderboard.catalog.rules import Rules
-from leaderboard.files import Upload
+from leaderboard.common.files import Upload
 from leaderboard.jobs.models import Job
-from metrics.levels import Levels
+from metrics.model.levels import Levels
 
 if TYPE_CHECKING:
     from leaderboard.catalog.models.campaigns import Phase

@@ -7,8 +7,8 @@ from django.urls import reverse
 
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.rules import Rules
-from metrics.conventions import ANY_GRADE, choose_conventions, show_grade
-from metrics.names import DEFAULT_METRICS
+from metrics.measures.names import DEFAULT_METRICS
+from metrics.model.conventions import ANY_GRADE, choose_conventions, show_grade
 
 if TYPE_CHECKING:
     from leaderboard.catalog.models.campaigns import Phase

@@ -1,0 +1,179 @@
+"""The Python client. It needs no Django.
+
+from leaderboard.client import Client
+Client().submit("task/dataset", run, system="bm25", params={"k1": 0.9}).wait().scores
+"""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from leaderboard.client.connection import Connection, RankboardError
+from leaderboard.client.payloads import Progress, git_state, to_json
+
+if TYPE_CHECKING:
+    import polars as pl
+
+__all__ = ["Client", "RankboardError", "Run"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run as it was when last fetched."""
+
+    id: int
+    dataset: str
+    system: str
+    status: str
+    scores: dict[str, float]
+    params: dict[str, Any]
+    notes: list[str]
+    same_file_as: list[int]
+    unpacked_runs: list[int]  # Where an archive was sent: the runs that its other files became.
+    url: str
+    _client: "Client" = field(repr=False, compare=False)
+    sealed: bool = False  # In a blind phase: done means valid, and there are no scores yet.
+
+    def wait(self, timeout: float = 3600) -> "Run":
+        """The run once it is scored. Raises `RankboardError` if it fails, or is not done in time."""
+        return self._client._run(self._client._wait(f"/runs/{self.id}", timeout))
+
+
+class Client(Connection):
+    """`url` and `token` default to `RANKBOARD_URL` and `RANKBOARD_TOKEN`. A dataset is named "task/dataset"."""
+
+    def create_task(self, slug: str, name: str | None = None, **settings: Any) -> dict[str, Any]:
+        """`settings` are those of `POST /tasks`, such as `metrics` and `binary_relevance_threshold`."""
+        return self.request("POST", "/tasks", json={"slug": slug, "name": name or slug, **settings})
+
+    def upload_dataset(
+        self,
+        dataset: str,
+        judgments: Any,
+        *,
+        queries: Any = None,
+        documents: Any = None,
+        columns: Mapping[str, str | int] | None = None,
+        timeout: float = 3600,
+    ) -> dict[str, Any]:
+        """Waits until it has been read. `judgments` may be anything that a run may be, or a `RankingDataset`."""
+        path = _dataset_path(dataset)
+        parent, _, slug = path.rpartition("/")
+        files = {"judgments": judgments, "queries": queries, "documents": documents}
+        self._upload(parent, {"slug": slug, "columns": to_json(columns or {})}, files)
+        return self._wait(path, timeout)
+
+    def dataset(self, dataset: str) -> dict[str, Any]:
+        return self.request("GET", _dataset_path(dataset))
+
+    def submit(
+        self,
+        dataset: str,
+        run: Any,
+        *,
+        system: str | None = None,
+        params: Mapping[str, Any] | None = None,
+        tags: Iterable[str] = (),
+        description: str = "",
+        links: Iterable[str] = (),
+        columns: Mapping[str, str | int] | None = None,
+        git: bool = True,
+        progress: Progress | None = None,
+    ) -> Run:
+        """`run` is a path, a nested dict, a pandas, Polars or PyTerrier frame, or a matrix.
+
+        With `git`, the working directory's commit is recorded. `progress` is called with the bytes sent and in all.
+        """
+        if not system and not isinstance(run, str | os.PathLike):
+            raise RankboardError("A run that is not a file needs a system name.")
+        fields = {"system": system or "", "params": to_json(params or {}), "columns": to_json(columns or {})}
+        fields |= {"tags": _joined(tags), "links": _joined(links), "description": description} | (
+            git_state() if git else {}
+        )
+        return self._run(self._upload(f"{_dataset_path(dataset)}/runs", fields, {"file": run}, progress))
+
+    def submit_archive(
+        self,
+        task: str,
+        archive: str | os.PathLike[str],
+        *,
+        system: str | None = None,
+        phase: int | None = None,
+        timeout: float = 3600,
+    ) -> tuple[list[Run], list[str]]:
+        """One archive with a file for each of a task's datasets. Returns its runs, and notes on what did not match."""
+        if not re.fullmatch(r"[\w-]+", task, re.ASCII):
+            raise RankboardError(f'Name a task by its short name, not "{task}".')
+        fields = {"system": system or ""} | ({"phase": str(phase)} if phase else {})
+        sent = self._upload(f"/tasks/{task}/submissions", fields, {"file": archive})
+        found = self._wait(f"/submissions/{sent['id']}", timeout)
+        return list(map(self.run, found["runs"].values())), found["notes"]
+
+    def run(self, run_id: int | Run, *, threshold: float | None = None) -> Run:
+        return self._run(self.request("GET", f"/runs/{_number(run_id)}", params={"threshold": threshold}))
+
+    def board(
+        self,
+        dataset: str,
+        *,
+        threshold: float | None = None,
+        sort: str | None = None,
+        all_runs: bool = False,
+        where: Iterable[str] = (),
+        tags: Iterable[str] = (),
+    ) -> "pl.DataFrame":
+        """Every row, with a column for each metric and each parameter (`params.k1`)."""
+        query = {"threshold": threshold, "sort": sort, "rows": "all" if all_runs else "systems"}
+        rows = self._rows(
+            f"{_dataset_path(dataset)}/leaderboard", query | {"where": _listed(where), "tag": _listed(tags)}
+        )
+        frame = _frame(
+            {name: row[name] for name in ("rank", "system", "run")}
+            | row["scores"]
+            | {name: row[name] for name in ("owner", "time")}
+            | {f"params.{name}": value for name, value in row["params"].items()}
+            for row in rows
+        )
+        return frame if frame.height else _frame([{"rank": 0, "system": "", "run": 0}]).clear()
+
+    def per_query(
+        self, run_id: int | Run, *, threshold: float | None = None, version: str | None = None
+    ) -> "pl.DataFrame":
+        rows = self._rows(f"/runs/{_number(run_id)}/queries", {"threshold": threshold, "version": version})
+        return _frame({"query": row["query"], **row["scores"]} for row in rows)
+
+    def _run(self, found: Mapping[str, Any]) -> Run:
+        names = ("id", "system", "status", "scores", "params", "notes", "same_file_as", "unpacked_runs")
+        return Run(
+            **{name: found[name] for name in names},
+            dataset=f"{found['task']}/{found['dataset']}",
+            url=f"{self.url}/runs/{found['id']}/",
+            _client=self,
+            sealed=found.get("sealed", False),
+        )
+
+
+def _number(run: int | Run) -> int:
+    return run.id if isinstance(run, Run) else int(run)
+
+
+def _dataset_path(dataset: str) -> str:
+    if not (match := re.fullmatch(r"([\w-]+)/([\w-]+)", dataset.strip("/"), re.ASCII)):
+        raise RankboardError(f'Name a dataset as task/dataset, not "{dataset}".')
+    return f"/tasks/{match[1]}/datasets/{match[2]}"
+
+
+def _listed(items: Iterable[str]) -> list[str]:
+    return [items] if isinstance(items, str) else list(map(str, items))
+
+
+def _joined(items: Iterable[str]) -> str:
+    return "\n".join(_listed(items))
+
+
+def _frame(rows: Iterable[Mapping[str, Any]]) -> "pl.DataFrame":
+    import polars as pl
+
+    return pl.DataFrame(list(rows), infer_schema_length=None, strict=False)

@@ -1,0 +1,147 @@
+"""Uncertainty over queries. Inputs are per-query scores, with NaN for a query that no run's mean counts.
+
+Where there are too few queries for a figure, it is NaN; `known` turns that into None for display.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit  # scipy.stats takes over a second to import.
+
+from metrics.analysis.ordering import places
+from metrics.model.arrays import Floats, Ints, Mask
+
+ALPHA = 0.05
+PERMUTATIONS = 10_000
+SEED = 0
+_NOISE = 1e-12
+
+
+def known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
+
+
+def counted(scores: Floats) -> Floats:
+    """A runs x queries array without the queries that are left out."""
+    left_out = np.isnan(scores[:1]).any(axis=0)
+    return scores[:, ~left_out] if left_out.any() else scores
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Each row's mean, with its 95% t interval."""
+
+    mean: Floats
+    deviation: Floats
+    low: Floats
+    high: Floats
+    queries: int
+
+
+def estimate(scores: Floats) -> Estimate:
+    scores = counted(scores)
+    runs, n = scores.shape
+    mean = scores.mean(axis=1) if n else np.zeros(runs)
+    if n < 2:
+        unknown = np.full(runs, np.nan)
+        return Estimate(mean, unknown, unknown, unknown, n)
+    deviation = scores.std(axis=1, ddof=1)
+    deviation[deviation < _NOISE] = 0
+    margin = stdtrit(n - 1, 1 - ALPHA / 2) * deviation / math.sqrt(n)
+    return Estimate(mean, deviation, mean - margin, mean + margin, n)
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Each row against one other run."""
+
+    difference: Estimate
+    p: Floats
+    effect: Floats  # Cohen's d for paired samples: the mean difference in standard deviations.
+    wins: Ints
+    losses: Ints
+
+    @property
+    def ties(self) -> Ints:
+        return self.difference.queries - self.wins - self.losses
+
+
+def _differences(scores: Floats, other: Floats) -> Floats:
+    differences = counted(scores - other)
+    differences[np.abs(differences) < _NOISE] = 0
+    return differences
+
+
+def paired_t(scores: Floats, other: Floats) -> Paired:
+    """Two-sided. Where every query differs by the same amount t is undefined, and the sign test stands in."""
+    differences = _differences(scores, other)
+    found = estimate(differences)
+    n, varies = found.queries, found.deviation > 0
+    effect = np.divide(found.mean, found.deviation, out=np.full(len(scores), np.nan), where=varies)
+    p = np.full(len(scores), np.nan)
+    if n > 1:
+        constant = np.where(found.mean == 0, 1.0, 2.0 ** (1 - n))
+        p = np.where(varies, 2 * stdtr(n - 1, -np.abs(effect) * math.sqrt(n)), constant)
+    return Paired(found, p, effect, (differences > 0).sum(axis=1), (differences < 0).sum(axis=1))
+
+
+def randomisation_p(scores: Floats, other: Floats) -> float:
+    """Fisher's two-sided test, which flips the signs of the differences: all ways if few, else a seeded sample."""
+    differences = _differences(scores[None], other)[0]
+    if len(differences) < 2:
+        return math.nan
+    differences = differences[differences != 0]
+    observed = abs(differences.sum()) - 1e-9
+    if 2 ** len(differences) <= PERMUTATIONS:
+        return float((np.abs(_signs(len(differences)) @ differences) >= observed).mean())
+    # One random byte flips eight queries at once, through a table of their 256 signed sums.
+    tables = np.pad(differences, (0, -len(differences) % 8)).reshape(-1, 8) @ _signs(8).T
+    random, sums = np.random.default_rng(SEED), np.zeros(PERMUTATIONS)
+    for table in tables:
+        sums += table.take(np.frombuffer(random.bytes(PERMUTATIONS), np.uint8))
+    return (int((np.abs(sums) >= observed).sum()) + 1) / (PERMUTATIONS + 1)
+
+
+def _signs(count: int) -> Floats:
+    return 1.0 - 2 * ((np.arange(2**count)[:, None] >> np.arange(count)) & 1)
+
+
+def holm(p: Floats) -> Floats:
+    """Adjusted so that the chance of any false finding among them all stays within the level."""
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
+    return adjusted
+
+
+def pair_count(runs: int) -> int:
+    return runs * (runs - 1) // 2
+
+
+def separable(p: Floats, runs: int) -> Mask:
+    """Bonferroni over all pairs. The best run is picked from the same data, so any pair could have been the test."""
+    return p < ALPHA / max(pair_count(runs), 1)
+
+
+def kendall_tau(scores: Floats) -> Floats:
+    """Tau-b between each two rows of an orders x runs array. NaN for a row in which all runs are equal."""
+    orders, runs = scores.shape
+    place = np.array([places(row) for row in scores], np.min_scalar_type(runs)).reshape(orders, runs)
+    agreement = np.zeros((orders, orders))
+    step = max(1, 1_000_000 // max(runs, 1))
+    for start in range(0, runs, step):
+        # A bit for each pair of runs, so that two orders are compared 64 pairs at a time.
+        some, every = place[:, start : start + step, None], place[:, None, :]
+        above, below = _packed(some > every), _packed(some < every)
+        for at, bits in enumerate(above):
+            agreement[at] += np.bitwise_count(above & bits).sum(axis=1)
+            agreement[at] -= np.bitwise_count(below & bits).sum(axis=1)
+    scale = np.sqrt(np.outer(agreement.diagonal(), agreement.diagonal()))
+    return np.divide(agreement, scale, out=np.full_like(scale, np.nan), where=scale > 0)
+
+
+def _packed(flags: Mask) -> NDArray[np.uint64]:
+    bits = np.packbits(flags.reshape(len(flags), -1), axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)

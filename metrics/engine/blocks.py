@@ -1,0 +1,105 @@
+"""Turns a run's batches of rows into blocks of whole queries, so that a run never has to fit in memory."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from metrics.engine.prefetch import ahead
+from metrics.model import limits
+from metrics.model.arrays import Ints, group_starts
+
+REGROUPED_BATCH_ROWS = 200_000
+UNCHECKED_ROWS = 10_000_000
+
+
+class Block(NamedTuple):
+    rows: pl.DataFrame
+    query_ids: pl.Series
+    lengths: Ints
+
+
+class NotGroupedError(Exception):
+    """A query came back after its block had been given out."""
+
+
+def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
+    seen: set[str] = set()
+
+    def block(rows: pl.DataFrame, stretches: pl.DataFrame) -> Block:
+        expected = len(seen) + stretches.height
+        seen.update(stretches["value"].to_list())
+        if len(seen) != expected:
+            raise NotGroupedError
+        limits.QUERY_ROWS.check(int(stretches["len"].to_numpy().max()), file)
+        return Block(rows, stretches["value"].alias("id"), stretches["len"].cast(pl.Int64).to_numpy())
+
+    held: list[pl.DataFrame] = []  # The last query so far, which the next batch may continue.
+    for batch in batches:
+        if batch.is_empty():
+            continue
+        if held and batch["query"][-1] == held[0]["query"][0] and (batch["query"] == batch["query"][-1]).all():
+            held.append(batch)
+            limits.QUERY_ROWS.check(sum(map(len, held)), file)
+            continue
+        rows = pl.concat([*held, batch])
+        stretches = rows["query"].rle().struct.unnest()
+        last = int(stretches["len"][-1])
+        held = [rows.tail(last)]
+        if stretches.height > 1:
+            yield block(rows.head(-last), stretches.head(-1))
+    if held:
+        rows = pl.concat(held)
+        yield block(rows, rows["query"].rle().struct.unnest())
+
+
+def collect(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]:
+    """All batches. A huge file is first read through without being kept, in case it turns out to be past a limit."""
+    kept, count, stream = [], 0, batches()
+    for batch in stream:
+        kept.append(batch)
+        count += batch.height
+        if count > UNCHECKED_ROWS:
+            kept.clear()
+            for _ in stream:
+                pass
+            return list(batches())
+    return kept
+
+
+def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+    """The same rows with each query's together, in their own order. This holds the whole run in memory.
+
+    Each batch is sorted on its own and then slices of them all are merged, so that no step ranges over the whole run.
+    """
+    ids = pl.Series("query", [], pl.String)
+
+    def sorted_batches() -> Iterator[pl.DataFrame]:
+        nonlocal ids
+        for batch in ahead(batches()):
+            codes = batch["query"].cast(pl.Enum(ids), strict=False)
+            if codes.has_nulls():
+                ids = pl.concat([ids, batch["query"].filter(codes.is_null()).unique(maintain_order=True)], rechunk=True)
+                codes = batch["query"].cast(pl.Enum(ids))
+            yield _by_query(batch.with_columns(codes.to_physical().cast(pl.UInt32)))
+
+    # Read here and not on the first step, which a thread that cannot be interrupted may take.
+    return _merged(collect(sorted_batches), ids)
+
+
+def _merged(parts: list[pl.DataFrame], ids: pl.Series) -> Iterator[pl.DataFrame]:
+    totals = np.zeros(len(ids), np.int64)
+    for part in parts:
+        totals += np.bincount(part["query"].to_numpy(), minlength=len(ids))
+    firsts = np.flatnonzero(np.diff(group_starts(totals) // REGROUPED_BATCH_ROWS, prepend=-1))
+    cuts = [np.searchsorted(part["query"].to_numpy(), [*firsts, len(ids)]).tolist() for part in parts]
+    for at in range(len(firsts)):
+        rows = _by_query(pl.concat(part[cut[at] : cut[at + 1]] for part, cut in zip(parts, cuts, strict=True)))
+        yield rows.with_columns(ids.gather(rows["query"]))
+
+
+def _by_query(rows: pl.DataFrame) -> pl.DataFrame:
+    codes = rows["query"].to_numpy()
+    small = codes.astype(np.min_scalar_type(codes.max(initial=0)))  # For NumPy's radix sort.
+    return rows.rechunk()[np.argsort(small, kind="stable").astype(np.uint32)]

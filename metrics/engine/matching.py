@@ -1,0 +1,187 @@
+"""Reduces a run's rows to judged ranks, a block of queries at a time."""
+
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from metrics.engine.blocks import Block, NotGroupedError, query_blocks, regrouped
+from metrics.engine.matrix_matching import match_matrix
+from metrics.engine.order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
+from metrics.engine.prefetch import ahead
+from metrics.model.arrays import Floats, Ints, Mask, group_starts, number_within
+from metrics.model.judgments import Judgments
+from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from metrics.model.repeats import drop_repeats
+from metrics.model.runs import Run, RunMatrix, RunRows
+
+_SIEVE_SLOTS_PER_JUDGMENT = 100
+_MAX_SIEVE_BITS = 26
+_FEW_SHARED = 32
+
+
+def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
+    if isinstance(run, RunMatrix):
+        return match_matrix(judgments, run, keep_top)
+    try:
+        return _judge_rows(judgments, run, duplicates, keep_top)
+    except InputError as error:
+        names = judgments.query_names
+        if error.faults[0].code != "no_shared_query" or names is None or names.is_duplicated().any():
+            raise
+        try:
+            judged = _judge_rows(replace(judgments, query_ids=names.alias("id")), run, duplicates, keep_top)
+        except InputError:
+            raise error from None
+        return replace(judged, notes=[note("matched_by_text"), *judged.notes])
+
+
+def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
+    with suppress(NotGroupedError), closing(ahead(run.batches())) as batches:
+        return _Judge(judgments, run, duplicates, keep_top).read(batches)
+    with closing(ahead(regrouped(run.batches))) as batches:
+        return _Judge(judgments, run, duplicates, keep_top).read(batches)
+
+
+def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
+    """Hashes only pick out rows for a closer look; ids themselves decide every match and every repeat."""
+    hashes = np.repeat(query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), repeats)
+    hashes += doc.hash().to_numpy()
+    return hashes
+
+
+def _sort_key(rows: pl.DataFrame) -> Floats:
+    return rows["score"].to_numpy() if "score" in rows.columns else -rows["rank"].to_numpy()
+
+
+class _Judge:
+    def __init__(self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> None:
+        self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
+        self.positions = {query: position for position, query in enumerate(judgments.query_ids.to_list())}
+        self.hashes = pair_hashes(judgments.query, judgments.doc)
+        self.judged_counts = np.bincount(judgments.query, minlength=judgments.query_count)
+        self.first_judged = group_starts(self.judged_counts)
+
+        self.returned = np.zeros(judgments.query_count, np.int64)
+        self.found: list[pl.DataFrame] = []
+        self.top = [TOP_SCHEMA.to_frame()]
+        self.extra_queries: list[str] = []
+        self.contradicted: list[Ints] = []
+        self.sample_docs: list[str] = []
+        self.first_repeat: dict[str, Any] = {}
+        self.row_count = self.repeat_count = self.tied_count = 0
+        self.ordered_by = "score"
+
+    def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
+        for block in query_blocks(batches, self.run.file):
+            self._add(block)
+        if not self.row_count:
+            raise refusal("empty", file=self.run.file)
+        if not self.found:
+            run_ids, judged_ids = self.extra_queries[:SAMPLE_SIZE], self.judgments.query_ids[:SAMPLE_SIZE].to_list()
+            raise refusal("no_shared_query", file=self.run.file, run_ids=run_ids, judged_ids=judged_ids)
+        found = pl.concat(self.found)
+        query, rank, grade = (found[name].to_numpy() for name in ("query", "rank", "grade"))
+        ranks = JudgedRanks.arrange(query, rank, grade, self.returned)
+        return JudgedRun(ranks, self._notes(ranks), self.row_count, pl.concat(self.top).sort("query", "rank"))
+
+    def _add(self, block: Block) -> None:
+        rows, lengths = block.rows, block.lengths
+        self.row_count += rows.height
+        position = np.array([self.positions.get(query, -1) for query in block.query_ids.to_list()], np.int64)
+        is_judged = position >= 0
+        if not is_judged.all():
+            self.extra_queries += block.query_ids.filter(~is_judged).to_list()
+            rows, lengths = rows.filter(np.repeat(is_judged, lengths)), lengths[is_judged]
+        if not rows.is_empty():
+            self._rank(rows, position[is_judged], lengths)
+
+    def _judgments_of(self, queries: Ints) -> Ints:
+        counts = self.judged_counts[queries]
+        return np.repeat(self.first_judged[queries] - group_starts(counts), counts) + np.arange(counts.sum())
+
+    def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
+        group = np.repeat(np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))), lengths)
+        doc = rows["doc"]
+        order = Order(group, _sort_key(rows))
+        hashes = pair_hashes(queries, doc, lengths)
+        if not distinct and _has_equal(hashes):
+            self._rank_without_repeats(rows if order.rows is None else rows[order.rows], queries, group)
+            return
+
+        starts = group_starts(lengths)
+
+        def results(places: Ints) -> pl.DataFrame:
+            owner = group[places]
+            found = doc.gather(order.source_rows(places))
+            return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
+
+        judged = self._judgments_of(queries)
+        maybe_judged = _sift(hashes, self.hashes[judged])
+        has_score = "score" in rows.columns
+        if has_score and "rank" in rows.columns:
+            self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
+        is_top = number_within(group) <= self.keep_top if self.keep_top else None
+        order.break_ties(-doc.cast(pl.Int64) if self.run.ties_by_column else doc, maybe_judged, is_top)
+        candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
+        self.found.append(candidates.join(self.judgments.pairs[judged], on=["query", "doc"]).drop("doc"))
+        self.returned[queries] = lengths
+
+        self.tied_count += order.tied_count
+        self.ordered_by = "score" if has_score else "rank"
+        self.sample_docs = self.sample_docs or doc.head(SAMPLE_SIZE).to_list()
+        if is_top is not None:
+            places = np.flatnonzero(is_top)
+            score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
+            self.top.append(results(places).with_columns(score=score))
+
+    def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
+        is_first, repeat = drop_repeats(ordered, self.duplicates, self.run.file, self.run.place)
+        self.repeat_count += int((~is_first).sum())
+        self.first_repeat = self.first_repeat or repeat
+        self._rank(ordered.filter(is_first), queries, np.bincount(group[is_first.to_numpy()]), distinct=True)
+
+    def _notes(self, ranks: JudgedRanks) -> list[Note]:
+        ids, notes = self.judgments.query_ids, []
+        missing = np.flatnonzero(self.returned == 0)
+        if len(missing):
+            sample = ids.gather(missing[:SAMPLE_SIZE]).to_list()
+            notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
+        if self.extra_queries:
+            notes.append(note("extra_queries", count=len(self.extra_queries), ids=self.extra_queries[:SAMPLE_SIZE]))
+        if not len(ranks.query):
+            judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
+            notes.append(note("no_judged_documents", run_ids=self.sample_docs, judged_ids=judged_ids))
+        if self.repeat_count:
+            notes.append(note("repeated_documents", count=self.repeat_count, **self.first_repeat))
+        contradicted = np.concatenate([np.empty(0, np.int64), *self.contradicted])
+        if len(contradicted):
+            sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
+            notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
+        if self.tied_count:
+            rule = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
+            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, rule))
+        return notes
+
+
+def _sift(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
+    """True for each that is wanted, and for a few others. The sieve is one block's, so that it fits the cache."""
+    bits = min((len(wanted) * _SIEVE_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_SIEVE_BITS)
+    sieve, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
+    sieve[wanted >> shift] = True
+    return sieve.take((hashes >> shift).view(np.int64), mode="wrap")
+
+
+def _has_equal(hashes: NDArray[np.uint64]) -> bool:
+    """Half of each hash sorts twice as fast, and leaves only a few to compare whole."""
+    halves = hashes.astype(np.uint32)
+    ordered = np.sort(halves)
+    shared = ordered[1:][ordered[1:] == ordered[:-1]]
+    if 0 < len(shared) <= _FEW_SHARED:
+        hashes = hashes[np.logical_or.reduce([halves == half for half in shared])]
+    return bool(len(shared)) and not np.diff(np.sort(hashes)).all()

@@ -1,0 +1,67 @@
+"""Reduces a prediction matrix to judged ranks, a block of rows at a time."""
+
+import numpy as np
+import polars as pl
+
+from metrics.engine.order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
+from metrics.model.arrays import Floats, Ints, number_within
+from metrics.model.judgments import Judgments, MatrixLayout
+from metrics.model.notes import note, refusal
+from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from metrics.model.runs import RunMatrix
+
+BLOCK_CELLS = 500_000
+
+
+def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str) -> bool:
+    """Whether scores of this shape are for the dataset as it was written, with its repeats. Refuses a misfit."""
+    if layout is None:
+        raise refusal("matrix_needs_dataset", file=file)
+    fitting = list(dict.fromkeys([layout.shape, layout.written_shape]))
+    if shape not in fitting:
+        expected = " or ".join(f"{rows} x {columns}" for rows, columns in fitting)
+        raise refusal("matrix_shape", file=file, found=" x ".join(map(str, shape)), expected=expected)
+    return shape != layout.shape
+
+
+def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> JudgedRun:
+    layout = judgments.layout
+    merging = needs_merging(layout, run.scores.shape, run.file)
+    assert layout is not None
+    height, width = layout.shape
+    column = np.searchsorted(layout.columns, judgments.doc.cast(pl.Int64).to_numpy())
+    rank = np.zeros(len(column), np.int64)
+    top, tied = [TOP_SCHEMA.to_frame()], 0
+
+    step = max(1, BLOCK_CELLS // max(width, 1))
+    for start in range(0, height if width else 0, step):
+        rows = slice(start, start + step)
+        scores = run.scores[np.ix_(layout.rows[rows], layout.columns)] if merging else run.scores[rows]
+        # Narrow floats keep their order when widened, and sort faster as they are.
+        scores = np.ascontiguousarray(scores, np.float32 if scores.dtype == np.float32 else np.float64)
+        ascending = np.sort(scores, axis=1)
+        if np.isnan(ascending[:, -1]).any():
+            row, col = np.argwhere(np.isnan(scores))[0] + (start, 0)
+            row, col = (layout.rows[row], layout.columns[col]) if merging else (row, col)
+            raise refusal("matrix_nan", file=run.file, row=int(row), column=int(col))
+        entries = slice(*np.searchsorted(judgments.query, [start, start + step]))
+        rank[entries] = matrix_ranks(scores, ascending, judgments.query[entries] - start, column[entries])
+        tied += count_tied(ascending[:, 1:] == ascending[:, :-1])
+        if keep_top:
+            top.append(_top_results(scores, ascending, min(keep_top, width), start, layout.columns))
+
+    notes = [note("matrix_before_merge")] if merging else []
+    if tied:
+        notes.append(tie_note(tied, height * width, "score", TIES_BY_COLUMN))
+    ranks = JudgedRanks.arrange(judgments.query, rank, judgments.grade, np.full(height, width))
+    return JudgedRun(ranks, notes, height * width, pl.concat(top))
+
+
+def _top_results(scores: Floats, ascending: Floats, count: int, first_query: int, columns: Ints) -> pl.DataFrame:
+    row, column = np.nonzero(scores >= ascending[:, -count, None])
+    order = np.lexsort((-scores[row, column], row))
+    rank = number_within(row)
+    kept = order[rank <= count]
+    row, column = row[kept], column[kept]
+    top = {"query": row + first_query, "rank": rank[rank <= count], "doc": columns[column]}
+    return pl.DataFrame(top | {"score": scores[row, column]}).cast(TOP_SCHEMA)

@@ -1,0 +1,111 @@
+"""The one place that decides the order of a query's documents.
+
+Score descending; equal scores by document id descending, bytewise, as trec_eval does. A matrix has no ids, so there
+the lower column wins.
+"""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from metrics.model.arrays import Floats, Ints, Mask
+from metrics.model.notes import Note, note
+
+TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"
+TIES_BY_COLUMN = "the lower column wins a tie"
+
+
+def tie_note(count: int, total: int, by: str, rule: str) -> Note:
+    share = f"{count / total:.1%}" if count * 1000 >= total else "under 0.1%"
+    return note("tied_scores", count=count, share=share, by=by, rule=rule)
+
+
+def count_tied(ties_next: Mask) -> int:
+    """How many items have an equal neighbour, given which of them equal the next along the last axis."""
+    pairs = int(np.count_nonzero(ties_next))
+    return pairs and 2 * pairs - int(np.count_nonzero(ties_next[..., 1:] & ties_next[..., :-1]))
+
+
+class Order:
+    """Orders rows that are grouped by query. Runs mostly come in order already, so only what is not gets sorted."""
+
+    def __init__(self, group: NDArray[np.integer], score: Floats) -> None:
+        self.same_query: Mask = group[1:] == group[:-1]
+        self.rows: Ints | None = None  # None while the order is the file's own.
+        if (self.same_query & (score[1:] > score[:-1])).any():
+            by_score = np.argsort(-score)
+            # NumPy's stable sort is a radix sort on small integers, which is how groups come.
+            self.rows = by_score[np.argsort(group[by_score], kind="stable")]
+            score = score[self.rows]
+        self.ties_next: Mask = self.same_query & (score[1:] == score[:-1])
+        self.tied_count = count_tied(self.ties_next)
+
+    def source_rows(self, places: Ints) -> Ints:
+        return places if self.rows is None else self.rows[places]
+
+    def break_ties(self, doc: pl.Series, wanted_rows: Mask, wanted_places: Mask | None) -> None:
+        """Only those that hold a wanted row or place, since the order within any other changes nothing."""
+        if not self.tied_count:
+            return
+        follows_tie = np.concatenate([[False], self.ties_next])
+        tied = np.flatnonzero(follows_tie | np.concatenate([self.ties_next, [False]]))
+        tie, is_wanted = np.cumsum(~follows_tie[tied]), wanted_rows[self.source_rows(tied)]
+        matters = np.zeros(tie[-1] + 1, np.bool_)
+        matters[tie[is_wanted if wanted_places is None else is_wanted | wanted_places[tied]]] = True
+        kept = np.flatnonzero(matters[tie])
+        if not len(kept):
+            return
+        rows = self.source_rows(tied[kept])
+        ties = pl.DataFrame({"tie": tie[kept], "doc": doc.gather(rows), "row": rows})
+        if self.rows is None:
+            self.rows = np.arange(len(doc))
+        self.rows[tied[kept]] = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
+
+    def contradicted_by(self, rank: Floats) -> Ints:
+        """Places whose stated rank is better than that of a document with a strictly higher score."""
+        rank = rank if self.rows is None else rank[self.rows]
+        if not (self.same_query & ~(rank[1:] >= rank[:-1])).any():
+            return np.empty(0, np.int64)
+        starts = np.flatnonzero(np.concatenate([[True], ~self.ties_next]))
+        worst, best = np.fmax.reduceat(rank, starts), np.fmin.reduceat(rank, starts)
+        places: Ints = starts[1:][self.same_query[starts[1:] - 1] & (best[1:] < worst[:-1])]
+        return places
+
+
+def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> Ints:
+    """The ranks of some cells of a matrix, given also each of its rows sorted. Nothing else needs a rank."""
+    value = scores[row, column]
+    width = scores.shape[1]
+    not_above = _count_not_above(ascending, row, value)
+    rank = width - not_above + 1
+    tied = np.flatnonzero((not_above > 1) & (ascending[row, not_above - 2] == value))
+    if len(tied):
+        rank[tied] += _equal_before(scores, row[tied], column[tied], not_above[tied])
+    return rank
+
+
+def _count_not_above(ascending: Floats, row: Ints, value: Floats) -> Ints:
+    """A binary search in every row at once."""
+    width = ascending.shape[1]
+    count = np.zeros(len(row), np.int64)
+    for bit in reversed(range(width.bit_length())):
+        probe = np.minimum(count + (1 << bit), width)
+        count = np.where(ascending[row, probe - 1] <= value, probe, count)
+    return count
+
+
+_SCANS_PER_SORT = 16
+
+
+def _equal_before(scores: Floats, row: Ints, column: Ints, not_above: Ints) -> Ints:
+    """For each cell, how many cells to its left hold the same score."""
+    width = scores.shape[1]
+    _, first, tie = np.unique(row * (width + 1) + not_above, return_index=True, return_inverse=True)
+    if len(first) > _SCANS_PER_SORT * len(scores):
+        # So many different ties that one stable sort is cheaper than a scan for each.
+        place = np.empty(scores.shape, np.int64)
+        np.put_along_axis(place, np.argsort(scores[:, ::-1], axis=1, kind="stable"), np.arange(width)[None], axis=1)
+        before: Ints = not_above - 1 - place[row, width - 1 - column]
+        return before
+    equal = np.flatnonzero(scores[row[first]] == scores[row[first], column[first], None])
+    return np.searchsorted(equal, tie * width + column) - np.searchsorted(equal, tie * width)

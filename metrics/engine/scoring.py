@@ -1,0 +1,68 @@
+"""Judged ranks to per-query scores, and those to means."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from metrics.measures import Kind, Outcome
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+from metrics.model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
+from metrics.model.judgments import Judgments
+from metrics.model.notes import Note, note
+from metrics.model.ranks import JudgedRanks
+
+LARGE_GRADE = 10
+
+
+def score(
+    judgments: Judgments,
+    ranks: JudgedRanks,
+    metrics: Sequence[Metric],
+    thresholds: Sequence[float],
+    conventions: Conventions,
+) -> dict[Metric, Floats]:
+    """A thresholds x queries array for each metric. NaN marks a query that is left out of the mean."""
+    outcomes = [Outcome(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
+    return {
+        metric: np.stack([_per_query(metric, outcome, conventions) for outcome in outcomes])
+        if metric.is_binary
+        else np.tile(_per_query(metric, outcomes[0], conventions), (len(outcomes), 1))
+        for metric in metrics
+    }
+
+
+def _per_query(metric: Metric, outcome: Outcome, conventions: Conventions) -> Floats:
+    values = metric.measure.formula(outcome, metric.k or math.inf)
+    if conventions.no_positive == "skip" and metric.measure.kind is not Kind.COVERAGE:
+        values[(outcome.positives if metric.is_binary else outcome.judgments.best_grade) == 0] = np.nan
+    return values
+
+
+def mean(values: Floats) -> float:
+    counted = values[~np.isnan(values)]
+    return float(counted.sum() / len(counted)) if len(counted) else 0.0
+
+
+def convention_notes(
+    judgments: Judgments, metrics: Sequence[Metric], thresholds: Sequence[float], conventions: Conventions
+) -> list[Note]:
+    """What these settings do to these judgments, whatever the run."""
+    notes = []
+    top, kinds = judgments.top_grade, {metric.measure.kind for metric in metrics}
+    if Kind.GRADED in kinds and conventions.gain == "exponential" and top > LARGE_GRADE:
+        notes.append(note("large_grades", top=show_grade(top)))
+    if Kind.BINARY not in kinds and top > 0:
+        return notes
+    for threshold in thresholds:
+        shown, total = show_threshold(threshold), judgments.query_count
+        without = int((judgments.positives(threshold) == 0).sum())
+        if without == total:
+            notes.append(note("above_top_grade", threshold=shown, top=show_grade(top)))
+            if conventions.no_positive == "skip":
+                notes.append(note("empty_mean", threshold=shown))
+        elif without:
+            rule = NO_POSITIVE_RULES[conventions.no_positive]
+            notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=rule))
+    return notes

@@ -1,0 +1,82 @@
+"""Judgments as arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import polars as pl
+
+from metrics.model.arrays import Floats, Ints, number_within
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixLayout:
+    """How a ranking dataset lines up with a prediction matrix.
+
+    Ids are positions in the dataset as it was written. `rows` and `columns` are those left after merging repeats.
+    """
+
+    written_shape: tuple[int, int]
+    rows: Ints
+    columns: Ints
+    end_texts: tuple[str, ...] = ()  # The first and last query, then target, by which WorkRB tells datasets apart.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows), len(self.columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Judgments:
+    """One entry per judged pair, in the ideal order: by query, then by falling grade."""
+
+    query_ids: pl.Series
+    query: Ints  # Positions in query_ids.
+    doc: pl.Series
+    grade: Floats
+    graded: bool
+    layout: MatrixLayout | None = None
+    query_names: pl.Series | None = None  # Texts that the file gave beside the ids. A run may go by either.
+
+    @classmethod
+    def arrange(
+        cls, query_ids: pl.Series, pairs: pl.DataFrame, *, graded: bool, layout: MatrixLayout | None = None
+    ) -> "Judgments":
+        """From distinct (query, doc, grade) rows in any order."""
+        pairs = pairs.sort("query", "grade", descending=[False, True], maintain_order=True)
+        query = pairs["query"].cast(pl.Int64).to_numpy()
+        return cls(query_ids.alias("id"), query, pairs["doc"], pairs["grade"].to_numpy(), graded, layout)
+
+    @property
+    def query_count(self) -> int:
+        return len(self.query_ids)
+
+    @cached_property
+    def pairs(self) -> pl.DataFrame:
+        return pl.DataFrame({"query": self.query, "doc": self.doc, "grade": self.grade})
+
+    @cached_property
+    def ideal_rank(self) -> Ints:
+        return number_within(self.query)
+
+    @cached_property
+    def best_grade(self) -> Floats:
+        """Each query's highest grade, or 0 where it has none above that."""
+        best = np.zeros(self.query_count)
+        first = self.ideal_rank == 1
+        best[self.query[first]] = np.maximum(self.grade[first], 0)
+        return best
+
+    @property
+    def top_grade(self) -> float:
+        return float(self.best_grade.max(initial=0))
+
+    def effective_threshold(self, threshold: float) -> float:
+        return threshold if self.graded else 1.0
+
+    @cached_property
+    def positives(self) -> Callable[[float], Ints]:
+        """From a threshold, R for each query. Every run asks for the same few."""
+        query, grade, count, graded = self.query, self.grade, self.query_count, self.graded
+        return lru_cache(32)(lambda least: np.bincount(query[grade >= (least if graded else 1)], minlength=count))

@@ -1,0 +1,44 @@
+"""Bounds on input. Each can be changed through an environment variable."""
+
+import os
+from dataclasses import dataclass
+
+from metrics.model.notes import InputError, refusal
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+@dataclass(frozen=True)
+class Limit:
+    setting: str
+    default: int
+    what: str
+    unit: str
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.setting, "").strip()
+        if text and not text.isdecimal():
+            raise refusal("failure", reason=f"the setting {self.setting} must be a whole number, not {text}.")
+        return int(text) if text else self.default
+
+    def refusal(self, file: str = "", at: str = "") -> InputError:
+        limit = {"what": self.what, "limit": self.value, "unit": self.unit, "setting": self.setting}
+        return refusal("over_limit", file=file, at=at, **limit)
+
+    def check(self, amount: int, file: str = "", at: str = "") -> None:
+        if amount > self.value:
+            raise self.refusal(file, at)
+
+
+UPLOAD_BYTES = Limit("RANKBOARD_MAX_UPLOAD_BYTES", 2 * GIB, "the upload", "bytes")
+UNPACKED_BYTES = Limit("RANKBOARD_MAX_UNPACKED_BYTES", 8 * GIB, "the unpacked size", "bytes")
+ROWS = Limit("RANKBOARD_MAX_ROWS", 100_000_000, "the file", "rows")
+COLUMNS = Limit("RANKBOARD_MAX_COLUMNS", 2_000, "the table", "columns")
+QUERY_ROWS = Limit("RANKBOARD_MAX_QUERY_ROWS", 10_000_000, "one query's list of results", "rows")
+LINE_BYTES = Limit("RANKBOARD_MAX_LINE_BYTES", 16 * MIB, "the line", "bytes")
+DOCUMENT_BYTES = Limit("RANKBOARD_MAX_DOCUMENT_BYTES", 1 * GIB, "what must be held in memory at once", "bytes")
+ARCHIVE_MEMBERS = Limit("RANKBOARD_MAX_ARCHIVE_MEMBERS", 10_000, "the archive", "members")
+JSON_DEPTH = Limit("RANKBOARD_MAX_JSON_DEPTH", 64, "the JSON's nesting", "levels")
+MATRIX_CELLS = Limit("RANKBOARD_MAX_MATRIX_CELLS", 200_000_000, "the matrix", "cells")

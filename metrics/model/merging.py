@@ -1,0 +1,51 @@
+"""One version of judgments from another, and what changed between two."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from metrics.model.judgments import Judgments
+from metrics.model.notes import SAMPLE_SIZE, Note, note, refusal
+
+_PAIR = ["query", "doc"]
+
+
+def by_id(judgments: Judgments) -> pl.DataFrame:
+    """(query, doc, grade), with the queries' ids in place of their positions."""
+    return judgments.pairs.with_columns(query=judgments.query_ids.gather(judgments.query))
+
+
+def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments, list[Note]]:
+    """Where both judge a pair, the addition's grade counts."""
+    if base.graded and not additions.graded:
+        raise refusal("additions_need_grades", file=file)
+    if additions.layout:
+        raise refusal("additions_by_position", file=file)
+    # Takes off the apostrophe that an export puts before an id that a spreadsheet would run as a formula.
+    new = by_id(additions).with_columns(pl.col(_PAIR).str.replace(r"^'([=+@-])", "$1"))
+    new_queries = new.join(base.query_ids.to_frame("query"), on="query", how="anti")["query"].unique(
+        maintain_order=True
+    )
+    if base.layout:
+        targets = pl.Series("doc", base.layout.columns).cast(pl.String).to_frame()
+        if outside := [*new_queries, *new.join(targets, on="doc", how="anti")["doc"]]:
+            raise refusal("additions_outside", file=file, ids=outside[:SAMPLE_SIZE])
+    query_ids = pl.concat([base.query_ids, new_queries.alias("id")])
+    pairs = pl.concat([new, by_id(base)]).unique(_PAIR, keep="first", maintain_order=True)
+    pairs = pairs.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
+    result = Judgments.arrange(query_ids, pairs, graded=additions.graded, layout=base.layout)
+    if base.query_names is not None:
+        result = replace(result, query_names=pl.concat([base.query_names.alias("id"), new_queries.alias("id")]))
+    notes = (
+        [note("added_queries", count=len(new_queries), ids=new_queries[:SAMPLE_SIZE].to_list())]
+        if len(new_queries)
+        else []
+    )
+    return result, notes
+
+
+def changes(before: Judgments, after: Judgments) -> pl.DataFrame:
+    """(query, doc, before, after) for each pair that differs. A null grade is no judgment."""
+    old, new = by_id(before).rename({"grade": "before"}), by_id(after).rename({"grade": "after"})
+    both = old.join(new, on=_PAIR, how="full", coalesce=True)
+    return both.filter(pl.col("before").ne_missing(pl.col("after"))).sort(_PAIR)

@@ -1,0 +1,78 @@
+"""Notes and refusals: a code plus data, so that they can be stored and worded for each viewer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from string import Formatter
+from typing import Any
+
+from metrics.model.messages import MESSAGES
+
+SAMPLE_SIZE = 5
+EXCERPT_LENGTH = 200
+
+
+def excerpt(text: str, length: int = EXCERPT_LENGTH) -> str:
+    """A piece of a user's file that is safe to print to a terminal and to store in any database."""
+    shown = "".join(c if c.isprintable() else " " if c.isspace() else "\ufffd" for c in text[:length])
+    return shown + "…" if len(text) > length else shown
+
+
+class _Wording(Formatter):
+    """Adds `{n:query/queries}` for a counted noun and `{ids:quoted}` for one text or a list of them."""
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if "/" in format_spec:
+            singular, plural = format_spec.split("/")
+            return f"{value:,} {singular if value == 1 else plural}"
+        if format_spec == "quoted":
+            return ", ".join(f'"{item}"' for item in (value if isinstance(value, list) else [value]))
+        return ", ".join(map(str, value)) if isinstance(value, list) else format(value, format_spec)
+
+
+@dataclass(frozen=True)
+class Note:
+    code: str
+    data: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_warning(self) -> bool:
+        return MESSAGES[self.code].warning
+
+    def render(self, *, may_read_judgments: bool = True) -> str:
+        message = MESSAGES[self.code]
+        template = f"{message.text} {message.from_judgments}" if may_read_judgments else message.text
+        text = _Wording().format(template, **self.data).strip()
+        where = ", ".join(str(self.data[key]) for key in ("file", "at") if self.data.get(key))
+        return f"{where}: {text}" if where else text[0].upper() + text[1:]
+
+    def about(self, file: str) -> "Note":
+        return Note(self.code, {**self.data, "file": excerpt(file)})
+
+    def to_json(self) -> dict[str, Any]:
+        return {"code": self.code, "data": dict(self.data)}
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    return excerpt(value) if isinstance(value, str) else value
+
+
+def note(code: str, **data: Any) -> Note:
+    """`file` and `at` (such as "line 3"), where given, lead the message."""
+    return Note(code, {key: _storable(value) for key, value in data.items()})
+
+
+class InputError(ValueError):
+    """Input that cannot be scored. The message names the file, the place and the fix for the first few faults."""
+
+    def __init__(self, faults: Iterable[Note]) -> None:
+        self.faults = list(faults)[:SAMPLE_SIZE]
+        super().__init__(self.faults)
+
+    def __str__(self) -> str:
+        return "\n".join(fault.render() for fault in self.faults)
+
+
+def refusal(code: str, **data: Any) -> InputError:
+    return InputError([note(code, **data)])

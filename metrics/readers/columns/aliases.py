@@ -1,0 +1,77 @@
+"""What people call their columns.
+
+Each role has tiers of patterns, tried in order against the name in lower case with only its letters and digits. The
+first tier that matches decides; if it matches two columns, the user is asked.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from metrics.readers.columns.grades import is_grade_word
+from metrics.readers.columns.numbers import is_number
+
+_THING = "(doc|document|corpus|passage|product|item|chunk|context|source|skill|target|candidate|article|result|node)"
+_LISTED = f"({_THING}s?)?({_THING}?ids?|docno)|{_THING}s?|urls?"
+_GRADE = "(relevance|relevancy|grade|label|rating|judge?ment)"
+
+QUERY_ID = ("(query|qry|topic|question|search|q)(id|no|num|number|key)|topic",)
+QUERY_TEXT = (
+    "queries|query|question|(query|question|search)(text|string|terms?)|searchquery|userquery|userinput|keywords?",
+)
+OTHER_QUERY = ("(user|job|session|request)(id|title)|user|input|prompt",)
+BARE_ID = ("id",)
+_DOC_ID = f"{_THING}(s?ids?|nos?|num|number|key)|[pdc]ids?|asin|sku"
+_DOC = f"{_THING}s?|urls?|uri"
+
+JUDGED_DOC = (
+    f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})",
+    "docno",  # PyTerrier has its own number for a document in "docid".
+    _DOC_ID,
+    _DOC,
+    "qrels|judge?ments|positives|groundtruth",
+)
+RANKED_DOC = (
+    f"(retrieved|ranked|predicted|returned|top)({_LISTED})|retrieved",
+    "docno",  # PyTerrier has its own number for a document in "docid".
+    _DOC_ID,
+    f"{_DOC}|hits|ranking|predictions",
+)
+GRADE = (f".*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
+SCORE = ("(?!.*dist(ance|score)).*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
+RANK = (f"{_THING}?(ranks?|position)|pos|ranking", "distances?")
+VALUES = GRADE + SCORE + RANK
+UNUSED = (
+    "|unnamed[0-9]+|index(level[0-9]+)?|no|nr|row(id|no|number)?|id|iter|iteration|q0|tag|run(id|tag|name)?|system|name|split",
+)
+
+TEXT_ID = ("id", *QUERY_ID, _DOC_ID, "number|num|key")
+TEXT = (*QUERY_TEXT, "text|contents?|body|passage|abstract", ".*description|.*aliases")
+DOCUMENT_ID = (_DOC_ID, *TEXT_ID)
+DOCUMENT_TEXT = TEXT[len(QUERY_TEXT) :]
+TITLE = (".*title|(product|item|doc|document)?name",)
+
+
+def plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_value(cell: str) -> bool:
+    return is_number(cell) or is_grade_word(cell)
+
+
+def matching(names: Sequence[str], tiers: Sequence[str], taken: Collection[int] = ()) -> list[int]:
+    for pattern in tiers:
+        found = [at for at, name in enumerate(names) if at not in taken and re.fullmatch(pattern, plain(name[:80]))]
+        if found:
+            return found
+    return []
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    """Whether these cells name at least two of a query, a document and a value."""
+    if len(cells) < 2 or any(map(is_number, cells)):
+        return False
+    taken: list[int] = []
+    for tiers in (QUERY_ID + QUERY_TEXT + OTHER_QUERY, JUDGED_DOC + RANKED_DOC + BARE_ID, VALUES):
+        taken += matching(cells, tiers, taken)[:1]
+    return len(taken) >= 2

@@ -1,0 +1,101 @@
+"""Turns a table's cells into ids and numbers, and words the faults among them."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import polars as pl
+
+from metrics.model import limits
+from metrics.model.conventions import show_grade
+from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note
+from metrics.readers.columns.grades import best_scale, fold
+from metrics.readers.columns.numbers import parse_numbers
+from metrics.readers.raw_table import Batch, Columns, RawTable
+
+ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
+
+NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
+# 7.0, 1e+05, 9.78031E+12 and dates: what pandas, R and Excel make of ids that they take for something else.
+_REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
+
+Fault = tuple[int, Note]
+
+
+def clean_ids(ids: pl.Series) -> pl.Series:
+    ids = ids.str.strip_chars()
+    return ids if ids.str.len_bytes().sum() == ids.str.len_chars().sum() else ids.str.normalize("NFC")
+
+
+def _faults(table: RawTable, rows: pl.DataFrame, wrong: pl.Series, code: str, role: str) -> list[Fault]:
+    if not wrong.any():
+        return []
+    found = []
+    for row in rows.filter(wrong).head(SAMPLE_SIZE).iter_rows(named=True):
+        text = "" if row[role] is None else str(row[role]).strip()
+        at = f"{table.place} {row['line']}" + (f' (query "{row["query"]}")' if table.place == "entry" else "")
+        fault = note(code if text else "blank_cell", file=table.file, at=at, role=ROLE_NAMES[role], text=text)
+        found.append((row["line"], fault))
+    return found
+
+
+def _refuse(faults: list[Fault]) -> None:
+    if faults:
+        raise InputError(fault for _, fault in sorted(faults, key=lambda fault: fault[0]))
+
+
+def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
+    """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
+    count = 0
+    for batch in table.read(columns):
+        rows, faults = batch.rows, []
+        count += rows.height
+        limits.ROWS.check(count, table.file)
+        for role in () if batch.plain else ("query", "doc"):
+            rows = rows.with_columns(clean_ids(rows[role]))
+            faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
+            if (rewritten := rows[role].str.contains(_REWRITTEN_ID)).any():
+                table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
+        for role in (role for role in ("rank", "score") if role in columns):
+            values = rows[role]
+            if values.dtype == pl.Float64 and not values.has_nulls() and math.isfinite(values.sum()):
+                continue
+            if values.dtype == pl.String:
+                values, unclear = parse_numbers(values, decimal_comma=table.decimal_comma, ranks=role == "rank")
+                faults += _faults(table, rows, unclear, "unclear_number", role)
+            wrong = (values.is_nan() if role == "score" else ~values.is_finite()).fill_null(True)
+            if role == "rank" and "score" in columns and wrong.any():  # Beside a score, a rank is only checked.
+                wrong &= rows[role].cast(pl.String).str.strip_chars().fill_null("") != ""
+            faults += _faults(table, rows, wrong, "not_a_number", role)
+            rows = rows.with_columns(values.alias(role))
+        _refuse(faults)
+        yield Batch(rows, plain=True, empty_queries=batch.empty_queries)
+
+
+def read_grades(
+    table: RawTable, rows: pl.DataFrame, own_labels: Mapping[str, float]
+) -> tuple[pl.DataFrame, list[Note]]:
+    """The rows that have a grade, with it as a number."""
+    notes = []
+    blanks = ["", *(word for word in NOT_GIVEN if fold(word) not in map(fold, own_labels))]
+    rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(~pl.col("grade").is_in(blanks))
+    if rated.height < rows.height:
+        notes.append(note("blank_grades", count=rows.height - rated.height))
+    grades, unclear = parse_numbers(rated["grade"], decimal_comma=table.decimal_comma)
+    words = rated["grade"].filter(grades.is_null()).unique().head(1000).to_list()
+    if words:
+        scale = best_scale(words, own_labels)
+        # Among numbers, a stray "E" or "no" is more likely a slip than a grade.
+        if scale is own_labels or grades.null_count() == len(grades):
+            meaning = {fold(word): float(grade) for word, grade in scale.items()}
+            known = {word: meaning[fold(word)] for word in words if fold(word) in meaning}
+            grades = grades.fill_null(rated["grade"].replace_strict(known, default=None, return_dtype=pl.Float64))
+            used = {fold(word) for word in known}
+            mapping = [f"{word} = {show_grade(grade)}" for word, grade in scale.items() if fold(word) in used]
+            notes.append(
+                note("grade_words", mapping=mapping, own={w: meaning[w] for w in used} if scale is own_labels else {})
+            )
+    _refuse(
+        _faults(table, rated, ~grades.is_finite().fill_null(False), "bad_grade", "grade")
+        + _faults(table, rated, unclear, "unclear_number", "grade")
+    )
+    return rated.with_columns(grades.alias("grade")), notes

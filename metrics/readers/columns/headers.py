@@ -1,0 +1,49 @@
+"""First lines that are headers in some program's own way."""
+
+import re
+from collections.abc import Sequence
+
+from metrics.readers.columns import aliases
+
+
+def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Names that only number the columns: pandas' 0, 1, 2, R's V1, V2, V3 and Polars' column_1."""
+    names = [cell.strip() for cell in first]
+    has_index = not names[0]
+    names = names[has_index:]
+    prefix = re.match(r"(V|X|_c|(?i:col(umn)?)[_ ]?)?", names[0] if names else "")
+    stem = prefix[0] if prefix else ""
+    if len(names) < 2 or not any(
+        names == [f"{stem}{start + n}" for n in range(len(names))] for start in ((0, 1) if stem else (0,))
+    ):
+        return False
+    # 0, 1, 2 is a fine row too, so it stays one where there is more about the query 0.
+    return bool(stem) or has_index or (len(below) > 1 and all(row[:1] != ["0"] for row in below))
+
+
+def is_unknown_header(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Words alone, above a row with a number. Ids such as q1 have digits, so a broken first row is not dropped."""
+    words = not any(map(aliases.is_value, first)) and not any(c.isdigit() for c in "".join(first[:2]))
+    if not words or len(first) != len(below[0]) or any(row[:1] == first[:1] and row != first for row in below):
+        return False
+    return any(aliases.is_value(cell) and name.strip() for name, cell in zip(first, below[0], strict=True))
+
+
+def names_only_columns(names: Sequence[str]) -> bool:
+    """Whether a comment is a header, as NumPy writes one, and not a sentence with the same words in it."""
+    known = aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.JUDGED_DOC + aliases.VALUES + aliases.UNUSED
+    return all(aliases.matching([name], known) for name in names)
+
+
+def has_row_names(rows: Sequence[Sequence[str]], width: int, *, quoted: bool) -> bool:
+    """Whether each row starts with a number that the header has no name for, as R's write.table has it."""
+    if not rows or any(len(row) != width + 1 or not row[0].isdecimal() or not row[-1] for row in rows):
+        return False
+    first = [row[0] for row in rows]
+    if quoted:
+        return len(set(first)) == len(first)
+    return counts_rows(first) and not {row[1] for row in rows} <= {"0", "Q0"}
+
+
+def counts_rows(cells: list[str]) -> bool:
+    return len(cells) > 2 and any(cells == [str(n + start) for n in range(len(cells))] for start in (0, 1))

@@ -1,0 +1,200 @@
+"""Decides which column means what: by the user's choice, else by the header, else by position."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from metrics.model.notes import InputError, Note, refusal
+from metrics.readers.columns import aliases
+from metrics.readers.columns.cells import NOT_GIVEN, ROLE_NAMES
+from metrics.readers.columns.positions import index_and_ids, judgment_positions, run_positions
+from metrics.readers.raw_table import SAMPLE_ROWS, Columns, RawTable
+
+NO_COLUMN = "none"
+JUDGMENT_ROLES = ("query", "doc", "grade")
+RUN_ROLES = ("query", "doc", "score", "rank")
+QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
+_MOST_LABELS = 6
+# Where a record lists both relevant and retrieved documents, the scores are the run's and the grades are not.
+_SIDES = (
+    (aliases.JUDGED_DOC[:1], aliases.RANKED_DOC[:1], aliases.SCORE[:1]),
+    (aliases.RANKED_DOC[:1], aliases.JUDGED_DOC[:1], aliases.GRADE[:1]),
+)
+_ABOUT_COLUMNS = (*QUESTIONS, "unknown_layout", "run_as_judgments", "judgments_as_run", "bad_grade", "not_a_number")
+
+
+@contextmanager
+def showing_table(table: RawTable) -> Iterator[None]:
+    """Puts the table's first rows with a refusal that another choice of columns might answer."""
+    try:
+        yield
+    except InputError as error:
+        first, *others = error.faults
+        if first.code not in _ABOUT_COLUMNS:
+            raise
+        raise InputError([Note(first.code, {**first.data, "table": table.preview()}), *others]) from None
+
+
+class _Picker:
+    def __init__(self, table: RawTable, chosen: Mapping[str, str], roles: Sequence[str]) -> None:
+        self.table = table
+        self.index: set[int] = set()
+        self.settled = {role for role in roles if role in chosen}
+        self.columns = {
+            role: self._locate(role, chosen[role]) for role in roles if chosen.get(role, NO_COLUMN) != NO_COLUMN
+        }
+        if len(set(self.columns.values())) < len(self.columns):
+            raise refusal("same_column", file=table.file)
+
+    def _locate(self, role: str, name: str) -> int:
+        found = locate(self.table, name)
+        if found is None:
+            raise refusal("no_such_column", file=self.table.file, name=name, role=role, choices=self.table.names[:40])
+        return found
+
+    def matching(self, tiers: Sequence[str], passed_over: Iterable[int] = ()) -> list[int]:
+        taken = {*self.columns.values(), *passed_over}
+        return aliases.matching(self.table.names, tiers, taken) if self.table.has_header else []
+
+    def pick(self, role: str, tiers: Sequence[str], *, per_document: bool = False) -> None:
+        if role in self.settled or role in self.columns:
+            return
+        found = self.matching(tiers, self.per_query() if per_document else self.foreign())
+        if role == "doc":  # Of "contexts" and "context_ids", the first holds texts.
+            names = {at: aliases.plain(self.table.names[at]) for at in found}
+            found = [at for at in found if names[at].removesuffix("s") + "ids" not in names.values()]
+        if len(found) > 1:
+            raise self.question(role, found)
+        if found:
+            self.columns[role] = found[0]
+
+    def pick_ids(self, doc_tiers: Sequence[str]) -> None:
+        self.pick("doc", doc_tiers)
+        self.pick("query", aliases.QUERY_ID)
+        if self.columns.get("doc") in self.table.list_columns:  # A row per query, so its id is the query's.
+            self.pick("query", aliases.BARE_ID)
+        self.pick("query", aliases.QUERY_TEXT + aliases.OTHER_QUERY)
+        self.pick("doc", aliases.BARE_ID)
+        self.pick("query", aliases.BARE_ID)
+        if len(self.table.list_columns) == 1 and not self.table.list_columns & set(self.columns.values()):
+            self.columns.setdefault("doc", min(self.table.list_columns))
+
+    def after_index(self) -> Columns:
+        ids = {} if self.settled - {"query", "doc"} else index_and_ids(self.table, self.columns.get("query"))
+        if ids:
+            self.index = {0}
+        return ids
+
+    def fill(self, by_position: Columns) -> None:
+        free = {role: at for role, at in by_position.items() if at not in self.columns.values()}
+        self.columns |= {role: at for role, at in free.items() if role not in self.settled}
+
+    def unexplained_values(self, *, words: bool = False) -> list[int]:
+        """Columns that may hold grades or scores but have no role. Passing one over could change every score."""
+        ignored = {*self.index, *self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
+        return [at for at in range(len(self.table.names)) if at not in ignored and self._may_hold_values(at, words)]
+
+    def _may_hold_values(self, at: int, words: bool) -> bool:
+        cells = [cell for cell in self.table.column(at) if cell and cell not in NOT_GIVEN]
+        if not cells:  # It may be filled in further down.
+            return len(self.table.sample) >= SAMPLE_ROWS and at not in self.table.list_columns
+        if sum(map(aliases.is_value, cells)) * 2 > len(cells):
+            return True
+        if (
+            not words
+            or at in self.table.list_columns
+            or len(set(cells)) > min(_MOST_LABELS, len(cells) - 1)
+            or max(map(len, cells)) > 30
+        ):
+            return False
+        queries = self.table.column(self.columns["query"])  # A few labels that differ within a query.
+        return len(set(zip(queries, self.table.column(at), strict=True))) > len(set(queries))
+
+    def per_query(self) -> set[int]:
+        """Beside a list of documents, a single number is about the query as a whole."""
+        lists = self.table.list_columns
+        single = set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
+        return single | self.foreign()
+
+    def foreign(self) -> set[int]:
+        """Lists about something other than the chosen documents, such as another list's scores."""
+        fields, names = self.table.fields, self.table.names
+        if "doc" not in self.columns:
+            return set()
+        own = fields.get(self.columns["doc"])
+        inner = {field for at, field in fields.items() if field != names[at]}
+        others = {at for at, field in fields.items() if field != own and field in inner}
+        doc_name = [names[self.columns["doc"]]]
+        for ours, theirs, values in _SIDES:
+            if aliases.matching(doc_name, ours) and aliases.matching(names, theirs):
+                others |= {at for at in aliases.matching(names, values) if fields.get(at, own) != own}
+        keyed = [at for at in others if names[at] == "doc id" and aliases.matching([fields[at]], aliases.VALUES)]
+        if keyed and "doc" not in self.settled:  # Values by id, in an order of their own.
+            raise self.question("doc", [self.columns["doc"], *keyed])
+        return others
+
+    def question(self, role: str, candidates: Sequence[int] = ()) -> InputError:
+        free = [at for at in range(len(self.table.names)) if at not in self.columns.values()]
+        choices = [self.table.names[at] or str(at + 1) for at in candidates or free or range(len(self.table.names))]
+        return refusal("which_column", file=self.table.file, role=ROLE_NAMES[role], key=role, choices=choices[:40])
+
+    def require_ids(self) -> None:
+        for role in ("query", "doc"):
+            if role not in self.columns:
+                raise self.question(role)
+
+
+def locate(table: RawTable, name: str) -> int | None:
+    """A column by its name or its number, counting from 1. "#2" is the second even where another is named "2"."""
+    if name in table.names:
+        return table.names.index(name)
+    number = name.removeprefix("#")
+    if number.isdecimal() and len(number) < 9 and 1 <= int(number) <= len(table.names):
+        return int(number) - 1
+    alike = [at for at, other in enumerate(table.names) if aliases.plain(other) == aliases.plain(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+    picker = _Picker(table, chosen, JUDGMENT_ROLES)
+    if not table.has_header and picker.settled != set(JUDGMENT_ROLES):
+        picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.settled)))
+    picker.pick_ids(aliases.JUDGED_DOC)
+    picker.require_ids()
+    if "doc" not in chosen and aliases.matching([table.names[picker.columns["doc"]]], aliases.RANKED_DOC[:1]):
+        raise refusal("run_as_judgments", file=table.file, evidence="it lists retrieved documents")
+    if (
+        "grade" not in picker.settled
+        and picker.matching(aliases.RANK[:1], picker.foreign())
+        and not picker.matching(aliases.GRADE[:1])
+    ):
+        raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
+    picker.pick("grade", aliases.GRADE[:1])
+    picker.pick("grade", aliases.GRADE[1:], per_document=True)
+    if "grade" not in {*picker.columns, *picker.settled} and (unexplained := picker.unexplained_values(words=True)):
+        raise picker.question("grade", unexplained)
+    if len(picker.matching(aliases.QUERY_TEXT)) == 1:
+        picker.pick("text", aliases.QUERY_TEXT)
+    return picker.columns
+
+
+def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+    picker = _Picker(table, chosen, RUN_ROLES)
+    order_is_chosen = bool(picker.settled & {"score", "rank"})
+    if not table.has_header:
+        picker.fill(picker.after_index() or run_positions(table, ids_only=order_is_chosen))
+    picker.pick_ids(aliases.RANKED_DOC)
+    doc_names = [table.names[picker.columns["doc"]]] if "doc" in picker.columns else table.names
+    if "doc" not in chosen and aliases.matching(doc_names, aliases.JUDGED_DOC[:1]):
+        raise refusal("judgments_as_run", file=table.file, evidence="it lists relevant documents")
+    picker.require_ids()
+    if "rank" not in picker.columns:  # Someone who names the rank and no score wants the rank to count.
+        picker.pick("score", aliases.SCORE, per_document=True)
+    if "score" not in picker.columns or len(picker.matching(aliases.RANK[:1])) == 1:
+        picker.pick("rank", aliases.RANK, per_document=True)
+    if not order_is_chosen and not picker.columns.keys() & {"score", "rank"}:
+        if grades := picker.matching(aliases.GRADE, picker.per_query()):
+            evidence = f'it has the column "{table.names[grades[0]]}" and none for scores or ranks'
+            raise refusal("judgments_as_run", file=table.file, evidence=evidence)
+        if unexplained := picker.unexplained_values():
+            raise picker.question("score", unexplained)
+    return picker.columns

@@ -1,0 +1,100 @@
+"""Turns a record's fields into cells. A field that lists documents with their values becomes several."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from collections.abc import Set as AbstractSet
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from metrics.readers.columns import aliases
+from metrics.readers.io.json_text import pairs_of
+
+Key = str | tuple[str, str]  # A field, or a field and a key inside it.
+
+LISTS = (list, tuple, AbstractSet, np.ndarray)
+VALUE = "value"  # The key of numbers that have no name, as in {document: number}.
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows lone surrogates.
+    if (
+        isinstance(value, float | np.floating)
+        and math.isfinite(value)
+        and value == int(value)
+        and abs(float(value)) < 2**53
+    ):
+        return str(int(value))  # Spreadsheets and pandas turn the id 7 into 7.0.
+    return "" if value is None else as_text(str(value))
+
+
+@lru_cache(maxsize=1000)
+def _named(name: str, tiers: tuple[str, ...]) -> bool:
+    return bool(aliases.matching([name], tiers))
+
+
+def is_value_name(key: Key) -> bool:
+    return _named((key if isinstance(key, str) else key[1])[:80], aliases.VALUES)
+
+
+def _spread(name: str, value: Any) -> dict[Key, Any]:
+    """A cell as columns: itself, or lists of equal length where it holds documents with their values."""
+    if isinstance(value, Mapping):
+        return _spread_mapping(name, value)
+    if not isinstance(value, LISTS):
+        return {name: value}
+    items = list(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)
+    if items and all(isinstance(item, Mapping) for item in items):
+        keys = {key: None for item in items for key in item}
+        return {(name, as_text(key)): [item.get(key) for item in items] for key in keys}
+    if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
+        shapes: dict[int, tuple[Key, ...]] = {2: (name, (name, VALUE)), 3: (name, (name, "rank"), (name, VALUE))}
+        if names := shapes.get(len(items[0])):
+            if len(names) == 2 and all(isinstance(a, float) and not isinstance(b, float) for a, b in items):
+                names = names[::-1]  # (score, document), as a heap or a sort leaves them.
+            return {key: [item[at] for item in items] for at, key in enumerate(names)}
+    return {name: items}
+
+
+def _spread_mapping(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]:
+    keys, values = pairs_of(mapping)
+    if not keys:
+        return {name: []}
+    if _named(name[:80], aliases.QUERY_TEXT):  # Such as RankLLM's {"qid": ..., "text": ...}.
+        own = [as_text(key) for key in keys]
+        ids, texts = aliases.matching(own, aliases.QUERY_ID + aliases.BARE_ID), aliases.matching(own, aliases.TEXT)
+        if ids or texts:
+            return {key: values[at[0]] for key, at in ((f"{name} id", ids), (name, texts)) if at}
+    docs = (name, "doc id") if is_value_name(name) else name  # The keys of "ratings" are not ratings.
+    if all(isinstance(item, Mapping) for item in values):
+        return _spread(name, values) | {docs: keys}
+    return {docs: keys, (name, VALUE): values}
+
+
+def flattened(record: Mapping[Any, Any]) -> dict[Key, Any]:
+    """A record as cells, each one value or a list with one for each document."""
+    if _SCALARS.issuperset(map(type, record.values())) and all(type(name) is str for name in record):
+        return record if type(record) is dict else dict(record)
+    return {key: cell for name, value in record.items() for key, cell in _spread(as_text(name), value).items()}
+
+
+def field_of(key: Key) -> str:
+    return key if isinstance(key, str) else key[0]
+
+
+def column_names(keys: Sequence[Key]) -> list[str]:
+    """An inner key takes its field's name too where it repeats, or where that says which documents these are."""
+    uses = Counter(key if isinstance(key, str) else key[1] for key in keys)
+
+    def name(key: Key) -> str:
+        if isinstance(key, str):
+            return key
+        full = " ".join(key)
+        telling = _named(full[:80], aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1])
+        return full if telling or (uses[key[1]] > 1 and key[1] != VALUE) else key[1]
+
+    return list(map(name, keys))

@@ -1,0 +1,162 @@
+"""Tells what a JSON document, or the Python value like it, holds."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from metrics.model.notes import refusal
+from metrics.model.runs import RunMatrix
+from metrics.readers.columns import aliases
+from metrics.readers.formats.fields import column_names, flattened
+from metrics.readers.formats.matrix import as_matrix
+from metrics.readers.formats.records import Record, nested_table, records_table
+from metrics.readers.io.json_text import pairs_of
+from metrics.readers.options import choose_part
+from metrics.readers.raw_table import RawTable
+
+_DATASET_KEYS = ("query_texts", "target_indices", "target_space")
+FEW_KEYS = 20  # Up to this many may be a wrapper's or a data frame's. More are queries.
+_MTEB_KEY = "mteb_model_meta"
+_WRAPPERS = ("relevant_docs", "qrels", "judgments", "run", "results", "predictions", "data")
+
+
+@dataclass(frozen=True)
+class DatasetFields:
+    """The arguments of a `RankingDataset`."""
+
+    file: str
+    fields: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class SavedRankings:
+    """WorkRB's scores by position, with the header that says which dataset the positions are in."""
+
+    file: str
+    header: Mapping[str, Any]
+    table: RawTable
+
+
+Content = RawTable | RunMatrix | DatasetFields | SavedRankings
+
+
+def interpret(document: Any, file: str, part: str | None = None) -> Content:
+    if not document:
+        raise refusal("empty", file=file)
+    if not isinstance(document, Mapping):
+        return _from_list(document, file)
+    if any(key in document for key in _DATASET_KEYS):
+        if missing := [key for key in _DATASET_KEYS if key not in document]:
+            raise refusal("bad_dataset", file=file, problem=f"a ranking dataset also needs {' and '.join(missing)}")
+        return DatasetFields(file, {key: document.get(key) for key in (*_DATASET_KEYS, "target_relevance")})
+    if _MTEB_KEY in document:
+        return _mteb_table(document, file, part)
+    if isinstance(document.get("header"), Mapping) and _is_nested(document.get("scores")):
+        return SavedRankings(file, document["header"], nested_table(file, document["scores"], "WorkRB rankings"))
+    return _from_mapping(document, file, part)
+
+
+def _from_list(items: Any, file: str) -> RawTable | RunMatrix:
+    if not isinstance(items[0], Mapping):
+        return as_matrix(items, file)
+    if not all(isinstance(item, Mapping) for item in items):
+        raise refusal("json_shape", file=file, expected="a list of objects", found="other items among them")
+    return table_of_records(file, "JSON records", lambda: enumerate(items, 1), "item")
+
+
+def table_of_records(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> RawTable:
+    """Records with named fields, or else pieces of a nested mapping: `{query: documents}` on each line."""
+    head = [record for _, record in islice(records(), 2)]
+    if _is_record(head[0]) or not all(map(_is_nested, head)) or set(head[0]) & set(head[-1]):
+        return records_table(file, format_name, records, place)
+
+    def pieces() -> Iterator[Record]:
+        for number, record in records():
+            yield from (
+                (number, {"query id": query, "doc id": docs}) for query, docs in zip(*pairs_of(record), strict=True)
+            )
+
+    return records_table(file, format_name, pieces, place)
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(item, Mapping | list) for item in islice(value.values(), 20))
+
+
+def _is_flat(record: Mapping[Any, Any]) -> bool:
+    return not any(isinstance(value, Mapping | list) for value in record.values())
+
+
+def _is_record(value: Any) -> bool:
+    """Whether it has a field for the query and one for the documents."""
+    if not isinstance(value, Mapping) or len(value) > 200:
+        return False
+    names = column_names(list(flattened(value)))
+    queries = aliases.matching(names, aliases.QUERY_ID + aliases.QUERY_TEXT)
+    return bool(queries and aliases.matching(names, aliases.JUDGED_DOC + aliases.RANKED_DOC + aliases.BARE_ID, queries))
+
+
+def _from_mapping(document: Mapping[Any, Any], file: str, part: str | None) -> Content:
+    few = document if len(document) <= FEW_KEYS else {}
+    # Such as OpenSearch Workbench's, whose "judgmentRatings" stand beside a name and a description.
+    lists = {str(k): v for k, v in few.items() if isinstance(v, list) and v and _is_record(v[0])}
+    if lists:
+        return _from_list(lists[choose_part(file, "list", list(lists), part)], file)
+    wrapped = next((key for key in _WRAPPERS if few.get(key) and _is_nested(few[key])), None)
+    if wrapped:
+        return nested_table(file, document[wrapped])
+    if rows := _data_frame_rows(few):
+        return _from_list(rows, file)
+    if _is_record(few) and not _is_nested(few):
+        return _from_list([document], file)
+    first = next(iter(document.values()))
+    if (
+        isinstance(first, Mapping)
+        and _is_record(first)
+        and _is_flat(first)
+        and any(isinstance(value, str) for value in first.values())
+    ):
+        return _from_list(list(document.values()), file)  # pandas' orient="index".
+    if isinstance(first, Mapping) and any(isinstance(value, list) for value in first.values()):
+        return _from_list(
+            [
+                {"qid": key, **value} if isinstance(value, Mapping) else value
+                for key, value in zip(*pairs_of(document), strict=True)
+            ],
+            file,
+        )
+    return nested_table(file, document)
+
+
+def _data_frame_rows(document: Mapping[Any, Any]) -> list[dict[Any, Any]]:
+    """What pandas' `to_json` and `to_dict` write: `{"columns": ..., "data": ...}`, or a list or object per column."""
+    names, rows = document.get("columns"), document.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(rows, list)
+        and all(isinstance(r, list) and len(r) == len(names) for r in rows)
+    ):
+        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+    columns = list(document.values())
+    if not _is_record(dict.fromkeys(document)) or len({type(column) for column in columns}) > 1:
+        return []
+    if isinstance(columns[0], Mapping) and all(column.keys() == columns[0].keys() for column in columns):
+        return [{name: column[key] for name, column in document.items()} for key in columns[0]]
+    if isinstance(columns[0], list) and len(set(map(len, columns))) == 1:
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []
+
+
+def _mteb_table(document: Mapping[Any, Any], file: str, part: str | None) -> RawTable:
+    subsets = {name: splits for name, splits in document.items() if name != _MTEB_KEY and isinstance(splits, Mapping)}
+    runs = {
+        f"{subset}/{split}": run
+        for subset, splits in subsets.items()
+        for split, run in splits.items()
+        if _is_nested(run)
+    }
+    if not runs:
+        raise refusal("json_shape", file=file, expected="{subset: {split: {query: {document: score}}}}", found="none")
+    chosen = choose_part(file, "subset and split", list(runs), part)
+    return nested_table(file, runs[chosen], f"MTEB predictions ({chosen})")

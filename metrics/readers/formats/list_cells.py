@@ -1,0 +1,110 @@
+"""Golden sets in a spreadsheet, where one cell lists all of a question's documents."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from metrics.model.notes import note
+from metrics.readers.columns import aliases
+from metrics.readers.formats.records import Record, records_table
+from metrics.readers.raw_table import SAMPLE_ROWS, RawTable
+
+_LITERAL = re.compile(r"""\[\s*(\]|["'\d\-\[({].*\])|\{\s*(\}|["'\d].*\})""", re.DOTALL)
+_SEPARATORS = "\n;|,"
+
+
+def _literal(text: str) -> Any:
+    """A list as JSON has it, or as pandas writes Python's and NumPy's."""
+    if not _LITERAL.fullmatch(text):
+        return None
+    try:
+        return json.loads(text, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        pass
+    if re.fullmatch(r"\[[\d\s,]*\]", text):
+        return re.findall(r"\d+", text)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            # NumPy puts no commas between the items, and Python would join them into one text.
+            return ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _bracketed(text: str) -> list[str] | None:
+    """A list that is no literal: [a, b] as typed by hand, a tuple, or the np.int64(7) of NumPy's items."""
+    if text[:1] + text[-1:] not in ("[]", "()"):
+        return None
+    inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
+    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]"), list):
+        return found
+    return [item.strip(" '\"") for item in inside.split(",") if item.strip()]
+
+
+def _is_plural(table: RawTable, at: int) -> bool:
+    """Only under a name in the plural, and with a row for each query, since an id may hold a comma too."""
+    queries = aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID)
+    if not aliases.plain(table.names[at]).endswith("s") or not queries:
+        return False
+    return len(set(table.column(queries[0]))) >= 0.9 * len(table.sample)
+
+
+def _telling_cells(table: RawTable, at: int) -> list[str]:
+    """Cells that may hold several ids. The first rows may all have just one, so the whole column counts."""
+    cells = table.column(at)
+    for batch in table.read({"cell": at}) if len(cells) >= SAMPLE_ROWS else ():
+        column = batch.rows["cell"].str.strip_chars()
+        cells += column.filter(column.str.contains(f"[{_SEPARATORS}\\[]")).head(200).to_list()
+        if len(cells) > 2 * SAMPLE_ROWS:
+            break
+    return cells
+
+
+def with_lists(table: RawTable) -> RawTable:
+    if not table.has_header or not table.sample:
+        return table
+    docs = {at for tiers in (aliases.JUDGED_DOC, aliases.RANKED_DOC) for at in aliases.matching(table.names, tiers)}
+    filled = {at: [cell for cell in table.column(at)[:200] if cell] for at in range(len(table.names))}
+    literal = {
+        at for at, cells in filled.items() if cells and sum(_literal(c) is not None for c in cells) * 2 >= len(cells)
+    }
+    plural = {at: _telling_cells(table, at) for at in docs if _is_plural(table, at)}
+    parted = {}
+    for at, cells in plural.items():
+        bare = [cell for cell in cells if _literal(cell) is None and _bracketed(cell) is None]
+        if len(bare) < len(cells):
+            literal.add(at)
+        if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
+            parted[at] = mark
+    if not parted and not (literal & docs if docs else literal):
+        return table
+
+    def value(at: int, cell: str | None) -> Any:
+        text = (cell or "").strip()
+        found = _literal(text) if at in literal else None
+        if found is None and at in literal and at in plural:
+            found = _bracketed(text)
+        if found is not None:
+            return found
+        if at in parted:
+            return [item for item in text.split(parted[at]) if item.strip()]
+        return text if at not in literal else [text] if text else []
+
+    def records() -> Iterator[Record]:
+        for batch in table.read({str(at): at for at in range(len(table.names))}):
+            for *cells, line in batch.rows.iter_rows():
+                yield (
+                    line,
+                    {name: value(at, cell) for at, (name, cell) in enumerate(zip(table.names, cells, strict=True))},
+                )
+
+    notes = [
+        note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end")) for at, mark in parted.items()
+    ]
+    table.notes.extend(notes)
+    return replace(records_table(table.file, table.format, records, table.place), notes=table.notes)

@@ -1,0 +1,34 @@
+"""The fast path for text: Polars parses a chunk in which every line has exactly the expected fields."""
+
+import polars as pl
+
+from metrics.readers.io.decoding import Chunk
+from metrics.readers.raw_table import Columns
+
+
+def parse_regular(
+    chunk: Chunk, separator: str, width: int, columns: Columns, *, full: bool, numbers: bool = True
+) -> pl.DataFrame | None:
+    """None where the chunk needs the general path, which is also the one that words a fault.
+
+    With `full`, no cell may be empty; without it, none in the wanted columns or the last. Without `numbers`,
+    scores and ranks stay text, for a file in which 1.000 may be a thousand.
+    """
+    numeric = {at for role, at in columns.items() if numbers and role in ("score", "rank")}
+    if any(at in numeric for role, at in columns.items() if role not in ("score", "rank")):
+        return None
+    schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
+    try:
+        # All columns are parsed, since Polars does not notice a surplus field when it is asked for only some.
+        cells = pl.scan_csv(
+            chunk.data, has_header=False, separator=separator, quote_char=None, schema=schema, credential_provider=None
+        ).collect()
+    except (pl.exceptions.PolarsError, OSError):  # OSError: Polars takes text that starts with "x^" for zlib.
+        return None
+    required = range(width) if full else [*columns.values(), width - 1]
+    if cells.height != chunk.line_count or any(cells[str(at)].has_nulls() for at in required):
+        return None
+    if b"#" in chunk.data and (chunk.data.startswith(b"#") or b"\n#" in chunk.data):
+        return None
+    lines = pl.int_range(chunk.first_line, chunk.first_line + chunk.line_count, eager=True)
+    return pl.DataFrame({role: cells[str(at)] for role, at in columns.items()} | {"line": lines})

@@ -1,0 +1,85 @@
+"""Fields parted by white space: TREC qrels and runs, and their three-column relatives. Quotes mean nothing here."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from metrics.engine.prefetch import ahead
+from metrics.model.notes import SAMPLE_SIZE, InputError, note
+from metrics.readers.formats.regular import parse_regular
+from metrics.readers.io.decoding import Chunk, chunks
+from metrics.readers.io.source import Source
+from metrics.readers.raw_table import Batch, Columns, RawTable, numbered_names
+
+_FIELD = r"[^ \t]+"
+_find_fields = re.compile(_FIELD).findall
+
+
+def fields(line: str, width: int | None = None) -> list[str]:
+    """Tabs alone part the fields where that gives the right number, so that such a file's ids may hold spaces."""
+    by_tab = line.split("\t")
+    return [cell.strip() for cell in by_tab] if len(by_tab) == width else _find_fields(line)
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def trec_table(source: Source, width: int, header: list[str] | None, first_line: int, lines: list[str]) -> RawTable:
+    """`lines` are a sample of those from `first_line` on."""
+
+    def read(columns: Columns) -> Iterator[Batch]:
+        commented: list[int] = []
+        for chunk in ahead(chunks(source, first_line)):
+            has_tabs = b"\t" in chunk.data
+            regular = None
+            if not (has_tabs and b" " in chunk.data):
+                regular = parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
+            if regular is None:
+                regular, skipped = _parse_irregular(chunk, width, columns, source.name, tabs_only=tabs_only)
+                commented += skipped
+                yield Batch(regular)
+            else:
+                yield Batch(regular, plain=chunk.is_ascii)
+        if commented:
+            table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
+
+    # Where ids hold spaces, a line that lacks a field must not make up for it with the words of an id.
+    tabs_only = all("\t" in line for line in lines) and any(
+        line.count("\t") == width - 1 and len(fields(line)) > width for line in lines if " " in line
+    )
+    sample = [row for row in (fields(line, width) for line in lines if not is_comment(line)) if len(row) == width]
+    name = "TREC" if width > 3 else "columns parted by white space"
+    names = header or numbered_names(width)
+    table = RawTable(source.name, name, names, sample, read, has_header=bool(header), first_line=first_line)
+    return table
+
+
+def _parse_irregular(
+    chunk: Chunk, width: int, columns: Columns, file: str, *, tabs_only: bool
+) -> tuple[pl.DataFrame, list[int]]:
+    """The rows, and the numbers of comment lines that look like rows."""
+    text, by_tab = pl.col("text"), pl.col("text").str.split("\t")
+    lines = (
+        pl.DataFrame({"text": chunk.lines()}, schema={"text": pl.String})
+        .with_columns(line=pl.int_range(pl.len()) + chunk.first_line)
+        .filter(text.str.strip_chars() != "")
+        .with_columns(
+            cells=pl.when((by_tab.list.len() == width) | tabs_only)
+            .then(by_tab)
+            .otherwise(text.str.extract_all(_FIELD)),
+            comment=text.str.contains(r"^\s*#"),
+        )
+        .with_columns(found=pl.col("cells").list.len())
+    )
+    like_rows = lines.filter("comment", pl.col("found") == width, text.str.contains(r"^\s*#(?:\w.*\s|.*\t)-?[0-9]"))
+    lines = lines.filter(~pl.col("comment"))
+    wrong = lines.filter(pl.col("found") != width).head(SAMPLE_SIZE)
+    if wrong.height:
+        raise InputError(
+            note("field_count", file=file, at=f"line {line}", expected=width, found=found, text=content)
+            for content, line, found in wrong.select("text", "line", "found").iter_rows()
+        )
+    rows = lines.select(**{role: pl.col("cells").list.get(at) for role, at in columns.items()}, line="line")
+    return rows, like_rows["line"].to_list()

@@ -1,0 +1,134 @@
+"""Zip and tar archives. A member's path is only ever a label: nothing is extracted under it."""
+
+import io
+import re
+import struct
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import IO, Any, NamedTuple
+
+from metrics.model import limits
+from metrics.model.notes import InputError, refusal
+from metrics.readers.io.compression import refusing_damage
+from metrics.readers.io.source import Source
+
+_CLUTTER = re.compile(
+    r"(^|/)(__MACOSX|__pycache__|\.[^./][^/]*)(/|$)|(^|/)(~\$[^/]*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?)$"
+    r"|\.(md|pdf)$",
+    re.IGNORECASE,
+)
+_INDEX_BYTES_PER_MEMBER = 1024
+_TAR_HEADER_BYTES = 1 << 20
+
+
+class Member(NamedTuple):
+    path: str
+    size: int
+    source: Source
+
+
+@dataclass(frozen=True)
+class Archive:
+    source: Source  # On disk.
+    members: list[Member]  # By path, without folders, links and clutter.
+
+    @property
+    def paths(self) -> list[str]:
+        return [member.path for member in self.members]
+
+
+class _Bounded(io.RawIOBase):
+    """Refuses one huge read, which is how zipfile and tarfile take in an index or a header of any claimed size."""
+
+    def __init__(self, stream: IO[bytes], most: int, fault: InputError) -> None:
+        self.stream, self.most, self.fault = stream, most, fault
+
+    def read(self, size: int = -1) -> bytes:
+        if size > self.most:
+            raise self.fault
+        return self.stream.read(size)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self.stream.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self.stream.tell()
+
+
+@contextmanager
+def _refusing_bad_archive(file: str, kind: str) -> Iterator[None]:
+    try:
+        with refusing_damage(file, kind):
+            yield
+    except InputError:
+        raise
+    except (NotImplementedError, RuntimeError) as error:
+        reason = "it has a password" if "password" in str(error) else "it is packed in an unusual way"
+        raise refusal("unreadable", file=file, reason=reason) from None
+    except (ValueError, OverflowError, struct.error):
+        raise refusal("damaged", file=file, kind=kind) from None
+
+
+def open_archive(source: Source) -> Archive | None:
+    head = source.head(512)
+    is_zip = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    if not is_zip and head[257:263] not in (b"ustar\0", b"ustar "):
+        return None
+    source = source.on_disk()
+    with _refusing_bad_archive(source.name, "zip" if is_zip else "tar"), source.open() as stream:
+        members = list(_zip_members(source, stream) if is_zip else _tar_members(source, stream))
+    limits.UNPACKED_BYTES.check(sum(member.size for member in members), source.name)
+    return Archive(source, sorted((m for m in members if not _CLUTTER.search(m.path)), key=lambda m: m.path))
+
+
+def _member(archive: Source, path: str, size: int, open_member: Any) -> Member:
+    label = str(PurePosixPath(path.replace("\\", "/").encode(errors="replace").decode()))
+    return Member(label, size, Source(f"{archive.name}/{label}", open_member, packed=True))
+
+
+def _zip_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
+    most = max(limits.ARCHIVE_MEMBERS.value * _INDEX_BYTES_PER_MEMBER, 1 << 17)
+    entries = zipfile.ZipFile(_Bounded(stream, most, limits.ARCHIVE_MEMBERS.refusal(source.name))).infolist()
+    limits.ARCHIVE_MEMBERS.check(len(entries), source.name)
+
+    def opener(entry: zipfile.ZipInfo) -> Any:
+        @contextmanager
+        def open_member() -> Iterator[IO[bytes]]:
+            with source.open() as raw, refusing_damage(source.name, "zip"):
+                with _refusing_bad_archive(source.name, "zip"):
+                    member = zipfile.ZipFile(raw).open(entry)  # noqa: SIM115 (closed below)
+                with member:
+                    yield member
+
+        return open_member
+
+    for entry in entries:
+        is_link = entry.external_attr >> 28 == 0xA
+        if entry.filename and not entry.filename.endswith(("/", "\\")) and not is_link:
+            yield _member(source, entry.filename, entry.file_size, opener(entry))
+
+
+def _tar_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
+    damaged = refusal("damaged", file=source.name, kind="tar")
+
+    def opener(entry: tarfile.TarInfo) -> Any:
+        @contextmanager
+        def open_member() -> Iterator[Any]:
+            with source.open() as raw, refusing_damage(source.name, "tar"), tarfile.TarFile(fileobj=raw) as archive:
+                yield archive.extractfile(entry)
+
+        return open_member
+
+    with tarfile.TarFile(fileobj=_Bounded(stream, _TAR_HEADER_BYTES, damaged)) as archive:
+        for count, entry in enumerate(archive, 1):
+            limits.ARCHIVE_MEMBERS.check(count, source.name)
+            if entry.isfile():
+                yield _member(source, entry.name, entry.size, opener(entry))
+    # tarfile takes a cut between two members for the end, but a whole archive ends with blocks of zeros.
+    stream.seek(archive.offset)
+    if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise damaged

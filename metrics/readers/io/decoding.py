@@ -1,0 +1,177 @@
+"""Any text file as UTF-8 with \\n line ends, in chunks of whole lines."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from metrics.model import limits
+from metrics.model.arrays import Ints
+from metrics.model.notes import refusal
+from metrics.readers.io.source import Source
+
+HEAD_BYTES = 256 << 10
+_CACHED_BYTES = 1 << 20
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_DOS_END_OF_FILE = b"\x1a"
+
+
+class Chunk(NamedTuple):
+    data: bytes  # Ends with a line end.
+    first_line: int
+    line_count: int
+    is_ascii: bool
+
+    def lines(self) -> list[str]:
+        return self.data.decode().split("\n")[:-1]
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Line by line, for a caller who may want only the first few."""
+        return enumerate((line[:-1].decode() for line in io.BytesIO(self.data)), self.first_line)
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[0:200:2], head[1:200:2]
+    if odd.count(0) * 2 > len(odd) and 0 not in even:
+        return "utf-16-le"
+    return "utf-16-be" if even.count(0) * 2 > len(even) and 0 not in odd else None
+
+
+def head_text(source: Source) -> str:
+    """The start of the file, decoded leniently: good for telling its format and for nothing else."""
+    head = source.head(HEAD_BYTES)
+    return head.decode(_wide_encoding(head) or "utf-8", "replace").lstrip("\ufeff")
+
+
+def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
+    """The file's blocks, with UTF-16 and UTF-32 turned into UTF-8."""
+    encoding = _wide_encoding(source.head(200))
+    if encoding is None:
+        yield from source.blocks(size)
+        return
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(source.blocks(size), encoding))
+    except UnicodeError:
+        raise refusal("damaged", file=source.name, kind=encoding[:6].upper()) from None
+
+
+class Decoder:
+    """Decides between UTF-8 and cp1252 once for a file, so that the same id never reads in two ways."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.encoding: str | None = None
+
+    def to_utf8(self, data: bytes, first_line: int = 1) -> bytes:
+        # A mark in mid-file is what joining two Windows files leaves.
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        if data.isascii():
+            return data
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            bad_at = error.start
+            has_utf8 = not data[:bad_at].isascii() or any(_is_utf8(line) for line in data[bad_at:].split(b"\n")[1:])
+            if self.encoding != "utf-8" and not has_utf8:
+                self.encoding = "cp1252"
+                return self._from_cp1252(data)
+        else:
+            if self.encoding != "cp1252":
+                self.encoding = "utf-8"
+                return data
+            bad_at = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
+        start = data.rfind(b"\n", 0, bad_at) + 1
+        text = data[start : start + 300].split(b"\n")[0].decode(errors="replace")
+        line = first_line + data.count(b"\n", 0, bad_at)
+        raise refusal("mixed_encodings", file=self.file, at=f"line {line}", text=text)
+
+    def _from_cp1252(self, data: bytes) -> bytes:
+        if re.search(rb"[\xc0-\xff]{4}", data):  # Whole words of accented letters: Cyrillic, Greek or the like.
+            raise refusal("other_encoding", file=self.file)
+        try:
+            return data.decode("cp1252").encode()
+        except UnicodeDecodeError:
+            raise refusal("not_text", file=self.file) from None
+
+
+def _is_utf8(line: bytes) -> bool:
+    return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
+
+
+def _survey(data: bytes) -> tuple[int, int, int]:
+    """The number of lines, and the lowest and highest byte. In slices, so that memory is gone through only once."""
+    everything, count, lowest, highest = np.frombuffer(data, np.uint8), 0, 255, 0
+    for start in range(0, len(data), _CACHED_BYTES):
+        part = everything[start : start + _CACHED_BYTES]
+        count += int(np.count_nonzero(part == ord("\n")))
+        lowest, highest = min(lowest, int(part.min())), max(highest, int(part.max()))
+    return count, lowest, highest
+
+
+def _line_ends(data: bytes) -> Ints:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+
+
+def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk]:
+    decoder, line = Decoder(source.name), 1
+    for data in _whole_lines(source, size):
+        if data is None:
+            raise limits.LINE_BYTES.refusal(source.name, f"line {line}")
+        count, lowest, highest = _survey(data)
+        if lowest == 0:
+            at = line + data.count(b"\n", 0, data.index(b"\0"))
+            raise refusal("not_text", file=source.name, at=f"line {at}")
+        is_ascii = highest < 128
+        utf8 = data if is_ascii else decoder.to_utf8(data, line)
+        if len(utf8) > limits.LINE_BYTES.value:
+            too_long = np.diff(_line_ends(utf8), prepend=-1) - 1 > limits.LINE_BYTES.value
+            if too_long.any():
+                raise limits.LINE_BYTES.refusal(source.name, f"line {line + int(too_long.argmax())}")
+        skipped = max(first_line - line, 0)
+        if skipped < count:
+            start = int(_line_ends(utf8)[skipped - 1]) + 1 if skipped else 0
+            yield Chunk(utf8[start:], line + skipped, count - skipped, is_ascii)
+        line += count
+        # Blank lines are not rows, yet a file of nothing else must not be read for minutes.
+        limits.ROWS.check(line // 2 - 100, source.name)
+
+
+def _whole_lines(source: Source, size: int) -> Iterator[bytes | None]:
+    """None stands for a line past the limit, which is never held whole."""
+    rest = b""
+    for block in narrow_blocks(source, size):
+        # A final \r may be half of a \r\n, so it waits for the next block.
+        end = (block.rfind(b"\n") + 1) or (block.rfind(b"\r", 0, -1) + 1)
+        if end:
+            yield _unix_line_ends(b"".join((rest, memoryview(block)[:end])) if rest else block[:end])
+            rest = block[end:]
+        else:
+            rest += block
+            if len(rest) > limits.LINE_BYTES.value:
+                yield None
+    if rest := rest.removesuffix(_DOS_END_OF_FILE):
+        yield _unix_line_ends(rest + b"\n")
+
+
+def _unix_line_ends(data: bytes) -> bytes:
+    if b"\r" not in data:
+        return data
+    # \r\r\n is what Python's csv module writes on Windows to a file opened without newline="".
+    return data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def numbered_lines(source: Source) -> Iterator[tuple[int, str]]:
+    for chunk in chunks(source):
+        yield from enumerate(chunk.lines(), chunk.first_line)

@@ -1,0 +1,81 @@
+"""What every format of rows is read into, before anyone knows which column means what."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import polars as pl
+
+from metrics.model.notes import Note, excerpt
+
+SAMPLE_ROWS = 2000
+SAMPLE_CHARACTERS = 8 << 20
+SHOWN_ROWS = 5
+SHOWN_COLUMNS = 40
+BATCH_ROWS = 200_000
+
+T = TypeVar("T")
+
+Columns = Mapping[str, int]  # A role (query, doc, grade, score, rank, text) and the position of its column.
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A column named for each role, and `line`. Cells are text, though scores and ranks may be numbers already."""
+
+    rows: pl.DataFrame
+    plain: bool = False  # Whether all text is ASCII with nothing to trim.
+    empty_queries: Sequence[str] = ()  # Queries that list no document.
+
+
+@dataclass(frozen=True)
+class RawTable:
+    file: str
+    format: str
+    names: list[str]  # The header, or "1", "2", ... where there is none.
+    sample: list[list[str]]
+    read: Callable[[Columns], Iterator[Batch]]
+    has_header: bool = True
+    place: str = "line"  # What the numbers in `line` count.
+    first_line: int = 1
+    decimal_comma: bool = False  # Whether the format itself suggests that 1,234 is a fraction.
+    list_columns: frozenset[int] = frozenset()
+    fields: Mapping[int, str] = field(default_factory=dict)  # For a list, the field of a record that it came from.
+    ordered: bool = True  # False where documents come in sets.
+    notes: list[Note] = field(default_factory=list)
+
+    def column(self, position: int) -> list[str]:
+        return [row[position].strip() for row in self.sample]
+
+    def add_note(self, found: Note) -> None:
+        """Once for each kind, since a run may be read twice."""
+        if all(other.code != found.code for other in self.notes):
+            self.notes.append(found)
+
+    def preview(self) -> dict[str, object]:
+        """The header and the first rows, cut down to be stored and shown."""
+        return {
+            "format": self.format,
+            "names": [excerpt(name) for name in self.names[:SHOWN_COLUMNS]],
+            "sample": [[excerpt(cell, 80) for cell in row[:SHOWN_COLUMNS]] for row in self.sample[:SHOWN_ROWS]],
+        }
+
+
+def sample_of(rows: Iterable[T], length: Callable[[T], int]) -> list[T]:
+    """The first rows, and fewer of them where they are very long."""
+    sample, total = [], 0
+    for row in rows:
+        sample.append(row)
+        total += length(row)
+        if len(sample) == SAMPLE_ROWS or (total > SAMPLE_CHARACTERS and len(sample) > 2):
+            break
+    return sample
+
+
+def numbered_names(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
+
+
+def batch_of(rows: Sequence[Sequence[str]], lines: Sequence[int], columns: Columns) -> Batch:
+    cells = {role: pl.Series([row[at] for row in rows], dtype=pl.String) for role, at in columns.items()}
+    return Batch(pl.DataFrame(cells | {"line": pl.Series(lines, dtype=pl.Int64)}))
