@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "leaderboard.runs",
     "leaderboard.boards",
     "leaderboard.campaigns",
+    "leaderboard.web",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -69,7 +70,7 @@ MIDDLEWARE = [
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "leaderboard.web.middleware.upload_limit",
-    "leaderboard.web.middleware.api_errors_as_json",
+    "leaderboard.api.middleware.errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -78,12 +79,12 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "leaderboard.catalog.middleware.RefusalMiddleware",
+    "leaderboard.web.middleware.RefusalMiddleware",
 ]
 
 ROOT_URLCONF = "leaderboard.urls"
 WSGI_APPLICATION = "leaderboard.wsgi.application"
-FORM_RENDERER = "leaderboard.web.forms.Renderer"
+FORM_RENDERER = "leaderboard.web.forms.base.Renderer"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -100,7 +101,8 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "leaderboard.web.context.site",
-            ]
+            ],
+            "builtins": ["leaderboard.web.templatetags.links", "leaderboard.web.templatetags.tables"],
         },
     }
 ]
@@ -130,7 +132,7 @@ CACHES = {
 }
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [PACKAGE_DIR / "static", ("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
+STATICFILES_DIRS = [("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
 WHITENOISE_USE_FINDERS = True  # Files are served from the installed packages, so there is nothing to collect.
 MEDIA_ROOT = DATA_DIR / "files"
 if _bucket := env.str("RANKBOARD_S3_BUCKET", ""):
@@ -156,13 +158,13 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
-ACCOUNT_ADAPTER = "leaderboard.accounts.adapter.AccountAdapter"
+ACCOUNT_ADAPTER = "leaderboard.web.accounts.adapter.AccountAdapter"
 ACCOUNT_FORMS = {
-    "login": "leaderboard.accounts.forms.SignIn",
-    "signup": "leaderboard.accounts.forms.SignUp",
-    "change_password": "leaderboard.accounts.forms.ChangePassword",
-    "reset_password": "leaderboard.accounts.forms.AskForReset",
-    "reset_password_from_key": "leaderboard.accounts.forms.ResetPassword",
+    "login": "leaderboard.web.accounts.forms.SignIn",
+    "signup": "leaderboard.web.accounts.forms.SignUp",
+    "change_password": "leaderboard.web.accounts.forms.ChangePassword",
+    "reset_password": "leaderboard.web.accounts.forms.AskForReset",
+    "reset_password_from_key": "leaderboard.web.accounts.forms.ResetPassword",
 }
 ACCOUNT_LOGIN_METHODS = {"username"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]

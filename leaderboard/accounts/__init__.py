@@ -1,1 +1,1 @@
-"""Users, teams and API tokens."""
+"""Users, teams, API tokens and the access policy."""

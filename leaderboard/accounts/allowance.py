@@ -8,24 +8,22 @@ from django.db import transaction
 from django.utils import timezone
 
 from leaderboard.accounts.models import User
+from leaderboard.common.errors import TooManyUploadsError
+from leaderboard.common.idempotency import is_repeat
 
 HOUR = timedelta(hours=1)
 
 
-class TooManyUploadsError(Exception):
-    def __init__(self, seconds: int) -> None:
-        super().__init__(
-            f"You have reached the limit of {settings.UPLOADS_PER_HOUR:,} uploads an hour. Try again in "
-            f"{seconds:,} seconds."
-        )
-        self.seconds = seconds
-
-
-@transaction.atomic
-def use_allowance(user: User, uploads: int) -> None:
-    row, now = User.objects.filter(id=user.id), timezone.now()
-    full_at = row.select_for_update(no_key=True).values_list("allowance_full_at", flat=True).get()
-    full_at = max(full_at or now, now) + HOUR * uploads / settings.UPLOADS_PER_HOUR
-    if (wait := (full_at - now - HOUR).total_seconds()) > 0.01:
-        raise TooManyUploadsError(math.ceil(wait))
-    row.update(allowance_full_at=full_at)
+def use_allowance(user: User, request_id: str = "", uploads: int = 1) -> None:
+    """A repeat of an upload that has already arrived uses nothing."""
+    if is_repeat(user, request_id):
+        return
+    with transaction.atomic():
+        row, now = User.objects.filter(id=user.id), timezone.now()
+        full_at = row.select_for_update(no_key=True).values_list("allowance_full_at", flat=True).get()
+        full_at = max(full_at or now, now) + HOUR * uploads / settings.UPLOADS_PER_HOUR
+        if (wait := (full_at - now - HOUR).total_seconds()) > 0.01:
+            seconds, limit = math.ceil(wait), settings.UPLOADS_PER_HOUR
+            message = f"You have reached the limit of {limit:,} uploads an hour. Try again in {seconds:,} seconds."
+            raise TooManyUploadsError(message, seconds)
+        row.update(allowance_full_at=full_at)

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 from django.contrib.auth.models import AbstractUser, AnonymousUser
 from django.db import models
 from django.db.models.functions import Lower
@@ -20,8 +22,31 @@ class User(AbstractUser):
     def is_admin(self) -> bool:
         return self.is_active and (self.is_staff or self.is_superuser)
 
+    @cached_property
+    def roles(self) -> dict[int, str]:
+        """By task id. Loaded once, so that a list can ask about every row; see `forget_access`."""
+        return dict(self.memberships.values_list("task", "role"))
 
-Viewer = User | AnonymousUser
+    @cached_property
+    def team_ids(self) -> set[int]:
+        return set(self.teams.values_list("id", flat=True))
+
+    def forget_access(self) -> None:
+        """Have `roles` and `team_ids` loaded again when they are next needed."""
+        for name in ("roles", "team_ids"):
+            self.__dict__.pop(name, None)
+
+
+class SystemActor:
+    """Whoever runs a command on the server. The policy allows it everything."""
+
+    def __str__(self) -> str:
+        return "the site"
+
+
+SYSTEM = SystemActor()
+Viewer = User | AnonymousUser  # Who a read is for.
+Actor = User | AnonymousUser | SystemActor  # Who a write is made by.
 
 
 class Team(models.Model):
@@ -30,6 +55,11 @@ class Team(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def members_by_joining(self) -> list[User]:
+        joined = Team.members.through.objects.filter(team=self).order_by("id")
+        return [row.user for row in joined.select_related("user")]
 
 
 class Token(models.Model):

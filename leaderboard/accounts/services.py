@@ -1,37 +1,82 @@
-import hashlib
+"""Changes to users and their tokens. Signing up and passwords are allauth's."""
+
+import json
 import secrets
 
+from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
-from django.utils.crypto import get_random_string
+from django.db import transaction
+from django.utils.crypto import get_random_string, salted_hmac
+from django.utils.http import urlsafe_base64_encode
 
-from leaderboard.accounts.models import Token, User
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.first_admin import require_setup_secret
+from leaderboard.accounts.models import SYSTEM, Actor, Token, User
+from leaderboard.accounts.selectors import email_snapshot, find_user, token_digest
+from leaderboard.common import audit, validation
+from leaderboard.common.errors import ConflictError, InvalidError, found
+from leaderboard.common.idempotency import Once
+from leaderboard.common.validation import Input
+
+_TOKEN = {"name": Input("the name", validation.text(100))}
 
 
-def find_user(name: str) -> User | None:
-    return User.objects.filter(username__iexact=name).first()
-
-
-def add_user(name: str, *, admin: bool = False) -> str:
-    """Returns the generated password."""
+@transaction.atomic
+def add_user(actor: Actor, name: str, *, admin: bool = False, password: str = "") -> str:
+    """Add a user and return their password, which is generated unless one is given."""
+    policy.administer.require(actor, None, "add users")
     if find_user(name):
-        raise ValidationError(f"There is already a user named {name}.")
-    password = get_random_string(20)
+        raise ConflictError(f"There is already a user named {name}.", code="name_taken", field="username")
+    password = password or get_random_string(20)
     user = User(username=name, is_staff=admin, is_superuser=admin)
     user.set_password(password)
-    user.full_clean()
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise InvalidError(" ".join(error.messages), field="username") from None
     user.save()
+    audit.record(actor, None, f"Added the {'admin' if admin else 'user'} {user}.")
     return password
 
 
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+@transaction.atomic
+def add_first_admin(actor: Actor, secret: str, name: str, password: str) -> User:
+    """The secret of the set-up link, which only the server prints, lets anyone act as the system this once."""
+    require_setup_secret(secret)
+    add_user(SYSTEM, name, admin=True, password=password)
+    return found(find_user(name), "user")
 
 
-def issue_token(user: User, name: str = "") -> str:
-    token = f"rb_{secrets.token_urlsafe(32)}"
-    Token.objects.create(user=user, name=name, digest=_digest(token), prefix=token[:8])
+@transaction.atomic
+def change_email(actor: Actor, user: User, email: str, revision: str = "") -> None:
+    """It applies at once. allauth would wait for a link, which a site with no mail server cannot send."""
+    policy.manage_account.require(actor, user)
+    current = User.objects.select_for_update(no_key=True).get(id=user.id)
+    if changes := email_snapshot(current).changes({"email": email}, revision):
+        User.objects.filter(id=user.id).update(**changes)
+        audit.record(actor, None, f"Changed the email address of {user}.")
+    EmailAddress.objects.filter(user=user).delete()  # Or a reset could still go to an old address.
+
+
+@transaction.atomic
+def issue_token(actor: Actor, user: User, name: str = "", request_id: str = "") -> str:
+    """Return a new API token. A repeated request returns the same one, which is derived from the request's id."""
+    policy.manage_account.require(actor, user)
+    name = validation.clean(_TOKEN, {"name": name})["name"]
+    once, seed = Once(user, request_id, "token", name), json.dumps([user.id, name, request_id])
+    secret = salted_hmac("rankboard.token", seed, algorithm="sha256").digest() if request_id else secrets.token_bytes()
+    token = f"rb_{urlsafe_base64_encode(secret)}"
+    if not once.earlier_id:
+        row = user.tokens.create(name=name, digest=token_digest(token), prefix=token[:8])
+        once.record(row.id)
+        audit.record(actor, None, f"Made the token {row} for {user}.")
+    elif not user.tokens.filter(digest=token_digest(token)).exists():
+        raise ConflictError("The token that this form made has been revoked. Send the form again for a new one.")
     return token
 
 
-def token_owner(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(token), is_active=True).first()
+@transaction.atomic
+def revoke_token(actor: Actor, token: Token) -> None:
+    policy.manage_account.require(actor, token.user)
+    if Token.objects.filter(id=token.id).delete()[0]:
+        audit.record(actor, None, f"Revoked the token {token} of {token.user}.")

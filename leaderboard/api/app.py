@@ -1,49 +1,67 @@
-from django.http import Http404, HttpRequest, HttpResponse
-from ninja import NinjaAPI, Swagger
-from ninja.errors import AuthenticationError, ValidationError
+from collections.abc import Sequence
 
-from leaderboard.api import boards, campaigns, datasets, overall, runs, tasks
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI, Swagger
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+from leaderboard.api import benchmarks, boards, campaigns, datasets, overall, runs, site, tasks, teams
 from leaderboard.api.auth import TokenAuth
-from leaderboard.api.common import FormError
-from leaderboard.catalog.access import NotAllowedError, SignInRequiredError
-from leaderboard.catalog.receipts import ConflictError
+from leaderboard.common.errors import (
+    InvalidFieldsError,
+    RefusalError,
+    SignInRequiredError,
+    TooManyUploadsError,
+    as_invalid,
+    error_body,
+)
 from metrics import InputError
 
 api = NinjaAPI(
     title="Rankboard",
     version="1",
-    description='Every error is `{"detail": "..."}`. Every list is `{"count", "rows"}`, paged by `limit` and `offset`.',
+    description='Every error is `{"detail", "code", "field"}`. Every list is `{"count", "rows"}`, paged by `limit` and '
+    "`offset`. An edit may send the `revision` that it read, and then gets 409 if someone has made a change since.",
     urls_namespace="api",
     auth=TokenAuth(),
     docs=Swagger(settings={"validatorUrl": None, "deepLinking": False}),
 )
-for _routes in (tasks, datasets, runs, boards, overall, campaigns):
+for _routes in (tasks, datasets, runs, boards, overall, benchmarks, campaigns, teams, site):
     api.add_router("", _routes.router)
 
-_STATUS = {NotAllowedError: 403, Http404: 404, ConflictError: 409, InputError: 422, FormError: 422}
+
+def _as_refusal(error: object) -> RefusalError:
+    if isinstance(error, AuthenticationError):
+        return SignInRequiredError()
+    if isinstance(error, InputError):
+        return as_invalid(error)
+    if isinstance(error, ValidationError):
+        return InvalidFieldsError({_field_at(fault["loc"]): f"{fault['msg']}." for fault in error.errors})
+    assert isinstance(error, RefusalError)
+    return error
 
 
-def _error(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    return api.create_response(request, {"detail": message}, status=status)
+def _field_at(location: Sequence[object]) -> str:
+    """From ("body", NAME OF THE ARGUMENT, FIELD, ...) or ("query", FIELD, ...)."""
+    return str(location[min(2 if location[0] == "body" else 1, len(location) - 1)])
 
 
 def _refused(request: HttpRequest, error: object) -> HttpResponse:
-    return _error(request, next(status for kind, status in _STATUS.items() if isinstance(error, kind)), str(error))
-
-
-def _unauthenticated(request: HttpRequest, error: object) -> HttpResponse:
-    response = _error(request, 401, 'Send a valid token as "Authorization: Bearer TOKEN".')
-    response["WWW-Authenticate"] = "Bearer"
+    refusal = _as_refusal(error)
+    response = api.create_response(
+        request, error_body(str(refusal), refusal.code, refusal.field), status=refusal.status
+    )
+    if isinstance(refusal, SignInRequiredError):
+        response["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, TooManyUploadsError):
+        response["Retry-After"] = refusal.retry_after_seconds
     return response
 
 
-def _invalid(request: HttpRequest, error: object) -> HttpResponse:
-    assert isinstance(error, ValidationError)
-    return _error(request, 422, " ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors))
+def _unreadable(request: HttpRequest, error: object) -> HttpResponse:
+    assert isinstance(error, HttpError)
+    return api.create_response(request, error_body(str(error), "bad_request"), status=error.status_code)
 
 
-for _kind in _STATUS:
+for _kind in (RefusalError, InputError, AuthenticationError, ValidationError):
     api.add_exception_handler(_kind, _refused)
-api.add_exception_handler(AuthenticationError, _unauthenticated)
-api.add_exception_handler(SignInRequiredError, _unauthenticated)
-api.add_exception_handler(ValidationError, _invalid)
+api.add_exception_handler(HttpError, _unreadable)

@@ -1,44 +1,28 @@
-"""The boards. Apart from the leaderboard, each answer is the tables of the page of the same name."""
+"""The boards of one dataset. Each analysis gives the findings and tables of the page of the same name."""
 
-import inspect
-from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponseBase
 from ninja import Query, Router, Schema
 from pydantic import Field
 
-from leaderboard.api.common import DATASET, RUN, Paged, Paging
-from leaderboard.api.schemas import BoardOut, QueryRow, TablesOut
-from leaderboard.boards.entries import scored_entries
-from leaderboard.boards.exports import plain_rows
-from leaderboard.boards.filters import Filters
-from leaderboard.boards.per_query import query_scores
-from leaderboard.boards.queries import query_ids
-from leaderboard.boards.scope import Scope
-from leaderboard.boards.standings import Standings
-from leaderboard.boards.views import board, compare, history, queries, thresholds, versions
-from leaderboard.boards.views.pages import Page, named_entries
+from leaderboard.accounts.models import Viewer
+from leaderboard.api.common import DATASET, RUN, Choices, Paged, Paging, TablesOut, tables_out
+from leaderboard.boards.choices import BoardChoices, row_numbers
+from leaderboard.boards.reads import compare, history, queries, thresholds, versions
+from leaderboard.boards.reads.board import BoardOptions, RankedRun, read_full_leaderboard, read_leaderboard
+from leaderboard.boards.reads.queries import QueryScoreRow
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import get_dataset, get_key
+from leaderboard.catalog.selectors import get_dataset
+from leaderboard.common.downloads import send
 from leaderboard.runs.selectors import get_run
-from metrics.analysis.statistics import known
 
 router = Router(tags=["boards"])
 
 
-class View(Schema):
-    threshold: str | None = Field(None, description="A number above 0. The default is the task's.")
-    version: str | None = Field(None, description="An earlier version, such as 1 or 1.2.")
-
-    def scope(self, request: HttpRequest, dataset: Dataset) -> Scope:
-        if dataset.shown_key is None:
-            raise ConflictError("This dataset has not been read yet, so it has no scores.")
-        return Scope.of(dataset, self.threshold, get_key(dataset, self.version) if self.version else None, request.user)
-
-
-class PagedView(View, Paging):
+class PagedView(Choices, Paging):  # type: ignore[misc]
     pass
 
 
@@ -53,12 +37,20 @@ class BoardView(PagedView):
     q: str = ""
 
 
+class GroupsView(BoardView):
+    group: str | None = Field(None, description="A parameter, or (system).")
+    x: str | None = Field(None, description="A numeric parameter, for the Pareto front.")
+    better: Literal["lower", "higher"] = "lower"
+    baseline: str | None = None
+    col: list[str] = []
+    metrics: list[str] = Field([], description="Only these, beside the one that it is ranked by.")
+
+
 class MetricView(PagedView):
     metric: str | None = None
 
 
 class ThresholdsView(MetricView):
-    depth: str | None = None
     a: str | None = None
     b: str | None = None
 
@@ -77,107 +69,129 @@ class HistoryView(MetricView):
     system: str | None = None
 
 
-class GroupsView(BoardView):
-    group: str | None = Field(None, description="A parameter, or (system).")
-    x: str | None = Field(None, description="A numeric parameter, for the Pareto front.")
-    better: Literal["lower", "higher"] = "lower"
-    baseline: str | None = None
-    col: list[str] = []
-    metrics: list[str] = Field([], description="Only these, beside the one that it is ranked by.")
+class BoardRow(Schema):
+    rank: int
+    system: str
+    system_id: int
+    run: int
+    owner: str
+    time: datetime
+    params: dict[str, Any]
+    tags: list[str]
+    scores: dict[str, float]
+
+
+class BoardOut(Paged[BoardRow]):
+    sort: str
+    threshold: float
+    conventions: str
+    version: str | None = None
+    findings: list[str] = []
+
+
+class QueryOut(TablesOut):
+    text: str | None
+
+
+class ChangesOut(TablesOut):
+    counts: dict[str, int] | None = Field(description="Of the judgments that were added, removed and regraded.")
+    tau: float | None = Field(description="Kendall's tau-b between the systems' orders under the two versions.")
+
+
+class QueryRow(Schema):
+    query: str
+    scores: dict[str, float | None]
+
+
+def _board(request: HttpRequest, task: str, dataset: str) -> tuple[Viewer, Dataset, BoardChoices]:
+    """The first arguments of every read of a board."""
+    return request.user, get_dataset(request.user, task, dataset), BoardChoices.parse(request.GET)
 
 
 @router.get(f"{DATASET}/leaderboard", response=BoardOut)
 def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardView]) -> dict[str, Any]:
     """Filters hide rows, and change no rank."""
-    current = get_dataset(request.user, task, dataset)
-    if current.shown_key is None:
-        rules = current.task.rules
-        return {"count": 0, "rows": [], "sort": rules.primary.name, "threshold": rules.threshold, "conventions": ""}
-    scope, filters = view.scope(request, current), Filters.of(request.GET)
-    entries = scored_entries(scope, all_runs=view.rows != "systems", archived=view.rows == "archived")
-    standings = Standings(scope, entries, scope.metric(view.sort))
-
-    def row(ranked: Any) -> dict[str, Any]:
-        rank, entry = ranked
-        about = {
-            name: getattr(entry, name) for name in ("system", "system_id", "run", "owner", "params", "tags", "time")
-        }
-        return about | {"rank": rank, "scores": scope.scores(entry.means)}
-
-    about = {"sort": standings.metric.name, "threshold": scope.threshold, "conventions": scope.conventions}
+    viewer, current, choices = _board(request, task, dataset)
+    if not current.has_board:
+        planned = current.task.score_settings
+        return view.of([]) | {"sort": planned.primary.name, "threshold": planned.threshold, "conventions": ""}
+    report = read_leaderboard(viewer, current, choices, replace(BoardOptions.parse(request.GET), group=""), view.sort)
+    about_it = {name: getattr(report.board, name) for name in ("threshold", "conventions", "version")}
     return (
-        view.of([pair for pair in standings.ranked if filters.passes(pair[1])], row)
-        | about
-        | {"version": scope.key.name}
+        view.of(report.rows, RankedRun._asdict)
+        | about_it
+        | {"sort": report.metric.name, "findings": report.all_findings}
     )
-
-
-def _tables(
-    request: HttpRequest, task: str, dataset: str, view: PagedView, page_view: Callable[..., Any]
-) -> dict[str, Any]:
-    scope = view.scope(request, get_dataset(request.user, task, dataset))
-    return tables_out(inspect.unwrap(page_view)(request, scope), view)
-
-
-def tables_out(page: Page, view: Paging) -> dict[str, Any]:
-    tables = {name: view.of(plain_rows(table)) | {"notes": table.notes} for name, table in page.tables.items()}
-    findings = page.context.get("findings") or list(filter(None, [page.context.get("obstacle")]))
-    return {"findings": findings, "tables": tables, "conventions": page.subject.conventions if page.subject else ""}
 
 
 @router.get(f"{DATASET}/standings", response=TablesOut)
 def read_standings(request: HttpRequest, task: str, dataset: str, view: Query[GroupsView]) -> dict[str, Any]:
     """The board as its page has it: intervals, significance, a baseline, groups and the Pareto front."""
-    return _tables(request, task, dataset, view, board.board)
+    return tables_out(
+        request, read_full_leaderboard(*_board(request, task, dataset), BoardOptions.parse(request.GET)), view
+    )
 
 
 @router.get(f"{DATASET}/thresholds", response=TablesOut)
 def read_thresholds(request: HttpRequest, task: str, dataset: str, view: Query[ThresholdsView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, thresholds.thresholds)
+    report = thresholds.read_thresholds(*_board(request, task, dataset), metric=view.metric, pair=(view.a, view.b))
+    return tables_out(request, report, view)
 
 
 @router.get(f"{DATASET}/compare", response=TablesOut)
 def read_comparison(request: HttpRequest, task: str, dataset: str, view: Query[CompareView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, compare.compare)
+    runs = row_numbers(request.GET, "runs")
+    return tables_out(
+        request, compare.read_comparison(*_board(request, task, dataset), runs=runs, metric=view.metric), view
+    )
 
 
 @router.get(f"{DATASET}/queries", response=TablesOut)
 def read_queries(request: HttpRequest, task: str, dataset: str, view: Query[MetricView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, queries.queries)
+    return tables_out(request, queries.read_queries(*_board(request, task, dataset), metric=view.metric), view)
 
 
-@router.get(f"{DATASET}/query", response=TablesOut)
+@router.get(f"{DATASET}/query", response=QueryOut)
 def read_query(request: HttpRequest, task: str, dataset: str, view: Query[QueryView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, queries.query)
+    runs = row_numbers(request.GET, "runs")
+    report = queries.read_query(
+        *_board(request, task, dataset), query_id=view.id, runs=runs, metric=view.metric, top=view.top
+    )
+    return tables_out(request, report, view) | {"text": report.text}
 
 
 @router.get(f"{DATASET}/history", response=TablesOut)
 def read_history(request: HttpRequest, task: str, dataset: str, view: Query[HistoryView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, history.history)
+    system = row_numbers(request.GET, "system")
+    return tables_out(
+        request, history.read_history(*_board(request, task, dataset), metric=view.metric, system=system), view
+    )
 
 
-@router.get(f"{DATASET}/changes", response=TablesOut)
+@router.get(f"{DATASET}/changes", response=ChangesOut)
 def read_changes(request: HttpRequest, task: str, dataset: str, view: Query[MetricView]) -> dict[str, Any]:
-    return _tables(request, task, dataset, view, versions.changes)
+    report = versions.read_changes(*_board(request, task, dataset), metric=view.metric)
+    return tables_out(request, report, view) | {"counts": report.counts, "tau": report.tau}
 
 
 @router.get(f"{DATASET}/judge-next")
 def download_unjudged(
-    request: HttpRequest, task: str, dataset: str, view: Query[View], k: int = 10
+    request: HttpRequest, task: str, dataset: str, choices: Query[Choices], k: int = 10
 ) -> HttpResponseBase:
     """As CSV."""
-    return inspect.unwrap(versions.judge_next)(request, view.scope(request, get_dataset(request.user, task, dataset)))
+    return send(queries.unjudged_download(*_board(request, task, dataset), depth=str(k)))
+
+
+@router.get(f"{DATASET}/per-query")
+def download_query_scores(
+    request: HttpRequest, task: str, dataset: str, choices: Query[Choices], rows: Literal["systems", "all"] = "systems"
+) -> HttpResponseBase:
+    """Every system's score on every query, as CSV."""
+    return send(queries.query_scores_download(*_board(request, task, dataset), all_runs=rows == "all"))
 
 
 @router.get(f"{RUN}/queries", response=Paged[QueryRow])
 def read_run_queries(request: HttpRequest, run_id: int, view: Query[PagedView]) -> dict[str, Any]:
     """A score is null where the conventions leave the query out of the mean."""
-    scope = view.scope(request, get_run(request.user, run_id).dataset)
-    scope.require_judgments()
-    entries = named_entries(scope, [run_id], 1)
-    values = {metric.name: query_scores(scope, entries, metric)[0] for metric in scope.rules.metrics}
-
-    def row(numbered: Any) -> dict[str, Any]:
-        return {"query": numbered[1], "scores": {name: known(scores[numbered[0]]) for name, scores in values.items()}}
-
-    return view.of(list(enumerate(query_ids(scope))), row)
+    rows = queries.read_run_queries(request.user, get_run(request.user, run_id), BoardChoices.parse(request.GET))
+    return view.of(rows, QueryScoreRow._asdict)

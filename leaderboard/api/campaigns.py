@@ -1,29 +1,58 @@
-"""What a participant's script needs in a campaign."""
+"""Phases, submissions, and what organisers do in a campaign."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
-from django.http import HttpRequest
-from django.utils import timezone
+from django.http import HttpRequest, HttpResponseBase
 from ninja import File, Form, Query, Router, Schema, Status, UploadedFile
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
-from leaderboard.accounts.models import User
-from leaderboard.api.boards import tables_out
-from leaderboard.api.common import TASK, IdempotencyKey, Paged, Paging, valid
-from leaderboard.api.schemas import JobOut, TablesOut, job_fields
-from leaderboard.campaigns.views.results import results_page
-from leaderboard.catalog import access
-from leaderboard.catalog.models import Phase
-from leaderboard.catalog.selectors import get_task, job_progress
-from leaderboard.jobs.messages import worded
-from leaderboard.runs import submissions
-from leaderboard.runs.admission import standings
-from leaderboard.runs.forms import SubmissionForm
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.api.common import (
+    PHASE,
+    RUN,
+    TASK,
+    Edit,
+    IdempotencyKey,
+    JobOut,
+    Paged,
+    Paging,
+    Revision,
+    Strict,
+    TablesOut,
+    job_fields,
+    tables_out,
+)
+from leaderboard.api.runs import RunOut, current_run_out
+from leaderboard.boards.reads.runs import read_submission_report
+from leaderboard.campaigns.reads import organising
+from leaderboard.campaigns.reads.organising import EntrantLine, ExtensionLine
+from leaderboard.campaigns.reads.phases import PhaseReport, read_final_board, read_phases, read_preview
+from leaderboard.campaigns.services import phases, results
+from leaderboard.catalog.selectors import get_phase, get_task
+from leaderboard.common.downloads import send
 from leaderboard.runs.models import Submission
-from leaderboard.runs.selectors import get_submission
+from leaderboard.runs.selectors import get_run, get_submission
+from leaderboard.runs.services.uploads import submit_archive
 
 router = Router(tags=["campaigns"])
+
+
+class PhaseIn(Strict):
+    name: str
+    opens_at: AwareDatetime
+    closes_at: AwareDatetime | None = None
+    time_zone: str = Field("UTC", description="In which the phase's form shows its times.")
+    datasets: list[str] = Field([], description="If empty, it covers every dataset, including future ones.")
+    blind: bool = False
+    daily_quota: int | None = None
+    total_quota: int | None = None
+    official_runs: int = 1
+
+
+class PhaseChange(PhaseIn, Edit):
+    name: str = ""
+    opens_at: AwareDatetime | None = None  # type: ignore[assignment]
 
 
 class PhaseOut(Schema):
@@ -31,6 +60,8 @@ class PhaseOut(Schema):
     name: str
     opens_at: datetime
     closes_at: datetime | None = Field(description="For the caller, with any extension.")
+    time_zone: str
+    state: Literal["upcoming", "open", "closed", "published"]
     datasets: list[str]
     blind: bool
     daily_quota: int | None
@@ -39,6 +70,12 @@ class PhaseOut(Schema):
     left_today: int | None = None
     left_in_all: int | None = None
     results: list[int] = Field(description="The numbers of its published final boards.")
+    revision: Revision
+
+
+class Extension(Strict):
+    entrant: str = Field(description="A team's name, or a user's.")
+    closes_at: AwareDatetime | None = Field(description="Null withdraws their extension.")
 
 
 class SubmissionOut(JobOut):
@@ -47,24 +84,86 @@ class SubmissionOut(JobOut):
     runs: dict[str, int] = Field(description="Once it is done: the run that was made for each dataset.")
 
 
-def _submission_out(submission: Submission) -> dict[str, Any]:
-    progress = job_progress(submission)
-    errors, notes = (worded(stored, may_read_judgments=False) for stored in (progress.errors, progress.notes))
-    runs = dict(submission.runs.values_list("dataset__slug", "id"))
-    return job_fields(progress, errors, notes) | {"id": submission.id, "system": submission.system.name, "runs": runs}
+class Disqualification(Edit):
+    reason: str
+
+
+class PreviewOut(TablesOut):
+    revision: str
+
+
+class Publication(Edit):
+    comment: str = ""
+
+
+class PublishedOut(Schema):
+    number: int
+    url: str
+
+
+class EntrantOut(Schema):
+    name: str
+    members: list[str] | None = Field(description="Null for a user who takes part in their own name.")
+    runs: int
+
+
+def _phase_out(report: PhaseReport) -> dict[str, Any]:
+    own = {name: getattr(report.quota, name) for name in ("closes_at", "left_today", "left_in_all") if report.quota}
+    datasets, boards = [dataset.slug for dataset in report.datasets], [board.number for board in report.final_boards]
+    listed = {"state": report.phase.state, "datasets": datasets, "results": boards, "revision": report.revision}
+    return vars(report.phase) | own | listed
+
+
+def _submission_out(request: HttpRequest, submission: Submission) -> dict[str, Any]:
+    report = read_submission_report(request.user, submission)
+    runs = {run.dataset.slug: run.id for run in report.runs}
+    return job_fields(report.progress) | {"id": report.id, "system": report.system, "runs": runs}
 
 
 @router.get(f"{TASK}/phases", response=Paged[PhaseOut])
 def list_phases(request: HttpRequest, task: str, paging: Query[Paging]) -> dict[str, Any]:
-    viewer, current = request.user, get_task(request.user, task)
-    own = {s.phase: s._asdict() for s in standings(viewer, current, timezone.now())} if isinstance(viewer, User) else {}
+    return paging.of(read_phases(request.user, get_task(request.user, task)), _phase_out)
 
-    def row(phase: Phase) -> dict[str, Any]:
-        datasets = [dataset.slug for dataset in current.datasets.all() if phase.covers(dataset)]
-        results = [board.number for board in phase.final_boards.defer("content")]
-        return vars(phase) | own.get(phase, {}) | {"datasets": datasets, "results": results}
 
-    return paging.of(current.schedule, row)
+@router.post(f"{TASK}/phases", response={201: PhaseOut})
+def create_phase(request: HttpRequest, task: str, body: PhaseIn, key: IdempotencyKey = "") -> Status[dict[str, Any]]:
+    """A blind phase also hides the judgments."""
+    phase = phases.create_phase(request.user, get_task(signed_in(request.user), task), body.model_dump(), key)
+    return Status(201, read_phase(request, task, phase.id))
+
+
+@router.get(PHASE, response=PhaseOut)
+def read_phase(request: HttpRequest, task: str, phase_id: int) -> dict[str, Any]:
+    phase = get_phase(request.user, task, phase_id)
+    return next(_phase_out(report) for report in read_phases(request.user, phase.task) if report.phase == phase)
+
+
+@router.patch(PHASE, response=PhaseOut)
+def edit_phase(request: HttpRequest, task: str, phase_id: int, body: PhaseChange) -> dict[str, Any]:
+    """Changes the fields that are given. Null removes the closing time or a quota."""
+    phase = get_phase(signed_in(request.user), task, phase_id)
+    phases.edit_phase(request.user, phase, body.values(null_clears=True), body.seen)
+    return read_phase(request, task, phase_id)
+
+
+@router.delete(PHASE, response={204: None})
+def delete_phase(request: HttpRequest, task: str, phase_id: int) -> Status[None]:
+    """Only one that has no uploads."""
+    phases.delete_phase(request.user, get_phase(signed_in(request.user), task, phase_id))
+    return Status(204, None)
+
+
+@router.get(f"{PHASE}/extensions", response=Paged[Extension])
+def list_extensions(request: HttpRequest, task: str, phase_id: int, paging: Query[Paging]) -> dict[str, Any]:
+    extensions = organising.read_extensions(request.user, get_phase(request.user, task, phase_id))
+    return paging.of(extensions, ExtensionLine._asdict)
+
+
+@router.post(f"{PHASE}/extensions", response={204: None})
+def set_extension(request: HttpRequest, task: str, phase_id: int, body: Extension) -> Status[None]:
+    """Replaces any extension that the entrant has."""
+    phases.set_extension(request.user, get_phase(signed_in(request.user), task, phase_id), body.entrant, body.closes_at)
+    return Status(204, None)
 
 
 @router.post(f"{TASK}/submissions", response={202: SubmissionOut})
@@ -77,18 +176,54 @@ def submit(
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
     """An archive with a file for each dataset. `phase` is needed only while several are open."""
-    current = get_task(access.signed_in(request.user), task)
-    user = access.require_submitter(request.user, current)
-    form = valid(SubmissionForm(request.POST, request.FILES))
-    return Status(202, _submission_out(submissions.submit(user, current, **form.cleaned_data, key=key)))
+    current = get_task(signed_in(request.user), task)
+    sent = submit_archive(request.user, current, file=file, system=system, phase=phase, request_id=key)
+    return Status(202, _submission_out(request, sent))
 
 
 @router.get("/submissions/{int:submission_id}", response=SubmissionOut)
 def read_submission(request: HttpRequest, submission_id: int) -> dict[str, Any]:
-    return _submission_out(get_submission(request.user, submission_id))
+    return _submission_out(request, get_submission(request.user, submission_id))
+
+
+@router.post(f"{RUN}/disqualify", response=RunOut)
+def disqualify(request: HttpRequest, run_id: int, body: Disqualification) -> dict[str, Any]:
+    results.disqualify(request.user, get_run(signed_in(request.user), run_id), body.reason, body.seen)
+    return current_run_out(request, run_id)
+
+
+@router.post(f"{RUN}/reinstate", response=RunOut)
+def reinstate(request: HttpRequest, run_id: int, body: Edit) -> dict[str, Any]:
+    results.reinstate(request.user, get_run(signed_in(request.user), run_id), body.seen)
+    return current_run_out(request, run_id)
+
+
+@router.get(f"{PHASE}/preview", response=PreviewOut)
+def preview_results(request: HttpRequest, task: str, phase_id: int, paging: Query[Paging]) -> dict[str, Any]:
+    """The final board as it would be published now. `findings` says why it cannot be, if so."""
+    preview = read_preview(request.user, get_phase(request.user, task, phase_id))
+    return tables_out(request, preview, paging) | {"revision": preview.snapshot.revision}
+
+
+@router.post(f"{PHASE}/publish", response={201: PublishedOut})
+def publish(request: HttpRequest, task: str, phase_id: int, body: Publication) -> Status[dict[str, Any]]:
+    """Publishing again makes a correction, unless it would only repeat the latest final board."""
+    board = results.publish(request.user, get_phase(signed_in(request.user), task, phase_id), body.comment, body.seen)
+    return Status(201, {"number": board.number, "url": request.build_absolute_uri(board.get_absolute_url())})
 
 
 @router.get(f"{TASK}/results/{{int:number}}", response=TablesOut)
 def read_results(request: HttpRequest, task: str, number: int, paging: Query[Paging]) -> dict[str, Any]:
     """A frozen final board."""
-    return tables_out(results_page(request, task, number), paging)
+    return tables_out(request, read_final_board(request.user, get_task(request.user, task), number), paging)
+
+
+@router.get(f"{TASK}/entrants", response=Paged[EntrantOut])
+def list_entrants(request: HttpRequest, task: str, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.of(organising.read_entrants(request.user, get_task(request.user, task)), EntrantLine._asdict)
+
+
+@router.get(f"{TASK}/archive")
+def download_archive(request: HttpRequest, task: str) -> HttpResponseBase:
+    """All runs and scores as one zip."""
+    return send(results.export_task(request.user, get_task(request.user, task)))

@@ -1,41 +1,52 @@
-"""What the API's routes share: validation by the pages' own forms, paging and the Idempotency-Key."""
+"""What the API's routes share: paths, paging, revisions, and the answers about jobs and tables."""
 
-import json
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Generic, TypeVar
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from django.forms import BaseForm
+from django.db import models
+from django.http import HttpRequest
 from ninja import Header, Schema
-from pydantic import Field
+from pydantic import ConfigDict, Field, create_model
 
-Form = TypeVar("Form", bound=BaseForm)
+from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.reads.report import Report
+from leaderboard.boards.tables.exports import plain_rows
+from leaderboard.boards.tables.sorting import sort_table
+from leaderboard.jobs.progress import Progress
+
 Item = TypeVar("Item")
 
 TASK = "/tasks/{slug:task}"
 DATASET = f"{TASK}/datasets/{{slug:dataset}}"
+PHASE = f"{TASK}/phases/{{int:phase_id}}"
 RUN = "/runs/{int:run_id}"
 
 IdempotencyKey = Annotated[str, Header(alias="Idempotency-Key", max_length=255)]
+Revision = Annotated[str | None, Field(description="To send with an edit. Null for a caller who cannot edit this.")]
+RunIds = Annotated[list[Annotated[int, Field(ge=1, lt=2**63)]], Field(max_length=10_000)]
+Choices: Any = create_model(  # type: ignore[call-overload]
+    "Choices",
+    __base__=Schema,
+    **{one.name: (str | None, Field(None, description=one.metadata["about"])) for one in fields(BoardChoices)},
+)
 
 
-class FormError(Exception):
-    pass
+class Strict(Schema):
+    # A setting that is passed over in silence could publish what was meant to be private.
+    model_config = ConfigDict(extra="forbid")
 
 
-def valid(form: Form) -> Form:
-    if not form.is_valid():
-        raise FormError(" ".join(f"{field}: {' '.join(map(str, errors))}" for field, errors in form.errors.items()))
-    return form
+class Edit(Strict):
+    revision: str | None = Field(None, description="As it was read. If anything has changed since, the answer is 409.")
 
+    @property
+    def seen(self) -> str:
+        return self.revision or ""
 
-def as_typed(form: BaseForm, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """What a browser would send for this unbound form, with some values changed."""
-    for name, value in changes.items():
-        try:
-            json.dumps(value, ensure_ascii=False).encode()
-        except UnicodeError:
-            raise FormError(f"{name}: This is not valid Unicode.") from None
-    return {field.name: field.field.prepare_value(changes.get(field.name, field.initial)) for field in form}
+    def values(self, *, null_clears: bool = False) -> dict[str, Any]:
+        """The fields that were sent."""
+        return self.model_dump(exclude={"revision"}, exclude_unset=True, exclude_none=not null_clears)
 
 
 class Paging(Schema):
@@ -43,10 +54,57 @@ class Paging(Schema):
     offset: int = Field(0, ge=0, le=10**9)
 
     def of(self, items: Any, show: Callable[[Any], Any] = lambda item: item) -> dict[str, Any]:
-        count = len(items) if isinstance(items, list) else items.count()
-        return {"count": count, "rows": [show(item) for item in items[self.offset : self.offset + self.limit]]}
+        return self.in_bulk(items, lambda page: map(show, page))
+
+    def in_bulk(self, items: Any, show: Callable[[list[Any]], Iterable[Any]]) -> dict[str, Any]:
+        """`show` gets the whole page at once, so that it needs no query for each row."""
+        count = items.count() if isinstance(items, models.QuerySet) else len(items)
+        return {"count": count, "rows": list(show(list(items[self.offset : self.offset + self.limit])))}
 
 
 class Paged(Schema, Generic[Item]):
     count: int
     rows: list[Item]
+
+
+class Retry(Schema):
+    columns: dict[str, str] | None = None
+
+
+class JobOut(Schema):
+    status: Literal["queued", "running", "done", "failed"]
+    error: str | None
+    error_code: str | None = Field(description="The code of the first fault.")
+    notes: list[str]
+    warnings: list[str] = Field(description="Those of the notes that call for a check.")
+    place_in_queue: int | None
+
+
+def job_fields(progress: Progress) -> dict[str, Any]:
+    return {
+        "status": str(progress.status),
+        "place_in_queue": progress.place,
+        "error": "\n".join(error.text for error in progress.errors) or None,
+        "error_code": progress.errors[0].code if progress.errors else None,
+        "notes": [note.text for note in progress.notes],
+        "warnings": [note.text for note in progress.notes if note.warning],
+    }
+
+
+class TableOut(Paged[dict[str, Any]]):
+    notes: list[str]
+
+
+class TablesOut(Schema):
+    findings: list[str]
+    tables: dict[str, TableOut]
+    conventions: str
+
+
+def tables_out(request: HttpRequest, report: Report, paging: Paging) -> dict[str, Any]:
+    tables = {
+        name: paging.of(plain_rows(sort_table(table, request.GET).table)) | {"notes": table.notes}
+        for name, table in report.tables.items()
+    }
+    conventions = report.subject.conventions if report.subject else ""
+    return {"findings": report.all_findings, "tables": tables, "conventions": conventions}

@@ -1,50 +1,103 @@
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponseBase
 from ninja import File, Form, Query, Router, Status, UploadedFile
+from pydantic import Field
 
-from leaderboard.api.common import DATASET, TASK, IdempotencyKey, Paged, Paging, valid
-from leaderboard.api.schemas import DatasetOut, Retry, VersionOut, job_fields
-from leaderboard.catalog import access, services, views
-from leaderboard.catalog.forms import DatasetForm, JudgmentsForm
-from leaderboard.catalog.models import Dataset, Judgments
-from leaderboard.catalog.selectors import (
-    Progress,
-    dataset_progress,
-    dataset_to_change,
-    found,
-    get_dataset,
-    get_task,
-    job_progress,
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.api.common import (
+    DATASET,
+    TASK,
+    Edit,
+    IdempotencyKey,
+    JobOut,
+    Paged,
+    Paging,
+    Retry,
+    Revision,
+    job_fields,
 )
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.reads.datasets import PendingTexts, dataset_details, dataset_reports
+from leaderboard.catalog.reads.versions import (
+    VersionReport,
+    judgments_download,
+    texts_download,
+    version_report,
+    version_reports,
+)
+from leaderboard.catalog.selectors import datasets_of, get_dataset, get_task
+from leaderboard.catalog.services import datasets as services
+from leaderboard.catalog.services import judgments as versions
+from leaderboard.common.downloads import send
+from leaderboard.common.errors import InvalidFieldsError
+from leaderboard.jobs.progress import Progress
 
 router = Router(tags=["datasets"])
 
 
-def _job_fields(request: HttpRequest, dataset: Dataset, progress: Progress) -> dict[str, Any]:
-    errors = access.shown_dataset_errors(request.user, dataset, progress.errors)
-    return job_fields(progress, errors, access.shown_dataset_notes(request.user, dataset, progress.notes))
+class DatasetOut(JobOut):
+    task: str
+    slug: str
+    name: str
+    description: str
+    queries: int | None
+    judgments: int | None
+    counts: bool = Field(description="Towards its task's overall board.")
+    groups: list[str]
+    revision: Revision
 
 
-def _dataset_out(request: HttpRequest, dataset: Dataset) -> dict[str, Any]:
-    fields = _job_fields(request, dataset, dataset_progress(dataset))
-    about = {"task": dataset.task.slug, "slug": dataset.slug, "name": dataset.name, "description": dataset.description}
-    key = dataset.shown_key
-    summary = key.judgments.summary if key and access.may_read_judgments(request.user, dataset) else {}
-    return fields | about | {"queries": summary.get("queries"), "judgments": summary.get("judgments")}
+class DatasetChange(Edit):
+    name: str | None = None
+    description: str | None = None
+    counts: bool | None = Field(None, description="For organisers, like `groups`.")
+    groups: list[str] | None = None
+    owner: str | None = Field(None, description="For admins.")
 
 
-def _version_out(request: HttpRequest, dataset: Dataset, judgments: Judgments) -> dict[str, Any]:
-    fields = _job_fields(request, dataset, job_progress(judgments))
-    shown = judgments.keys.exclude(shown_at=None).exists()
-    comment = judgments.comment if access.may_read_judgments(request.user, dataset) else ""
-    return fields | {"version": judgments.version, "shown": shown, "comment": comment}
+class VersionOut(JobOut):
+    comment: str
+    version: int
+    shown: bool = Field(description="Whether the board has switched to it, now or in the past.")
+
+
+class TextsOut(JobOut):
+    kind: str
+    file_name: str
+
+
+def _datasets_out(request: HttpRequest, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
+    return [
+        job_fields(report.progress)
+        | {name: getattr(report.dataset, name) for name in ("slug", "name", "description", "counts", "groups")}
+        | {name: getattr(report.summary, name, None) for name in ("queries", "judgments")}
+        | {"task": report.dataset.task.slug, "revision": report.revision}
+        for report in dataset_reports(request.user, datasets)
+    ]
+
+
+def _version_out(report: VersionReport) -> dict[str, Any]:
+    return job_fields(report.progress) | {
+        "version": report.version,
+        "shown": report.was_shown,
+        "comment": report.comment,
+    }
+
+
+def _texts_out(request: HttpRequest, dataset: Dataset) -> list[dict[str, Any]]:
+    details = dataset_details(request.user, dataset)
+    in_use = [PendingTexts(file.kind, file.file_name, Progress("done")) for file in details.handouts]
+    return [
+        job_fields(progress) | {"kind": kind, "file_name": name} for kind, name, progress in in_use + details.new_texts
+    ]
 
 
 @router.get(f"{TASK}/datasets", response=Paged[DatasetOut])
 def list_datasets(request: HttpRequest, task: str, paging: Query[Paging]) -> dict[str, Any]:
-    datasets = get_task(request.user, task).datasets.select_related("shown_key__judgments")
-    return paging.of(datasets, lambda dataset: _dataset_out(request, dataset))
+    return paging.in_bulk(datasets_of(get_task(request.user, task)), partial(_datasets_out, request))
 
 
 @router.post(f"{TASK}/datasets", response={202: DatasetOut})
@@ -60,44 +113,57 @@ def upload_dataset(
     columns: Form[str] = "",
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
-    current = get_task(access.signed_in(request.user), task)
-    user = access.require_dataset_uploader(request.user, current)
-    form = valid(DatasetForm(request.POST, request.FILES))
-    return Status(202, _dataset_out(request, services.add_dataset(user, current, **form.cleaned_data, key=key)))
+    dataset = services.add_dataset(
+        request.user,
+        get_task(signed_in(request.user), task),
+        judgments=judgments,
+        slug=slug,
+        name=name,
+        description=description,
+        queries=queries,
+        documents=documents,
+        columns=columns,
+        request_id=key,
+    )
+    return Status(202, _datasets_out(request, [dataset])[0])
 
 
 @router.get(DATASET, response=DatasetOut)
 def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
-    return _dataset_out(request, get_dataset(request.user, task, dataset))
+    return _datasets_out(request, [get_dataset(request.user, task, dataset)])[0]
+
+
+@router.patch(DATASET, response=DatasetOut)
+def edit_dataset(request: HttpRequest, task: str, dataset: str, body: DatasetChange) -> dict[str, Any]:
+    """Changes the fields that are given."""
+    services.edit_dataset(request.user, get_dataset(signed_in(request.user), task, dataset), body.values(), body.seen)
+    return read_dataset(request, task, dataset)
 
 
 @router.delete(DATASET, response={204: None})
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None]:
-    current = get_dataset(access.signed_in(request.user), task, dataset)
-    access.require_dataset_deleter(request.user, current)
-    services.delete_dataset(current, request.user)
+    services.delete_dataset(request.user, get_dataset(signed_in(request.user), task, dataset))
     return Status(204, None)
 
 
 @router.post(f"{DATASET}/retry", response={202: VersionOut})
 def retry_judgments(request: HttpRequest, task: str, dataset: str, body: Retry) -> Status[dict[str, Any]]:
     """Reads failed judgments again, optionally with a choice of columns."""
-    current = dataset_to_change(request.user, task, dataset)
-    services.retry_judgments(current.versions.latest("version"), body.chosen("judgments"))
-    return Status(202, _version_out(request, current, current.versions.latest("version")))
+    current = get_dataset(signed_in(request.user), task, dataset)
+    versions.retry_judgments(request.user, current, body.columns)
+    return Status(202, _version_out(version_reports(request.user, current)[-1]))
 
 
 @router.post(f"{DATASET}/cancel", response=VersionOut)
 def cancel_judgments(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
-    current = dataset_to_change(request.user, task, dataset)
-    services.cancel_judgments(current)
-    return _version_out(request, current, current.versions.latest("version"))
+    current = get_dataset(signed_in(request.user), task, dataset)
+    versions.cancel_judgments(request.user, current)
+    return _version_out(version_reports(request.user, current)[-1])
 
 
 @router.get(f"{DATASET}/judgments", response=Paged[VersionOut])
 def list_versions(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
-    current = get_dataset(request.user, task, dataset)
-    return paging.of(current.versions.order_by("version"), lambda version: _version_out(request, current, version))
+    return paging.of(version_reports(request.user, get_dataset(request.user, task, dataset)), _version_out)
 
 
 @router.post(f"{DATASET}/judgments", response={202: VersionOut})
@@ -111,24 +177,55 @@ def upload_judgments(
     columns: Form[str] = "",
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
-    current, form = dataset_to_change(request.user, task, dataset), valid(JudgmentsForm(request.POST, request.FILES))
-    version = services.add_judgments(access.signed_in(request.user), current, **form.cleaned_data, key=key)
-    return Status(202, _version_out(request, current, version))
+    current = get_dataset(signed_in(request.user), task, dataset)
+    added = versions.add_judgments(
+        request.user, current, judgments=judgments, mode=mode, comment=comment, columns=columns, request_id=key
+    )
+    return Status(202, _version_out(version_report(request.user, current, added.version)))
 
 
 @router.get(f"{DATASET}/judgments/{{int:version}}", response=VersionOut)
 def read_version(request: HttpRequest, task: str, dataset: str, version: int) -> dict[str, Any]:
-    current = get_dataset(request.user, task, dataset)
-    return _version_out(request, current, found(current.versions.filter(version=version).first(), "version"))
+    return _version_out(version_report(request.user, get_dataset(request.user, task, dataset), version))
+
+
+@router.delete(f"{DATASET}/judgments/{{int:version}}", response={204: None})
+def delete_version(request: HttpRequest, task: str, dataset: str, version: int) -> Status[None]:
+    """One that has been replaced, with the scores on it."""
+    versions.delete_version(request.user, get_dataset(signed_in(request.user), task, dataset), version)
+    return Status(204, None)
 
 
 @router.get(f"{DATASET}/judgments/{{int:version}}/file")
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: int) -> HttpResponseBase:
-    return views.download_judgments(request, task, dataset, str(version))
+    return send(judgments_download(request.user, get_dataset(request.user, task, dataset), str(version)))
+
+
+@router.get(f"{DATASET}/texts", response=Paged[TextsOut])
+def list_texts(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
+    """The texts that the caller can download, then any later ones that are being read or were refused."""
+    return paging.of(_texts_out(request, get_dataset(request.user, task, dataset)))
+
+
+@router.post(f"{DATASET}/texts", response={202: Paged[TextsOut]})
+def upload_texts(
+    request: HttpRequest,
+    task: str,
+    dataset: str,
+    queries: File[UploadedFile | None] = None,
+    documents: File[UploadedFile | None] = None,
+    key: IdempotencyKey = "",
+) -> Status[dict[str, Any]]:
+    """They replace the dataset's own once they have been read, and change no score."""
+    current = get_dataset(signed_in(request.user), task, dataset)
+    if queries is None and documents is None:
+        raise InvalidFieldsError({"queries": "Send queries, documents or both."})
+    services.edit_dataset(request.user, current, {}, queries=queries, documents=documents, request_id=key)
+    return Status(202, Paging(limit=100, offset=0).of(_texts_out(request, current)))
 
 
 @router.get(f"{DATASET}/texts/{{kind}}")
 def download_texts(
     request: HttpRequest, task: str, dataset: str, kind: Literal["queries", "documents"]
 ) -> HttpResponseBase:
-    return views.download_texts(request, task, dataset, kind)
+    return send(texts_download(request.user, get_dataset(request.user, task, dataset), kind))

@@ -1,85 +1,115 @@
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from django.db import transaction
-from django.db.models import F
 from django.http import HttpRequest
-from ninja import Query, Router, Status
+from ninja import Query, Router, Schema, Status
+from pydantic import ConfigDict, Field
 
-from leaderboard.accounts.models import User
-from leaderboard.api.common import TASK, FormError, Paged, Paging, as_typed, valid
-from leaderboard.api.schemas import Member, TaskChange, TaskIn, TaskOut
-from leaderboard.campaigns.forms import SettingsForm
-from leaderboard.campaigns.organising import change_settings
-from leaderboard.catalog import access, services
-from leaderboard.catalog.forms import TaskForm
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.api.common import TASK, Edit, IdempotencyKey, Paged, Paging, Revision, Strict
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.selectors import found, get_task
+from leaderboard.catalog.reads.tasks import read_members, task_reports
+from leaderboard.catalog.selectors import get_task, visible_tasks
+from leaderboard.catalog.services import tasks as services
+from metrics.measures.names import DEFAULT_METRICS
+from metrics.model.conventions import ANY_GRADE
 
 router = Router(tags=["tasks"])
 
 
-@transaction.atomic
-def _save(user: User, task: Task, changes: dict[str, Any]) -> Task:
-    if "grade_labels" in changes:
-        changes["grade_labels"] = "\n".join(f"{grade} = {label}" for grade, label in changes["grade_labels"].items())
-    if "visibility" in changes:
-        changes["visibility"] = changes["visibility"].replace("_", "-")
-    changes |= {
-        name: " ".join(changes[name])
-        for name in ("metrics", "organisers", "participants", "viewers")
-        if name in changes
-    }
-    form = valid(TaskForm(as_typed(TaskForm(instance=task), changes), instance=task))
-    services.save_task(task, form.roles, user)
-    settings = valid(SettingsForm(as_typed(SettingsForm(instance=task), changes), instance=task)).cleaned_data
-    change_settings(user, task, {name: settings[name] for name in services.CAMPAIGN_SETTINGS})
-    return task
+class TaskIn(Strict):
+    slug: str
+    name: str
+    description: str = ""
+    grade_labels: dict[str, str] = {}
+    binary_relevance_threshold: float = ANY_GRADE
+    extra_thresholds: list[float] = []
+    metrics: list[str] = list(DEFAULT_METRICS)
+    preset: str = "default"
+    gain: str = ""
+    no_positive: str = ""
+    duplicates: str = "resolve"
+    visibility: str = "public"
+    dataset_uploaders: str = "anyone"
+    hidden_judgments: bool = False
+    invitation_only: bool = False
+    rules_page: str = ""
+
+
+class TaskOut(TaskIn):
+    model_config = ConfigDict(extra="ignore")
+
+    revealed: list[str] = Field(description="Datasets whose judgments are open although the task hides the others'.")
+    revision: Revision
+
+
+class TaskChange(Edit):
+    name: str | None = None
+    description: str | None = None
+    grade_labels: dict[str, str] | None = None
+    binary_relevance_threshold: float | None = None
+    extra_thresholds: list[float] | None = None
+    metrics: list[str] | None = None
+    preset: str | None = None
+    gain: str | None = None
+    no_positive: str | None = None
+    duplicates: str | None = None
+    visibility: str | None = None
+    dataset_uploaders: str | None = None
+    organisers: list[str] | None = None
+    participants: list[str] | None = None
+    viewers: list[str] | None = None
+    hidden_judgments: bool | None = None
+    revealed: list[str] | None = None
+    invitation_only: bool | None = None
+    rules_page: str | None = None
+
+
+class Member(Schema):
+    name: str
+    role: str
+
+
+def _tasks_out(request: HttpRequest, tasks: Sequence[Task]) -> list[dict[str, Any]]:
+    return [
+        {name: getattr(task, name) for name in TaskIn.model_fields} | {"revealed": revealed, "revision": revision}
+        for task, revealed, revision in task_reports(request.user, tasks)
+    ]
 
 
 @router.get("/tasks", response=Paged[TaskOut])
 def list_tasks(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    return paging.of(access.visible_tasks(request.user))
+    return paging.in_bulk(visible_tasks(request.user), partial(_tasks_out, request))
 
 
 @router.post("/tasks", response={201: TaskOut})
-def create_task(request: HttpRequest, body: TaskIn) -> Status[Task]:
-    user = access.require_admin(request.user)
-    if not body.slug:
-        raise FormError("slug: This field is required.")
-    if body.slug.isprintable() and Task.objects.filter(slug=body.slug).exists():
-        raise ConflictError(f'There is already a task with the short name "{body.slug}".')
-    return Status(201, _save(user, Task(), body.dict() | {"organisers": [user.username]}))
+def create_task(request: HttpRequest, body: TaskIn, key: IdempotencyKey = "") -> Status[dict[str, Any]]:
+    """The caller becomes its organiser. An empty `slug` is made from the name."""
+    values = body.model_dump(exclude={"slug"}) | {"organisers": [request.user.get_username()]}
+    return Status(201, _tasks_out(request, [services.create_task(request.user, body.slug, values, key)])[0])
 
 
 @router.get(TASK, response=TaskOut)
-def read_task(request: HttpRequest, task: str) -> Task:
-    return get_task(request.user, task)
+def read_task(request: HttpRequest, task: str) -> dict[str, Any]:
+    return _tasks_out(request, [get_task(request.user, task)])[0]
 
 
 @router.get(f"{TASK}/members", response=Paged[Member])
 def list_members(request: HttpRequest, task: str, paging: Query[Paging]) -> dict[str, Any]:
-    current = get_task(request.user, task)
-    access.require(
-        request.user, access.organises(request.user, current), "Only its organisers can list a task's members."
-    )
-    return paging.of(current.memberships.order_by("id").values("role", name=F("user__username")))
+    members = read_members(request.user, get_task(request.user, task))
+    return paging.of(members, lambda row: {"name": row.user.username, "role": row.role})
 
 
 @router.patch(TASK, response=TaskOut)
-def edit_task(request: HttpRequest, task: str, body: TaskChange) -> Task:
+def edit_task(request: HttpRequest, task: str, body: TaskChange) -> dict[str, Any]:
     """Changes the fields that are given. A change to the scoring re-scores every run."""
-    current = get_task(access.signed_in(request.user), task)
-    user = access.require_organiser(request.user, current)
-    with transaction.atomic():
-        locked = found(Task.objects.select_for_update(no_key=True).filter(id=current.id).first(), "task")
-        return _save(user, locked, body.dict(exclude_none=True))
+    actor = signed_in(request.user)
+    return _tasks_out(request, [services.edit_task(actor, get_task(actor, task), body.values(), body.seen)])[0]
 
 
 @router.delete(TASK, response={204: None})
 def delete_task(request: HttpRequest, task: str) -> Status[None]:
     """With all its datasets and runs."""
-    current = get_task(access.signed_in(request.user), task)
-    access.require_admin(request.user, "delete tasks")
-    services.delete_task(current)
+    services.delete_task(request.user, get_task(signed_in(request.user), task))
     return Status(204, None)

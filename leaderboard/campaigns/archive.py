@@ -9,14 +9,14 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 
-from leaderboard.accounts.models import User
-from leaderboard.boards.entries import Entry, scored_entries
-from leaderboard.boards.exports import csv_lines
-from leaderboard.boards.overall import ready_datasets
-from leaderboard.boards.queries import all_query_scores_csv
-from leaderboard.boards.scope import Scope
-from leaderboard.campaigns.official import final_runs
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.analyses.queries import all_query_scores_csv
+from leaderboard.boards.scores.entries import Entry, scored_entries
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.exports import csv_lines
+from leaderboard.campaigns.final_runs import final_runs
 from leaderboard.catalog.models import Task
+from leaderboard.catalog.selectors import datasets_of
 from leaderboard.runs.models import Run, Scoring
 
 _BLOCK = 1 << 20
@@ -24,6 +24,8 @@ _MARK = "\ufeff"  # Without it, Excel garbles accents.
 
 
 class _Outbox(io.RawIOBase):
+    """Collects what the zip writer has written since it was last emptied."""
+
     def __init__(self) -> None:
         self.parts: list[bytes] = []
 
@@ -36,10 +38,10 @@ class _Outbox(io.RawIOBase):
         return b"".join(parts)
 
 
-def task_archive(user: User, task: Task) -> Iterator[bytes]:
+def task_archive(viewer: Viewer, task: Task) -> Iterator[bytes]:
     outbox = _Outbox()
     with zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, blocks in _files(user, task):
+        for name, blocks in _files(viewer, task):
             with archive.open(name, "w", force_zip64=True) as member:
                 for block in blocks:
                     member.write(block.encode() if isinstance(block, str) else block)
@@ -56,10 +58,10 @@ def _entries(scope: Scope, runs: list[Run]) -> list[Entry]:
     return scored_entries(scope, runs=[run.id for run in runs if run.dataset_id == scope.dataset.id])
 
 
-def _files(user: User, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]]:
+def _files(viewer: Viewer, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]]:
     related = ("dataset", "system__team", "owner", "phase")
     runs = list(Run.objects.filter(dataset__task=task).select_related(*related).order_by("id"))
-    scopes = [Scope.of(dataset, viewer=user) for dataset in ready_datasets(task)]
+    scopes = [Scope.of(viewer, dataset) for dataset in datasets_of(task) if dataset.has_board]
     yield "runs.csv", [_MARK, csv_lines(_run_rows(task, runs, scopes))]
     yield "scores.csv", [_MARK, csv_lines(_score_rows(runs, scopes))]
     for scope in scopes:
@@ -79,7 +81,7 @@ def _files(user: User, task: Task) -> Iterator[tuple[str, Iterable[bytes | str]]
 
 def _run_rows(task: Task, runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
     statuses = dict(Scoring.objects.filter(key__in=[scope.key for scope in scopes]).values_list("run", "status"))
-    final = {run.id for phase in task.schedule for run in final_runs(phase.runs.all())}
+    final = {run.id for run in final_runs(Run.objects.filter(phase__task=task))}
     yield [
         *("run", "dataset", "system", "team", "uploader", "uploaded", "phase", "status", "on_final_board"),
         *("picked", "baseline", "archived", "disqualified", "file", "sha256"),

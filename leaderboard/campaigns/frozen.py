@@ -5,8 +5,8 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from leaderboard.boards.exports import Subject
-from leaderboard.boards.tables import Cell, Column, Style, Table, Value, table_of
+from leaderboard.boards.tables.exports import Subject
+from leaderboard.boards.tables.table import Cell, Column, Style, Table, Value, table_of
 
 FORMAT_VERSION = 1
 
@@ -23,6 +23,8 @@ def freeze(results: Results) -> dict[str, Any]:
 
     def table(found: Table) -> dict[str, Any]:
         columns = [asdict(column) | {"formats": sorted(column.formats)} for column in found.columns]
+        for column in columns:
+            column["key"] = column.pop("name")  # As the stored format calls it.
         return {name: getattr(found, name) for name in ("name", "title", "notes", "threshold")} | {
             "columns": columns,
             "rows": [list(map(cell, row.cells)) for row in found.rows],
@@ -42,10 +44,12 @@ def thaw(content: Mapping[str, Any]) -> Results:
             return datetime.fromisoformat(stored)
         return (stored[0], stored[1]) if isinstance(stored, list) else stored
 
+    def column_of(stored: dict[str, Any]) -> Column:
+        fields: dict[str, Any] = stored | {"style": Style(stored["style"]), "formats": frozenset(stored["formats"])}
+        return Column(fields.pop("key"), **fields)
+
     def table(stored: dict[str, Any]) -> Table:
-        columns = [
-            Column(**c | {"style": Style(c["style"]), "formats": frozenset(c["formats"])}) for c in stored["columns"]
-        ]
+        columns = list(map(column_of, stored["columns"]))
         filled = [
             (column, [Cell(**row[at] | {"value": value(row[at]["value"], column)}) for row in stored["rows"]])
             for at, column in enumerate(columns)

@@ -1,1 +1,1 @@
-"""Tasks, datasets, judgments and benchmarks, and who may do what with them."""
+"""Tasks, datasets, their judgments and texts, and benchmarks."""

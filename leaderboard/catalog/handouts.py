@@ -1,7 +1,7 @@
 """The queries and documents that participants download.
 
-Where judgments are hidden, a file with further columns may hold labels, as a rating sheet or BEIR's metadata does. In
-its place, and for texts that came inside the judgments' own file, they get ids and texts alone, as JSON Lines.
+Where judgments are hidden, a file with further columns may hold labels, as a rating sheet or BEIR's metadata does.
+Participants then get only the ids and texts, as JSON Lines. So they do for texts that came inside the judgments' file.
 """
 
 import tempfile
@@ -11,9 +11,10 @@ import polars as pl
 from django.conf import settings
 from django.core.files import File
 
+from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog import access
 from leaderboard.catalog.models import Dataset, Judgments, Texts
+from leaderboard.catalog.selectors import current_judgments
 from leaderboard.catalog.stored import texts_file
 from leaderboard.common.files import read_file
 from leaderboard.jobs.new_files import NewFiles
@@ -30,18 +31,15 @@ class Handout(NamedTuple):
 
 
 def handouts(viewer: Viewer, dataset: Dataset) -> list[Handout]:
-    """A campaign's are for its participants, from the time that a phase opens the dataset."""
-    task, key = dataset.task, dataset.shown_key
-    if not access.may_change_dataset(viewer, dataset):
-        has_begun = not task.schedule or any(phase.state != "upcoming" for phase in dataset.phases)
-        if not key or (task.is_campaign and not (has_begun and access.may_submit(viewer, task))):
-            return []
+    """A list of datasets can prefetch "texts" and "versions" for this."""
+    if not policy.download_texts(viewer, dataset):
+        return []
     uploaded, found = {texts.kind: texts for texts in dataset.texts.all()}, []
     for kind in Texts.Kind.values:
         if (texts := uploaded.get(kind)) and (texts.is_plain or not dataset.is_hidden):
             found.append(Handout(kind, texts.file_name, str(texts.file)))
-        elif key and (file := texts_file(key.judgments, f"public_{kind}")):
-            found.append(Handout(kind, f"{task.slug}-{dataset.slug}-{kind}.jsonl", str(file)))
+        elif dataset.has_board and (file := texts_file(current_judgments(dataset), f"public_{kind}")):
+            found.append(Handout(kind, f"{dataset.task.slug}-{dataset.slug}-{kind}.jsonl", str(file)))
     return found
 
 
@@ -56,7 +54,7 @@ def is_plain(texts: Texts, source: Source) -> bool:
 
 
 def store_handout(source: Source | None, table: pl.DataFrame | None, files: NewFiles) -> str:
-    """From a file or else a table, if there is either."""
+    """Store the texts of a file, or else of a table. Return the stored name, which is empty if there is neither."""
     if source is None and table is None:
         return ""
     with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as stream:

@@ -1,30 +1,82 @@
-"""Points a dataset at the key that its task and its newest judgments call for."""
+"""Which score key a board shows, and how it moves to another. No other module knows of shown and target keys.
 
-from django.db import transaction
+A change to a task's scoring or to the judgments gives a dataset a new target key. Every run is scored under it, and
+the board goes on showing the old key until each is done or has failed. Uploads meanwhile are scored under both.
+"""
 
-from leaderboard.catalog.models import Dataset, ScoreKey, Task
-from leaderboard.catalog.rules import ENGINE_VERSION
-from leaderboard.jobs.models import Status
+import re
+from typing import TypeVar
+
+from django.db import models, transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from leaderboard.catalog.locks import lock_dataset
+from leaderboard.catalog.models import Dataset, ScoreKey
+from leaderboard.catalog.score_settings import ENGINE_VERSION
+from leaderboard.common.errors import found
+from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.wake import wake_on_commit
 
-
-def lock_task(task_id: int) -> Task | None:
-    """Orders the changes to a task's phases, teams and quotas. It comes before any dataset's lock."""
-    return Task.objects.select_for_update(no_key=True).filter(id=task_id).first()
+Row = TypeVar("Row", bound=models.Model)
 
 
-def lock_dataset(dataset_id: int) -> Dataset | None:
-    """Orders the changes to a dataset's keys and runs. On SQLite, the transaction itself already does."""
-    return Dataset.objects.select_for_update(no_key=True).filter(id=dataset_id).first()
+# What a board shows
+
+
+def current(dataset: Dataset) -> ScoreKey | None:
+    """The key whose scores are on the board. None until the first judgments have been read."""
+    return dataset.shown_key
+
+
+def upcoming(dataset: Dataset) -> ScoreKey | None:
+    """The key that the board is moving to, if any."""
+    return dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
+
+
+def in_use(dataset: Dataset) -> list[ScoreKey]:
+    """The keys under which a run has to be scored."""
+    return [key for key in (current(dataset), upcoming(dataset)) if key]
+
+
+def history(dataset: Dataset) -> QuerySet[ScoreKey]:
+    """Every key that has been on the board, oldest first."""
+    shown = ScoreKey.objects.filter(judgments__dataset=dataset).exclude(shown_at=None)
+    return shown.select_related("judgments").order_by("judgments__version", "number")
+
+
+def named(dataset: Dataset, version: str) -> ScoreKey:
+    """By a name such as "2.1", or by "2" for the last key that version 2 was shown under."""
+    match = found(re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?", version), "version")
+    shown = history(dataset).filter(judgments__version=int(match[1]))
+    return found((shown.filter(number=int(match[2])) if match[2] else shown).last(), "version")
+
+
+def with_keys(rows: QuerySet[Row], path: str = "") -> QuerySet[Row]:
+    """Load the datasets' keys in the same query. `path` leads from the rows to their dataset: "dataset__"."""
+    return rows.select_related(f"{path}shown_key__judgments", f"{path}target_key")
+
+
+def with_current_status(status: str) -> Q:
+    """A filter for runs whose scoring under their board's key has this status."""
+    return Q(scorings__key=F("dataset__shown_key"), scorings__status=status)
+
+
+# How it moves
 
 
 @transaction.atomic
 def retarget(dataset_id: int) -> None:
+    """Point a dataset at the key that its task and its newest judgments call for."""
     dataset = lock_dataset(dataset_id)
     judgments = dataset and dataset.versions.filter(status=Status.DONE).order_by("version").last()
     if not dataset or not judgments:
         return
-    wanted = {"judgments": judgments, "settings": dataset.task.rules.to_json(), "engine_version": ENGINE_VERSION}
+    wanted = {
+        "judgments": judgments,
+        "settings": dataset.task.score_settings.to_json(),
+        "engine_version": ENGINE_VERSION,
+    }
 
     def fits(key: ScoreKey | None) -> bool:
         return key is not None and key.status != Status.FAILED and all(getattr(key, k) == v for k, v in wanted.items())
@@ -40,7 +92,30 @@ def retarget(dataset_id: int) -> None:
 
 
 def retarget_outdated() -> None:
-    for dataset_id in Dataset.objects.filter(target_key__engine_version__lt=ENGINE_VERSION).values_list(
-        "id", flat=True
-    ):
+    outdated = Dataset.objects.filter(target_key__engine_version__lt=ENGINE_VERSION)
+    for dataset_id in outdated.values_list("id", flat=True):
         retarget(dataset_id)
+
+
+@transaction.atomic
+def switch_if_ready(dataset_id: int) -> None:
+    """A dataset's first key is shown at once; a later one when every run is done or has failed under it."""
+    dataset = lock_dataset(dataset_id)
+    target = dataset and upcoming(dataset)
+    if not dataset or not target or target.status != Status.DONE:
+        return
+    if outgoing := dataset.shown_key:
+        if target.scorings.filter(status__in=PENDING).exists():
+            return
+        outgoing.scorings.filter(run__pinned=True).update(was_pinned=True)
+        outgoing.scorings.filter(run__archived=True).update(was_archived=True)
+    number = target.judgments.keys.exclude(shown_at=None).count() + 1
+    ScoreKey.objects.filter(id=target.id).update(shown_at=timezone.now(), number=number)
+    Dataset.objects.filter(id=dataset_id).update(shown_key=target)
+
+
+def switch_ready_boards(key_id: int | None = None) -> None:
+    """All boards that are ready, or only the one that waits for this key."""
+    waiting = Dataset.objects.filter(target_key__status=Status.DONE).exclude(shown_key=F("target_key"))
+    for dataset_id in (waiting.filter(target_key=key_id) if key_id else waiting).values_list("id", flat=True):
+        switch_if_ready(dataset_id)

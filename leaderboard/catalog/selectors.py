@@ -1,30 +1,28 @@
-"""Finds tasks and datasets for a viewer. What they may not see does not exist for them."""
+"""Finds tasks, datasets and benchmarks for a viewer. What they may not see does not exist for them."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
 
+from django.db import models
 from django.db.models import QuerySet
-from django.http import Http404
 
+from leaderboard.accounts.access.visibility import visible_task_filter
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import require_judgments_uploader, signed_in, visible_tasks
-from leaderboard.catalog.models import Benchmark, Dataset, Judgments, ScoreKey, Task
-from leaderboard.jobs.models import PENDING, Job, Status
-from leaderboard.jobs.queue import live_workers, place_in_queue
-from metrics.readers.columns.roles import QUESTIONS
-
-Row = TypeVar("Row")
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Benchmark, Dataset, Judgments, Phase, Task
+from leaderboard.common.errors import NotFoundError, found
+from leaderboard.jobs.models import Job, Status
 
 
-def found(row: Row | None, what: str) -> Row:
-    if row is None:
-        raise Http404(f"There is no such {what}, or it is not open to you.")
-    return row
+def visible_tasks(viewer: Viewer) -> QuerySet[Task]:
+    return Task.objects.filter(visible_task_filter(viewer))
 
 
 def get_task(viewer: Viewer, slug: str) -> Task:
     return found(visible_tasks(viewer).filter(slug=slug).first(), "task")
+
+
+def get_phase(viewer: Viewer, task: str, phase_id: int) -> Phase:
+    return found(next((phase for phase in get_task(viewer, task).schedule if phase.id == phase_id), None), "phase")
 
 
 def visible_benchmarks(viewer: Viewer) -> QuerySet[Benchmark]:
@@ -39,65 +37,41 @@ def get_benchmark(viewer: Viewer, slug: str) -> Benchmark:
 
 def get_dataset(viewer: Viewer, task: str, slug: str) -> Dataset:
     datasets = Dataset.objects.filter(task__in=visible_tasks(viewer), task__slug=task, slug=slug)
-    if dataset := datasets.select_related("task", "owner", "shown_key__judgments").first():
+    if dataset := keys.with_keys(datasets.select_related("task", "owner")).first():
         return dataset
     others = ", ".join(get_task(viewer, task).datasets.values_list("slug", flat=True)[:20])
-    raise Http404(f"There is no such dataset. The task has {others or 'none'}.")
+    raise NotFoundError(f"There is no such dataset. The task has {others or 'none'}.")
 
 
-def dataset_to_change(viewer: Viewer, task: str, slug: str) -> Dataset:
-    dataset = get_dataset(signed_in(viewer), task, slug)
-    require_judgments_uploader(viewer, dataset)
-    return dataset
+def load_datasets(tasks: Sequence[Task]) -> None:
+    """Fill each task's `datasets.all()`, with their keys, and its `schedule`, in three queries."""
+    datasets = models.Prefetch("datasets", keys.with_keys(Dataset.objects.all()))
+    models.prefetch_related_objects(tasks, datasets, "phases__datasets")
 
 
-class Progress(NamedTuple):
-    status: str
-    errors: Sequence[Mapping[str, Any]] = ()
-    notes: Sequence[Mapping[str, Any]] = ()
-    place: int | None = None  # In the queue.
-    no_worker: bool = False
-    can_cancel: bool = False
-
-    @property
-    def pending(self) -> bool:
-        return self.status in PENDING
-
-    @property
-    def asks(self) -> bool:
-        """Whether it failed only for want of the user's word on a column or a sheet."""
-        return bool(self.errors) and self.errors[0]["code"] in QUESTIONS
-
-
-def job_progress(job: Job) -> Progress:
-    if job.status not in PENDING:
-        return Progress(job.status, job.errors, job.notes)
-    return Progress(job.status, place=place_in_queue(job), no_worker=not live_workers().exists(), can_cancel=True)
-
-
-def shown_keys(dataset: Dataset) -> QuerySet[ScoreKey]:
-    """Every key that has been on the board, in that order."""
-    keys = ScoreKey.objects.filter(judgments__dataset=dataset).exclude(shown_at=None)
-    return keys.select_related("judgments").order_by("judgments__version", "revision")
-
-
-def get_key(dataset: Dataset, name: str) -> ScoreKey:
-    """By a name such as "2.1", or "2" for the last that version 2 was shown under."""
-    match = found(re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?", name), "version")
-    keys = shown_keys(dataset).filter(judgments__version=int(match[1]))
-    return found((keys.filter(revision=int(match[2])) if match[2] else keys).last(), "version")
+def datasets_of(task: Task) -> list[Dataset]:
+    load_datasets([task])
+    return list(task.datasets.all())
 
 
 def current_judgments(dataset: Dataset) -> Judgments:
     """The version on the board or, before there is a board, the one being read."""
-    return dataset.shown_key.judgments if dataset.shown_key else dataset.versions.latest("version")
+    key = keys.current(dataset)
+    judgments = key.judgments if key else max(dataset.versions.all(), key=lambda row: row.version)
+    judgments.dataset = dataset  # Which may have its versions prefetched.
+    return judgments
 
 
-def dataset_progress(dataset: Dataset) -> Progress:
-    judgments = current_judgments(dataset)
-    if dataset.shown_key:
-        return Progress(Status.DONE, notes=judgments.notes + dataset.shown_key.notes)
-    job: Job = dataset.target_key or judgments
-    if job.status == Status.FAILED:
-        return Progress(Status.FAILED, job.errors)
-    return job_progress(judgments) if judgments.status in PENDING else Progress(Status.RUNNING)
+def first_job(dataset: Dataset) -> Job:
+    """The job that a dataset with no board is waiting for, or that failed."""
+    return keys.upcoming(dataset) or current_judgments(dataset)
+
+
+def is_unreadable(dataset: Dataset) -> bool:
+    return not dataset.has_board and first_job(dataset).status == Status.FAILED
+
+
+def board_version(dataset: Dataset) -> str:
+    """The name of the version that the board shows now, such as "2.1"."""
+    key = keys.current(dataset)
+    return key.name if key else ""

@@ -26,10 +26,13 @@ def scan(file: FieldFile | str) -> pl.LazyFrame:
 
 
 def texts_file(judgments: Judgments, field: str) -> FieldFile | None:
-    """A version that brought no texts has those of the last one that did."""
-    earlier = Judgments.objects.filter(dataset=judgments.dataset_id, version__lt=judgments.version)
-    holder = judgments if getattr(judgments, field) else earlier.exclude(**{field: ""}).order_by("version").last()
-    return getattr(holder, field, None)
+    """A version that came without texts uses those of the latest earlier version that has them."""
+    if file := getattr(judgments, field):
+        return file
+    earlier = [
+        row for row in judgments.dataset.versions.all() if row.version < judgments.version and getattr(row, field)
+    ]
+    return getattr(max(earlier, key=lambda row: row.version), field) if earlier else None
 
 
 def query_texts(judgments: Judgments) -> dict[str, str]:

@@ -69,14 +69,14 @@ def worker() -> None:
 def adduser(name: str, admin: bool) -> None:
     """Add a user and print a generated password."""
     _open_site()
-    from django.core.exceptions import ValidationError
-
+    from leaderboard.accounts.models import SYSTEM
     from leaderboard.accounts.services import add_user
+    from leaderboard.common.errors import RefusalError
 
     try:
-        password = add_user(name, admin=admin)
-    except ValidationError as error:
-        raise click.ClickException(" ".join(error.messages)) from None
+        password = add_user(SYSTEM, name, admin=admin)
+    except RefusalError as error:
+        raise click.ClickException(str(error)) from None
     click.echo(f"Added {'the admin ' if admin else ''}{name}, with the password:\n{password}")
 
 
@@ -85,12 +85,14 @@ def adduser(name: str, admin: bool) -> None:
 def token(name: str) -> None:
     """Print a new API token for a user."""
     _open_site()
-    from leaderboard.accounts.services import find_user, issue_token
+    from leaderboard.accounts.models import SYSTEM
+    from leaderboard.accounts.selectors import find_user
+    from leaderboard.accounts.services import issue_token
 
     user = find_user(name)
     if user is None:
         raise click.ClickException(f"There is no user named {name}. Add one with: rankboard adduser NAME")
-    click.echo(issue_token(user))
+    click.echo(issue_token(SYSTEM, user))
 
 
 @click.command()

@@ -3,15 +3,15 @@
 import os
 import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models
 from django.db.models.fields.files import FieldFile
-from django.http import FileResponse
 
 from leaderboard.common.escaping import terminal_text
 from metrics.readers import Source
@@ -36,13 +36,17 @@ class Upload(models.Model):
         with default_storage.open(name) as stream:  # Fetched once, though a reader opens it several times.
             return Source.from_blocks(self.file_name, stream.chunks(1 << 20))
 
-    def download(self) -> FileResponse:
-        return download(str(self.file), self.file_name)
+    def download(self) -> "Download":
+        return Download(self.file_name, stored=str(self.file))
 
 
-def download(stored: str, name: str) -> FileResponse:
-    stream = default_storage.open(stored)
-    return FileResponse(stream, as_attachment=True, filename=name, content_type="application/octet-stream")
+class Download(NamedTuple):
+    """A file for the viewer to save: a stored one, or else one that is made while it is sent."""
+
+    name: str
+    blocks: Iterable[bytes | str] = ()
+    content_type: str = "application/octet-stream"
+    stored: str = ""
 
 
 def local_path(file: FieldFile | str) -> str:

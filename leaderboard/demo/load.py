@@ -7,12 +7,13 @@ import numpy as np
 from django.core.files.base import ContentFile
 from django.db import transaction
 
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services import add_dataset, save_task
+from leaderboard.catalog.services.datasets import add_dataset
+from leaderboard.catalog.services.tasks import create_task
 from leaderboard.demo.job_skills import GRADE_LABELS, load_job_skills
 from leaderboard.demo.systems import SYSTEMS
-from leaderboard.runs.services import RunUpload, add_runs
+from leaderboard.runs.services.uploads import RunUpload, add_runs
 
 TASK_SLUG = "job-to-skill-demo"
 # With its space, this is a name that nobody can sign up under.
@@ -26,13 +27,12 @@ def load_demo() -> None:
     if User.objects.filter(username=OWNER_NAME).exists() or Task.objects.filter(slug=TASK_SLUG).exists():
         return
     owner = User.objects.create_user(OWNER_NAME, is_active=False)
-    task = Task(
-        slug=TASK_SLUG,
-        name="Job to skill (demo)",
-        description=f"Given a job advert, rank the skills that it calls for. {PROVENANCE}",
-        grade_labels={str(grade): label for grade, label in GRADE_LABELS.items()},
-    )
-    save_task(task, {})
+    values = {
+        "name": "Job to skill (demo)",
+        "description": f"Given a job advert, rank the skills that it calls for. {PROVENANCE}",
+        "grade_labels": {str(grade): label for grade, label in GRADE_LABELS.items()},
+    }
+    task = create_task(SYSTEM, TASK_SLUG, values)
     data = load_job_skills()
     judgments = ContentFile(json.dumps(data.ranking_dataset(), indent=1).encode(), name="job-skills.json")
     dataset = add_dataset(owner, task, slug="english", name="English", description=PROVENANCE, judgments=judgments)

@@ -61,18 +61,18 @@ def claim_next() -> "Attempt | None":
             return Attempt(kind, job)
 
 
-def failure(faults: Iterable[Note]) -> dict[str, Any]:
+def failed_fields(faults: Iterable[Note]) -> dict[str, Any]:
     """The fields of a failed job."""
     errors = [fault.to_json() for fault in faults]
     return {"status": Status.FAILED, "errors": errors, "lease": None, "ended_at": timezone.now()}
 
 
-def done() -> dict[str, Any]:
+def done_fields() -> dict[str, Any]:
     """The fields of a finished job."""
     return {"status": Status.DONE, "lease": None, "ended_at": timezone.now()}
 
 
-def afresh() -> dict[str, Any]:
+def reset_fields() -> dict[str, Any]:
     """The fields of a job that starts over."""
     now = timezone.now()
     return {"status": Status.QUEUED, "attempts": 0, "lease": None, "due_at": now, "ended_at": None, "errors": []}
@@ -96,14 +96,14 @@ class Attempt:
     def __init__(self, kind: JobKind, job: Any) -> None:
         self.kind, self.job = kind, job
         self.files = NewFiles(job.lease)
-        self._has_company = False
+        self._has_batch = False
 
     @property
     def _row(self) -> QuerySet[Any]:
         return self.kind.rows.filter(id=self.job.id, lease=self.job.lease)
 
-    def take_along(self, rows: QuerySet[Any], most: int) -> None:
-        """Claims more jobs of this kind, to be finished with this one. They are then the rows of `companions`.
+    def claim_batch(self, rows: QuerySet[Any], most: int) -> None:
+        """Claims more jobs of this kind, to be finished with this one. They are then the rows of `batch`.
 
         Only on a first attempt, and only rows that have had none, so that a job that fails is tried alone from then on.
         """
@@ -112,12 +112,10 @@ class Attempt:
             ids = list(fresh.order_by("id").values_list("id", flat=True)[: most * _SHARES])
             ids = ids[: len(ids) // _SHARES]
             claim = {"status": Status.RUNNING, "lease": self.job.lease, "due_at": _lease_end(), "attempts": 1}
-            self._has_company = bool(
-                self.kind.rows.filter(id__in=ids, status=Status.QUEUED, attempts=0).update(**claim)
-            )
+            self._has_batch = bool(self.kind.rows.filter(id__in=ids, status=Status.QUEUED, attempts=0).update(**claim))
 
     @property
-    def companions(self) -> QuerySet[Any]:
+    def batch(self) -> QuerySet[Any]:
         return self.kind.rows.filter(status=Status.RUNNING, lease=self.job.lease).exclude(id=self.job.id)
 
     @contextmanager
@@ -128,7 +126,7 @@ class Attempt:
         """
         with transaction.atomic():
             lock()
-            if not self._row.update(notes=[found.to_json() for found in notes], **done() | fields):
+            if not self._row.update(notes=[found.to_json() for found in notes], **done_fields() | fields):
                 raise SupersededError
             yield
             self.files.keep()
@@ -143,16 +141,16 @@ class Attempt:
             logger.info("%s: done", name)
         except SupersededError:
             logger.info("%s: dropped, since it was deleted or taken over", name)
-            self.companions.update(**afresh())  # Through no fault of theirs.
+            self.batch.update(**reset_fields())  # Through no fault of theirs.
         except InputError as error:
             logger.info("%s: refused (%s)", name, error.faults[0].code)
-            self._row.update(**failure(error.faults))
+            self._row.update(**failed_fields(error.faults))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A MemoryError or a panic in Polars would otherwise end the worker.
             self._retry_or_fail(name, error)
-        if self._has_company:
-            self.companions.update(status=Status.QUEUED, lease=None, due_at=timezone.now())  # Any that are unfinished.
+        if self._has_batch:
+            self.batch.update(status=Status.QUEUED, lease=None, due_at=timezone.now())  # Any that are unfinished.
         if self.kind.after:
             self.kind.after(self.job)
 
@@ -160,7 +158,7 @@ class Attempt:
         if not connection.in_atomic_block:
             connection.close_if_unusable_or_obsolete()
         if self.job.attempts >= MAX_ATTEMPTS:
-            held = self._row.update(**failure([gave_up(_cause(error))]))
+            held = self._row.update(**failed_fields([gave_up(_cause(error))]))
         else:
             pause = timedelta(seconds=settings.JOB_LEASE_SECONDS / 10 * self.job.attempts)
             held = self._row.update(status=Status.QUEUED, lease=None, due_at=timezone.now() + pause)
@@ -177,7 +175,7 @@ class Attempt:
             while not over.wait(settings.JOB_LEASE_SECONDS / 4):
                 try:
                     self._row.update(due_at=_lease_end())
-                    self.companions.update(due_at=_lease_end())
+                    self.batch.update(due_at=_lease_end())
                 except Error as error:
                     logger.warning("Could not renew a lease: %s", error)
                 finally:

@@ -1,29 +1,43 @@
 """The queue as people see it, and what they can do to it."""
 
-from datetime import timedelta
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from leaderboard.jobs.attempts import failure
+from leaderboard.jobs.attempts import failed_fields
 from leaderboard.jobs.models import PENDING, Job, Status, Worker
 from leaderboard.jobs.registry import KINDS
 from metrics.model.notes import note
 
 
-def place_in_queue(job: Job) -> int | None:
-    """1 for the next to be taken."""
-    if job.status != Status.QUEUED:
-        return None
-    ahead = Q(priority__lt=job.priority) | Q(priority=job.priority, created_at__lt=job.created_at)
-    return 1 + sum(kind.rows.filter(ahead, status=Status.QUEUED).count() for kind in KINDS)
+def places_in_queue(queued: Sequence[Job]) -> dict[Job, int]:
+    """The next job to be taken has place 1."""
+    if not queued:
+        return {}
+    turns = {job: (job.priority, job.created_at) for job in queued}
+    first, last = _ahead_of(*min(turns.values())), _ahead_of(*max(turns.values()))
+    waiting = [kind.rows.filter(status=Status.QUEUED) for kind in KINDS]
+    before_all = sum(rows.filter(first).count() for rows in waiting)
+    between = sorted(
+        turn
+        for rows in (waiting if len(queued) > 1 else ())
+        for turn in rows.filter(last & ~first).values_list("priority", "created_at")
+    )
+    return {job: 1 + before_all + bisect_left(between, turn) for job, turn in turns.items()}
 
 
-def cancel(jobs: QuerySet[Any]) -> None:
-    """A worker that has one of them in hand finds its lease gone, and writes nothing."""
-    jobs.filter(status__in=PENDING).update(**failure([note("cancelled")]))
+def _ahead_of(priority: int, created_at: datetime) -> Q:
+    return Q(priority__lt=priority) | Q(priority=priority, created_at__lt=created_at)
+
+
+def cancel(jobs: QuerySet[Any]) -> bool:
+    """Return whether any was pending. A worker that is running one finds its lease gone, and writes nothing."""
+    return bool(jobs.filter(status__in=PENDING).update(**failed_fields([note("cancelled")])))
 
 
 def live_workers() -> QuerySet[Worker]:

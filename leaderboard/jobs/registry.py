@@ -24,4 +24,4 @@ class JobKind:
 
 
 KINDS: list[JobKind] = []
-CHORES: list[Callable[[], None]] = []  # Run at every sweep, to finish whatever a crash left between two steps.
+SWEEP_STEPS: list[Callable[[], None]] = []  # Run at every sweep, to finish whatever a crash left between two steps.

@@ -4,10 +4,10 @@ import logging
 
 from django.utils import timezone
 
-from leaderboard.jobs.attempts import MAX_ATTEMPTS, failure, gave_up, is_anything_due
+from leaderboard.jobs.attempts import MAX_ATTEMPTS, failed_fields, gave_up, is_anything_due
 from leaderboard.jobs.models import PENDING
 from leaderboard.jobs.new_files import remove_loose_files
-from leaderboard.jobs.registry import CHORES, KINDS
+from leaderboard.jobs.registry import KINDS, SWEEP_STEPS
 from leaderboard.jobs.scratch import clear_stale_scratch
 from leaderboard.jobs.wake import wake
 
@@ -19,9 +19,9 @@ def sweep() -> None:
     for kind in KINDS:
         abandoned = kind.rows.filter(status__in=PENDING, due_at__lte=timezone.now(), attempts__gte=MAX_ATTEMPTS)
         for job in abandoned:
-            if abandoned.filter(id=job.id).update(**failure([gave_up(cause)])):
+            if abandoned.filter(id=job.id).update(**failed_fields([gave_up(cause)])):
                 logger.error("%s: failed, since %s", job, cause)
     if is_anything_due():
         wake()
-    for chore in (*CHORES, remove_loose_files, clear_stale_scratch):
-        chore()
+    for step in (*SWEEP_STEPS, remove_loose_files, clear_stale_scratch):
+        step()

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import connection
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.views.decorators.cache import never_cache
 
 from leaderboard.jobs.queue import live_workers
 
@@ -40,15 +38,5 @@ def readiness() -> dict[str, bool]:
     return {name: _passes(check) for name, check in checks.items()}
 
 
-@never_cache
-def healthz(request: HttpRequest) -> HttpResponse:
-    healthy = _passes(_database_answers)
-    return HttpResponse(
-        "ok\n" if healthy else "no database\n", status=200 if healthy else 503, content_type="text/plain"
-    )
-
-
-@never_cache
-def readyz(request: HttpRequest) -> JsonResponse:
-    found = readiness()
-    return JsonResponse(found, status=200 if all(found.values()) else 503)
+def is_healthy() -> bool:
+    return _passes(_database_answers)

@@ -1,14 +1,16 @@
-"""The admins' page on workers, the queue and failures."""
+"""What admins see of the workers, the queue, failures, and changes outside any task."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Min, Q
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.db.models import Count, Min, Q, QuerySet
 
-from leaderboard.catalog import access
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.models import Judgments, NewTexts, ScoreKey
-from leaderboard.jobs.messages import worded
+from leaderboard.common.audit import AuditEntry
+from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import PENDING, Priority, Status, Worker
 from leaderboard.jobs.queue import live_workers
 from leaderboard.ops.health import readiness
@@ -17,9 +19,39 @@ from leaderboard.runs.models import Scoring, Submission
 LISTED = 30
 
 
-def status(request: HttpRequest) -> HttpResponse:
-    access.require_admin(request.user, "see the workers and the queue")
-    lanes = {
+class WorkerLine(NamedTuple):
+    name: str
+    is_alive: bool
+    processes: int
+    started_at: datetime
+    seen_at: datetime
+
+
+class QueueLine(NamedTuple):
+    name: str
+    queued: int
+    running: int
+    oldest: datetime | None
+
+
+class Failure(NamedTuple):
+    name: str
+    url: str
+    reason: str
+    ended_at: datetime
+
+
+@dataclass(frozen=True)
+class SiteStatus:
+    checks: dict[str, bool]
+    workers: list[WorkerLine]
+    queue: list[QueueLine]
+    failures: list[Failure]
+
+
+def read_status(viewer: Viewer) -> SiteStatus:
+    policy.administer.require(viewer, None, "see the workers and the queue")
+    kinds = {
         "Reading judgments": Judgments.objects.all(),
         "Preparing boards": ScoreKey.objects.all(),
         "Scoring uploads": Scoring.objects.filter(priority=Priority.UPLOAD),
@@ -27,38 +59,43 @@ def status(request: HttpRequest) -> HttpResponse:
         "Unpacking submissions": Submission.objects.all(),
         "Reading texts": NewTexts.objects.all(),
     }
-    queued = Q(status=Status.QUEUED)
+    queued, alive = Q(status=Status.QUEUED), set(live_workers())
     figures = {
         "queued": Count("id", filter=queued),
         "running": Count("id", filter=~queued),
         "oldest": Min("created_at", filter=queued),
     }
-    context = {
-        "checks": readiness(),
-        "workers": Worker.objects.order_by("-seen_at")[:LISTED],
-        "live": set(live_workers()),
-        "lanes": [
-            {"name": name, **rows.filter(status__in=PENDING).aggregate(**figures)} for name, rows in lanes.items()
+    return SiteStatus(
+        readiness(),
+        [
+            WorkerLine(worker.name, worker in alive, worker.processes, worker.started_at, worker.seen_at)
+            for worker in Worker.objects.order_by("-seen_at")[:LISTED]
         ],
-        "failures": _failures(),
-    }
-    return render(request, "status.html", context)
+        [QueueLine(name, **rows.filter(status__in=PENDING).aggregate(**figures)) for name, rows in kinds.items()],
+        _failures(),
+    )
 
 
-def _failures() -> list[dict[str, Any]]:
+def read_site_log(viewer: Viewer) -> QuerySet[AuditEntry]:
+    """Changes to users, tokens and benchmarks, and deleted tasks. The newest first."""
+    policy.administer.require(viewer, None, "see the site's audit log")
+    return AuditEntry.objects.filter(task=None).order_by("-id")
+
+
+def _failures() -> list[Failure]:
     def latest(rows: Any, related: str) -> Any:
         return rows.filter(status=Status.FAILED).select_related(related).order_by("-ended_at")[:LISTED]
 
-    found = [(job, str(job.run), job.run.get_absolute_url()) for job in latest(Scoring.objects, "run")]
-    found += [(job, str(job), job.dataset.url("versions")) for job in latest(Judgments.objects, "dataset__task")]
-    found += [(job, str(job), job.dataset.url("dataset")) for job in latest(NewTexts.objects, "dataset__task")]
-    found += [
+    jobs = [(job, str(job.run), job.run.get_absolute_url()) for job in latest(Scoring.objects, "run")]
+    jobs += [(job, str(job), job.dataset.url("versions")) for job in latest(Judgments.objects, "dataset__task")]
+    jobs += [(job, str(job), job.dataset.url("dataset")) for job in latest(NewTexts.objects, "dataset__task")]
+    jobs += [
         (job, str(job), job.judgments.dataset.url("versions"))
         for job in latest(ScoreKey.objects, "judgments__dataset__task")
     ]
-    found += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
-    found.sort(key=lambda item: item[0].ended_at, reverse=True)
+    jobs += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
+    jobs.sort(key=lambda item: item[0].ended_at, reverse=True)
     return [
-        {"job": job, "name": name, "url": url, "reason": worded(job.errors, may_read_judgments=True)[0].text}
-        for job, name, url in found[:LISTED]
+        Failure(name, url, render_notes(job.errors, may_read_judgments=True)[0].text, job.ended_at)
+        for job, name, url in jobs[:LISTED]
     ]

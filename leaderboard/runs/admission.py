@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from django.db import models
 from django.db.models import Exists, OuterRef, Q
 
-from leaderboard.accounts.models import User
-from leaderboard.catalog import access
-from leaderboard.catalog.audit import in_utc
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import User, Viewer
 from leaderboard.catalog.models import Dataset, Phase, Task
-from leaderboard.catalog.receipts import ConflictError
+from leaderboard.common.errors import ConflictError
+from leaderboard.common.wording import in_utc
 from leaderboard.jobs.models import PENDING, Priority
-from leaderboard.runs.entrants import Entrant
-from leaderboard.runs.models import Charge, Run, Submission
+from leaderboard.runs.models import Charge, Entrant, Run, Submission
 
 AWAITS_FIRST_SCORES = Q(scorings=None) | Q(scorings__status__in=PENDING, scorings__priority=Priority.UPLOAD)
 
 
 def _counts() -> Q:
-    """A charge is spent once a run of it has been scored, and held until then. If all fail, it lapses by itself."""
+    """A charge counts while its runs are pending, and for good once one is scored. If all fail, it stops counting."""
     return (
         Q(spent=True)
         | Exists(Run.objects.filter(AWAITS_FIRST_SCORES, charge=OuterRef("id")))
@@ -27,8 +27,8 @@ def _counts() -> Q:
     )
 
 
-class Standing(NamedTuple):
-    """An entrant's position in a phase at one moment. None means no limit."""
+class Quota(NamedTuple):
+    """An entrant's deadline in a phase, and what they have left of its quota, at one moment. None means no limit."""
 
     phase: Phase
     entrant: Entrant
@@ -38,15 +38,20 @@ class Standing(NamedTuple):
     left_in_all: int | None
 
     @classmethod
-    def of(cls, entrant: Entrant, phase: Phase, moment: datetime) -> "Standing":
+    def of(cls, entrant: Entrant, phases: Sequence[Phase], moment: datetime) -> "list[Quota]":
         theirs = Q(team=entrant.team.id if entrant.team else 0) | Q(users__in=entrant.users)
-        used = dict(phase.charges.filter(theirs, _counts()).values_list("id", "created_at")).values()
-        today = sum(time.astimezone(UTC).date() == moment.astimezone(UTC).date() for time in used)
-        left = [
-            None if quota is None else max(quota - count, 0)
-            for quota, count in ((phase.daily_quota, today), (phase.total_quota, len(used)))
-        ]
-        return cls(phase, entrant, moment, entrant.deadline(phase), left[0], left[1])
+        charges = set(
+            Charge.objects.filter(theirs, _counts(), phase__in=phases).values_list("id", "phase", "created_at")
+        )
+        models.prefetch_related_objects(phases, "extensions")
+
+        def in_phase(phase: Phase) -> Quota:
+            days = [time.astimezone(UTC).date() for _, phase_id, time in charges if phase_id == phase.id]
+            used = ((phase.daily_quota, days.count(moment.astimezone(UTC).date())), (phase.total_quota, len(days)))
+            today, in_all = (None if limit is None else max(limit - count, 0) for limit, count in used)
+            return cls(phase, entrant, moment, entrant.deadline(phase), today, in_all)
+
+        return list(map(in_phase, phases))
 
     @property
     def is_open(self) -> bool:
@@ -61,7 +66,7 @@ class Standing(NamedTuple):
         return self.moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0) + timedelta(days=1)
 
     def shortfall(self, count: int = 1) -> str:
-        """Why so many submissions do not fit, or nothing."""
+        """Why `count` more submissions do not fit. Empty if they do."""
         limits = (
             (self.left_in_all, f"{self.phase.total_quota} in all", ""),
             (
@@ -78,10 +83,13 @@ class Standing(NamedTuple):
                 )
         return ""
 
-    def charge(self, count: int) -> list[Charge]:
-        """To be called under the task's lock, like the reading of this standing."""
+    def require_room(self, count: int = 1) -> None:
         if reason := self.shortfall(count):
-            raise ConflictError(reason)
+            raise ConflictError(reason, code="quota_used")
+
+    def charge(self, count: int) -> list[Charge]:
+        """The task must have been locked since this quota was read."""
+        self.require_room(count)
         users, team = self.entrant.users, self.entrant.team
         charges = [Charge.objects.create(phase=self.phase, team=team, created_at=self.moment) for _ in range(count)]
         for charge in charges:
@@ -89,50 +97,51 @@ class Standing(NamedTuple):
         return charges
 
 
-def phases_apply(user: User, task: Task) -> bool:
+def phases_apply(viewer: Viewer, task: Task) -> bool:
     """Organisers upload outside the phases."""
-    return bool(task.schedule) and not access.organises(user, task)
+    return bool(task.schedule) and not policy.organise(viewer, task)
 
 
-def standings(user: User, task: Task, moment: datetime, dataset: Dataset | None = None) -> list[Standing]:
-    """In each phase of the task, or of one dataset."""
-    if not phases_apply(user, task):
+def quotas(viewer: Viewer, task: Task, moment: datetime, dataset: Dataset | None = None) -> list[Quota]:
+    """The viewer's, in each phase of the task or of one dataset."""
+    if not isinstance(viewer, User) or not phases_apply(viewer, task):
         return []
-    entrant = Entrant.of(user, task)
-    return [Standing.of(entrant, phase, moment) for phase in task.schedule if not dataset or phase.covers(dataset)]
+    phases = [phase for phase in task.schedule if not dataset or phase.covers(dataset)]
+    return Quota.of(Entrant.of(viewer, task), phases, moment)
 
 
-def closed_reason(found: Sequence[Standing]) -> str:
-    """Why none of these is open."""
-    past = [s for s in found if s.closes_at and s.closes_at <= s.moment]
-    parts = [f"{s.phase.name} closed at {in_utc(s.closes_at)}." for s in past[-1:] if s.closes_at]
-    parts += [f"{s.phase.name} opens at {in_utc(s.phase.opens_at)}." for s in found if s.moment < s.phase.opens_at][:1]
+def _why_closed(closed: Sequence[Quota]) -> str:
+    past = [quota for quota in closed if quota.closes_at and quota.closes_at <= quota.moment]
+    future = [quota.phase for quota in closed if quota.moment < quota.phase.opens_at]
+    parts = [f"{quota.phase.name} closed at {in_utc(quota.closes_at)}." for quota in past[-1:] if quota.closes_at]
+    parts += [f"{phase.name} opens at {in_utc(phase.opens_at)}." for phase in future[:1]]
     return " ".join(["No phase is open for this upload.", *parts])
 
 
 def admit(
     user: User, task: Task, moment: datetime, *, dataset: Dataset | None = None, phase_id: int | None = None
-) -> Standing | None:
-    """The open phase that takes an upload, or None where phases do not apply."""
-    access.require_submitter(user, task)
+) -> Quota | None:
+    """The quota of the open phase that takes an upload, or None where phases do not apply."""
+    policy.take_part.require(user, task)
     if not phases_apply(user, task):
         return None
-    found = [s for s in standings(user, task, moment, dataset) if phase_id in (None, s.phase.id)]
-    open_now = [standing for standing in found if standing.is_open]
+    candidates = [quota for quota in quotas(user, task, moment, dataset) if phase_id in (None, quota.phase.id)]
+    open_now = [quota for quota in candidates if quota.is_open]
     if not open_now:
-        raise ConflictError(closed_reason(found))
+        raise ConflictError(_why_closed(candidates), code="no_open_phase")
     if len(open_now) > 1 and not dataset:  # A dataset is in two only through an extension, which comes first.
-        choices = ", ".join(f"{s.phase.id} ({s.phase.name})" for s in open_now)
-        raise ConflictError(f"Several phases are open. Say which one this is for: {choices}.")
+        choices = ", ".join(f"{quota.phase.id} ({quota.phase.name})" for quota in open_now)
+        message = f"Several phases are open. Say which one this is for: {choices}."
+        raise ConflictError(message, code="several_phases_open", field="phase")
     return open_now[0]
 
 
 def readmit(run: Run) -> None:
-    """A failed run gave its place in the quota back, and needs it again to be retried. Under the task's lock."""
+    """A failed run gave its place in the quota back, and needs one again to be retried. The task must be locked."""
     if not (run.phase and run.charge):
         return
     if run.phase.published_at:
-        raise ConflictError(f"The results of {run.phase.name} are published, so its runs are not read again.")
-    standing = Standing.of(Entrant.behind(run.system), run.phase, run.charge.created_at)
-    if not Charge.objects.filter(_counts(), id=run.charge.id).exists() and (reason := standing.shortfall()):
-        raise ConflictError(reason)
+        message = f"The results of {run.phase.name} are published, so its runs are not read again."
+        raise ConflictError(message, code="phase_published")
+    if not Charge.objects.filter(_counts(), id=run.charge.id).exists():
+        Quota.of(run.entrant, [run.phase], run.charge.created_at)[0].require_room()

@@ -6,7 +6,7 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from leaderboard.catalog.models import ScoreKey
-        from leaderboard.jobs.registry import CHORES, KINDS, JobKind
+        from leaderboard.jobs.registry import KINDS, JobKind
         from leaderboard.runs import rollout
         from leaderboard.runs.models import Scoring, Submission
         from leaderboard.runs.scoring import score_run
@@ -15,4 +15,3 @@ class RunsConfig(AppConfig):
         KINDS.append(JobKind(ScoreKey, rollout.roll_out))
         KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
         KINDS.append(JobKind(Submission, read_submission))
-        CHORES.append(rollout.switch_ready_boards)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from leaderboard.catalog import keys
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.runs.models import QueryScores
 from metrics.engine.scoring import mean, score
@@ -24,10 +25,10 @@ class Measured(NamedTuple):
 
 def measured_before(key: ScoreKey, runs: Sequence[int]) -> Mapping[int, Arrays]:
     """What each run has under the key that is on the board, where that differs only in its metrics or threshold."""
-    shown, found = key.judgments.dataset.shown_key, defaultdict[int, dict[tuple[int, str], bytes]](dict)
+    shown, found = keys.current(key.judgments.dataset), defaultdict[int, dict[tuple[int, str], bytes]](dict)
 
     def basis(of: ScoreKey) -> object:
-        return of.judgments_id, of.engine_version, of.levels, of.rules.conventions
+        return of.judgments_id, of.engine_version, of.levels, of.score_settings.conventions
 
     if shown and basis(shown) == basis(key):
         stored = QueryScores.objects.filter(scoring__key=shown, scoring__run__in=runs)
@@ -37,13 +38,17 @@ def measured_before(key: ScoreKey, runs: Sequence[int]) -> Mapping[int, Arrays]:
 
 
 def measure(key: ScoreKey, judgments: Judgments, ranks: JudgedRanks, known: Arrays | None = None) -> Measured:
-    uncut, known = [metric for metric in key.rules.binary_metrics if metric.k is None], known or {}
-    wanted = {0: key.rules.stored_metrics} | {depth: uncut for depth in CUT_DEPTHS if uncut and depth < ranks.depth}
+    uncut, known = [metric for metric in key.score_settings.binary_metrics if metric.k is None], known or {}
+    wanted = {0: key.score_settings.stored_metrics} | {
+        depth: uncut for depth in CUT_DEPTHS if uncut and depth < ranks.depth
+    }
     arrays, means = dict[tuple[int, str], bytes](), {}
     for cut, metrics in wanted.items():
         arrays |= {(cut, metric.name): known.get((cut, metric.name), b"") for metric in metrics}
         if new := [metric for metric in metrics if not arrays[cut, metric.name]]:
-            values = score(judgments, ranks.cut(cut) if cut else ranks, new, key.levels.values, key.rules.conventions)
+            values = score(
+                judgments, ranks.cut(cut) if cut else ranks, new, key.levels.values, key.score_settings.conventions
+            )
             arrays |= {(cut, m.name): dump_scores(rows if m.is_binary else rows[:1]) for m, rows in values.items()}
         means[cut] = {metric.name: list(map(mean, load_scores(arrays[cut, metric.name]))) for metric in metrics}
     fields = {

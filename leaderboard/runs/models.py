@@ -1,13 +1,54 @@
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
 from django.db import models
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models import Dataset, Judgments, Phase, ScoreKey, Task
 from leaderboard.common.files import Upload
-from leaderboard.jobs.models import Job
+from leaderboard.jobs.models import Job, Status
 
 NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """Who competes in a task: a team, or a user who is in none of its teams."""
+
+    user: User | None = None
+    team: Team | None = None
+
+    @classmethod
+    def of(cls, user: User, task: Task) -> "Entrant":
+        team = task.teams.filter(members=user).first()
+        return cls(team=team) if team else cls(user=user)
+
+    def __str__(self) -> str:
+        return str(self.team or self.user)
+
+    @cached_property
+    def users(self) -> list[User]:
+        members = self.team.members.all() if self.team else [self.user] if self.user else []
+        return sorted(members, key=lambda user: user.username)
+
+    @property
+    def runs(self) -> "QuerySet[Run]":
+        return Run.objects.filter(system__owner=self.user, system__team=self.team)
+
+    def system(self, name: str) -> "System":
+        return System.objects.get_or_create(owner=self.user, team=self.team, name=name)[0]
+
+    def deadline(self, phase: Phase) -> datetime | None:
+        """The phase's closing time, or that of an extension. A user's own extension goes with them into a team."""
+        if phase.closes_at is None:
+            return None
+        users, team = {user.id for user in self.users}, self.team.id if self.team else 0
+        granted = [row.closes_at for row in phase.extensions.all() if row.team_id == team or row.user_id in users]
+        return max([phase.closes_at, *granted])
 
 
 class System(models.Model):
@@ -30,6 +71,10 @@ class System(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.owner, self.team)
 
 
 class Charge(models.Model):
@@ -79,9 +124,8 @@ class Run(Upload):
     ran_at = models.DateTimeField(null=True, blank=True)  # What its owner says; created_at is when it was uploaded.
     created_at = models.DateTimeField(default=timezone.now)
     submission = models.ForeignKey(Submission, models.SET_NULL, null=True, blank=True, related_name="runs")
-    phase = models.ForeignKey(
-        Phase, models.RESTRICT, null=True, blank=True, related_name="runs"
-    )  # None for organisers.
+    # None for an organiser's run, and in a task without phases.
+    phase = models.ForeignKey(Phase, models.RESTRICT, null=True, blank=True, related_name="runs")
     charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="runs")
     official = models.BooleanField(default=False)  # Its team's pick for the phase's final board.
     disqualified = models.CharField(max_length=1000, blank=True)  # The reason.
@@ -98,6 +142,22 @@ class Run(Upload):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.id])
+
+    @property
+    def task(self) -> Task:
+        return self.dataset.task
+
+    @property
+    def entrant(self) -> Entrant:
+        return self.system.entrant
+
+    @property
+    def was_scored(self) -> bool:
+        return self.scorings.filter(status=Status.DONE).exists()
+
+    def describe(self) -> str:
+        """For the audit log, which outlives the run."""
+        return f"run {self.id} ({self.system.name}, by {self.entrant}, on {self.dataset.name})"
 
 
 class StoredRanks(models.Model):

@@ -10,10 +10,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from leaderboard.accounts.access.messages import PUBLIC
 from leaderboard.catalog import models
 from leaderboard.catalog.handouts import listed_queries
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.runs.access import PUBLIC
 from metrics.engine.matching import match_run
 from metrics.model.judgments import Judgments
 from metrics.model.notes import InputError, Note, note
@@ -53,16 +53,16 @@ def match_hidden(
 
 
 def public_query_ids(version: models.Judgments) -> pl.DataFrame | None:
-    """The given queries under the keys that the judgments use, ids or texts, or None if they have none in common."""
+    """The queries that participants are given, by id or by text as the judgments name them. None if none is judged."""
     listed, judged = listed_queries(version), judgment_arrays(version).query_ids.to_frame()
-    for keyed in (listed, listed.with_columns(id=clean_ids(listed["text"]))):
-        if keyed.join(judged, on="id", how="semi").height:
-            return keyed.unique("id", keep="first", maintain_order=True)
+    for named in (listed, listed.with_columns(id=clean_ids(listed["text"]))):
+        if named.join(judged, on="id", how="semi").height:
+            return named.unique("id", keep="first", maintain_order=True)
     return None
 
 
 def _without_grades(listed: pl.DataFrame | None, judgments: Judgments, run: RunRows) -> Judgments:
-    """Where no queries are given, the run's own stand in."""
+    """Judgments that list queries and nothing else: those that participants are given, or else the run's own."""
     if listed is not None:
         ids, names = listed["id"], None
         if judgments.query_names is not None:  # A run may then go by the texts that the judgments have.

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from leaderboard.catalog.keys import lock_dataset
+from leaderboard.catalog.locks import lock_dataset
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.files import read_file
-from leaderboard.jobs.attempts import Attempt, done
+from leaderboard.jobs.attempts import Attempt, done_fields
 from leaderboard.jobs.models import Priority
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.measuring import Measured, measure, measured_before
@@ -43,8 +43,8 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
     if stored.pk and job.priority == Priority.BACKGROUND:
         # From stored ranks, a job is far less work than the claim and the transaction around it.
         reduced = key.scorings.filter(priority=Priority.BACKGROUND, run__stored_ranks__judgments=key.judgments_id)
-        attempt.take_along(reduced, min(MOST_AT_ONCE, QUERIES_AT_ONCE // judgments.query_count))
-        jobs = dict(attempt.companions.values_list("run", "id"))
+        attempt.claim_batch(reduced, min(MOST_AT_ONCE, QUERIES_AT_ONCE // judgments.query_count))
+        jobs = dict(attempt.batch.values_list("run", "id"))
         earlier = measured_before(key, list(jobs))
         for found in StoredRanks.objects.filter(run__in=list(jobs), judgments=key.judgments_id).defer("reading"):
             others[jobs[found.run_id]] = (
@@ -63,7 +63,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
                 stored.save()
         finished = {job.id: own}
         for other, (measured, found) in others.items():
-            if attempt.companions.filter(id=other).update(**done(), notes=found.notes, **measured.fields):
+            if attempt.batch.filter(id=other).update(**done_fields(), notes=found.notes, **measured.fields):
                 finished[other] = measured
         QueryScores.objects.bulk_create(
             QueryScores(scoring_id=scoring, metric=name, cut=cut, array=array)
@@ -75,9 +75,9 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
 def _reduce(
     job: Scoring, content: object, key: ScoreKey, judgments: JudgmentArrays, files: NewFiles
 ) -> tuple[StoredRanks, JudgedRanks]:
-    read = read_run(content, judgments, ReadOptions(key.rules.duplicates, columns=job.run.columns))
+    read = read_run(content, judgments, ReadOptions(key.score_settings.duplicates, columns=job.run.columns))
     matching = partial(match_hidden, key.judgments) if job.run.dataset.is_hidden else match_run
-    judged = matching(judgments, read.run, duplicates=key.rules.duplicates, keep_top=TOP_RESULTS)
+    judged = matching(judgments, read.run, duplicates=key.score_settings.duplicates, keep_top=TOP_RESULTS)
     stored = StoredRanks(
         run_id=job.run_id,
         judgments_id=key.judgments_id,

@@ -1,126 +1,76 @@
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+"""Finds runs and submissions for a viewer. What they may not see does not exist for them."""
 
-from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.access import signed_in, visible_tasks
-from leaderboard.catalog.models import Dataset, ScoreKey
-from leaderboard.catalog.selectors import Progress, dataset_progress, found, job_progress
-from leaderboard.jobs.messages import Worded
-from leaderboard.jobs.models import Status
-from leaderboard.runs.access import (
-    holds,
-    is_sealed,
-    require_holder,
-    require_unfixed,
-    sealed_runs,
-    shown_run_errors,
-    shown_run_notes,
-    visible_runs,
-)
-from leaderboard.runs.details import DETAILS
-from leaderboard.runs.models import Run, Scoring, Submission
-from metrics.model.notes import note
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from django.db.models import QuerySet
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.access.visibility import own_run_filter, sealed_run_filter
+from leaderboard.accounts.models import Actor, SystemActor, Viewer
+from leaderboard.catalog import keys
+from leaderboard.catalog.locks import locked_dataset
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.selectors import visible_tasks
+from leaderboard.common.errors import found
+from leaderboard.common.files import Download
+from leaderboard.runs.models import Run, Submission
+
+
+def sealed_runs(viewer: Viewer, datasets: Sequence[Dataset]) -> QuerySet[Run]:
+    """The runs whose scores a blind phase keeps from the viewer, their own included."""
+    return Run.objects.filter(sealed_run_filter(viewer, datasets))
+
+
+def visible_runs(viewer: Viewer, datasets: Sequence[Dataset]) -> QuerySet[Run]:
+    """A sealed run exists only for its team and the organisers."""
+    others_sealed = sealed_runs(viewer, datasets).exclude(own_run_filter(viewer))
+    return Run.objects.filter(dataset__in=datasets).exclude(id__in=others_sealed)
+
+
+def with_owners(runs: QuerySet[Run]) -> QuerySet[Run]:
+    return runs.select_related("system__team", "system__owner", "owner", "phase")
 
 
 def get_run(viewer: Viewer, run_id: int) -> Run:
-    runs = Run.objects.filter(id=run_id, dataset__task__in=visible_tasks(viewer))
-    related = ("system__team", "owner", "phase", "dataset__task", "dataset__shown_key__judgments")
-    run = found(runs.select_related(*related).first(), "run")
-    return found(run if visible_runs(viewer, run.dataset).filter(id=run.id).exists() else None, "run")
+    runs = with_owners(Run.objects.filter(id=run_id, dataset__task__in=visible_tasks(viewer)))
+    run = found(keys.with_keys(runs.select_related("dataset__task"), "dataset__").first(), "run")
+    return found(run if visible_runs(viewer, [run.dataset]).filter(id=run.id).exists() else None, "run")
+
+
+def runs_to_change(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:
+    """These runs, provided that the actor may pin, mark or archive every one."""
+    among = dataset.runs if isinstance(actor, SystemActor) else visible_runs(signed_in(actor), [dataset])
+    runs = list(with_owners(among.filter(id__in=ids)).prefetch_related("phase__extensions").order_by("id"))
+    found(runs if len(runs) == len(set(ids)) else None, "run")
+    for run in runs:
+        run.dataset = dataset
+    policy.manage_upload.require_each(actor, runs, "change a run")
+    policy.change_entry.require_each(actor, runs)
+    return runs
+
+
+def locked_run(run: Run) -> Run:
+    """The run as it is now, with its task and dataset locked."""
+    dataset = locked_dataset(run.dataset)
+    return found(with_owners(dataset.runs.filter(id=run.id)).first(), "run")
 
 
 def get_submission(viewer: Viewer, submission_id: int) -> Submission:
     row = Submission.objects.filter(id=submission_id, task__in=visible_tasks(viewer)).first()
-    return found(row if row and holds(viewer, row) else None, "submission")
+    return found(row if row and policy.manage_upload(viewer, row) else None, "submission")
 
 
-def run_to_change(viewer: Viewer, run_id: int, action: str = "change a run") -> Run:
-    run = get_run(signed_in(viewer), run_id)
-    require_holder(viewer, run, action)
-    return run
+def same_files(viewer: Viewer, runs: Sequence[Run]) -> dict[int, list[int]]:
+    """For each run, the first few earlier runs on its dataset that have the very same file."""
+    by_file: dict[tuple[int, str], list[int]] = defaultdict(list)
+    alike = visible_runs(viewer, list({run.dataset for run in runs})).filter(sha256__in={run.sha256 for run in runs})
+    for dataset_id, digest, run_id in alike.order_by("id").values_list("dataset", "sha256", "id"):
+        by_file[dataset_id, digest].append(run_id)
+    return {run.id: [other for other in by_file[run.dataset_id, run.sha256][:5] if other < run.id] for run in runs}
 
 
-def shown_scoring(run: Run, key: ScoreKey | None = None) -> Scoring | None:
-    if key:
-        return found(run.scorings.filter(key=key).first(), "run in this version")
-    key_id = run.dataset.shown_key_id
-    return run.scorings.filter(key=key_id).first() if key_id else None
-
-
-def run_progress(run: Run, scoring: Scoring | None) -> Progress:
-    if scoring:
-        key = run.dataset.shown_key
-        about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
-        return job_progress(scoring)._replace(notes=[*filter(None, [run.origin]), *about_task, *scoring.notes])
-    if dataset_progress(run.dataset).status == Status.FAILED:
-        reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
-        return Progress(Status.FAILED, [note("failure", reason=reason).to_json()])
-    return Progress(Status.QUEUED)
-
-
-def details_of(run: Run) -> dict[str, Any]:
-    return {"system": run.system.name} | {name: getattr(run, name) for name in DETAILS}
-
-
-def same_files(viewer: Viewer, dataset: Dataset, runs: Sequence[Run]) -> dict[int, list[int]]:
-    """For each, the first few earlier runs that have the very same file."""
-    by_digest: dict[str, list[int]] = defaultdict(list)
-    alike = visible_runs(viewer, dataset).filter(sha256__in={run.sha256 for run in runs})
-    for digest, run_id in alike.order_by("id").values_list("sha256", "id"):
-        by_digest[digest].append(run_id)
-    return {run.id: [other for other in by_digest[run.sha256][:5] if other < run.id] for run in runs}
-
-
-def same_file_as(run: Run, viewer: Viewer) -> list[int]:
-    return same_files(viewer, run.dataset, [run])[run.id]
-
-
-def runs_to_change(viewer: Viewer, dataset: Dataset, ids: Sequence[int]) -> list[Run]:
-    runs = list(visible_runs(viewer, dataset).filter(id__in=ids).select_related("system__team", "phase").order_by("id"))
-    found(runs if len(runs) == len(set(ids)) else None, "run")
-    for run in {(run.system_id, run.owner_id, run.phase_id, run.disqualified): run for run in runs}.values():
-        require_holder(viewer, run)
-        require_unfixed(viewer, run)
-    return runs
-
-
-class Outcome(NamedTuple):
-    """What became of a run, as far as one viewer may know."""
-
-    run: Run
-    progress: Progress
-    errors: list[Worded]
-    notes: list[Worded]
-    scoring: Scoring | None  # None until it is done, and while its scores are sealed.
-    sealed: bool
-
-    @property
-    def status(self) -> str:
-        return "valid" if self.sealed and self.progress.status == Status.DONE else self.progress.status
-
-    @property
-    def headline(self) -> str:
-        """Its primary metric, at the task's threshold."""
-        if not self.scoring:
-            return ""
-        key = self.scoring.key
-        metric = key.rules.for_means_only().primary
-        level = key.levels.find(key.rules.threshold) if metric.is_binary else 0
-        return f"{metric.label} {0 if level is None else self.scoring.means[metric.name][level]:.4f}"
-
-
-def outcome(viewer: Viewer, run: Run, key: ScoreKey | None = None) -> Outcome:
-    return _outcome(viewer, run, shown_scoring(run, key), sealed=is_sealed(viewer, run))
-
-
-def outcomes(viewer: Viewer, dataset: Dataset, runs: Sequence[Run]) -> list[Outcome]:
-    scorings = {row.run_id: row for row in Scoring.objects.filter(key=dataset.shown_key_id, run__in=runs)}
-    sealed = set(sealed_runs(viewer, dataset).values_list("id", flat=True))
-    return [_outcome(viewer, run, scorings.get(run.id), sealed=run.id in sealed) for run in runs]
-
-
-def _outcome(viewer: Viewer, run: Run, scoring: Scoring | None, *, sealed: bool) -> Outcome:
-    progress = run_progress(run, scoring)
-    errors, notes = shown_run_errors(viewer, run, progress.errors), shown_run_notes(viewer, run, progress.notes)
-    return Outcome(run, progress, errors, notes, None if sealed or progress.status != Status.DONE else scoring, sealed)
+def run_download(viewer: Viewer, run: Run) -> Download:
+    policy.download_run.require(viewer, run)
+    return run.download()

@@ -6,17 +6,16 @@ from typing import Any
 
 from django.core.files import File
 
-from leaderboard.catalog.keys import lock_dataset, lock_task
+from leaderboard.catalog.locks import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.receipts import ConflictError
+from leaderboard.common.errors import ConflictError
 from leaderboard.common.escaping import terminal_text
-from leaderboard.jobs.attempts import Attempt, afresh
+from leaderboard.jobs.attempts import Attempt, reset_fields
 from leaderboard.jobs.new_files import NewFiles, release
-from leaderboard.runs.admission import Standing
+from leaderboard.runs.admission import Quota
+from leaderboard.runs.creating import create_runs, systems_named
 from leaderboard.runs.details import DETAILS
-from leaderboard.runs.entrants import Entrant
 from leaderboard.runs.models import NAME_LENGTH, Run
-from leaderboard.runs.services import create_runs, systems_named
 from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import RunFile
 
@@ -31,12 +30,12 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
     stored = [store_member(member, attempt.files) for member in members]
     names = [" ".join(terminal_text(member.name).split())[-NAME_LENGTH:] or "unnamed" for member in members]
     task_id = archive.dataset.task_id
-    with attempt.finishing([], lock=lambda: (lock_task(task_id), lock_dataset(archive.dataset_id)), **afresh()):
+    with attempt.finishing([], lock=lambda: (lock_task(task_id), lock_dataset(archive.dataset_id)), **reset_fields()):
         first = Run.objects.get(id=archive.id)
         if first.origin:  # Another key's job for this run got there first.
             attempt.files.discard()
             return
-        systems = systems_named(Entrant.behind(first.system), names)
+        systems = systems_named(first.entrant, names)
         shared = {
             name: getattr(archive, name) for name in (*DETAILS, "owner", "columns", "created_at", "phase", "baseline")
         }
@@ -53,11 +52,11 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
 
 
 def _charge_each(archive: Run, rest: Sequence[Run]) -> None:
-    """The archive has paid for its first file, and the others are paid for as of the same moment."""
+    """The upload used one place in the quota. Each further file uses another, dated to the same moment."""
     if not (archive.phase and archive.charge):
         return
     try:
-        charges = Standing.of(Entrant.behind(archive.system), archive.phase, archive.created_at).charge(len(rest))
+        charges = Quota.of(archive.entrant, [archive.phase], archive.created_at)[0].charge(len(rest))
     except ConflictError:
         reason = f"it holds {len(rest) + 1} runs, which is more than is left of the quota. Upload fewer."
         raise refusal("failure", file=archive.file_name, reason=reason) from None

@@ -1,0 +1,1 @@
+"""The pages. A view parses a request, calls one service or read, and renders the result."""

@@ -12,9 +12,9 @@ from tests.support.programs import find_program, missing, wait_for
 from tests.support.samples import RUNS
 
 MAKE_USERS = """
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.accounts.services import issue_token
-print(*(issue_token(User.objects.create_user(f"user{n}")) for n in range(20)))
+print(*(issue_token(SYSTEM, User.objects.create_user(f"user{n}")) for n in range(20)))
 """
 
 

@@ -29,7 +29,7 @@ PASSWORDS = {}
 
 @pytest.fixture(scope="module", autouse=True)
 def _campaign(site):
-    site.ended(site.add_dataset("lab", QRELS, files={"queries": QUERIES}, rules_page="# Rules\nBe *fair*."))
+    site.ended(site.add_dataset("lab", QRELS, files={"queries": QUERIES}, rules_page="# ScoreSettings\nBe *fair*."))
     site.api.post("/tasks/lab/datasets", data={"slug": "de"}, files={"judgments": QRELS})
     site.ended("/tasks/lab/datasets/de")
     site.post_form("/tasks/lab/-/phases/new/", **PHASE)

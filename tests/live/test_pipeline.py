@@ -11,10 +11,9 @@ from tests.support.samples import QRELS, RUNS
 
 CHANGE_TASK = """
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services import save_task
-task = Task.objects.get()
-task.metrics, task.binary_relevance_threshold = ["p@1"], 2.0
-save_task(task, {})
+from leaderboard.accounts.models import SYSTEM
+from leaderboard.catalog.services.tasks import edit_task
+edit_task(SYSTEM, Task.objects.get(), {"metrics": ["p@1"], "binary_relevance_threshold": 2})
 """
 
 

@@ -15,10 +15,10 @@ DATASET = "/tasks/skills/datasets/en"
 DETAILS = {"params": {"bm25": {"k1": 0.9}}, "tags": ["sweep"], "commit": "abc123"}
 RESCORE = """
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services import save_task
+from leaderboard.accounts.models import SYSTEM
+from leaderboard.catalog.services.tasks import edit_task
 for task in Task.objects.all():
-    task.metrics = ["mrr"]
-    save_task(task, {})
+    edit_task(SYSTEM, task, {"metrics": ["mrr"]})
 """
 
 

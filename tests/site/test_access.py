@@ -16,7 +16,7 @@ def clients(task, admin, bob, sign_in):
         task.memberships.create(user=user, role=role)
     found = {role: sign_in(user) for role, user in (users | {"admin": admin, "user": bob}).items()}
     for role, user in (users | {"admin": admin, "user": bob}).items():
-        found[role].defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(user)}"
+        found[role].defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(user, user)}"
     return found | {"visitor": Client()}
 
 

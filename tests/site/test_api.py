@@ -14,7 +14,7 @@ DATASET = "/api/v1/tasks/skills/datasets/en"
 
 @pytest.fixture
 def api(admin):
-    return Client(headers={"Authorization": f"Bearer {issue_token(admin)}"})
+    return Client(headers={"Authorization": f"Bearer {issue_token(admin, admin)}"})
 
 
 def post_task(client, **fields):
@@ -77,18 +77,20 @@ def test_a_bad_board_query_is_refused(api, runs, query):
 
 
 def test_only_an_admins_token_defines_tasks(api, admin, alice, client, sign_in):
-    plain, wrong = (Client(headers={"Authorization": f"Bearer {token}"}) for token in (issue_token(alice), "rb_x"))
+    plain, wrong = (
+        Client(headers={"Authorization": f"Bearer {token}"}) for token in (issue_token(alice, alice), "rb_x")
+    )
     callers = client, sign_in(admin), wrong, plain, api, api
     assert [post_task(caller).status_code for caller in callers] == [401, 401, 401, 403, 201, 409]
 
 
 def test_tokens_are_stored_hashed(alice):
-    assert issue_token(alice) not in str(list(Token.objects.values()))
+    assert issue_token(alice, alice) not in str(list(Token.objects.values()))
 
 
 def test_an_unknown_path_or_method_is_a_json_error(api):
-    assert api.get("/api/v1/nothing").json() == {"detail": "Not Found."}
-    assert api.put("/api/v1/tasks").json() == {"detail": "Method Not Allowed."}
+    assert api.get("/api/v1/nothing").json() == {"detail": "Not Found.", "code": "not_found", "field": None}
+    assert api.put("/api/v1/tasks").json()["code"] == "method_not_allowed"
 
 
 def test_a_repeated_upload_with_its_key_is_stored_once(api, task, settings):

@@ -2,9 +2,10 @@ import csv
 import io
 import json
 
+from leaderboard.accounts.models import SYSTEM
 from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Judgments
-from leaderboard.runs.services import act_on_runs
+from leaderboard.runs.services.changes import act_on_runs
 from tests.support.samples import QRELS, RUNS, trec_run
 from tests.support.site import BOARD, TASK_FORM, column, file, follow, make_dataset, page, rows, upload_run, words, work
 
@@ -113,7 +114,10 @@ def test_bad_judgments_leave_the_board_alone_and_a_run_that_no_longer_fits_is_un
 
 
 def test_a_run_uploaded_in_the_meantime_is_scored_on_both_versions(dataset, runs, alice, client):
-    api, client.defaults["HTTP_AUTHORIZATION"] = "/api/v1/tasks/skills/datasets/en", f"Bearer {issue_token(alice)}"
+    api, client.defaults["HTTP_AUTHORIZATION"] = (
+        "/api/v1/tasks/skills/datasets/en",
+        f"Bearer {issue_token(alice, alice)}",
+    )
     assert (
         client.post(f"{api}/judgments", {"judgments": file("n", CORRECTED), "mode": "replace"}).json()["version"] == 2
     )
@@ -129,12 +133,12 @@ def test_a_run_uploaded_in_the_meantime_is_scored_on_both_versions(dataset, runs
 def test_an_earlier_version_keeps_the_pins_and_archived_runs_that_it_ended_with(dataset, runs, alice, sign_in):
     client, newer = sign_in(alice), upload_run(alice, dataset, "broad", RUNS["poor"])
     work()
-    act_on_runs(dataset, [runs["broad"]], "pin")
-    act_on_runs(dataset, [runs["poor"]], "archive")
+    act_on_runs(SYSTEM, dataset, [runs["broad"].id], "pin")
+    act_on_runs(SYSTEM, dataset, [runs["poor"].id], "archive")
     upload(client, CORRECTED)
     work()
-    act_on_runs(dataset, [newer, runs["poor"]], "pin")
-    act_on_runs(dataset, [runs["sharp"]], "archive")
+    act_on_runs(SYSTEM, dataset, [newer.id, runs["poor"].id], "pin")
+    act_on_runs(SYSTEM, dataset, [runs["sharp"].id], "archive")
     assert maps(client, f"{BOARD}v1/") == {"broad": "1.0000", "sharp": "0.5000"}
     assert column(page(client, f"{BOARD}changes/"), "System", "moves") == ["sharp", "broad"]
 

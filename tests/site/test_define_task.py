@@ -32,7 +32,7 @@ def test_an_admin_defines_a_task(admin, bob, sign_in):
         ({"grade_labels": "essential"}, "a grade and its name"),
         ({"organisers": "nobody"}, "no user named nobody"),
         ({"slug": "-"}, "Start with a letter"),
-        ({"slug": "skills"}, "already exists"),
+        ({"slug": "skills"}, "already a task with the short name"),
     ],
 )
 def test_a_bad_form_says_why(admin, task, sign_in, change, message):

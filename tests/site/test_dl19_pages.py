@@ -2,7 +2,7 @@
 
 import pytest
 
-from leaderboard.runs.services import RunUpload, add_runs
+from leaderboard.runs.services.uploads import RunUpload, add_runs
 from tests.support.site import BOARD, column, file, make_dataset, page, rows, words, work
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Task
-from leaderboard.catalog.services import add_judgments
+from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.catalog.stored import query_texts
 from leaderboard.jobs.attempts import claim_next
 from tests.support.campaign import client_of, scored_run

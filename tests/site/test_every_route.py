@@ -14,9 +14,10 @@ from django.test import Client
 from django.urls import reverse
 
 from leaderboard.accounts.models import User
-from leaderboard.campaigns import publishing, teams
+from leaderboard.campaigns.services.results import publish
+from leaderboard.campaigns.services.teams import accept_invitation, create_team
 from leaderboard.catalog.models import Benchmark, Task
-from leaderboard.catalog.services import add_judgments, save_task
+from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.jobs import new_files
 from leaderboard.runs.models import Run, Scoring
 from tests.support.campaign import HOUR, add_phase, client_of, close, scored_run, send_run, submit
@@ -37,6 +38,17 @@ VIEWS = [
     {"rows": "archived"},
     *EXPORTS,
 ]
+BODIES = {
+    "api:create_task": {"slug": "new", "name": "New"},
+    "api:create_benchmark": {"name": "New", "tasks": ["skills"]},
+    "api:create_phase": {"name": "New", "opens_at": "2100-01-01T00:00Z"},
+    "api:set_extension": {"entrant": "owners", "closes_at": None},
+    "api:disqualify": {"reason": "Late"},
+    "api:pick_runs": {"runs": []},
+    "api:create_team": {"name": "New"},
+    "api:rename_team": {"name": "New"},
+    "api:enter_team": {"name": "owners"},
+}
 
 
 def allowed(rule, mode):
@@ -52,6 +64,9 @@ def allowed(rule, mode):
         "run reader": TEAM if mode == "blind" else readers,
         "submitter": submitters,
         "team": TEAM,
+        "member of a team": {"owner", "mate", "rival"},
+        "member of the owners": {"owner", "mate"},
+        "token's user": {"mate"},
         "organiser": ORGANISERS,
     }[rule]
 
@@ -67,7 +82,8 @@ def build(task, admin, monkeypatch):
             "viewer": "viewer",
             "organiser": "organiser",
         }
-        save_task(task, {users[name]: role for name, role in roles.items()})
+        for name, role in roles.items():
+            task.memberships.create(user=users[name], role=role)
         Task.objects.update(
             visibility="private" if mode == "private" else "public", hidden_judgments=mode in ("hidden", "blind")
         )
@@ -78,8 +94,8 @@ def build(task, admin, monkeypatch):
         work()
         Benchmark.objects.create(slug="all", name="All").tasks.add(task)
         for name in ("owner", "rival"):
-            teams.create_team(users[name], task, f"{name}s")
-        teams.accept(users["mate"], task.invitations.get(team__name="owners"))
+            create_team(users[name], task, f"{name}s")
+        accept_invitation(users["mate"], task.invitations.get(team__name="owners").token)
 
         # A finished phase, so that there is a final board and something on every other board.
         phase = add_phase(task, "Earlier", opens=-2 * HOUR)
@@ -88,7 +104,7 @@ def build(task, admin, monkeypatch):
             for name, run in (("owner", "poor"), ("rival", "sharp"))
         ]
         close(phase)
-        publishing.publish(admin, phase)
+        publish(admin, phase)
         phase = add_phase(task, opens=0 * HOUR, blind=mode == "blind")
         ours = submit(clients["owner"], {"en": RUNS["broad"], "de": trec_run(q1="zz")}, "ours")
         values = {
@@ -98,8 +114,10 @@ def build(task, admin, monkeypatch):
             "kind": "queries",
             "number": 1,
             "benchmark": "all",
-            "key": "wrong",
-            "token_id": 0,
+            "secret": "wrong",
+            "token_id": users["mate"].tokens.get().id,
+            "role": "viewer",
+            "member": "mate",
             "token": task.invitations.create(role="viewer").token,
             "phase_id": phase.id,
             "run_id": ours["runs"]["en"],
@@ -128,10 +146,9 @@ def requests(world):
         if not RULE_OF[name].endswith("reader"):  # Those take any method as GET.
             yield name, "POST", path, query | {"action": "pin"}
     for name, method, path, is_form in api_routes():
-        body = {"action": "pin", "runs": [run]} if name == "api:act_on_runs" else {}
-        body = {"slug": "new", "name": "New"} if name == "api:create_task" else body
+        body = {"action": "pin", "runs": [run]} if name == "api:act_on_runs" else BODIES.get(name, {})
         if is_form:
-            body = {"slug": "new", "mode": "merge", "file": None, "judgments": None}
+            body = {"slug": "new", "mode": "merge", "file": None, "judgments": None, "queries": None}
         yield name, method, path.format(**values), {"runs": world.compared, "id": "q1"} if method == "GET" else body
 
 
@@ -171,12 +188,21 @@ def test_every_route_has_a_rule():
     assert {name for name, *_ in (*page_routes(), *api_routes())} == set(RULE_OF)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("mode", ["public", "private", "hidden", "blind"])
-def test_each_role_reaches_what_it_should_and_no_more(build, mode):
+@pytest.mark.parametrize(
+    ("mode", "roles"),
+    [
+        pytest.param("blind", ["visitor", "rival", "organiser"], id="quick"),
+        *(
+            pytest.param(mode, EVERYONE, id=mode, marks=pytest.mark.slow)
+            for mode in ("public", "private", "hidden", "blind")
+        ),
+    ],
+)
+def test_each_role_reaches_what_it_should_and_no_more(build, mode, roles):
     world, wrong = build(mode), []
     for name, method, path, data in requests(world):
-        for role, client in world.clients.items():
+        for role in roles:
+            client = world.clients[role]
             answer, may = send(client, method, path, data), role in allowed(RULE_OF[name], mode)
             is_broken = may and method == "GET" and answer.status != 200 and name != "readyz"  # No worker runs here.
             if answer.status != 405 and (answer.refused == may or is_broken):

@@ -5,7 +5,7 @@ import pytest
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from leaderboard.boards import presenting
+from leaderboard.web import presenting
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, page, rows, upload_run, work
 

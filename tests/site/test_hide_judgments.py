@@ -4,7 +4,7 @@ import re
 import pytest
 
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services import add_dataset
+from leaderboard.catalog.services.datasets import add_dataset
 from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 from tests.support.site import BOARD, file, make_dataset, page, rows, words, work

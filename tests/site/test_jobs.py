@@ -4,12 +4,13 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from leaderboard.accounts.models import SYSTEM
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.sweep import sweep
 from leaderboard.runs import scoring
 from leaderboard.runs.models import QueryScores, Scoring
-from leaderboard.runs.services import delete_run
+from leaderboard.runs.services.changes import delete_run
 from tests.support.samples import RUNS
 from tests.support.site import page, stored_files, upload_run, words, work
 
@@ -60,7 +61,7 @@ def test_an_error_in_the_worker_is_retried_and_then_explained(run, client, monke
 def test_a_run_deleted_while_it_is_scored_leaves_nothing(run, settings):
     attempt, files = claim_next(), stored_files(settings)
     assert attempt.job.run == run
-    delete_run(run)
+    delete_run(SYSTEM, run)
     attempt.run()
     assert (Scoring.objects.count(), QueryScores.objects.count(), stored_files(settings)) == (0, 0, files)
 

@@ -5,8 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from leaderboard.accounts.models import SYSTEM
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.services import save_task
+from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.runs.models import Run, Scoring, StoredRanks
 from tests.support.samples import RUNS
@@ -42,8 +43,7 @@ def test_a_board_that_was_just_shown_is_never_stale(client, runs):
 @pytest.fixture
 def rescoring(task, dataset, runs, alice):
     add_systems(dataset, alice, 10)
-    task.binary_relevance_threshold = 2.0
-    save_task(task, {})
+    edit_task(SYSTEM, task, {"binary_relevance_threshold": 2})
     claim_next().run()
 
 
@@ -53,8 +53,7 @@ def rescoring(task, dataset, runs, alice):
 )
 def test_runs_are_scored_again_together_and_as_they_would_be_alone(task, dataset, alice, change):
     add_systems(dataset, alice, 13)
-    vars(task).update(change)
-    save_task(task, {})
+    edit_task(SYSTEM, task, change)
     work(limit=2)
     assert Scoring.objects.filter(status="queued").count() == 13 - 4
     work()

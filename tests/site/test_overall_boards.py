@@ -3,8 +3,9 @@ import io
 
 import pytest
 
+from leaderboard.accounts.models import SYSTEM
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services import save_task
+from leaderboard.catalog.services.tasks import edit_task
 from tests.support.campaign import TASK, client_of
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import column, make_dataset, page, rows, upload_run, words, work
@@ -101,8 +102,7 @@ def test_datasets_with_other_grades_share_the_thresholds_that_they_can(client, d
 
 
 def test_scores_under_different_settings_are_never_averaged(client, datasets, task):
-    task.binary_relevance_threshold = 2.0
-    save_task(task, {})
+    edit_task(SYSTEM, task, {"binary_relevance_threshold": 2})
     work(limit=3 + 3)  # The three keys, then the runs of one dataset or nearly.
     work(limit=2)
     assert "being scored again" in words(page(client, TASK))

@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from leaderboard.accounts.models import User
-from leaderboard.campaigns import teams
+from leaderboard.accounts.models import SYSTEM, User
+from leaderboard.campaigns.services.teams import accept_invitation, create_team, remove_member
 from leaderboard.catalog.models import Phase, Task
-from leaderboard.catalog.services import add_judgments, save_task
+from leaderboard.catalog.services.judgments import add_judgments
+from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.runs import scoring
 from leaderboard.runs.models import Charge, Run, Scoring
 from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run, send_run, submit
@@ -149,8 +150,7 @@ def test_scoring_again_uses_nothing(task, team, dataset, admin):
     add_phase(task, total_quota=2)
     scored_run(team, GOOD)
     refused = scored_run(team, "q3 Q0 a 1 1 s\n")["id"]
-    task.binary_relevance_threshold = 2.0
-    save_task(task, {})
+    edit_task(SYSTEM, task, {"binary_relevance_threshold": 2})
     add_judgments(admin, dataset, judgments=file("q", QRELS + "q3 0 a 1\n"), mode="replace")
     work(limit=3)
     assert left(team) == (None, 1)
@@ -172,12 +172,12 @@ def test_a_quota_is_the_teams_and_changing_teams_frees_nothing(task, team, bob):
     add_phase(task, total_quota=2)
     scored_run(team, GOOD)
     carol = User.objects.create_user("carol")
-    owls = teams.create_team(carol, task, "Owls")
-    teams.accept(bob, owls.invitations.get())
+    owls = create_team(carol, task, "Owls")
+    accept_invitation(bob, owls.invitations.get().token)
     assert scored_run(client_of(carol), GOOD)["team"] == "Owls"
     assert left(team) == (None, 0)
-    teams.remove_member(bob, owls, bob)
-    teams.create_team(bob, task, "Larks")
+    remove_member(bob, owls, bob)
+    create_team(bob, task, "Larks")
     assert send_run(team, GOOD).status_code == 409
 
 

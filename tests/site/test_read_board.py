@@ -2,8 +2,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from leaderboard.boards import presenting
 from leaderboard.runs.models import Run
+from leaderboard.web import presenting
 from tests.support.samples import RUNS, trec_run
 from tests.support.site import BOARD, column, follow, make_dataset, page, rows, upload_run, words, work
 

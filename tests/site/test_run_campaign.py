@@ -5,9 +5,10 @@ import zipfile
 
 import pytest
 
-from leaderboard.accounts.models import User
-from leaderboard.catalog.models import AuditEntry, Task
-from leaderboard.catalog.services import add_judgments, delete_task
+from leaderboard.accounts.models import SYSTEM, User
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.services.judgments import add_judgments
+from leaderboard.catalog.services.tasks import delete_task
 from leaderboard.runs.models import Run
 from tests.support.campaign import TASK, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.samples import RUNS
@@ -94,7 +95,7 @@ def test_editing_a_task_keeps_its_campaign(task, organiser, bob):
 
 
 def test_the_rules_are_markdown_and_nothing_in_them_runs(task, organiser, client):
-    rules = "# Rules\n**No** [x](javascript:alert(1)) <script>alert(1)</script> ![i](/a.png) [ok](https://example.org)"
+    rules = "# ScoreSettings\n**No** [x](javascript:alert(1)) <script>alert(1)</script> ![i](/a.png) [ok](https://example.org)"
     organiser.post(CAMPAIGN, {"rules_page": rules})
     prose = page(client, f"{TASK}-/rules/").select_one(".prose")
     assert {tag.name for tag in prose.find_all()} == {"h2", "p", "strong", "a"}
@@ -203,7 +204,7 @@ def test_a_final_board_never_changes_and_a_correction_is_another(
     assert [column(page(client, url), "System", "overall")[0] for url in (first, second)] == ["=sharp", "broad"]
     assert "a correction. Regraded." in words(page(client, first))
     assert client.get("/api/v1/tasks/skills/results/1").json()["tables"]["overall"]["rows"][0]["rank"] == 1
-    delete_task(phase.task)
+    delete_task(SYSTEM, phase.task)
     page(client, first, 404)
 
 
@@ -235,21 +236,10 @@ def test_what_could_change_the_winner_is_logged(phase, owls, organiser):
     organiser.post(phase.url("publish"))
     organiser.post(CAMPAIGN, {})
     organiser.patch("/api/v1/tasks/skills", {"preset": "workrb"}, content_type="application/json")
-    verbs = [
-        text.split()[0]
-        for text in AuditEntry.objects.filter(actor="olga").order_by("id").values_list("text", flat=True)
-    ]
-    assert verbs == [
-        "Added",
-        "Disqualified",
-        "Extended",
-        "Withdrew",
-        "Downloaded",
-        "Published",
-        "Revealed",
-        "Changed",
-        "Changed",
-    ]
+    texts = list(phase.task.audit_log.filter(actor="olga").order_by("id").values_list("text", flat=True))
+    verbs = ["Added", "Disqualified", "Extended", "Withdrew", "Downloaded", "Published", "Revealed", "Changed"]
+    assert [text.split()[0] for text in texts] == verbs
+    assert texts[-1] == 'Changed the preset from "default" to "workrb".'
     assert f"Disqualified run {run} (s, by Owls, on en): <late>" in words(page(organiser, f"{CAMPAIGN}log/"))
 
 

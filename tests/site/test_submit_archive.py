@@ -1,7 +1,7 @@
 import pytest
 
 from leaderboard.catalog.models import Dataset
-from leaderboard.runs.matching import match
+from leaderboard.runs.archive_paths import match
 from leaderboard.runs.models import Run
 from tests.support.campaign import TASK, client_of, submit
 from tests.support.samples import RUNS

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from leaderboard.runs.models import Run
-from leaderboard.runs.services import RunUpload, add_runs
+from leaderboard.runs.services.uploads import RunUpload, add_runs
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, column, file, follow, page, rows, upload_run, words, work
 

@@ -46,7 +46,7 @@ def test_ranks_or_scores_are_chosen_on_the_runs_page(dataset, alice, sign_in):
 
 
 def test_the_api_takes_columns(task, alice, client):
-    api, client.defaults["HTTP_AUTHORIZATION"] = "/api/v1/tasks/skills/datasets", f"Bearer {issue_token(alice)}"
+    api, client.defaults["HTTP_AUTHORIZATION"] = "/api/v1/tasks/skills/datasets", f"Bearer {issue_token(alice, alice)}"
     for columns, status in (("rank=3", 422), ("nonsense", 422), (json.dumps({"grade": "first_rating"}), 202)):
         assert (
             client.post(api, {"slug": "en", "judgments": file("r", RATERS), "columns": columns}).status_code == status

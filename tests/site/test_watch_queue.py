@@ -2,12 +2,13 @@ from django.core.cache import cache
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from leaderboard.accounts.models import SYSTEM
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.jobs.models import LooseFile
 from leaderboard.jobs.new_files import BACKUP_HOLD, NewFiles
 from leaderboard.jobs.sweep import sweep
 from leaderboard.runs.models import Run, Scoring
-from leaderboard.runs.services import delete_run
+from leaderboard.runs.services.changes import delete_run
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, column, file, page, rows, stored_files, upload_run, words, work
 
@@ -58,7 +59,7 @@ def test_a_backup_holds_back_the_removal_of_files(runs, settings, django_capture
     before = stored_files(settings)
     cache.set(BACKUP_HOLD, True)
     with django_capture_on_commit_callbacks(execute=True):
-        delete_run(runs["poor"])
+        delete_run(SYSTEM, runs["poor"])
     assert stored_files(settings) == before
     cache.delete(BACKUP_HOLD)
     sweep()

@@ -13,7 +13,7 @@ TASK = "/tasks/skills/"
 
 def client_of(user):
     """Signed in for pages and for the API."""
-    client = Client(headers={"Authorization": f"Bearer {issue_token(user)}"})
+    client = Client(headers={"Authorization": f"Bearer {issue_token(user, user)}"})
     client.force_login(user)
     return client
 

@@ -14,8 +14,9 @@ from tests.support.programs import free_port, wait_for
 
 RANKBOARD = str(Path(sys.executable).with_name("rankboard"))
 ADD_ADMIN = """
-from leaderboard.accounts.services import add_user, find_user, issue_token
-print(add_user("admin", admin=True), issue_token(find_user("admin")))
+from leaderboard.accounts.models import SYSTEM, User
+from leaderboard.accounts.services import add_user, issue_token
+print(add_user(SYSTEM, "admin", admin=True), issue_token(SYSTEM, User.objects.get(username="admin")))
 """
 QUICK_TO_START = {"RANKBOARD_WEB_PROCESSES": "1", "RANKBOARD_WORKER_PROCESSES": "1"}
 

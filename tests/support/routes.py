@@ -7,26 +7,32 @@ from leaderboard.api.app import api
 ROUTES = {
     "anyone": "home healthz readyz api:list_tasks api:list_benchmarks",
     "nobody": "first_admin",
-    "signed in": "profile account_email revoke_token invitation",
+    "signed in": """
+        profile account_email revoke_token invitation api:list_tokens api:read_invitation api:accept_invitation
+    """,
+    "token's user": "api:revoke_token",
     "admin": """
         status new_task delete_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task
+        api:create_benchmark api:edit_benchmark api:delete_benchmark api:list_site_changes api:describe_status
     """,
     "reader": """
         task task_thresholds rules results benchmark board thresholds history dataset versions
         api:read_task api:list_datasets api:read_dataset api:list_versions api:read_version api:list_runs api:read_board
         api:read_standings api:read_thresholds api:read_history api:read_overall api:read_overall_thresholds
-        api:read_benchmark api:list_phases api:read_results
+        api:read_benchmark api:list_phases api:read_results api:read_phase api:describe_benchmark api:list_texts
     """,
     "judgments reader": """
         compare queries query query_scores_csv changes judge_next download_judgments
         api:download_judgments api:read_comparison api:read_queries api:read_query api:read_changes
-        api:download_unjudged api:read_run_queries
+        api:download_unjudged api:read_run_queries api:download_query_scores
     """,
     "run reader": "run api:read_run",
     "submitter": """
         upload_runs submit team change_team official download_texts api:upload_run api:submit api:download_texts
-        api:check_upload
+        api:check_upload api:read_team api:create_team api:read_picks api:pick_runs
     """,
+    "member of a team": "api:rename_team api:make_team_invitation api:revoke_team_invitation",
+    "member of the owners": "api:enter_team api:remove_member",
     "team": """
         edit_run retry_run cancel_run delete_run organise_runs submission download_run api:download_run
         api:edit_run api:delete_run api:retry_run api:cancel_run api:act_on_runs api:read_submission
@@ -36,6 +42,10 @@ ROUTES = {
         publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
         edit_dataset delete_version api:upload_dataset
         api:edit_task api:list_members api:delete_dataset api:retry_judgments api:cancel_judgments api:upload_judgments
+        api:edit_dataset api:delete_version api:upload_texts api:create_phase api:edit_phase api:delete_phase
+        api:list_extensions api:set_extension api:disqualify api:reinstate api:preview_results api:publish
+        api:list_entrants api:download_archive api:list_invitations api:make_invitation api:revoke_invitation
+        api:list_task_changes
     """,
 }
 RULE_OF = {name: rule for rule, names in ROUTES.items() for name in names.split()}

@@ -1,9 +1,9 @@
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from leaderboard.catalog.services import add_dataset
+from leaderboard.catalog.services.datasets import add_dataset
 from leaderboard.jobs.attempts import claim_next
-from leaderboard.runs.services import RunUpload, add_runs
+from leaderboard.runs.services.uploads import RunUpload, add_runs
 from tests.support.samples import QRELS, QUERIES
 
 BOARD = "/tasks/skills/en/"

@@ -1,19 +1,10 @@
-from leaderboard.catalog.models.campaigns import AuditEntry, Extension, Invitation, Phase
-from leaderboard.catalog.models.datasets import Dataset, Judgments, NewTexts, Receipt, ScoreKey, Texts
-from leaderboard.catalog.models.tasks import (
-    SLUG_LENGTH,
-    Benchmark,
-    Membership,
-    Role,
-    Task,
-    Uploaders,
-    Visibility,
-    default_metrics,
-    validate_slug,
-)
+from leaderboard.catalog.models.campaigns import Extension, Invitation, Phase
+from leaderboard.catalog.models.datasets import Dataset, Judgments, NewTexts, ScoreKey, Texts
+from leaderboard.catalog.models.tasks import Benchmark, Membership, Task, default_metrics
+from leaderboard.common.audit import AuditEntry
+from leaderboard.common.idempotency import Receipt
 
 __all__ = [
-    "SLUG_LENGTH",
     "AuditEntry",
     "Benchmark",
     "Dataset",
@@ -24,12 +15,8 @@ __all__ = [
     "NewTexts",
     "Phase",
     "Receipt",
-    "Role",
     "ScoreKey",
     "Task",
     "Texts",
-    "Uploaders",
-    "Visibility",
     "default_metrics",
-    "validate_slug",
 ]

@@ -2,14 +2,16 @@
 
 import secrets
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from leaderboard.accounts.access.roles import Role
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models.datasets import Dataset
-from leaderboard.catalog.models.tasks import Role, Task
+from leaderboard.catalog.models.tasks import Task
 
 
 class Phase(models.Model):
@@ -39,6 +41,10 @@ class Phase(models.Model):
 
     def covers(self, dataset: Dataset) -> bool:
         return self.all_datasets or dataset in self.datasets.all()
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.time_zone)
 
     @property
     def is_sealed(self) -> bool:
@@ -85,18 +91,3 @@ class Invitation(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("invitation", args=[self.token])
-
-
-class AuditEntry(models.Model):
-    """Kept as text, so that it outlives the users and runs that it names."""
-
-    task = models.ForeignKey(Task, models.CASCADE, related_name="audit_log")
-    actor = models.CharField(max_length=150)
-    text = models.TextField()
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        verbose_name_plural = "audit entries"
-
-    def __str__(self) -> str:
-        return self.text

@@ -7,9 +7,10 @@ from django.db import models
 from django.urls import reverse
 
 from leaderboard.accounts.models import User
-from leaderboard.catalog.models.tasks import SLUG_LENGTH, Task, validate_slug
-from leaderboard.catalog.rules import Rules
+from leaderboard.catalog.models.tasks import Task
+from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.common.files import Upload
+from leaderboard.common.validation import SLUG_LENGTH, validate_slug
 from leaderboard.jobs.models import Job
 from metrics.model.levels import Levels
 
@@ -26,7 +27,7 @@ class Dataset(models.Model):
     counts = models.BooleanField(default=True)  # Towards its task's overall board.
     groups = models.JSONField(default=list, blank=True)  # Names, each of which has a mean on that board.
     revealed = models.BooleanField(default=False)  # Its judgments are open although its task hides them.
-    # The board shows one key's scores, and moves to the target when every run has been scored under it.
+    # Only keys.py uses these two.
     shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
     target_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -43,6 +44,11 @@ class Dataset(models.Model):
 
     def url(self, page: str) -> str:
         return reverse(page, args=[self.task.slug, self.slug])
+
+    @property
+    def has_board(self) -> bool:
+        """Whether its first judgments have been read."""
+        return self.shown_key_id is not None
 
     @property
     def is_hidden(self) -> bool:
@@ -118,34 +124,19 @@ class ScoreKey(Job):
     level_data = models.JSONField(default=dict, blank=True)
     level_counts = models.JSONField(default=list, blank=True)  # Per level: positives, and queries with none.
     shown_at = models.DateTimeField(null=True, blank=True)
-    revision = models.PositiveIntegerField(default=0)  # Counts the keys of one version as they come to be shown.
+    number = models.PositiveIntegerField(default=0)  # Counts the keys of one version as they come to be shown.
 
     def __str__(self) -> str:
         return f"Score key {self.id} of {self.judgments.dataset}"
 
     @property
     def name(self) -> str:
-        return f"{self.judgments.version}.{self.revision}"
+        return f"{self.judgments.version}.{self.number}"
 
     @cached_property
-    def rules(self) -> Rules:
-        return Rules(**self.settings)
+    def score_settings(self) -> ScoreSettings:
+        return ScoreSettings(**self.settings)
 
     @cached_property
     def levels(self) -> Levels:
         return Levels(**self.level_data | {"values": tuple(self.level_data["values"])})
-
-
-class Receipt(models.Model):
-    """What an upload with an Idempotency-Key made. The key and the request are kept as hashes."""
-
-    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
-    key = models.CharField(max_length=64)
-    request = models.CharField(max_length=64)
-    result_id = models.PositiveBigIntegerField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["user", "key"], name="one_receipt_per_key")]
-
-    def __str__(self) -> str:
-        return f"Receipt {self.id}"

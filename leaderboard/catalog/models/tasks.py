@@ -1,41 +1,22 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from django.core.validators import RegexValidator
 from django.db import models
 from django.urls import reverse
 
+from leaderboard.accounts.access.roles import Role, Uploaders, Visibility
 from leaderboard.accounts.models import Team, User
-from leaderboard.catalog.rules import Rules
+from leaderboard.catalog.score_settings import ScoreSettings
+from leaderboard.common.validation import SLUG_LENGTH, validate_slug
 from metrics.measures.names import DEFAULT_METRICS
 from metrics.model.conventions import ANY_GRADE, choose_conventions, show_grade
 
 if TYPE_CHECKING:
     from leaderboard.catalog.models.campaigns import Phase
 
-SLUG_LENGTH = 60
-validate_slug = RegexValidator(r"\A[A-Za-z0-9]", "Start with a letter or a digit.")
-
 
 def default_metrics() -> list[str]:
     return list(DEFAULT_METRICS)
-
-
-class Visibility(models.TextChoices):
-    PUBLIC = "public", "Public: anyone can read it"
-    SIGNED_IN = "signed-in", "Signed-in users"
-    PRIVATE = "private", "Private: its organisers, participants and viewers"
-
-
-class Uploaders(models.TextChoices):
-    ANYONE = "anyone", "Any signed-in user who can see the task"
-    ORGANISERS = "organisers", "Only its organisers"
-
-
-class Role(models.TextChoices):
-    ORGANISER = "organiser"
-    PARTICIPANT = "participant"
-    VIEWER = "viewer"
 
 
 class Task(models.Model):
@@ -72,7 +53,10 @@ class Task(models.Model):
 
     @cached_property
     def schedule(self) -> "list[Phase]":
-        return list(self.phases.prefetch_related("datasets"))
+        """Its phases with their datasets. A list of tasks can prefetch "phases__datasets" for this."""
+        phases = list(self.phases.all())
+        models.prefetch_related_objects(phases, "datasets")
+        return phases
 
     @property
     def is_campaign(self) -> bool:
@@ -80,9 +64,13 @@ class Task(models.Model):
         return self.hidden_judgments or self.invitation_only or bool(self.schedule)
 
     @property
-    def rules(self) -> Rules:
+    def takes_anyones_datasets(self) -> bool:
+        return self.dataset_uploaders == Uploaders.ANYONE and not self.is_campaign
+
+    @property
+    def score_settings(self) -> ScoreSettings:
         conventions = choose_conventions(self.preset, self.gain, self.no_positive)
-        return Rules(
+        return ScoreSettings(
             metric_names=self.metrics,
             threshold=self.binary_relevance_threshold,
             extra_thresholds=self.extra_thresholds,
@@ -101,7 +89,7 @@ class Task(models.Model):
         return f"{show_grade(grade)} ({label})" if label else show_grade(grade)
 
     def threshold_words(self, threshold: float) -> str:
-        """Follows "relevant"."""
+        """The words that follow "relevant", such as "from grade 2 (secondary)"."""
         return "at any grade above 0" if threshold <= ANY_GRADE else f"from grade {self.grade_name(threshold)}"
 
 

@@ -1,184 +1,168 @@
-"""Changes to a dataset, its judgments and its texts."""
+"""Changes to a dataset and its texts."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from django.core.files import File
 from django.db import transaction
-from django.db.models import Q
 
-from leaderboard.accounts.models import User, Viewer
-from leaderboard.catalog import access, audit
-from leaderboard.catalog.keys import lock_dataset, retarget
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.allowance import use_allowance
+from leaderboard.accounts.models import Actor, User
+from leaderboard.accounts.selectors import find_user
+from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
+from leaderboard.catalog.locks import locked_dataset, locked_task
 from leaderboard.catalog.models import Dataset, Judgments, Task, Texts
-from leaderboard.catalog.receipts import ConflictError, Once, count_upload
-from leaderboard.catalog.selectors import dataset_progress, found
-from leaderboard.jobs.attempts import afresh
-from leaderboard.jobs.models import PENDING, Status
+from leaderboard.catalog.selectors import is_unreadable
+from leaderboard.common import audit, validation
+from leaderboard.common.errors import ConflictError
+from leaderboard.common.files import upload_name
+from leaderboard.common.idempotency import Once
+from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
-from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
+from metrics.readers.io.containers import run_name
+
+_NEW_DATASET = DATASET_INPUTS | {"columns": validation.columns("judgments")}
 
 
 def add_dataset(
-    user: User,
+    actor: Actor,
     task: Task,
     *,
-    slug: str,
     judgments: "File[Any]",
+    slug: str = "",
     name: str = "",
     description: str = "",
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
-    columns: Mapping[str, str] | None = None,
-    key: str = "",
+    columns: str | Mapping[str, str] = "",
+    request_id: str = "",
 ) -> Dataset:
-    """Stores the files and queues their reading. A dataset that could not be read is replaced, and keeps the rest."""
-    count_upload(user, key)
+    """Store the files and queue their reading. With no name or slug, the judgments' file name gives both.
+
+    If a dataset of this slug could not be read, its judgments are replaced and it keeps its runs.
+    """
+    policy.add_dataset.require(actor, task)
+    user, name = signed_in(actor), name.strip() or slug or run_name(upload_name(judgments))[:200]
+    slug = validation.new_slug(slug, name.replace(".", "-"))
+    details = validation.clean(_NEW_DATASET, {"name": name, "description": description, "columns": columns})
+    chosen = details.pop("columns")
+    use_allowance(user, request_id)
     with NewFiles() as files:
-        judgment_fields = files.save_upload("uploads", judgments)
-        uploads = {Texts.Kind.QUERIES: queries, Texts.Kind.DOCUMENTS: documents}
-        text_fields = {kind: files.save_upload("uploads", file) for kind, file in uploads.items() if file is not None}
+        stored, texts = files.save_upload("uploads", judgments), _store_texts(files, queries, documents)
         with transaction.atomic():
-            once = Once(
-                user,
-                key,
-                "dataset",
-                task.id,
-                slug,
-                columns,
-                [f["sha256"] for f in (judgment_fields, *text_fields.values())],
-            )
+            task = locked_task(task)
+            policy.add_dataset.require(actor, task)
+            digests = [fields["sha256"] for fields in (stored, *texts.values())]
+            once = Once(user, request_id, "dataset", task.id, slug, chosen, digests)
             if earlier := task.datasets.filter(id=once.earlier_id).first():
                 return earlier
-            details = {"name": name or slug} | ({"description": description} if description else {})
             dataset, created = task.datasets.get_or_create(slug=slug, defaults=details | {"owner": user})
             if not created:
-                _clear_failed(user, dataset)
-                task.datasets.filter(id=dataset.id).update(**details)
-            Judgments.objects.create(
-                dataset=dataset, version=1, uploader=user, columns=columns or {}, **judgment_fields
-            )
-            dataset.texts.filter(kind__in=text_fields).delete()
-            for kind, fields in text_fields.items():
+                _clear_unreadable(user, locked_dataset(dataset))
+                task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
+            Judgments.objects.create(dataset=dataset, version=1, uploader=user, columns=chosen, **stored)
+            dataset.texts.filter(kind__in=texts).delete()
+            for kind, fields in texts.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
             once.record(dataset.id)
-            audit.record(user, task, f"Added the dataset {name or slug}.")
+            audit.record(user, task, f"Added the dataset {details['name']}.")
             files.keep()
             wake_on_commit()
-    return dataset
+    return task.datasets.get(id=dataset.id)
 
 
-def add_judgments(
-    user: User,
+def edit_dataset(
+    actor: Actor,
     dataset: Dataset,
+    values: Mapping[str, Any],
+    revision: str = "",
     *,
-    judgments: "File[Any]",
-    mode: str,
-    comment: str = "",
-    columns: Mapping[str, str] | None = None,
-    key: str = "",
-    asks_if_foreign: bool = False,
-) -> Judgments:
-    """Queues a new version, which replaces the last one or (`mode` "merge") adds to it."""
-    count_upload(user, key)
+    queries: "File[Any] | None" = None,
+    documents: "File[Any] | None" = None,
+    request_id: str = "",
+) -> None:
+    """Change the values that are given. New texts are queued, and replace the old ones once they have been read."""
+    policy.change_dataset.require(actor, dataset)
+    if queries is not None or documents is not None:
+        use_allowance(signed_in(actor), request_id)
     with NewFiles() as files:
-        fields = files.save_upload("uploads", judgments) | {
-            "uploader": user,
-            "comment": comment,
-            "asks_if_foreign": asks_if_foreign,
-            "columns": columns or {},
-        }
+        texts = _store_texts(files, queries, documents)
         with transaction.atomic():
-            current = found(lock_dataset(dataset.id), "dataset")
-            once = Once(user, key, "judgments", dataset.id, mode, columns, fields["sha256"])
-            if earlier := current.versions.filter(id=once.earlier_id).first():
-                return earlier
-            if not current.shown_key_id or current.versions.filter(status__in=PENDING).exists():
-                raise ConflictError("The last judgments have not been read yet. Wait for them, or cancel them.")
-            current.versions.filter(status=Status.FAILED).delete()
-            number = current.versions.latest("version").version + 1
-            version = Judgments.objects.create(dataset=current, version=number, merges=mode == "merge", **fields)
-            once.record(version.id)
-            audit.record(user, dataset.task, f"Uploaded version {number} of the judgments of {dataset.name}.")
-            files.keep()
-            wake_on_commit()
-    return version
-
-
-def edit_dataset(user: User, dataset: Dataset, *, name: str, description: str, **texts: "File[Any] | None") -> None:
-    """`queries` and `documents` are queued, and replace the dataset's own once they have been read."""
-    uploads = {kind: file for kind, file in texts.items() if file is not None}
-    if uploads:
-        count_upload(user, "")
-    with NewFiles() as files:
-        stored = {kind: files.save_upload("uploads", file) for kind, file in uploads.items()}
-        with transaction.atomic():
-            current = found(lock_dataset(dataset.id), "dataset")
-            if stored and not current.shown_key_id:
-                raise ConflictError("The judgments have not been read yet. Add the texts once they are.")
-            Dataset.objects.filter(id=dataset.id).update(name=name, description=description)
-            if name != current.name:
-                audit.record(user, dataset.task, f"Renamed the dataset {current.name} to {name}.")
-            current.new_texts.filter(Q(kind__in=stored) | Q(status=Status.FAILED)).delete()
-            for kind, fields in stored.items():
-                current.new_texts.create(kind=kind, **fields)
-                audit.record(user, dataset.task, f"Uploaded new {kind} for {name}.")
+            current = locked_dataset(dataset)
+            policy.change_dataset.require(actor, current)
+            _change_values(actor, current, values, revision)
+            current.new_texts.filter(status=Status.FAILED).delete()
+            if not texts:
+                return
+            once = Once(actor, request_id, "texts", dataset.id, {kind: one["sha256"] for kind, one in texts.items()})
+            if once.earlier_id:
+                return
+            if not current.has_board:
+                raise ConflictError(
+                    "The judgments have not been read yet. Add the texts once they are.", code="not_ready"
+                )
+            current.new_texts.filter(kind__in=texts).delete()
+            for kind, fields in texts.items():
+                once.record(current.new_texts.create(kind=kind, **fields).id)
+                audit.record(actor, current.task, f"Uploaded new {kind} for {current.name}.")
             files.keep()
             wake_on_commit()
 
 
 @transaction.atomic
-def cancel_judgments(dataset: Dataset) -> None:
-    lock_dataset(dataset.id)
-    cancel(dataset.versions.all())
+def place_datasets(actor: Actor, task: Task, values: Mapping[str, Any], revision: str = "") -> None:
+    """Say which datasets count overall, and their groups. `values` has the names of `placement_snapshot`."""
+    current = locked_task(task)
+    policy.organise.require(actor, current, "choose which datasets count")
+    snapshot = placement_snapshot(current)
+    changes = snapshot.changes({name: value for name, value in values.items() if name in snapshot.values}, revision)
+    for dataset in current.datasets.order_by("id"):
+        own = {name: changes[full] for name in PLACEMENT if (full := f"{dataset.slug}-{name}") in changes}
+        if own:
+            _change_values(actor, dataset, own)
 
 
-def _clear_failed(user: User, dataset: Dataset) -> None:
-    current = lock_dataset(dataset.id)
-    failed = current is not None and dataset_progress(current).status == Status.FAILED
-    if not failed or not access.may_change_dataset(user, dataset):
-        raise ConflictError(f'This task already has a dataset with the short name "{dataset.slug}".')
+@transaction.atomic
+def delete_dataset(actor: Actor, dataset: Dataset) -> None:
+    """Delete a dataset with its runs."""
+    current = locked_dataset(dataset)
+    policy.delete_dataset.require(actor, current)
+    audit.record(actor, current.task, f"Deleted the dataset {current.name} and its runs.")
+    current.delete()
+
+
+def _store_texts(
+    files: NewFiles, queries: "File[Any] | None", documents: "File[Any] | None"
+) -> dict[str, dict[str, Any]]:
+    uploads = {Texts.Kind.QUERIES.value: queries, Texts.Kind.DOCUMENTS.value: documents}
+    return {kind: files.save_upload("uploads", file) for kind, file in uploads.items() if file is not None}
+
+
+def _change_values(actor: Actor, dataset: Dataset, values: Mapping[str, Any], revision: str = "") -> None:
+    before = dataset_snapshot(dataset)
+    if not (changes := before.changes(values, revision)):
+        return
+    if changes.keys() & PLACEMENT:
+        policy.organise.require(actor, dataset.task, "choose which datasets count")
+    audit.record(actor, dataset.task, f"Changed the dataset {dataset.name}: {before.describe(changes)}.")
+    if "owner" in changes:
+        policy.administer.require(actor, None, "give a dataset another owner")
+        changes["owner"] = find_user(changes["owner"])
+    for name, value in changes.items():
+        setattr(dataset, name, value)
+    dataset.save(update_fields=changes)
+
+
+def _clear_unreadable(user: User, dataset: Dataset) -> None:
+    if not is_unreadable(dataset) or not policy.change_dataset(user, dataset):
+        message = f'This task already has a dataset with the short name "{dataset.slug}".'
+        raise ConflictError(message, code="slug_taken", field="slug")
     at_fault = [
         error["data"].get("file", "").split("/")[0] for version in dataset.versions.all() for error in version.errors
     ]
     dataset.versions.all().delete()
     # Texts stay unless they were at fault, so that sending the judgments alone always gets past a failure.
     dataset.texts.filter(file_name__in=at_fault).delete()
-
-
-@transaction.atomic
-def retry_judgments(judgments: Judgments, columns: Mapping[str, str] | None = None) -> None:
-    """Queues failed judgments to be read again, optionally with another choice of columns."""
-    lock_dataset(judgments.dataset_id)
-    chosen = judgments.columns if columns is None else columns
-    insists = any(error["code"] == "foreign_judgments" for error in judgments.errors)
-    Judgments.objects.filter(id=judgments.id, status=Status.FAILED).update(
-        **afresh(), columns=chosen, asks_if_foreign=judgments.asks_if_foreign and not insists
-    )
-    retarget(judgments.dataset_id)  # In case it was the key's job that failed.
-    wake_on_commit()
-
-
-@transaction.atomic
-def delete_version(user: User, version: Judgments) -> None:
-    """One that has left the board, with its scores. Texts that no other version could stand in for are handed on."""
-    dataset = found(lock_dataset(version.dataset_id), "dataset")
-    version = found(dataset.versions.filter(id=version.id).first(), "version")
-    if not dataset.shown_key or version.version >= dataset.shown_key.judgments.version:
-        raise ConflictError("Only a version that has been replaced can be deleted. Upload the right judgments first.")
-    earlier = dataset.versions.filter(version__lt=version.version)
-    heir = dataset.versions.filter(version__gt=version.version).earliest("version")
-    for field in ("query_texts", "document_texts", "public_queries", "public_documents"):
-        if not getattr(heir, field) and not earlier.exclude(**{field: ""}).exists():
-            dataset.versions.filter(id=heir.id).update(**{field: str(getattr(version, field))})
-            setattr(version, field, "")
-    audit.record(user, dataset.task, f"Deleted version {version.version} of the judgments of {dataset.name}.")
-    version.delete()
-
-
-@transaction.atomic
-def delete_dataset(dataset: Dataset, actor: Viewer | None = None) -> None:
-    if current := lock_dataset(dataset.id):
-        audit.record(actor, dataset.task, f"Deleted the dataset {dataset.name} and its runs.")
-        current.delete()

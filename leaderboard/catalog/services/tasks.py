@@ -1,60 +1,117 @@
-"""Changes to a task."""
+"""Changes to a task, its people and its campaign settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from django.db import IntegrityError, transaction
 
-from leaderboard.accounts.models import User, Viewer
-from leaderboard.catalog import audit
-from leaderboard.catalog.keys import lock_task, retarget
-from leaderboard.catalog.models import Dataset, Membership, Task
-from leaderboard.catalog.receipts import ConflictError
-from leaderboard.catalog.services.datasets import delete_dataset
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Actor, User
+from leaderboard.catalog import keys
+from leaderboard.catalog.editable.tasks import ROLE_LISTS, task_inputs, task_snapshot
+from leaderboard.catalog.locks import lock_dataset, locked_task
+from leaderboard.catalog.models import Membership, Task
+from leaderboard.common import audit, validation
+from leaderboard.common.edits import Snapshot
+from leaderboard.common.errors import ConflictError
+from leaderboard.common.idempotency import Once
 
-CAMPAIGN_SETTINGS = ("hidden_judgments", "invitation_only", "rules_page")
+_SWITCHES = {
+    "hidden_judgments": ("Revealed the judgments.", "Hid the judgments."),
+    "invitation_only": ("Opened the task to all signed-in users.", "Made the task invitation-only."),
+    "rules_page": ("Removed the rules page.", "Changed the rules page."),
+}
 
 
 @transaction.atomic
-def save_task(task: Task, roles: Mapping[User, str], actor: Viewer | None = None) -> Task:
-    """Saves a validated task and its people, and re-scores its datasets if that has become necessary."""
-    if before := task.pk and lock_task(task.pk):
-        # These have a form of their own, and an edit that began earlier must not undo it.
-        for name in CAMPAIGN_SETTINGS:
-            setattr(task, name, getattr(before, name))
-        _record_changes(actor, before, task, roles)
+def create_task(actor: Actor, slug: str, values: Mapping[str, Any], request_id: str = "") -> Task:
+    """Create a task. `values` needs only "name". An empty `slug` is made from the name."""
+    policy.administer.require(actor, None, "define tasks")
+    task = Task()
+    cleaned = validation.clean(task_inputs(task), {"name": "", **values})
+    task.slug = validation.new_slug(slug, cleaned["name"])
+    once = Once(actor, request_id, "task", task.slug, cleaned)
+    if earlier := Task.objects.filter(id=once.earlier_id).first():
+        return earlier
     try:
-        task.save()
+        _apply(task, cleaned)
     except IntegrityError:
-        raise ConflictError(f'There is already a task with the short name "{task.slug}".') from None
-    task.memberships.all().delete()
-    Membership.objects.bulk_create(Membership(task=task, user=user, role=role) for user, role in roles.items())
-    for dataset_id in task.datasets.order_by("id").values_list("id", flat=True):
-        retarget(dataset_id)
+        message = f'There is already a task with the short name "{task.slug}".'
+        raise ConflictError(message, code="slug_taken", field="slug") from None
+    once.record(task.id)
+    audit.record(actor, task, f"Created the task {task.name}.")
     return task
 
 
-def _record_changes(actor: Viewer | None, before: Task, after: Task, roles: Mapping[User, str]) -> None:
-    old, new = (task.rules.to_json() | {"visibility": task.visibility} for task in (before, after))
-    old |= {f"the role of {row.user}": row.role for row in before.memberships.select_related("user")}
-    new |= {f"the role of {user}": role for user, role in roles.items()}
-    for name in old | new:
-        if old.get(name) != new.get(name):
-            change = f"from {old.get(name) or 'none'} to {new.get(name) or 'none'}"
-            audit.record(actor, before, f"Changed {name} {change}.")
+@transaction.atomic
+def edit_task(actor: Actor, task: Task, values: Mapping[str, Any], revision: str = "") -> Task:
+    """Change the values that are given. If scores depend on one of them, every run is scored again."""
+    current = locked_task(task)
+    policy.organise.require(actor, current, "edit it")
+    before = task_snapshot(current)
+    changes, roles_before = before.changes(values, revision), _roles(before.values)
+    _apply(current, changes | {name: changes.get(name, before.values[name]) for name in ROLE_LISTS})
+    if values.keys() & {"hidden_judgments", "revealed"}:
+        _require_blind_phases_hidden(current)
+    for dataset_id in current.datasets.order_by("id").values_list("id", flat=True):
+        keys.retarget(dataset_id)
+    for line in _audit_lines(current, before, changes, roles_before):
+        audit.record(actor, current, line)
+    return current
 
 
 @transaction.atomic
-def place_datasets(actor: User, task: Task, datasets: Sequence[Dataset]) -> None:
-    """Saves whether each counts, and its groups."""
-    for dataset in sorted(datasets, key=lambda dataset: dataset.id):
-        task.datasets.filter(id=dataset.id).update(counts=dataset.counts, groups=dataset.groups)
-        counts, groups = "counts" if dataset.counts else "does not count", ", ".join(dataset.groups) or "none"
-        audit.record(actor, task, f"Set that {dataset.name} {counts} overall. Its groups: {groups}.")
+def delete_task(actor: Actor, task: Task) -> None:
+    """Delete a task with its datasets, runs and final boards."""
+    policy.administer.require(actor, None, "delete tasks")
+    current = locked_task(task)
+    for dataset_id in current.datasets.order_by("id").values_list("id", flat=True):
+        if dataset := lock_dataset(dataset_id):
+            dataset.delete()
+    audit.record(actor, None, f"Deleted the task {current.name}.")
+    current.delete()
 
 
-@transaction.atomic
-def delete_task(task: Task) -> None:
-    lock_task(task.id)
-    for dataset in task.datasets.order_by("id"):
-        delete_dataset(dataset)
-    task.delete()
+def _roles(values: Mapping[str, Any]) -> dict[str, str]:
+    return {user: role.value for name, role in ROLE_LISTS.items() for user in values.get(name, ())}
+
+
+def _apply(task: Task, values: Mapping[str, Any]) -> None:
+    for name in values.keys() - {*ROLE_LISTS, "revealed"}:
+        setattr(task, name, values[name])
+    task.save()
+    roles = _roles(values)
+    task.memberships.exclude(user__username__in=roles).delete()
+    rows = [
+        Membership(task=task, user=user, role=roles[user.username]) for user in User.objects.filter(username__in=roles)
+    ]
+    Membership.objects.bulk_create(rows, update_conflicts=True, unique_fields=["task", "user"], update_fields=["role"])
+    if "revealed" in values:
+        for dataset in task.datasets.order_by("id"):
+            task.datasets.filter(id=dataset.id).update(revealed=dataset.slug in values["revealed"])
+
+
+def _require_blind_phases_hidden(task: Task) -> None:
+    for dataset in task.datasets.all():
+        for phase in dataset.phases:
+            if phase.is_sealed and phase.state != "closed" and not dataset.is_hidden:
+                raise ConflictError(
+                    f"{phase.name} is blind, so the judgments of {dataset.name} must stay hidden until it closes. "
+                    "With them, teams could work their scores out.",
+                    code="blind_phase_open",
+                )
+
+
+def _audit_lines(task: Task, before: Snapshot, changes: Mapping[str, Any], roles: Mapping[str, str]) -> Iterator[str]:
+    for name, value in changes.items():
+        if name in _SWITCHES:
+            yield _SWITCHES[name][bool(value)]
+        elif name == "revealed":
+            for dataset in task.datasets.filter(slug__in=set(value) ^ set(before.values[name])):
+                yield f"{'Revealed' if dataset.revealed else 'Hid'} the judgments of {dataset.name}."
+        elif name not in ROLE_LISTS:
+            yield f"Changed {before.describe({name: value})}."
+    now = _roles({**before.values, **changes})
+    for user in sorted({*roles, *now}):
+        if roles.get(user) != now.get(user):
+            yield f"Changed the role of {user} from {roles.get(user, 'none')} to {now.get(user, 'none')}."

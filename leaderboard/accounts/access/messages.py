@@ -1,0 +1,61 @@
+"""Which of a job's notes and errors a viewer may read. They quote files, and count over the judgments."""
+
+from typing import TYPE_CHECKING
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Viewer
+from leaderboard.common.messages import NoteText, StoredNotes, render_notes
+
+if TYPE_CHECKING:
+    from leaderboard.catalog.models import Dataset
+    from leaderboard.runs.models import Run
+
+# Marks a note that was made without the judgments, for those who may not read them.
+PUBLIC = "public"
+# Notes on the run's file alone. Any other could tell which queries or documents are judged.
+_ABOUT_THE_FILE = frozenset(
+    {
+        "above_top_grade",
+        "archive_runs",
+        "commented_rows",
+        "file_order",
+        "from_submission",
+        "ids_like_lists",
+        "ids_like_texts",
+        "listed_ids",
+        "matrix_before_merge",
+        "numbered_header",
+        "rewritten_ids",
+        "third_column_ranks",
+        "third_column_scores",
+    }
+)
+_WITHHELD = NoteText("This upload could not be used. Its owner and the organisers can see why.", True, "refused")
+
+
+def _errors(viewer: Viewer, dataset: "Dataset", errors: StoredNotes, *, is_theirs: bool) -> list[NoteText]:
+    """A refusal quotes the file, which may have been the wrong one and private, so others learn only that it failed."""
+    if not is_theirs and any(error["code"] not in ("failure", "cancelled") for error in errors):
+        return [_WITHHELD]
+    return render_notes(errors, may_read_judgments=policy.read_judgments(viewer, dataset))
+
+
+def dataset_errors(viewer: Viewer, dataset: "Dataset", errors: StoredNotes) -> list[NoteText]:
+    return _errors(viewer, dataset, errors, is_theirs=policy.change_dataset(viewer, dataset)) if errors else []
+
+
+def dataset_notes(viewer: Viewer, dataset: "Dataset", notes: StoredNotes) -> list[NoteText]:
+    return render_notes(notes, may_read_judgments=True) if policy.read_judgments(viewer, dataset) else []
+
+
+def run_errors(viewer: Viewer, run: "Run", errors: StoredNotes) -> list[NoteText]:
+    return _errors(viewer, run.dataset, errors, is_theirs=policy.manage_upload(viewer, run)) if errors else []
+
+
+def run_notes(viewer: Viewer, run: "Run", notes: StoredNotes) -> list[NoteText]:
+    if policy.read_judgments(viewer, run.dataset):
+        return render_notes([note for note in notes if PUBLIC not in note["data"]], may_read_judgments=True)
+    if not policy.manage_upload(viewer, run):
+        return []
+    harmless = [note for note in notes if PUBLIC in note["data"] or note["code"] in _ABOUT_THE_FILE]
+    return render_notes(harmless, may_read_judgments=False)

@@ -1,0 +1,46 @@
+"""Which rows a viewer may see, as filters, so that a list takes one query."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from django.db.models import Q
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.roles import Visibility
+from leaderboard.accounts.models import User, Viewer
+
+if TYPE_CHECKING:
+    from leaderboard.catalog.models import Dataset
+
+_NOTHING = Q(pk__in=[])
+
+
+def visible_task_filter(viewer: Viewer) -> Q:
+    if not isinstance(viewer, User):
+        return Q(visibility=Visibility.PUBLIC)
+    return Q() if viewer.is_admin else ~Q(visibility=Visibility.PRIVATE) | Q(id__in=viewer.memberships.values("task"))
+
+
+def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"]) -> Q:
+    """Among runs of these datasets, those whose scores a blind phase keeps from the viewer, their own included."""
+    phases, all_outside, all_but_baselines = set[int](), list[int](), list[int]()
+    for dataset in datasets:
+        blind = [phase.id for phase in dataset.task.schedule if phase.is_sealed]
+        if not blind or policy.organise(viewer, dataset.task):
+            continue
+        phases.update(blind)
+        # Runs from outside the phases wait too, except a baseline that an open phase is measured against.
+        is_sealed = [phase.is_sealed for phase in dataset.phases]
+        if any(is_sealed):
+            (all_outside if all(is_sealed) else all_but_baselines).append(dataset.id)
+    if not phases:
+        return _NOTHING
+    outside = Q(dataset__in=all_outside) | Q(dataset__in=all_but_baselines, baseline=False)
+    return Q(phase__in=phases) | (Q(phase=None) & outside)
+
+
+def own_run_filter(viewer: Viewer) -> Q:
+    """Runs whose system is the viewer's or their team's."""
+    if not isinstance(viewer, User):
+        return _NOTHING
+    return Q(system__owner=viewer) | Q(system__team__in=viewer.teams.all())

@@ -1,0 +1,56 @@
+"""Defining benchmarks. Their list and their boards are in overall.py."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router, Status
+from pydantic import Field
+
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.api.common import Edit, IdempotencyKey, Strict
+from leaderboard.api.overall import BenchmarkOut
+from leaderboard.catalog.reads.tasks import BenchmarkValues, benchmark_values
+from leaderboard.catalog.selectors import get_benchmark
+from leaderboard.catalog.services import benchmarks as services
+
+router = Router(tags=["overall boards"])
+
+BENCHMARK = "/benchmarks/{slug:benchmark}"
+
+
+class BenchmarkIn(Strict):
+    slug: str = Field("", description="If empty, it is made from the name.")
+    name: str
+    description: str = ""
+    tasks: list[str]
+
+
+class BenchmarkChange(Edit):
+    name: str | None = None
+    description: str | None = None
+    tasks: list[str] | None = None
+
+
+@router.post("/benchmarks", response={201: BenchmarkOut})
+def create_benchmark(request: HttpRequest, body: BenchmarkIn, key: IdempotencyKey = "") -> Status[BenchmarkValues]:
+    created = services.create_benchmark(request.user, body.slug, body.model_dump(exclude={"slug"}), key)
+    return Status(201, benchmark_values(request.user, [created])[0])
+
+
+@router.get(BENCHMARK, response=BenchmarkOut)
+def describe_benchmark(request: HttpRequest, benchmark: str) -> dict[str, Any]:
+    return benchmark_values(request.user, [get_benchmark(request.user, benchmark)])[0]._asdict()
+
+
+@router.patch(BENCHMARK, response=BenchmarkOut)
+def edit_benchmark(request: HttpRequest, benchmark: str, body: BenchmarkChange) -> dict[str, Any]:
+    """Changes the fields that are given."""
+    services.edit_benchmark(request.user, get_benchmark(signed_in(request.user), benchmark), body.values(), body.seen)
+    return describe_benchmark(request, benchmark)
+
+
+@router.delete(BENCHMARK, response={204: None})
+def delete_benchmark(request: HttpRequest, benchmark: str) -> Status[None]:
+    """Its tasks stay."""
+    services.delete_benchmark(request.user, get_benchmark(signed_in(request.user), benchmark))
+    return Status(204, None)

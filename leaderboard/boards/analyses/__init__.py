@@ -1,0 +1,1 @@
+"""Tables and findings about the runs on one dataset."""

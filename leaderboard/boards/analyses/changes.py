@@ -1,0 +1,89 @@
+"""What a new version of the judgments changed, and what is worth judging next."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from leaderboard.boards.analyses.standings import system_columns
+from leaderboard.boards.scores.entries import Entry, mean_scores, scored_entries
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.exports import csv_lines
+from leaderboard.boards.tables.table import Cells, Column, ColumnData, Style, Table, name_column, score_cells, table_of
+from leaderboard.catalog.stored import document_texts, judgment_arrays, query_texts, scan
+from leaderboard.runs.models import StoredRanks
+from metrics.analysis.ordering import places
+from metrics.analysis.statistics import kendall_tau, known
+from metrics.measures.names import Metric
+from metrics.model.merging import changes
+
+LISTED_CHANGES = 20_000
+
+
+def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Table]:
+    found = changes(judgment_arrays(before.key.judgments), judgment_arrays(after.key.judgments))
+    added, removed = found["before"].null_count(), found["after"].null_count()
+    listed = found.head(LISTED_CHANGES)
+    kinds = [
+        "added" if old is None else "removed" if new is None else "regraded" for _, _, old, new in listed.iter_rows()
+    ]
+    columns: list[ColumnData] = [
+        (name_column("query", "Query"), Cells(listed["query"])),
+        (Column("doc", "Document", Style.TEXT, low_first=True), Cells(listed["doc"])),
+        (Column("change", "Change", Style.TEXT, low_first=True), Cells(kinds)),
+        *((Column(side, side.capitalize(), Style.GRADE, "Grade"), Cells(listed[side])) for side in ("before", "after")),
+    ]
+    notes = [f"Only the first {LISTED_CHANGES:,} are listed. Download both versions for the rest."] * (
+        found.height > listed.height
+    )
+    counts = {"added": added, "removed": removed, "regraded": found.height - added - removed}
+    return counts, table_of("changes", "changed judgments", columns, notes=notes)
+
+
+def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | None, Table | None]:
+    """Kendall's tau between the two orders, and a table of the earlier board's runs that have scores under both."""
+    earlier = scored_entries(before)
+    later = {entry.run: entry for entry in scored_entries(after, runs=[entry.run for entry in earlier])}
+    kept = [entry for entry in earlier if entry.run in later]
+    if not kept:
+        return None, None
+    now = [later[entry.run] for entry in kept]
+    scores = np.array([mean_scores(before, kept, metric), mean_scores(after, now, metric)])
+    ranks, columns = [places(row) for row in scores], system_columns(now)
+    for side, scope, values, rank in zip(("before", "after"), (before, after), scores, ranks, strict=True):
+        group = f"Version {scope.key.judgments.version}"
+        columns += [
+            (Column(f"score_{side}", metric.label, group=group), score_cells(values)),
+            (Column(f"rank_{side}", "Rank", Style.COUNT, group, low_first=True), Cells(rank)),
+        ]
+    columns += [
+        (Column("difference", metric.label, Style.DIFFERENCE, "Change"), Cells(scores[1] - scores[0])),
+        (Column("move", "Move", Style.MOVE, "Change"), Cells(ranks[0] - ranks[1])),
+    ]
+    notes = []
+    if lost := len(earlier) - len(kept):
+        notes.append(f"{lost:,} of the earlier board's runs could not be scored on the new version, and are left out.")
+    if before.settings.conventions != after.settings.conventions:
+        notes.append("The task's conventions changed as well, which accounts for part of the movement.")
+    table = table_of("moves", f"each system's move in {metric.label}", columns, notes=notes, threshold=after.threshold)
+    return known(kendall_tau(scores)[0, 1]), table
+
+
+def unjudged_csv(scope: Scope, entries: Sequence[Entry], depth: int) -> Iterator[str]:
+    """Unjudged documents in the entries' top results, first those that the most runs return, with a blank grade."""
+    version, judgments = scope.key.judgments, judgment_arrays(scope.key.judgments)
+    yield "\ufeff" + csv_lines([["query_id", "doc_id", "grade", "runs", "best_place", "query_text", "document_text"]])
+    stored = StoredRanks.objects.filter(judgments=version, run__in=[entry.run for entry in entries]).only("top")
+    tops = [scan(row.top).filter(pl.col("rank") <= depth).select("query", "doc", "rank") for row in stored]
+    if not tops:
+        return
+    pool = pl.concat(tops).group_by("query", "doc").agg(runs=pl.len(), best=pl.col("rank").min())
+    pool = pool.join(judgments.pairs.lazy(), on=["query", "doc"], how="anti")
+    rows = pool.sort("runs", "best", "query", "doc", descending=[True, False, False, False]).collect()
+    ids, queries = judgments.query_ids.to_list(), query_texts(version)
+    for part in rows.iter_slices(50_000):
+        texts = document_texts(version, part["doc"].unique().to_list())
+        yield csv_lines(
+            [ids[q], doc, "", runs, best, queries.get(ids[q], ""), texts.get(doc, "")]
+            for q, doc, runs, best in part.iter_rows()
+        )

@@ -1,0 +1,188 @@
+"""Two or more runs, query by query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from leaderboard.boards.analyses.queries import query_columns, query_ids, query_url, run_list
+from leaderboard.boards.analyses.standings import distinct_names, system_columns
+from leaderboard.boards.analyses.uncertainty import SIGNIFICANT, too_few_queries
+from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.per_query import StoredScores, query_scores, randomised
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import (
+    FOR_PROGRAMS,
+    Cell,
+    Cells,
+    Column,
+    ColumnData,
+    Style,
+    Table,
+    interval_columns,
+    name_column,
+    score_cells,
+    show,
+    table_of,
+)
+from leaderboard.catalog.stored import query_texts
+from metrics.analysis.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+
+HOVER_TEXT_LENGTH = 70
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first two entries, A and B, are compared in full. Differences are A minus B."""
+
+    scope: Scope
+    entries: Sequence[Entry]
+    metric: Metric
+
+    @cached_property
+    def names(self) -> list[str]:
+        return distinct_names(self.entries)
+
+    @cached_property
+    def values(self) -> Floats:
+        return query_scores(self.scope, self.entries, self.metric)
+
+    def summary(self) -> str:
+        test, (a, b), label = paired_t(self.values[:1], self.values[1]), self.names[:2], self.metric.label
+        found, wins, losses, ties = test.difference, test.wins[0], test.losses[0], test.ties[0]
+        if not found.queries:
+            return f"No query has a relevant document at this threshold, so there is nothing to compare by {label}."
+        if not wins and not losses:
+            return f"{a} and {b} have the same {label} on every query, so there is no difference to test."
+        gap = float(found.mean[0])
+        side = "level with" if abs(gap) < 1e-12 else f"{abs(gap):.4f} {'ahead of' if gap > 0 else 'behind'}"
+        start = f"By {label}, {a} is {side} {b}."
+        if found.queries == 1:
+            return f"{start} {too_few_queries(1)}"
+        finding = f"The difference is {'significant' if test.p[0] < ALPHA else 'not significant'}"
+        p = show(test.p[0], Style.P)
+        if not found.deviation[0]:
+            return (
+                f"{start} The gap is the same on every query, so a t-test does not apply. {finding} by the "
+                f"sign test (p = {p})."
+            )
+        return (
+            f"{start} {finding} (paired t-test, p = {p}). Of {found.queries:,} queries it wins {wins:,}, "
+            f"ties {ties:,} and loses {losses:,}."
+        )
+
+    def pair_table(self) -> Table:
+        scope, pair, metrics = self.scope, self.entries[:2], self.scope.grouped_metrics
+        a, b = np.stack([query_scores(scope, pair, metric) for metric in metrics], axis=1)
+        tests = [paired_t(ours[None], theirs) for ours, theirs in zip(a, b, strict=True)]
+        means = [score_cells(mean_scores(scope, pair, metric)) for metric in metrics]
+        low, high = np.array([[test.difference.low[0], test.difference.high[0]] for test in tests]).T
+        gap, p, wins = "A minus B", "p-value", "Queries, for A"
+        effect = "Cohen's d for paired samples: the mean difference over its standard deviation."
+        columns: list[ColumnData] = [
+            (name_column("metric", "Metric"), Cells(metric.label for metric in metrics)),
+            (Column("a", "A", group="Mean", help=self.names[0]), [cells[0] for cells in means]),
+            (Column("b", "B", group="Mean", help=self.names[1]), [cells[1] for cells in means]),
+            (
+                Column("difference", "Difference", Style.DIFFERENCE, gap),
+                Cells(np.concatenate([t.difference.mean for t in tests])),
+            ),
+            *interval_columns("difference", low, high, gap),
+            (
+                Column("effect", "Effect", Style.TWO_DECIMALS, gap, effect),
+                Cells(np.concatenate([t.effect for t in tests])),
+            ),
+            (Column("p_t", "Paired t", Style.P, p, low_first=True), Cells(np.concatenate([t.p for t in tests]))),
+            (
+                Column("p_randomisation", "Randomisation", Style.SCORE, p, low_first=True),
+                Cells(randomised(StoredScores.of(scope, pair, metric)) for metric in metrics),
+            ),
+            *(
+                (Column(n, n.capitalize(), Style.COUNT, wins), Cells(int(getattr(t, n)[0]) for t in tests))
+                for n in ("wins", "ties", "losses")
+            ),
+        ]
+        columns += [
+            (Column(f"{side}_system", side.upper(), formats=FOR_PROGRAMS), Cells([name] * len(metrics)))
+            for side, name in zip("ab", self.names, strict=False)
+        ]
+        notes = [
+            f"A is {self.names[0]} and B is {self.names[1]}. Tests are two-sided and not corrected for the number of "
+            f"metrics or runs. The randomisation test uses up to {PERMUTATIONS:,} seeded sign flips."
+        ]
+        return table_of(
+            "pair", f"{self.names[0]} against {self.names[1]}", columns, notes=notes, threshold=scope.threshold
+        )
+
+    def starting_with(self, a: Entry, b: Entry) -> str:
+        """The same runs as a URL lists them, with these two as A and B."""
+        return run_list([a, b, *(entry for entry in self.entries if entry not in (a, b))])
+
+    def chart(self) -> dict[str, Any]:
+        """The data that charts.js draws."""
+        scope, (a, b) = self.scope, self.values[:2]
+        ids, texts = query_ids(scope), query_texts(scope.key.judgments)
+        order = np.argsort(b - a, kind="stable")[: np.count_nonzero(~np.isnan(a))].tolist()
+        return {
+            "metric": self.metric.label,
+            "names": self.names[:2],
+            "ids": [ids[at] for at in order],
+            "texts": [texts.get(ids[at], "")[:HOVER_TEXT_LENGTH] for at in order] if texts else [],
+            "a": np.round(a[order], 6).tolist(),
+            "b": np.round(b[order], 6).tolist(),
+            "url": f"{query_url(scope, self.metric)}{run_list(self.entries)}&id=",
+        }
+
+    def matrix_table(self) -> Table:
+        count, upper = len(self.entries), np.triu_indices(len(self.entries), 1)
+        means = mean_scores(self.scope, self.entries, self.metric)
+        p = np.full((count, count), np.nan)
+        p[upper] = p.T[upper] = holm(np.array([paired_t(self.values, row).p for row in self.values])[upper])
+        columns: list[ColumnData] = [
+            (Column("number", "No.", Style.COUNT, low_first=True), Cells(range(1, count + 1))),
+            *system_columns(self.entries),
+            (Column(self.metric.name, self.metric.label), score_cells(means)),
+        ]
+        for at, other in enumerate(self.entries):
+            cells = [
+                Cell(
+                    float(gap),
+                    sets=("runs", self.starting_with(entry, other)),
+                    mark=SIGNIFICANT * bool(adjusted < ALPHA),
+                )
+                if entry != other
+                else Cell(None)
+                for entry, gap, adjusted in zip(self.entries, means - means[at], p[:, at], strict=True)
+            ]
+            columns += [
+                (
+                    Column(f"minus-{other.run}", str(at + 1), Style.DIFFERENCE, "Minus system no.", self.names[at]),
+                    cells,
+                ),
+                (
+                    Column(f"p_holm-{other.run}", f"p against {self.names[at]}", formats=FOR_PROGRAMS),
+                    Cells(p[:, at]),
+                ),
+            ]
+        pairs = pair_count(count)
+        note = f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for these {pairs:,} pairs)."
+        return table_of(
+            "matrix",
+            f"pairwise differences in {self.metric.label}",
+            columns,
+            notes=[note],
+            threshold=self.scope.threshold,
+        )
+
+    def queries_table(self) -> Table:
+        columns = query_columns(self.scope, self.metric, run_list(self.entries))
+        difference = Column("difference", "A minus B", Style.DIFFERENCE, self.metric.label, low_first=True)
+        columns.append((difference, Cells(self.values[0] - self.values[1])))
+        for at, (entry, name, values) in enumerate(zip(self.entries, self.names, self.values, strict=True)):
+            label = f"{'AB'[at]}: {name}" if at < 2 else name
+            columns.append((Column(f"run-{entry.run}", label, group=self.metric.label), Cells(values)))
+        return table_of("per-query", f"{self.metric.label} on each query", columns, threshold=self.scope.threshold)

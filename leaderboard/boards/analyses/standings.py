@@ -1,0 +1,117 @@
+"""A dataset's standings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from leaderboard.boards.analyses import uncertainty
+from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import (
+    FOR_PROGRAMS,
+    NOT_IN_PRINT,
+    ON_PAGE,
+    Cell,
+    Cells,
+    Column,
+    ColumnData,
+    Style,
+    Table,
+    name_column,
+    score_cells,
+    table_of,
+)
+from metrics.analysis.ordering import places
+from metrics.measures.names import Metric
+
+MEANS_ONLY = "The judgments are hidden, so there are means alone, with no intervals or tests."
+
+
+@dataclass(frozen=True)
+class Standings:
+    """Ranked by one metric. Sorting, searching and paging come afterwards, and never change a rank or a mark."""
+
+    scope: Scope
+    entries: Sequence[Entry]
+    metric: Metric
+
+    @cached_property
+    def ranked(self) -> list[tuple[int, Entry]]:
+        ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
+        return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
+
+    def table(
+        self,
+        baseline: Entry | None = None,
+        offers_baseline: bool = False,
+        extra: Sequence[ColumnData] = (),
+        metrics: Sequence[Metric] = (),
+    ) -> Table:
+        """`offers_baseline` adds a column of links that choose the baseline. If `metrics` is empty, all are shown."""
+        scope, entries = self.scope, [entry for _, entry in self.ranked]
+        (system, names), run = system_columns(entries)
+        warnings = [MEANS_ONLY]
+        if not scope.means_only:
+            names, warnings = uncertainty.with_warnings(scope, entries, names)
+        rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
+        columns: list[ColumnData] = [(rank, Cells(place for place, _ in self.ranked)), (system, names), run]
+        notes: list[str] = []
+        for metric in metrics or scope.grouped_metrics:
+            scores = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
+            if baseline:
+                columns += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
+            elif metric == self.metric and entries and not scope.means_only:
+                tested, notes = uncertainty.against_best(scope, entries, metric, scores)
+                columns += tested
+            else:
+                columns.append(scores)
+        if baseline:
+            notes = [uncertainty.baseline_note(scope, entries, baseline)]
+        columns += [
+            *extra,
+            (
+                Column("owner", "Owner", Style.TEXT, low_first=True, formats=NOT_IN_PRINT),
+                Cells(e.owner for e in entries),
+            ),
+            (
+                Column("uploaded", "Uploaded", Style.TIME, help="In UTC.", formats=NOT_IN_PRINT),
+                Cells(e.created_at for e in entries),
+            ),
+        ]
+        if offers_baseline and len(entries) > 1:
+            links = Cells(
+                ["set"] * len(entries),
+                lambda at, cell: (
+                    Cell("chosen") if entries[at] == baseline else Cell("set", sets=("baseline", str(entries[at].run)))
+                ),
+            )
+            columns.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))
+        title, run_ids = f"ranked by {self.metric.label}", [entry.run for entry in entries]
+        return table_of("board", title, columns, row_ids=run_ids, notes=notes + warnings, threshold=scope.threshold)
+
+
+def metric_column(scope: Scope, metric: Metric) -> Column:
+    return Column(metric.name, metric.label, group=scope.group(metric), help=metric.description)
+
+
+def distinct_names(entries: Sequence[Entry]) -> list[str]:
+    """Runs of one name are told apart by their number."""
+    uses = Counter(entry.system for entry in entries)
+    return [e.system if uses[e.system] == 1 else f"{e.system} (run {e.run})" for e in entries]
+
+
+def name_cells(entries: Sequence[Entry]) -> Cells:
+    systems = [entry.system for entry in entries]
+    uses = Counter(systems)
+
+    def detail(entry: Entry) -> str:
+        labels = {f"run {entry.run}": uses[entry.system] > 1, "pinned": entry.pinned, "baseline": entry.is_baseline}
+        return ", ".join(label for label, applies in labels.items() if applies)
+
+    return Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
+
+
+def system_columns(entries: Sequence[Entry]) -> list[tuple[Column, Cells]]:
+    run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
+    return [(name_column("system", "System"), name_cells(entries)), (run, Cells(entry.run for entry in entries))]

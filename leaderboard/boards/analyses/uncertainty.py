@@ -1,0 +1,119 @@
+"""What a board adds to its means: intervals, significance marks and warnings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.per_query import StoredScores, against_first
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import FOR_PROGRAMS, Cell, Cells, Column, ColumnData, Style, interval_columns, show
+from leaderboard.catalog.score_settings import COVERAGE
+from metrics.analysis.statistics import ALPHA, holm, pair_count, separable
+from metrics.measures.names import Metric
+
+LIKE_THE_BEST = "†"
+SIGNIFICANT = "*"
+POORLY_JUDGED = "!"
+INCOMPLETE = "?"
+# "Well below the median" is both under this share of it and at least this far under it.
+COVERAGE_SHARE, COVERAGE_GAP = 0.8, 0.1
+
+
+def too_few_queries(count: int) -> str:
+    return (
+        f"With {'only one query' if count else 'no query'} in the mean, there is no interval and no significance test."
+    )
+
+
+def against_best(
+    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells]
+) -> tuple[list[ColumnData], list[str]]:
+    """The first entry is the best."""
+    means, test = against_first(StoredScores.of(scope, entries, metric))
+    if means.queries < 2:
+        return [scores], [too_few_queries(means.queries)]
+    column, cells = scores
+    about = f"Where the mean {metric.label} over all queries like these is likely to lie."
+    interval = interval_columns(metric.name, means.low, means.high, column.group, about)
+    if len(entries) == 1:
+        return [scores, *interval], []
+    p = test.p.copy()
+    close = ~separable(p, len(entries))
+    close[0], p[0] = False, np.nan
+    marked = cells.decorated(lambda at, cell: cell._replace(mark=LIKE_THE_BEST) if close[at] else cell)
+    figures = [
+        (Column("p_against_best", "p against the best, uncorrected", Style.P, formats=FOR_PROGRAMS), Cells(p)),
+        (
+            Column("separable_from_best", "Separable from the best", formats=FOR_PROGRAMS),
+            Cells([None, *(~close[1:]).tolist()]),
+        ),
+    ]
+    pairs = pair_count(len(entries))
+    correction = f", Bonferroni-corrected for all {pairs:,} pairs" if pairs > 1 else ""
+    note = (
+        f"{LIKE_THE_BEST} Cannot be separated from the best by {metric.label}: {int(close.sum()):,} of the other "
+        f"{len(entries) - 1:,} (paired t-test at {ALPHA}{correction})."
+    )
+    return [(column, marked), *interval, *figures], [note]
+
+
+def against_baseline(
+    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells], baseline: Entry
+) -> list[ColumnData]:
+    _, test = against_first(StoredScores.of(scope, [baseline, *entries], metric))
+    differences, others = test.difference.mean[1:], np.array([entry.run != baseline.run for entry in entries], np.bool_)
+    p = np.full(len(entries), np.nan)
+    p[others] = holm(test.p[1:][others])
+    column, cells = scores
+
+    def marked(at: int, cell: Cell) -> Cell:
+        detail = show(differences[at], Style.DIFFERENCE) if others[at] else "baseline"
+        return cell._replace(detail=detail, mark=SIGNIFICANT if p[at] < ALPHA else "")
+
+    return [
+        (column, cells.decorated(marked)),
+        (
+            Column(f"{metric.name}_difference", "Difference from the baseline", formats=FOR_PROGRAMS),
+            Cells(differences),
+        ),
+        (Column(f"{metric.name}_p_holm", "p, Holm-corrected", Style.P, formats=FOR_PROGRAMS), Cells(p)),
+    ]
+
+
+def baseline_note(scope: Scope, entries: Sequence[Entry], baseline: Entry) -> str:
+    others = sum(entry.run != baseline.run for entry in entries)
+    test = (
+        f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for each column's {others:,} "
+        f"comparison{'s' * (others != 1)})."
+    )
+    about = f"Small figures are differences from {baseline.system} (run {baseline.run})."
+    return f"{about} {test if scope.query_count > 1 else too_few_queries(1)}"
+
+
+def with_warnings(scope: Scope, entries: Sequence[Entry], names: Cells) -> tuple[Cells, list[str]]:
+    poorly_judged, notes = _poorly_judged(scope, entries)
+    if any(entry.incomplete for entry in entries):
+        notes.append(
+            f"{INCOMPLETE} The run lacks queries, or none of its documents is judged. Its page has the details."
+        )
+
+    def marked(at: int, cell: Cell) -> Cell:
+        return cell._replace(mark=POORLY_JUDGED * (at in poorly_judged) + INCOMPLETE * entries[at].incomplete)
+
+    return names.decorated(marked), notes
+
+
+def _poorly_judged(scope: Scope, entries: Sequence[Entry]) -> tuple[set[int], list[str]]:
+    """Where only relevant documents were judged, a low share is just a low score, and says nothing more."""
+    if not entries or not scope.key.judgments.summary["has_non_relevant"]:
+        return set(), []
+    shares = mean_scores(scope, entries, COVERAGE)
+    median = float(np.median(shares))
+    low = np.flatnonzero(shares < min(median * COVERAGE_SHARE, median - COVERAGE_GAP)).tolist()
+    listed = ", ".join([*(f"{entries[at].system} {shares[at]:.2f}" for at in low[:5]), *["..."] * (len(low) > 5)])
+    note = (
+        f"{POORLY_JUDGED} The score may be too low: unjudged documents count as not relevant, and the judged share of "
+        f"the top 10 is well below the board's median of {median:.2f} ({listed})."
+    )
+    return set(low), [note] if low else []

@@ -1,0 +1,78 @@
+"""How a board is looked at.
+
+A new choice is one more field of `BoardChoices`. Pages and the API then parse it, every link keeps it, the API's
+documentation lists it, and a read finds it in `scope.choices`.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+from urllib.parse import urlencode
+
+from django.urls import reverse
+from django.utils.datastructures import MultiValueDict
+
+from leaderboard.catalog.models import Dataset
+from leaderboard.common.errors import InvalidError, blaming
+from leaderboard.runs.measuring import CUT_DEPTHS
+from metrics.model.conventions import check_choice, parse_threshold, show_grade
+from metrics.model.notes import excerpt
+
+Parameters = MultiValueDict[str, str]  # Those of a URL.
+
+
+def _choice(about: str, parse: Callable[[str], Any], write: Callable[[Any], str] = str) -> Any:
+    return field(default=None, metadata={"about": about, "parse": parse, "write": write})
+
+
+def _depth(text: str) -> int:
+    return int(check_choice("depth", text, tuple(map(str, CUT_DEPTHS))))
+
+
+@dataclass(frozen=True)
+class BoardChoices:
+    """None means the board's own setting."""
+
+    version: str | None = _choice("An earlier version of a dataset's board, such as 1 or 1.2.", str)
+    threshold: float | None = _choice("A number above 0. The default is the task's.", parse_threshold, show_grade)
+    depth: int | None = _choice("Cuts every run after so many results. Only a dataset's `thresholds` uses it.", _depth)
+
+    @classmethod
+    def parse(cls, parameters: Parameters, version: str = "") -> "BoardChoices":
+        """`version` is the one in a page's path, if any."""
+        chosen: dict[str, Any] = {}
+        for choice in fields(cls):
+            if text := parameters.get(choice.name):
+                with blaming(choice.name):
+                    chosen[choice.name] = choice.metadata["parse"](str(text))
+        return replace(cls(**chosen), version=version) if version else cls(**chosen)
+
+    def parameters(self, *, with_version: bool = True) -> dict[str, str]:
+        written = {
+            choice.name: choice.metadata["write"](value)
+            for choice in fields(self)
+            if (value := getattr(self, choice.name)) is not None
+        }
+        return {name: text for name, text in written.items() if with_version or name != "version"}
+
+    def path(self, dataset: Dataset, page: str) -> str:
+        """A dataset's page has the version in its path, and the other choices in its query."""
+        return reverse(page, args=[dataset.task.slug, dataset.slug, *filter(None, [self.version])])
+
+    def url(self, dataset: Dataset, page: str, **more: object) -> str:
+        return self.path(dataset, page) + query_string(self.parameters(with_version=False) | more)
+
+
+DEFAULT_CHOICES = BoardChoices()
+
+
+def query_string(parameters: Mapping[str, object]) -> str:
+    return f"?{urlencode(parameters, safe='@,')}" if parameters else ""
+
+
+def row_numbers(parameters: Parameters, name: str) -> list[int]:
+    """From `runs=1&runs=2` or `runs=1,2`."""
+    words = [word.strip() for value in parameters.getlist(name) for word in value.split(",") if word.strip()]
+    if wrong := [word for word in words if not word.isdecimal() or len(word) > 18]:
+        raise InvalidError(f'"{excerpt(wrong[0])}" is not the number of a run.', field=name)
+    return list(dict.fromkeys(map(int, words)))

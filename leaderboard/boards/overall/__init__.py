@@ -1,0 +1,1 @@
+"""Means across datasets and across tasks."""

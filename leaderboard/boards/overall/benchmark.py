@@ -1,0 +1,106 @@
+"""Standings across tasks: a benchmark's board and its heat map."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.overall.ranking import Ranking
+from leaderboard.boards.overall.task import DatasetScores, Overall, systems_of
+from leaderboard.boards.scores.entries import Entry
+from leaderboard.boards.tables.exports import Subject
+from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells, table_of
+from leaderboard.catalog.models import Benchmark
+from leaderboard.common.wording import listing
+from metrics.model.arrays import Floats
+
+
+def _measure(task: Overall) -> str:
+    metric = task.scope.settings.primary
+    return f"{metric.label}, relevant {task.relevance}" if metric.is_binary else metric.label
+
+
+@dataclass(frozen=True)
+class BenchmarkBoard:
+    benchmark: Benchmark
+    tasks: list[Overall]
+    left_out: list[str]  # Tasks in which no dataset counts yet.
+
+    @classmethod
+    def of(cls, viewer: Viewer, benchmark: Benchmark) -> "BenchmarkBoard":
+        tasks = Overall.of_each(viewer, list(benchmark.tasks.all()))
+        return cls(benchmark, [t for t in tasks if t.counted], [t.task.name for t in tasks if not t.counted])
+
+    @property
+    def is_settled(self) -> bool:
+        return all(task.is_settled for task in self.tasks)
+
+    @cached_property
+    def parts(self) -> list[DatasetScores]:
+        return [part for task in self.tasks for part in task.counted]
+
+    @cached_property
+    def systems(self) -> list[Entry]:
+        return systems_of(self.parts)
+
+    def scores(self, part: DatasetScores) -> Floats:
+        return part.scores(self.systems, part.scope.settings.primary)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        means = np.array([np.mean([self.scores(part) for part in task.counted], axis=0) for task in self.tasks])
+        lacking = [[str(part.dataset) for part in self.parts if s.system_id not in part.entries] for s in self.systems]
+        return Ranking(self.systems, means, lacking)
+
+    @property
+    def method(self) -> str:
+        each = "; ".join(f"{task.task.name} by {_measure(task)}" for task in self.tasks)
+        return (
+            "A task's score is the macro average over its datasets that count, and the mean is the average of the "
+            f"tasks, so each task weighs the same. Each uses its own primary metric and threshold: {each}."
+        )
+
+    @property
+    def left_out_notes(self) -> list[str]:
+        return [f"Left out, since no dataset counts there yet: {listing(self.left_out)}."] if self.left_out else []
+
+    def table(self) -> Table:
+        columns: list[ColumnData] = [
+            (Column(f"task.{task.task.slug}", task.task.name, group="Tasks", help=_measure(task)), score_cells(means))
+            for task, means in zip(self.tasks, self.ranking.scores, strict=True)
+        ]
+        notes = [self.method, *self.left_out_notes]
+        return self.ranking.table("averaged over tasks", "All tasks", "task", columns, notes, None)
+
+    def heat_map(self) -> Table:
+        columns = [self.ranking.names()]
+        for task in self.tasks:
+            for part in task.counted:
+                column = Column(f"dataset.{part.dataset}", part.dataset.name, group=task.task.name, help=_measure(task))
+                columns.append(
+                    (column, _shaded(part.cells(self.systems, part.scope.settings.primary), self.scores(part)))
+                )
+        notes = ["Each dataset is shaded from its lowest score to its highest. A blank means no run."]
+        run_ids = [entry.run for entry in self.systems]
+        return self.ranking.in_order(table_of("heat-map", "systems by datasets", columns, row_ids=run_ids, notes=notes))
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(
+            title=self.benchmark.name,
+            file_stem=self.benchmark.slug,
+            identity={"benchmark": self.benchmark.slug},
+            provenance={
+                "tasks": "; ".join(f"{t.task.slug}: {_measure(t)}, {t.scope.settings.preset}" for t in self.tasks)
+            },
+            conventions=" ".join(f"{task.task.name}: {task.subject.conventions}" for task in self.tasks),
+        )
+
+
+def _shaded(cells: list[Cell], scores: Floats) -> list[Cell]:
+    present = scores[~np.isnan(scores)]
+    if not len(present):
+        return cells
+    heat = (scores - present.min()) / np.ptp(present) if np.ptp(present) > 1e-12 else np.full(len(scores), 0.5)
+    return [cell if cell.value is None else cell._replace(heat=h) for cell, h in zip(cells, heat.tolist(), strict=True)]

@@ -1,0 +1,226 @@
+"""Standings across datasets: a task's overall board."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices, query_string
+from leaderboard.boards.overall.ranking import Ranking
+from leaderboard.boards.scores.entries import Entry, entries_of_each
+from leaderboard.boards.scores.scope import Level, Scope
+from leaderboard.boards.tables.exports import Subject
+from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells
+from leaderboard.boards.thresholds.movement import Movement
+from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.selectors import load_datasets
+from leaderboard.common.errors import blaming
+from leaderboard.common.wording import listing
+from metrics import InputError
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+from metrics.model.conventions import check_choice
+
+UNSETTLED = "The runs are being scored again under new settings. The means are back as soon as every dataset is done."
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetScores:
+    """One dataset, with each system's run on it."""
+
+    scope: Scope
+    entries: dict[int, Entry]
+
+    @classmethod
+    def of(cls, scope: Scope, entries: Sequence[Entry]) -> "DatasetScores":
+        return cls(scope, {entry.system_id: entry for entry in entries})
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.scope.dataset
+
+    def scores(self, systems: Sequence[Entry], metric: Metric) -> Floats:
+        """NaN for a system that has no run here."""
+        found = (self.entries.get(system.system_id) for system in systems)
+        return np.array([self.scope.mean(entry.means, metric) if entry else np.nan for entry in found], np.float64)
+
+    def cells(self, systems: Sequence[Entry], metric: Metric) -> list[Cell]:
+        found = (self.entries.get(system.system_id) for system in systems)
+        cells = score_cells(self.scores(systems, metric))
+        return [cell._replace(url=entry.url) if entry else cell for cell, entry in zip(cells, found, strict=True)]
+
+
+def systems_of(parts: Sequence[DatasetScores]) -> list[Entry]:
+    """Each system that has a run in any of them, as one of its entries."""
+    return list({system: entry for part in reversed(parts) for system, entry in part.entries.items()}.values())
+
+
+@dataclass(frozen=True)
+class Overall:
+    """`counted` are the parts in the mean. The others are shown beside them."""
+
+    task: Task
+    parts: list[DatasetScores]
+    counted: list[DatasetScores]
+    group: str = ""
+
+    @classmethod
+    def of_each(cls, viewer: Viewer, tasks: Sequence[Task]) -> "list[Overall]":
+        """In a fixed number of queries."""
+        load_datasets(tasks)
+        scopes = [Scope.of(viewer, one) for task in tasks for one in task.datasets.all() if one.has_board]
+        parts = list(map(DatasetScores.of, scopes, entries_of_each(scopes)))
+        by_task = {task: [part for part in parts if part.dataset.task_id == task.id] for task in tasks}
+        return [cls(task, own, [part for part in own if part.dataset.counts]) for task, own in by_task.items()]
+
+    def narrowed(self, group: str, choices: BoardChoices = DEFAULT_CHOICES) -> "Overall":
+        """To the datasets of one group, if one is named, and under these choices."""
+        with blaming("group"):
+            parts = self.groups[check_choice("group", group, tuple(self.groups))] if group else self.parts
+        choices = replace(choices, version=None)  # A version belongs to one dataset.
+        url_query = query_string(choices.parameters())
+        chosen = {
+            part: DatasetScores.of(
+                Scope.of(part.scope.viewer, part.dataset, choices),
+                [entry._replace(url_query=url_query) for entry in part.entries.values()],
+            )
+            for part in parts
+        }
+        return Overall(self.task, list(chosen.values()), [chosen[p] for p in (parts if group else self.counted)], group)
+
+    @property
+    def obstacle(self) -> str:
+        """Why there is nothing to average. Empty if there is."""
+        if not self.counted:
+            return "No dataset counts towards an overall board yet."
+        return "" if self.is_settled else UNSETTLED
+
+    @cached_property
+    def groups(self) -> dict[str, list[DatasetScores]]:
+        names = [] if self.group else sorted({name for part in self.parts for name in part.dataset.groups})
+        return {name: [part for part in self.parts if name in part.dataset.groups] for name in names}
+
+    @cached_property
+    def systems(self) -> list[Entry]:
+        return systems_of(self.parts)
+
+    @property
+    def scope(self) -> Scope:
+        """The first that counts. They share their settings, except while a change is being rolled out."""
+        return self.counted[0].scope
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every dataset has its scores under the same settings, so that they can be averaged."""
+        return all(part.scope.key.score_settings == self.parts[0].scope.key.score_settings for part in self.parts)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [m for m in self.scope.settings.metrics if all(m in part.scope.settings.metrics for part in self.parts)]
+
+    def matrix(self, metric: Metric, parts: Sequence[DatasetScores] = ()) -> Floats:
+        """Datasets x systems."""
+        return np.array([part.scores(self.systems, metric) for part in parts or self.counted])
+
+    def ranking(self, metric: Metric) -> Ranking:
+        lacking = [[p.dataset.name for p in self.counted if s.system_id not in p.entries] for s in self.systems]
+        return Ranking(self.systems, self.matrix(metric), lacking)
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        """The thresholds that every dataset has scores for, without any that repeats the one below it."""
+        scopes = [part.scope for part in self.parts if part.scope.levels.graded]
+        named = {level.value: level for scope in scopes for level in scope.all_levels}
+        distinct: dict[tuple[int | None, ...], Level] = {}
+        for value in sorted(named):
+            try:
+                distinct.setdefault(tuple(scope.levels.find(value) for scope in scopes), named[value])
+            except InputError:  # Off one dataset's grid.
+                continue
+        return [level._replace(position=at) for at, level in enumerate(distinct.values())]
+
+    @property
+    def level(self) -> Level | None:
+        return next(
+            (x for x in self.levels if all(p.scope.levels.find(x.value) == p.scope.level for p in self.parts)), None
+        )
+
+    def at(self, threshold: float) -> "Overall":
+        moved = {part.dataset: replace(part, scope=part.scope.at_threshold(threshold)) for part in self.parts}
+        return replace(self, parts=list(moved.values()), counted=[moved[part.dataset] for part in self.counted])
+
+    @property
+    def relevance(self) -> str:
+        is_graded = any(part.scope.levels.graded for part in self.parts)
+        return self.task.threshold_words(self.scope.threshold) if is_graded else "if listed"
+
+    def method(self, metric: Metric) -> str:
+        names = listing(part.dataset.name for part in self.counted)
+        return f"The mean is the macro average of {metric.label} over {names}: each weighs the same, whatever its size."
+
+    def table(self, metric: Metric) -> Table:
+        label = f"{metric.label}, relevant {self.relevance}" if metric.is_binary else metric.label
+        columns: list[ColumnData] = [
+            (
+                Column(f"group.{name}", name, group="Means of groups", help=listing(p.dataset.name for p in members)),
+                score_cells(self.matrix(metric, members).mean(axis=0)),
+            )
+            for name, members in self.groups.items()
+        ]
+        for part in [*self.counted, *(part for part in self.parts if part not in self.counted)]:
+            heading = "Datasets" if part in self.counted else "Not counted"
+            column = Column(f"dataset.{part.dataset.slug}", part.dataset.name, group=heading)
+            columns.append((column, part.cells(self.systems, metric)))
+        notes = [self.method(metric)]
+        if metric.is_binary and (empty := [p.dataset.name for p in self.counted if p.scope.level is None]):
+            notes.append(f"No document of {listing(empty)} reaches this threshold, so every system scores 0 there.")
+        title = f"{self.group or 'Overall'}, by {label}"
+        return self.ranking(metric).table(title, metric.label, "dataset", columns, notes, self.scope.threshold)
+
+    @property
+    def subject(self) -> Subject:
+        settings = self.scope.settings
+        versions = {part.dataset.slug: part.scope.key.judgments.version for part in self.parts}
+        listed = ", ".join(f"{slug} {version}" for slug, version in versions.items())
+        return Subject(
+            title=self.task.name,
+            file_stem=self.task.slug,
+            identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
+            provenance={"judgments_versions": listed} | settings.provenance,
+            conventions=f"Judgments versions: {listed}. The {settings.preset} preset. "
+            + settings.conventions.describe(),
+            relevance=self.relevance,
+        )
+
+
+@dataclass(frozen=True)
+class OverallMovement(Movement):
+    """The macro means of the complete systems at every threshold."""
+
+    overall: Overall = field(kw_only=True)
+
+    @classmethod
+    def across(cls, overall: Overall, metric: Metric) -> "OverallMovement":
+        complete = [s for s in overall.systems if all(s.system_id in part.entries for part in overall.counted)]
+        return cls(overall.scope, complete, metric, overall=replace(overall, parts=overall.counted))
+
+    def _means(self, overall: Overall, metric: Metric) -> Floats:
+        return np.mean([part.scores(self.entries, metric) for part in overall.counted], axis=0)
+
+    @property
+    def is_detailed(self) -> bool:
+        return False
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        return self.overall.levels
+
+    @cached_property
+    def scores(self) -> Floats:
+        return np.array([self._means(self.overall.at(level.value), self.metric) for level in self.levels])
+
+    @cached_property
+    def reference(self) -> Floats:
+        return self._means(self.overall, self.scope.settings.reference)

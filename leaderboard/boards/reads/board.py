@@ -1,0 +1,198 @@
+"""A dataset's leaderboard."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.analyses import tracking
+from leaderboard.boards.analyses.standings import Standings
+from leaderboard.boards.choices import BoardChoices, Parameters, row_numbers
+from leaderboard.boards.reads.activity import Activity, activity
+from leaderboard.boards.reads.report import BoardReport, about, blind_notices
+from leaderboard.boards.scores.entries import Entry, RunLink, named_entries, one_per_system, scored_entries
+from leaderboard.boards.scores.filters import Filters, only_rows
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import LazyList, Table
+from leaderboard.catalog.models import Dataset
+from leaderboard.common.errors import blaming
+from leaderboard.common.params import Flat
+from metrics.measures.names import Metric, parse_metrics
+
+MOST_COLUMNS = 30
+
+
+@dataclass(frozen=True)
+class BoardOptions:
+    """What only the leaderboard can be asked for."""
+
+    rows: str  # "all", "archived", or else one for each system.
+    filters: Filters
+    ranked_by: Sequence[str]  # The first of these that names one of the board's metrics ranks it.
+    metrics: Sequence[str]
+    columns: Sequence[str]
+    baseline: Sequence[int]
+    group: str
+    trade_off: str  # A numeric parameter.
+    higher_is_better: bool
+
+    @classmethod
+    def parse(cls, parameters: Parameters) -> "BoardOptions":
+        def text(name: str) -> str:
+            return str(parameters.get(name, ""))
+
+        return cls(
+            rows=text("rows"),
+            filters=Filters.parse(parameters),
+            ranked_by=[text("sort"), text("by")],
+            metrics=parameters.getlist("metrics"),
+            columns=list(dict.fromkeys(parameters.getlist("col")))[:MOST_COLUMNS],
+            baseline=row_numbers(parameters, "baseline"),
+            group=text("group"),
+            trade_off=text("x"),
+            higher_is_better=text("better") == "higher",
+        )
+
+
+class RankedRun(NamedTuple):
+    rank: int
+    system: str
+    system_id: int
+    run: int
+    owner: str
+    time: datetime
+    params: Mapping[str, Flat]
+    tags: list[str]
+    scores: dict[str, float]
+
+
+class Offered(NamedTuple):
+    """The values that the runs have, for the page's filters."""
+
+    params: list[str]
+    numeric_params: list[str]
+    tags: list[str]
+    owners: list[str]
+
+    @property
+    def example(self) -> str:
+        """A condition on one of these parameters."""
+        return f"{self.numeric_params[0]}<50" if self.numeric_params else f"{self.params[0]}=value"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leaderboard(BoardReport):
+    """The ranked rows. Filters hide rows, and change no rank."""
+
+    metric: Metric
+    rows: Sequence[RankedRun]
+    run_count: int  # Before the filters.
+    earlier_runs: int  # Those that match, but are not their system's row.
+    unknown_params: str  # A warning if a filter names a parameter that no run has.
+    blind_notices: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullLeaderboard(Leaderboard):
+    """With intervals, tests and the other things that take per-query scores."""
+
+    table: Table
+    pareto: Table | None
+    chart: Mapping[str, Any] | None
+    shown_metrics: list[Metric]
+    baseline: RunLink | None
+    marked_baselines: list[RunLink]
+    offered: Offered
+    activity: Activity
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.activity.waiting_count or (self.board.rescoring and not self.board.rescoring.has_failed))
+
+
+class _Ranked(NamedTuple):
+    leaderboard: Leaderboard
+    standings: Standings
+    every_run: list[Entry]
+    shown: list[Entry]
+
+
+def read_leaderboard(
+    viewer: Viewer, dataset: Dataset, choices: BoardChoices, options: BoardOptions, metric: str | None = None
+) -> Leaderboard:
+    scope = Scope.of(viewer, dataset, choices)
+    return _rank(scope, options, scope.metric(metric, parameter="sort")).leaderboard
+
+
+def read_full_leaderboard(
+    viewer: Viewer, dataset: Dataset, choices: BoardChoices, options: BoardOptions
+) -> FullLeaderboard:
+    scope = Scope.of(viewer, dataset, choices)
+    # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
+    waiting = activity(viewer, dataset) if scope.is_current else Activity()
+    by_name = {metric.name: metric for metric in scope.settings.metrics}
+    metric = next((by_name[name] for name in options.ranked_by if name in by_name), scope.settings.primary)
+    leaderboard, standings, every_run, shown = _rank(scope, options, metric)
+    baseline = next(iter(named_entries(scope, options.baseline, 1, "baseline")), None)
+    with blaming("metrics"):
+        wanted = parse_metrics([metric.name, *(options.metrics or by_name)])
+    metrics = [each for each in scope.grouped_metrics if each in wanted]
+    if options.group:
+        table = tracking.grouped_table(scope, shown, options.group, metrics)
+    else:
+        extra = tracking.extra_columns([entry for _, entry in standings.ranked], options.columns)
+        table = only_rows(standings.table(baseline, not scope.means_only, extra, metrics), shown)
+    table.notes.extend(options.filters.describe())
+    pareto, chart = None, None
+    if options.trade_off:
+        pareto, chart = tracking.trade_off(scope, shown, metric, options.trade_off, higher=options.higher_is_better)
+    marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
+    return FullLeaderboard(
+        **vars(leaderboard),
+        table=table.sorted_by_default(metric.name, is_main=True),
+        pareto=pareto,
+        chart=chart,
+        shown_metrics=metrics,
+        baseline=baseline.link if baseline and not options.group else None,
+        marked_baselines=[] if scope.means_only or options.group else [entry.link for entry in marked[:5]],
+        offered=Offered(
+            tracking.param_names(every_run),
+            tracking.param_names(every_run, numeric=True),
+            sorted({tag for entry in every_run for tag in entry.tags}),
+            sorted({entry.owner for entry in every_run}),
+        ),
+        activity=waiting,
+    )
+
+
+def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
+    shared, filters = about(scope), options.filters
+    every_run = scored_entries(scope, all_runs=True, archived=options.rows == "archived")
+    entries = every_run if options.rows in ("all", "archived") or options.group else one_per_system(every_run)
+    standings, shown = Standings(scope, entries, metric), filters.keep(entries)
+    ranked = [pair for pair in standings.ranked if filters.passes(pair[1])] if filters else standings.ranked
+
+    def row(at: int) -> RankedRun:
+        rank, e = ranked[at]
+        return RankedRun(rank, e.system, e.system_id, e.run, e.owner, e.time, e.params, e.tags, scope.scores(e.means))
+
+    unknown, blind = _unknown_params(filters, every_run), blind_notices(scope.dataset.phases)
+    leaderboard = Leaderboard(
+        **shared,
+        findings=list(filter(None, [*blind, unknown])),
+        metric=metric,
+        rows=LazyList(len(ranked), row),
+        run_count=len(entries),
+        earlier_runs=len(filters.keep(every_run)) - len(shown),
+        unknown_params=unknown,
+        blind_notices=blind,
+    )
+    return _Ranked(leaderboard, standings, every_run, shown)
+
+
+def _unknown_params(filters: Filters, entries: Sequence[Entry]) -> str:
+    if not (unknown := filters.unknown_params(entries)):
+        return ""
+    known = ", ".join(tracking.param_names(entries)[:30])
+    return f"No run has a parameter named {' or '.join(unknown)}.{f' They have {known}.' if known else ''}"

@@ -1,0 +1,107 @@
+"""Runs over time: all of a dataset's, or one system's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
+from leaderboard.boards.analyses.tracking import extra_columns, param_names
+from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.reads.report import BoardReport, about
+from leaderboard.boards.scores.entries import Entry, RunLink, mean_scores, scored_entries
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import (
+    EVERYWHERE,
+    FOR_PROGRAMS,
+    Cell,
+    Cells,
+    Column,
+    Style,
+    Table,
+    score_cells,
+    table_of,
+)
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.selectors import visible_tasks
+from leaderboard.common.errors import NotFoundError
+from leaderboard.runs.models import Run
+from leaderboard.runs.selectors import sealed_runs
+from metrics.analysis.ordering import records
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+
+MOST_PARAMETERS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryReport(BoardReport):
+    metric: Metric
+    table: Table | None = None
+    chart: Mapping[str, Any] | None = None
+    system: RunLink | None = None
+    elsewhere: Sequence[Dataset] = ()  # Other datasets on which that system has runs.
+
+
+def read_history(
+    viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, metric: str | None = None, system: Sequence[int] = ()
+) -> HistoryReport:
+    """With a `system` id it lists that system's runs, and otherwise those that raised the best score."""
+    scope = Scope.of(viewer, dataset, choices)
+    chosen = scope.metric(metric)
+    entries = [entry for entry in scored_entries(scope, all_runs=True) if not system or entry.system_id == system[0]]
+    if not entries:
+        if system:
+            raise NotFoundError("This system has no scored run here.")
+        return HistoryReport(**about(scope), metric=chosen)
+    entries.sort(key=lambda entry: entry.time)
+    scores = mean_scores(scope, entries, chosen)
+    best = records(scores)
+    title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {chosen.label}"
+    return HistoryReport(
+        **about(scope),
+        metric=chosen,
+        table=_table(scope, entries if system else [entries[at] for at in best], title),
+        chart=_chart(entries, scores, best, chosen),
+        system=entries[0].link if system else None,
+        elsewhere=_other_datasets(viewer, dataset, system[0]) if system else (),
+    )
+
+
+def _table(scope: Scope, entries: Sequence[Entry], title: str) -> Table:
+    varying = [name for name in param_names(entries) if len({entry.params.get(name) for entry in entries}) > 1]
+    formats = EVERYWHERE if any(entry.commit for entry in entries) else FOR_PROGRAMS
+    columns = [
+        (Column("time", "Time (UTC)", Style.MOMENT), [Cell(entry.time, entry.url) for entry in entries]),
+        *system_columns(entries),
+        *((metric_column(scope, m), score_cells(mean_scores(scope, entries, m))) for m in scope.grouped_metrics),
+        *extra_columns(entries, varying[:MOST_PARAMETERS]),
+        (Column("commit", "Commit", Style.TEXT, formats=formats), Cells(e.commit[:10] or None for e in entries)),
+    ]
+    table = table_of("history", title, columns, row_ids=[entry.run for entry in entries], threshold=scope.threshold)
+    return table.sorted_by_default("time", is_main=True)
+
+
+def _chart(entries: Sequence[Entry], scores: Floats, best: list[int], metric: Metric) -> dict[str, Any]:
+    # Runs that came in one upload would all stand on one spot of a time axis.
+    is_one_batch = entries[-1].time - entries[0].time < timedelta(minutes=1)
+    x = [at if is_one_batch else f"{entry.time:%Y-%m-%d %H:%M:%S.%f}" for at, entry in enumerate(entries, 1)]
+    return {
+        "x": x,
+        "lineEnd": x[-1],
+        "y": scores.tolist(),
+        "names": distinct_names(entries),
+        "links": [entry.url for entry in entries],
+        "marked": best,
+        "axes": ["Runs, in order" if is_one_batch else "Time (UTC)", metric.label],
+        "markedName": "best so far",
+    }
+
+
+def _other_datasets(viewer: Viewer, dataset: Dataset, system_id: int) -> list[Dataset]:
+    others = Dataset.objects.filter(runs__system=system_id, task__in=visible_tasks(viewer)).exclude(id=dataset.id)
+    candidates = list(others.distinct().prefetch_related("task__phases__datasets"))
+    open_runs = Run.objects.filter(system=system_id).exclude(id__in=sealed_runs(viewer, candidates))
+    with_open_runs = set(open_runs.values_list("dataset", flat=True))
+    return [other for other in candidates if other.id in with_open_runs]

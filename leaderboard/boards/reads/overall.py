@@ -1,0 +1,182 @@
+"""Boards across a task's datasets, and across a benchmark's tasks."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.overall.benchmark import BenchmarkBoard
+from leaderboard.boards.overall.ranking import Ranking
+from leaderboard.boards.overall.task import UNSETTLED, Overall, OverallMovement
+from leaderboard.boards.reads.report import Report, blind_notices
+from leaderboard.boards.reads.thresholds import MovementReport, movement_fields
+from leaderboard.boards.scores.filters import Filters, only_rows
+from leaderboard.boards.scores.scope import Level
+from leaderboard.boards.tables.table import LazyList, Table
+from leaderboard.catalog.models import Benchmark, Task
+from metrics.analysis.statistics import known
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+
+Scores = dict[str, float | None]
+
+
+class RankedSystem(NamedTuple):
+    rank: int | None  # None for an incomplete system, like its mean and its Borda rank.
+    system: str
+    system_id: int
+    owner: str
+    missing: Sequence[str]
+    mean: float | None
+    borda_rank: int | None
+    breakdown: Mapping[str, Scores]  # By "datasets", and by "scores" (metrics) and "groups" or by "tasks".
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverallReport(Report):
+    obstacle: str = ""  # Why there is nothing to average.
+    is_settled: bool = True  # False while its datasets are being scored again.
+    has_systems: bool = False  # Before the filters.
+    rows: Sequence[RankedSystem] = ()
+    method: str = ""
+    table: Table | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskBoardReport(OverallReport):
+    group: str
+    groups: list[str]
+    blind_notices: list[str]
+    metric: Metric | None = None
+    metrics: Sequence[Metric] = ()
+    level: Level | None = None
+    levels: Sequence[Level] = ()
+    without_runs: str = ""  # A notice if a dataset that counts has no scores.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BenchmarkReport(OverallReport):
+    benchmark: Benchmark
+    tasks: list[Task]
+    heat_map: Table | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskThresholdsReport(MovementReport):
+    group: str
+    groups: list[str]
+    metrics: Sequence[Metric] = ()
+
+
+def read_task_board(
+    viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", sort: str | None = None
+) -> TaskBoardReport:
+    [whole] = Overall.of_each(viewer, [task])
+    return task_board(whole, choices, filters, group, sort, "sort")
+
+
+def task_board(
+    whole: Overall, choices: BoardChoices, filters: Filters, group: str, metric: str | None, parameter: str
+) -> TaskBoardReport:
+    """`parameter` is the name under which the URL gives `metric`."""
+    overall, blind = whole.narrowed(group, choices), blind_notices(whole.task.schedule)
+    shared: dict[str, Any] = {"group": group, "groups": list(whole.groups), "blind_notices": blind}
+    if obstacle := overall.obstacle:
+        is_settled = not overall.counted or overall.is_settled
+        return TaskBoardReport(**shared, findings=[obstacle], obstacle=obstacle, is_settled=is_settled)
+    chosen = overall.scope.metric(metric, overall.metrics, parameter)
+    table = only_rows(overall.table(chosen), filters.keep(overall.systems))
+    table.notes.extend(filters.describe())
+    empty = ", ".join(part.dataset.name for part in overall.counted if not part.entries)
+    without_runs = (
+        f"No system has a rank yet, since there are no scores on {empty}." if empty and overall.systems else ""
+    )
+
+    def breakdown() -> dict[str, dict[str, Floats]]:
+        return {
+            "scores": {each.name: overall.matrix(each).mean(axis=0) for each in overall.metrics},
+            "datasets": {part.dataset.slug: part.scores(overall.systems, chosen) for part in overall.parts},
+            "groups": {name: overall.matrix(chosen, parts).mean(axis=0) for name, parts in overall.groups.items()},
+        }
+
+    return TaskBoardReport(
+        **shared,
+        subject=overall.subject,
+        findings=list(filter(None, [*blind, without_runs])),
+        has_systems=bool(overall.systems),
+        rows=_rows(overall.ranking(chosen), table, breakdown),
+        method=overall.method(chosen),
+        table=table.sorted_by_default("mean", is_main=True),
+        metric=chosen,
+        metrics=overall.metrics,
+        level=overall.level,
+        levels=overall.levels,
+        without_runs=without_runs,
+    )
+
+
+def read_benchmark_board(viewer: Viewer, benchmark: Benchmark, filters: Filters) -> BenchmarkReport:
+    board = BenchmarkBoard.of(viewer, benchmark)
+    shared: dict[str, Any] = {"benchmark": benchmark, "tasks": list(benchmark.tasks.all())}
+    if not board.systems:
+        return BenchmarkReport(**shared)
+    if not board.is_settled:
+        return BenchmarkReport(**shared, obstacle=UNSETTLED, is_settled=False)
+    shown = filters.keep(board.systems)
+    table = only_rows(board.table(), shown)
+
+    def breakdown() -> dict[str, dict[str, Floats]]:
+        return {
+            "tasks": {task.task.slug: means for task, means in zip(board.tasks, board.ranking.scores, strict=True)},
+            "datasets": {str(part.dataset): board.scores(part) for part in board.parts},
+        }
+
+    return BenchmarkReport(
+        **shared,
+        subject=board.subject,
+        findings=board.left_out_notes,
+        has_systems=True,
+        rows=_rows(board.ranking, table, breakdown),
+        method=board.method,
+        table=table.sorted_by_default("mean", is_main=True),
+        heat_map=only_rows(board.heat_map(), shown),
+    )
+
+
+def read_task_thresholds(
+    viewer: Viewer, task: Task, *, group: str = "", metric: str | None = None, highlight: Sequence[int] | None = None
+) -> TaskThresholdsReport:
+    [whole] = Overall.of_each(viewer, [task])
+    overall, shared = whole.narrowed(group), dict[str, Any](group=group, groups=list(whole.groups))
+    if obstacle := overall.obstacle:
+        return TaskThresholdsReport(**shared, findings=[obstacle], obstacle=obstacle)
+    metrics = overall.scope.settings.binary_metrics
+    movement = OverallMovement.across(overall, overall.scope.metric(metric, metrics))
+    shared |= {"subject": overall.subject, "metric": movement.metric, "metrics": metrics}
+    if len(movement.levels) < 2:
+        obstacle = "These judgments are binary, so no threshold can change which documents count."
+    elif len(movement.entries) < 2:
+        obstacle = "A comparison needs two systems that each have a run on every dataset that counts."
+    if obstacle:
+        return TaskThresholdsReport(**shared, findings=[obstacle], obstacle=obstacle)
+    shared |= movement_fields(movement, highlight)
+    shared["table"].notes.append(f"{overall.method(movement.metric)} Incomplete systems are left out.")
+    return TaskThresholdsReport(**shared)
+
+
+def _rows(
+    ranking: Ranking, table: Table, breakdown: Callable[[], Mapping[str, Mapping[str, Floats]]]
+) -> Sequence[RankedSystem]:
+    """The table's rows as typed values. A page never asks for them, so the breakdown is made on demand."""
+    arrays = cache(breakdown)
+
+    def row(number: int) -> RankedSystem:
+        at = table.order[number]
+        entry = ranking.systems[at]
+        scores = {by: {name: known(values[at]) for name, values in each.items()} for by, each in arrays().items()}
+        about_it = (entry.system, entry.system_id, entry.owner, ranking.lacking[at])
+        return RankedSystem(ranking.ranks[at], *about_it, known(ranking.means[at]), ranking.borda_ranks[at], scores)
+
+    return LazyList(len(table.order), row)

@@ -1,0 +1,223 @@
+"""Runs and submissions, and what became of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from django.db import models
+from django.urls import reverse
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.messages import run_errors, run_notes
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.analyses.queries import run_queries_table
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
+from leaderboard.boards.reads.report import BoardInfo, Report, about
+from leaderboard.boards.scores.entries import named_entries
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import Table
+from leaderboard.boards.thresholds.tables import means_table
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.selectors import datasets_of, is_unreadable
+from leaderboard.common.errors import found
+from leaderboard.common.messages import render_notes
+from leaderboard.common.params import Flat, flat_params
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.progress import Progress, Queue, Retry
+from leaderboard.runs.details import DETAILS, run_snapshot
+from leaderboard.runs.models import Run, Scoring, Submission
+from leaderboard.runs.selectors import same_files, sealed_runs, visible_runs, with_owners
+from metrics.model.notes import note
+
+
+@dataclass(frozen=True)
+class RunReport:
+    id: int
+    dataset: Dataset
+    system: str
+    system_id: int
+    owner: str
+    team: str | None
+    phase: Phase | None
+    created_at: datetime
+    sha256: str
+    details: Mapping[str, Any]  # Its parameters, tags and the rest of `DETAILS`.
+    pinned: bool
+    baseline: bool
+    archived: bool
+    official: bool
+    disqualified: bool
+    disqualified_reason: str  # For its team and the organisers, like the next two.
+    path_in_archive: str
+    revision: str | None
+    unpacked_runs: list[int]
+    same_file_as: list[int]
+    progress: Progress
+    sealed: bool
+    scores: dict[str, float]  # Empty until it is scored, and while it is sealed.
+    headline: str  # Its primary metric.
+
+    @property
+    def url(self) -> str:
+        return reverse("run", args=[self.id])
+
+    @property
+    def status(self) -> str:
+        return "valid" if self.sealed and self.progress.status == Status.DONE else self.progress.status
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunDetails(Report):
+    run: RunReport
+    params: list[tuple[str, Flat]]
+    file: tuple[str, int] | None  # Its name and size, for a viewer who may download it.
+    locked_because: str  # Why its team can no longer change it.
+    board: BoardInfo | None = None
+    reading: Mapping[str, Any] | None = None
+    depth: int | None = None
+    means: Table | None = None
+    queries: Table | None = None
+
+
+@dataclass(frozen=True)
+class SubmissionReport:
+    id: int
+    task: Task
+    system: str
+    file_name: str
+    created_at: datetime
+    phase: Phase | None
+    progress: Progress
+    runs: list[RunReport]
+
+    @property
+    def is_busy(self) -> bool:
+        return self.progress.pending or any(run.progress.pending for run in self.runs)
+
+    @property
+    def scored_nothing(self) -> bool:
+        return not self.progress.pending and all(run.progress.errors for run in self.runs)
+
+
+def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEFAULT_CHOICES) -> list[RunReport]:
+    """In a fixed number of queries. The runs must be visible to the viewer, with their owners and datasets loaded."""
+    datasets = list({run.dataset for run in runs})
+    if choices.version:
+        found(all(dataset.has_board for dataset in datasets) or None, "version")
+    scopes = {dataset: Scope.of(viewer, dataset, choices) for dataset in datasets if dataset.has_board}
+    stored = Scoring.objects.filter(key__in=[scope.key for scope in scopes.values()], run__in=runs)
+    scorings = {row.run_id: row for row in stored}
+    if choices.version:
+        found(len(scorings) == len(runs) or None, "run in this version")
+    sealed = set(sealed_runs(viewer, datasets).filter(id__in=[run.id for run in runs]).values_list("id", flat=True))
+    queue, same = Queue(scorings.values()), same_files(viewer, runs)
+    models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "versions")
+
+    def report(run: Run) -> RunReport:
+        scope, scoring, is_theirs = scopes.get(run.dataset), scorings.get(run.id), policy.manage_upload(viewer, run)
+        scores, headline = {}, ""
+        if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
+            metric = scope.settings.for_means_only().primary
+            scores, headline = scope.scores(scoring.means), f"{metric.label} {scope.mean(scoring.means, metric):.4f}"
+        return RunReport(
+            **{name: getattr(run, name) for name in _PUBLIC_FIELDS},
+            system=run.system.name,
+            owner=run.owner.username,
+            team=run.system.team.name if run.system.team else None,
+            details={name: getattr(run, name) for name in DETAILS},
+            disqualified=bool(run.disqualified),
+            disqualified_reason=run.disqualified if is_theirs else "",
+            path_in_archive=run.origin.get("data", {}).get("path", "") if is_theirs else "",
+            revision=run_snapshot(run).revision if is_theirs else None,
+            unpacked_runs=run.origin.get("others", []),
+            same_file_as=same[run.id],
+            progress=_progress(viewer, run, scoring, queue),
+            sealed=run.id in sealed,
+            scores=scores,
+            headline=headline,
+        )
+
+    return list(map(report, runs))
+
+
+_PUBLIC_FIELDS = (
+    "id",
+    "dataset",
+    "system_id",
+    "phase",
+    "created_at",
+    "sha256",
+    "pinned",
+    "baseline",
+    "archived",
+    "official",
+)
+
+
+def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue) -> Progress:
+    if not scoring:
+        if not is_unreadable(run.dataset):
+            return Progress(Status.QUEUED)
+        reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
+        return Progress(Status.FAILED, run_errors(viewer, run, [note("failure", reason=reason).to_json()]))
+    key, is_theirs = keys.current(run.dataset), policy.manage_upload(viewer, run)
+    about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
+    return replace(
+        queue.progress(scoring, may_cancel=is_theirs),
+        errors=run_errors(viewer, run, scoring.errors),
+        notes=run_notes(viewer, run, [*filter(None, [run.origin]), *about_task, *scoring.notes]),
+        retry=Retry.after(scoring.errors, "run", run.columns) if is_theirs else None,
+    )
+
+
+def list_runs(viewer: Viewer, dataset: Dataset, offset: int, limit: int) -> tuple[int, list[RunReport]]:
+    """How many there are, and one page of them, the newest first."""
+    every = with_owners(visible_runs(viewer, [dataset])).order_by("-id")
+    runs = list(every[offset : offset + limit])
+    for run in runs:
+        run.dataset = dataset
+    return every.count(), run_reports(viewer, runs)
+
+
+def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
+    [report], may_download = run_reports(viewer, [run], choices), policy.download_run(viewer, run)
+    is_locked = policy.manage_upload(viewer, run) and not policy.change_entry(viewer, run)
+    if is_locked:
+        may_retry = any(error.code == "failure" for error in report.progress.errors)
+        progress = replace(report.progress, can_cancel=False, retry=report.progress.retry if may_retry else None)
+        report = replace(report, progress=progress)
+    details = RunDetails(
+        run=report,
+        params=sorted(flat_params(run.params).items()),
+        file=(run.file_name, run.size) if may_download else None,
+        locked_because=policy.why_locked(run) if is_locked else "",
+    )
+    if not report.scores:
+        return details
+    scope = Scope.of(viewer, run.dataset, choices)
+    [entry] = named_entries(scope, [run.id], 1)
+    details = replace(details, **about(scope), means=means_table(scope, entry))
+    if may_download:
+        reading = run.stored_ranks.get(judgments=scope.key.judgments).reading
+        details = replace(details, reading=reading | ({"queries": None} if scope.means_only else {}))
+    if scope.means_only:
+        return details
+    queries = run_queries_table(scope, entry).sorted_by_default("query", is_main=True)
+    return replace(details, depth=entry.depth, queries=queries)
+
+
+def read_submission_report(viewer: Viewer, submission: Submission) -> SubmissionReport:
+    policy.manage_upload.require(viewer, submission, "see a submission")
+    datasets = {dataset.id: dataset for dataset in datasets_of(submission.task)}
+    runs = list(with_owners(submission.runs.order_by("dataset")))
+    for run in runs:
+        run.dataset = datasets[run.dataset_id]
+    progress = replace(
+        Queue([submission]).progress(submission),
+        errors=render_notes(submission.errors, may_read_judgments=False),
+        notes=render_notes(submission.notes, may_read_judgments=False),
+    )
+    about_it = (submission.system.name, submission.file_name, submission.created_at, submission.phase)
+    return SubmissionReport(submission.id, submission.task, *about_it, progress, run_reports(viewer, runs))

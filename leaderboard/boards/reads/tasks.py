@@ -1,0 +1,90 @@
+"""The list of tasks, and one task's overview."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from django.db import models
+from django.db.models import Count
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.analyses.standings import Standings
+from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.overall.task import DatasetScores, Overall
+from leaderboard.boards.reads.overall import TaskBoardReport, task_board
+from leaderboard.boards.scores.entries import RunLink
+from leaderboard.boards.scores.filters import Filters
+from leaderboard.catalog.handouts import Handout, handouts
+from leaderboard.catalog.models import Benchmark, Task
+from leaderboard.catalog.reads.datasets import DatasetReport, dataset_reports
+from leaderboard.catalog.selectors import load_datasets, visible_benchmarks, visible_tasks
+from leaderboard.runs.selectors import visible_runs
+from metrics.measures.names import Metric
+
+
+class TaskLine(NamedTuple):
+    task: Task  # With its datasets loaded.
+    run_count: int
+
+
+@dataclass(frozen=True)
+class DatasetLine:
+    report: DatasetReport
+    handouts: list[Handout]
+    systems: int | None = None  # None until it has a board.
+    leader: RunLink | None = None
+    tied: int = 0  # How many others share the first place.
+    metric: Metric | None = None
+    best: float | None = None
+
+
+@dataclass(frozen=True)
+class TaskOverview:
+    task: Task
+    relevance: str
+    datasets: list[DatasetLine]
+    benchmarks: list[Benchmark]
+    overall: TaskBoardReport | None  # Where two or more datasets have a board.
+
+    @property
+    def has_handouts(self) -> bool:
+        return any(line.handouts for line in self.datasets)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(line.report.progress.pending for line in self.datasets)
+
+
+def read_task_lines(viewer: Viewer) -> list[TaskLine]:
+    tasks = list(visible_tasks(viewer))
+    load_datasets(tasks)
+    runs = visible_runs(viewer, [dataset for task in tasks for dataset in task.datasets.all()])
+    counts = dict(runs.values_list("dataset__task").annotate(count=Count("id")))
+    return [TaskLine(task, counts.get(task.id, 0)) for task in tasks]
+
+
+def read_task_overview(
+    viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", metric: str | None = None
+) -> TaskOverview:
+    [whole] = Overall.of_each(viewer, [task])
+    datasets, scores = list(task.datasets.all()), {part.dataset: part for part in whole.parts}
+    if task.is_campaign:
+        models.prefetch_related_objects(datasets, "texts", "versions")
+    return TaskOverview(
+        task,
+        task.threshold_words(task.binary_relevance_threshold),
+        [_line(viewer, report, scores.get(report.dataset)) for report in dataset_reports(viewer, datasets)],
+        list(visible_benchmarks(viewer).filter(tasks=task)),
+        task_board(whole, choices, filters, group, metric, "metric") if len(scores) > 1 else None,
+    )
+
+
+def _line(viewer: Viewer, report: DatasetReport, scores: DatasetScores | None) -> DatasetLine:
+    line = DatasetLine(report, handouts(viewer, report.dataset) if report.dataset.task.is_campaign else [])
+    if not scores:
+        return line
+    scope, metric = scores.scope, scores.scope.settings.primary
+    leaders = [entry for rank, entry in Standings(scope, list(scores.entries.values()), metric).ranked if rank == 1]
+    line = replace(line, systems=len(scores.entries), metric=metric)
+    if not leaders:
+        return line
+    return replace(line, leader=leaders[0].link, tied=len(leaders) - 1, best=scope.mean(leaders[0].means, metric))

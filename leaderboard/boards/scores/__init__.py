@@ -1,0 +1,1 @@
+"""Loads the stored scores that one viewer may see."""

@@ -1,0 +1,64 @@
+"""Reads stored per-query scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+import numpy as np
+
+from leaderboard.boards.scores.entries import Entry
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.common.errors import NotFoundError
+from leaderboard.runs.models import QueryScores
+from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
+from metrics.measures.names import Metric
+from metrics.model.arrays import Floats
+from metrics.model.stored import load_scores
+
+
+@dataclass(frozen=True)
+class StoredScores:
+    """Names some per-query scores. Those never change once stored, so what is worked out from them can be kept."""
+
+    key_made_at: datetime  # Ids alone would repeat if the process met another database, as after a restore.
+    scorings: tuple[int, ...]
+    metric: str
+    level: int | None
+    cut: int
+    query_count: int
+    skips: bool  # Whether a query with no relevant document is left out.
+
+    @classmethod
+    def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "StoredScores":
+        scope.require_judgments()
+        level, scorings = scope.level_of(metric), tuple(entry.scoring for entry in entries)
+        skips = scope.settings.no_positive == "skip"
+        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips)
+
+    def load(self) -> Floats:
+        if self.level is None:
+            return np.full((len(self.scorings), self.query_count), np.nan if self.skips else 0.0)
+        stored = QueryScores.objects.filter(scoring__in=self.scorings, metric=self.metric, cut__in={0, self.cut})
+        arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
+        values = {scoring: load_scores(array)[self.level].copy() for scoring, array in arrays}
+        if len(values) < len(set(self.scorings)):
+            raise NotFoundError("A run was deleted while this page was being made. Load it again.")
+        return np.array([values[scoring] for scoring in self.scorings]).reshape(len(self.scorings), self.query_count)
+
+
+def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:
+    """An entries x queries array, with NaN for a query that is left out. A run too shallow to be cut counts whole."""
+    return StoredScores.of(scope, entries, metric, cut).load()
+
+
+@lru_cache(maxsize=128)
+def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
+    """Each run's interval, and its test against the first."""
+    values = selection.load()
+    return estimate(values), paired_t(values, values[0])
+
+
+@lru_cache(maxsize=1024)
+def randomised(pair: StoredScores) -> float:
+    return randomisation_p(*pair.load())

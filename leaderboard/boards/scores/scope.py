@@ -1,0 +1,184 @@
+"""Which scores a read is about: a dataset under some choices, as far as one viewer may see it. It stays in `boards`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from django.utils.text import capfirst
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
+from leaderboard.boards.tables.exports import Subject
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Dataset, ScoreKey, Task
+from leaderboard.catalog.score_settings import ScoreSettings
+from leaderboard.common.errors import ConflictError, NotAllowedError, blaming
+from metrics.measures import Kind
+from metrics.measures.names import Metric, parse_metric
+from metrics.model.conventions import ANY_GRADE, show_grade
+from metrics.model.levels import Levels
+from metrics.model.notes import refusal
+
+Means = Mapping[str, Sequence[float]]
+
+
+class Level(NamedTuple):
+    position: int
+    value: float
+    name: str  # "2 (secondary)"
+    words: str  # "from grade 2 (secondary)"
+
+    @property
+    def parameter(self) -> str:
+        return show_grade(self.value)
+
+    @property
+    def heading(self) -> str:
+        return str(capfirst(self.words.removeprefix("at ")))
+
+    @property
+    def sign(self) -> str:
+        return "> 0" if self.value <= ANY_GRADE else f"≥ {self.parameter}"
+
+
+class NoBoardError(ConflictError):
+    code = "not_ready"
+
+    def __init__(self) -> None:
+        super().__init__("This dataset has not been read yet, so it has no scores.")
+
+
+@dataclass(frozen=True)
+class Scope:
+    viewer: Viewer
+    dataset: Dataset
+    choices: BoardChoices
+    key: ScoreKey
+    threshold: float
+    level: int | None  # None above the top grade, where nothing is relevant.
+    means_only: bool  # Whether the judgments are hidden from the viewer.
+    includes_sealed: bool = False  # Only for making a final board.
+
+    @classmethod
+    def of(
+        cls, viewer: Viewer, dataset: Dataset, choices: BoardChoices = DEFAULT_CHOICES, key: ScoreKey | None = None
+    ) -> "Scope":
+        """A `key` that is already loaded takes the place of the choices' version."""
+        if not (current := keys.current(dataset)):
+            raise NoBoardError
+        if key := key or (keys.named(dataset, choices.version) if choices.version else None):
+            choices = replace(choices, version=key.name)
+        key = key or current
+        threshold = choices.threshold or key.score_settings.threshold
+        with blaming("threshold"):
+            level = key.levels.find(threshold)
+        return cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset))
+
+    def require_judgments(self) -> None:
+        """Whatever is finer than a mean calls this first."""
+        if self.means_only:
+            raise NotAllowedError(policy.HIDDEN)
+
+    @property
+    def is_current(self) -> bool:
+        return self.key == keys.current(self.dataset)
+
+    def url(self, page: str, **parameters: object) -> str:
+        return self.choices.url(self.dataset, page, **parameters)
+
+    @property
+    def task(self) -> Task:
+        return self.dataset.task
+
+    @cached_property
+    def settings(self) -> ScoreSettings:
+        return self.key.score_settings.for_means_only() if self.means_only else self.key.score_settings
+
+    @property
+    def levels(self) -> Levels:
+        return self.key.levels
+
+    @property
+    def all_levels(self) -> list[Level]:
+        levels = []
+        for index, value in enumerate(self.levels.values):
+            is_grade = index > 0 or (self.levels.exact and self.levels.top_grade > 0)
+            name = self.task.grade_name(value) if is_grade else "above 0"
+            levels.append(Level(index, value, name, f"from grade {name}" if is_grade else f"at any grade {name}"))
+        return levels
+
+    def at(self, level: Level) -> "Scope":
+        return replace(self, threshold=level.value, level=level.position)
+
+    def at_threshold(self, threshold: float) -> "Scope":
+        return replace(self, threshold=threshold, level=self.levels.find(threshold))
+
+    @property
+    def relevance(self) -> str:
+        """The words that follow "relevant"."""
+        return self.task.threshold_words(self.threshold) if self.levels.graded else "if listed"
+
+    @property
+    def query_count(self) -> int:
+        self.require_judgments()
+        return int(self.key.judgments.summary["queries"])
+
+    def level_of(self, metric: Metric) -> int | None:
+        """A metric that the threshold does not affect is stored at level 0 only."""
+        return self.level if metric.is_binary else 0
+
+    def mean(self, means: Means, metric: Metric) -> float:
+        level = self.level_of(metric)
+        return 0.0 if level is None else means[metric.name][level]
+
+    def scores(self, means: Means) -> dict[str, float]:
+        return {metric.name: self.mean(means, metric) for metric in self.settings.metrics}
+
+    def metric(self, name: str | None, among: Sequence[Metric] = (), parameter: str = "metric") -> Metric:
+        """The named metric, or else the first. `among` defaults to the task's metrics."""
+        among = among or self.settings.metrics
+        with blaming(parameter):
+            metric = parse_metric(name) if name else among[0]
+            if metric not in among:
+                names = [each.name for each in among]
+                raise refusal("bad_choice", what="metric for this board:", value=name, choices=names)
+        return metric
+
+    def group(self, metric: Metric) -> str:
+        """The heading that tells graded columns from binary ones."""
+        kind = metric.measure.kind
+        return f"Binary: relevant {self.relevance}" if kind is Kind.BINARY else kind.value.capitalize()
+
+    @property
+    def grouped_metrics(self) -> list[Metric]:
+        """The task's metrics with those of a kind together, the primary one's kind first."""
+        kinds = [metric.measure.kind for metric in self.settings.metrics]
+        return sorted(self.settings.metrics, key=lambda metric: kinds.index(metric.measure.kind))
+
+    @property
+    def conventions(self) -> str:
+        judgments = self.key.judgments
+        source = "with additions" if judgments.merges else f"SHA-256 {judgments.sha256[:12]}"
+        ties = "the lower column" if judgments.summary["matrix"] else "the higher document id"
+        about = "(hidden)"
+        if not self.means_only:
+            about = f"({source}), {self.query_count:,} {'query' if self.query_count == 1 else 'queries'}"
+        return (
+            f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
+            f"{self.settings.conventions.describe()} Of equal scores, {ties} ranks first."
+        )
+
+    @property
+    def subject(self) -> Subject:
+        task, dataset, settings, judgments = self.task, self.dataset, self.settings, self.key.judgments
+        digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
+        return Subject(
+            title=f"{task.name}, {dataset.name}",
+            file_stem=f"{task.slug}-{dataset.slug}",
+            identity={"task": task.slug, "dataset": dataset.slug} | digest,
+            provenance={"judgments_version": judgments.version} | settings.provenance,
+            conventions=self.conventions,
+            relevance=self.relevance,
+        )

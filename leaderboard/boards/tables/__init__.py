@@ -1,0 +1,1 @@
+"""Tables as data, their order, and their exports."""

@@ -1,0 +1,236 @@
+"""Tables as data. Pages, the API and exports all render these same rows."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from itertools import filterfalse, groupby
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from metrics.analysis.ordering import settled
+from metrics.model.arrays import Floats
+
+T = TypeVar("T")
+Value = float | int | str | datetime | tuple[float, float] | None
+
+# Where a column appears. People read marks and ranges; programs want a column for each number.
+FOR_PEOPLE = frozenset({"html", "md", "tex"})
+FOR_PROGRAMS = frozenset({"csv", "json"})
+EVERYWHERE = FOR_PEOPLE | FOR_PROGRAMS
+NOT_IN_PRINT = FOR_PROGRAMS | {"html"}
+ON_PAGE = frozenset({"html"})
+
+
+class Style(StrEnum):
+    TEXT = "text"
+    SCORE = "score"
+    DIFFERENCE = "difference"
+    RANGE = "range"
+    P = "p"
+    TWO_DECIMALS = "coarse"
+    COUNT = "count"
+    GRADE = "grade"
+    MOVE = "move"  # Places gained or lost.
+    TIME = "time"
+    MOMENT = "moment"
+    NUMBER = "number"  # As it was given.
+    ACTION = "action"  # A link with nothing to sort by.
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # In URLs, CSV and JSON.
+    label: str
+    style: Style = Style.SCORE
+    group: str = ""
+    help: str = ""
+    low_first: bool = False  # Whether the first click puts the lowest on top, as for names and ranks.
+    heads_row: bool = False
+    formats: frozenset[str] = EVERYWHERE
+
+
+class Cell(NamedTuple):
+    value: Value
+    url: str = ""
+    best: bool = False
+    detail: str = ""  # Small print beside the value.
+    mark: str = ""  # A sign that the table's notes explain. It follows the detail, if there is one.
+    heat: float | None = None  # From 0 to 1, for its shade in a heat map.
+    sets: tuple[str, str] | None = None  # In place of `url`: a link to the same page with this parameter and value.
+
+
+Decorate = Callable[[int, Cell], Cell]  # From a position and its cell so far.
+
+
+class Row(NamedTuple):
+    cells: list[Cell]
+    id: int | str = ""
+
+
+class LazyList(Sequence[T]):
+    """A page shows 50 rows of what may be thousands, so a cell or a row is made only when it is asked for."""
+
+    def __init__(self, count: int, make: Callable[[int], T]) -> None:
+        self._places, self._make = range(count), make
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, at: Any) -> Any:
+        return list(map(self._make, self._places[at])) if isinstance(at, slice) else self._make(self._places[at])
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._make, self._places)
+
+
+class Cells(LazyList[Cell]):
+    """A column's values, and what makes a cell of each. NaN is an empty cell."""
+
+    def __init__(self, values: Iterable[Value] | np.ndarray, decorate: Decorate | None = None) -> None:
+        self.numbers = values if isinstance(values, np.ndarray) and values.dtype.kind in "if" else None
+        self.values: list[Value] = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        listed = self.values
+
+        def make(at: int) -> Cell:
+            cell = Cell(None if listed[at] != listed[at] else listed[at])
+            return decorate(at, cell) if decorate else cell
+
+        super().__init__(len(listed), make)
+
+    def decorated(self, decorate: Decorate) -> "Cells":
+        """The same values, with more on each cell."""
+        more, make = copy(self), self._make
+        more._make = lambda at: decorate(at, make(at))
+        return more
+
+
+ColumnData = tuple[Column, Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # In URLs and file names.
+    title: str
+    columns: list[Column]
+    cells: list[Sequence[Cell]]  # For each column.
+    row_ids: Sequence[int | str]  # The run at each position in those, if the rows are runs.
+    order: Sequence[int]  # The positions that are shown as rows, in order.
+    notes: list[str] = field(default_factory=list)
+    threshold: float | None = None  # The one that its binary scores are at, if there is just one.
+    default_sort: str = ""  # A column's name.
+    is_main: bool = False  # A page's main table is sorted by `sort`, and each other one by `NAME-sort`.
+
+    def sorted_by_default(self, column: str, *, is_main: bool = False) -> "Table":
+        return replace(self, default_sort=column, is_main=is_main)
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self.order)
+
+    @property
+    def rows(self) -> Sequence[Row]:
+        def row(number: int) -> Row:
+            at = self.order[number]
+            return Row([cells[at] for cells in self.cells], self.row_ids[at] if self.row_ids else "")
+
+        return LazyList(len(self.order), row)
+
+    def position(self, name: str) -> int | None:
+        return next((at for at, column in enumerate(self.columns) if column.name == name), None)
+
+    def sorted_by(self, column: int, *, descending: bool) -> "Table":
+        """Stable in both directions, with empty cells last."""
+        cells = self.cells[column]
+        if isinstance(cells, Cells) and cells.numbers is not None:
+            order = np.array(self.order, np.int64)
+            digits, exponent = np.frexp(cells.numbers[order])
+            level = np.ldexp(settled(digits), exponent)
+            return replace(self, order=order[np.argsort(-level if descending else level, kind="stable")].tolist())
+        values = cells.values if isinstance(cells, Cells) else [cell.value for cell in cells]
+        empty = [at for at in self.order if values[at] is None or values[at] != values[at]]
+        present = sorted(
+            filterfalse(set(empty).__contains__, self.order), key=lambda at: _sort_key(values[at]), reverse=descending
+        )
+        return replace(self, order=present + empty)
+
+    def shown_in(self, format_name: str) -> list[int]:
+        return [at for at, column in enumerate(self.columns) if format_name in column.formats]
+
+
+def table_of(
+    name: str,
+    title: str,
+    columns: Sequence[ColumnData],
+    *,
+    row_ids: Sequence[int | str] = (),
+    notes: Iterable[str] = (),
+    threshold: float | None = None,
+) -> Table:
+    [length] = {len(cells) for _, cells in columns}
+    headings, cells = [column for column, _ in columns], [cells for _, cells in columns]
+    return Table(name, title, headings, cells, row_ids, range(length), list(notes), threshold)
+
+
+def _sort_key(value: Value) -> tuple[float, str]:
+    if isinstance(value, str):
+        return (len(value), value) if value.isdecimal() else (math.inf, value.casefold())
+    if isinstance(value, datetime):
+        return value.timestamp(), ""
+    number = value[0] if isinstance(value, tuple) else value or 0
+    return float(f"{number:.12g}"), ""
+
+
+def column_groups(columns: Sequence[Column]) -> list[tuple[str, int]]:
+    """The labels and spans of the upper header row. Empty if no column has a group."""
+    spans = [(group, len(list(members))) for group, members in groupby(column.group for column in columns)]
+    return spans if any(group for group, _ in spans) else []
+
+
+def name_column(name: str, label: str) -> Column:
+    return Column(name, label, Style.TEXT, low_first=True, heads_row=True)
+
+
+def score_cells(values: Floats) -> Cells:
+    """The best score is marked, unless all are equal."""
+    level = settled(values)
+    present = level[~np.isnan(level)]
+    top = present.max() if len(present) and present.min() < present.max() else np.nan
+    best = set(np.flatnonzero(level == top).tolist())
+    return Cells(values, lambda at, cell: cell._replace(best=True) if at in best else cell)
+
+
+def interval_columns(name: str, low: Floats, high: Floats, group: str = "", about: str = "") -> list[ColumnData]:
+    ranges = [None if math.isnan(a) else (a, b) for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+    return [
+        (Column(f"{name}_interval", "95% interval", Style.RANGE, group, about, formats=FOR_PEOPLE), Cells(ranges)),
+        (Column(f"{name}_low", "Interval, from", formats=FOR_PROGRAMS), Cells(low)),
+        (Column(f"{name}_high", "Interval, to", formats=FOR_PROGRAMS), Cells(high)),
+    ]
+
+
+def show(value: Value, style: Style) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}" if style is Style.MOMENT else f"{value:%Y-%m-%d}"
+    if isinstance(value, tuple):
+        return f"{value[0]:z.4f} to {value[1]:z.4f}"
+    if style is Style.P:
+        return f"{value:.4f}" if value >= 0.001 else f"{value:.3e}" if value > 1e-300 else "< 1e-300"
+    if style is Style.MOVE and not value:
+        return "0"
+    patterns = {
+        Style.MOVE: "+,",
+        Style.GRADE: "g",
+        Style.NUMBER: "",
+        Style.COUNT: ",",
+        Style.DIFFERENCE: "+z.4f",
+        Style.TWO_DECIMALS: "z.2f",
+    }
+    return format(value, patterns.get(style, ".4f"))

@@ -1,0 +1,86 @@
+"""What a phase's final board would hold if it were published now, and whether it can be."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Max
+from django.utils import timezone
+
+from leaderboard.boards.analyses.standings import MEANS_ONLY, Standings
+from leaderboard.boards.overall.task import DatasetScores, Overall
+from leaderboard.boards.reads.activity import rescoring
+from leaderboard.boards.scores.entries import scored_entries
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import Table
+from leaderboard.campaigns.final_runs import final_runs
+from leaderboard.campaigns.frozen import Results, freeze
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Dataset, Phase
+from leaderboard.catalog.selectors import datasets_of
+from leaderboard.common.edits import Snapshot
+from leaderboard.common.validation import Input
+from leaderboard.common.wording import in_utc
+from leaderboard.jobs.models import PENDING
+from leaderboard.runs.admission import AWAITS_FIRST_SCORES
+
+_HIDDEN_THEN = "The judgments were hidden at publication, so there are no intervals or tests."
+
+
+def _boards_of(phase: Phase) -> list[Dataset]:
+    return [dataset for dataset in datasets_of(phase.task) if dataset.has_board and phase.covers(dataset)]
+
+
+def _part(dataset: Dataset, runs: list[int]) -> DatasetScores:
+    """As the public will see it once the phase is no longer blind, with the organisers' baselines."""
+    scope = replace(Scope.of(AnonymousUser(), dataset, key=keys.current(dataset)), includes_sealed=True)
+    baselines = dataset.runs.filter(phase=None, baseline=True, archived=False, disqualified="")
+    entries = scored_entries(scope, runs=[*runs, *baselines.values_list("id", flat=True)])
+    return DatasetScores.of(scope, [entry._replace(pinned=False) for entry in entries])
+
+
+def _dataset_table(part: DatasetScores) -> Table:
+    table = Standings(part.scope, list(part.entries.values()), part.scope.settings.primary).table()
+    notes = [_HIDDEN_THEN if note == MEANS_ONLY else note for note in table.notes]
+    return replace(table, name=f"board-{part.dataset.slug}", title=f"{part.dataset.name}, {table.title}", notes=notes)
+
+
+def final_results(phase: Phase) -> Results | None:
+    """None if there is no valid run, or while the datasets are under different settings."""
+    runs, datasets = final_runs(phase.runs.all()), _boards_of(phase)
+    parts = [_part(dataset, [run.id for run in runs if run.dataset_id == dataset.id]) for dataset in datasets]
+    overall = Overall(phase.task, parts, [part for part in parts if part.dataset.counts] or parts)
+    if not overall.systems or not overall.is_settled:
+        return None
+    tables = [overall.table(overall.scope.settings.primary)] if len(parts) > 1 else []
+    subject = overall.subject._replace(title=f"{phase.task.name}, results of {phase.name}")
+    return Results(subject, tables + [_dataset_table(part) for part in parts if part.entries])
+
+
+def needs_correction(phase: Phase, published_at: datetime) -> bool:
+    """Whether a live board has moved on to other judgments or other scoring since a final board was published."""
+    shown = (keys.current(dataset) for dataset in _boards_of(phase))
+    return any(key and key.shown_at and key.shown_at > published_at for key in shown)
+
+
+def publication_snapshot(phase: Phase, results: Results | None) -> Snapshot:
+    """What an organiser sees before publishing. It cannot be edited, but it can go stale."""
+    inputs = {
+        "board": Input("the latest final board", int, lambda number: f"number {number}"),
+        "results": Input("the board to be published", dict, lambda _: "different from the preview that you saw"),
+    }
+    latest = phase.final_boards.values_list("number", flat=True).last()
+    return Snapshot("these results", inputs, {"board": latest, "results": results and freeze(results)})
+
+
+def why_not_publishable(phase: Phase) -> str:
+    extended = phase.extensions.aggregate(last=Max("closes_at"))["last"]
+    if not phase.closes_at:
+        return "The phase has no closing time. Give it one first."
+    if timezone.now() < (last := max(phase.closes_at, extended or phase.closes_at)):
+        return f"It takes runs until {in_utc(last)}{' through an extension' * (last > phase.closes_at)}."
+    if phase.submissions.filter(status__in=PENDING).exists() or phase.runs.filter(AWAITS_FIRST_SCORES).exists():
+        return "Some runs that came in time have not been scored yet."
+    if any((state := rescoring(AnonymousUser(), dataset)) and not state.has_failed for dataset in _boards_of(phase)):
+        return "The runs are being scored again. Wait until that is done."
+    return ""

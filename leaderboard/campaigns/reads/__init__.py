@@ -1,0 +1,1 @@
+"""A campaign as one viewer may know it."""

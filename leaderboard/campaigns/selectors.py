@@ -1,0 +1,18 @@
+"""Finds teams and invitations."""
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.models import Team, Viewer
+from leaderboard.catalog.models import Invitation, Task
+from leaderboard.common.errors import found
+from leaderboard.runs.models import Entrant
+
+
+def get_invitation(token: str) -> Invitation:
+    return found(Invitation.objects.filter(token=token).first(), "invitation")
+
+
+def own_team(viewer: Viewer, task: Task) -> Team:
+    """The team in which the viewer takes part in a task."""
+    policy.take_part.require(viewer, task)
+    return found(Entrant.of(signed_in(viewer), task).team, "team")

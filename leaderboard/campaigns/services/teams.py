@@ -1,0 +1,168 @@
+"""Changes to teams and invitations. A team is the same in every task that it enters; a user has one team in a task."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.access.roles import INVITED_ROLES
+from leaderboard.accounts.models import Actor, Team, User
+from leaderboard.accounts.selectors import find_user
+from leaderboard.campaigns.editable import TEAM_INPUTS, team_snapshot
+from leaderboard.campaigns.selectors import get_invitation
+from leaderboard.catalog.locks import locked_task
+from leaderboard.catalog.models import Invitation, Task
+from leaderboard.common import audit, validation
+from leaderboard.common.errors import ConflictError, blaming, found
+from leaderboard.common.idempotency import Once
+from leaderboard.runs.models import Entrant, Run, Submission, System
+from metrics.model.conventions import check_choice
+
+
+@transaction.atomic
+def create_team(actor: Actor, task: Task, name: str) -> Team:
+    """Create a team with the actor as its only member, and enter it in the task."""
+    policy.take_part.require(actor, locked_task(task))  # Nobody else can hold the new team's lock, so this comes first.
+    user, name = signed_in(actor), validation.clean(TEAM_INPUTS, {"name": name})["name"]
+    if earlier := task.teams.filter(members=user, name=name).first():
+        return earlier
+    team = Team()
+    _save_as(user, team, name)
+    team.members.add(user)
+    enter_team(user, task, team)
+    return team
+
+
+@transaction.atomic
+def enter_team(actor: Actor, task: Task, team: Team) -> None:
+    """Have an existing team take part in another task."""
+    team, current = _locked_team(actor, team), locked_task(task)
+    policy.take_part.require(actor, current)
+    if not current.teams.filter(id=team.id).exists():
+        _bring_in(team.members_by_joining, team, current)
+        current.teams.add(team)
+        current.invitations.get_or_create(team=team)
+        audit.record(actor, current, f"Entered the team {team}.")
+
+
+@transaction.atomic
+def rename_team(actor: Actor, team: Team, name: str, revision: str = "") -> None:
+    team = _locked_team(actor, team)
+    if changes := team_snapshot(team).changes({"name": name}, revision):
+        text = f"Renamed the team {team} to {changes['name']}."
+        _save_as(actor, team, changes["name"])
+        _record(actor, team, text)
+
+
+@transaction.atomic
+def remove_member(actor: Actor, team: Team, member: User) -> None:
+    """Remove a member, who may be the actor. The team keeps its runs. Its link is revoked, or they could rejoin."""
+    team = _locked_team(actor, team)
+    members = team.members_by_joining
+    found(member if member in members else None, "member")
+    if actor != member:
+        policy.remove_others.require(actor, team)
+    has_entries = Entrant(team=team).runs.filter(phase__isnull=False, phase__published_at=None).exists()
+    if has_entries and members == [member]:  # Or one person could enter team after team.
+        raise ConflictError(f"{team} has runs that await their results, so its last member cannot leave.")
+    team.members.remove(member)
+    team.invitations.all().delete()
+    _record(actor, team, f"Left the team {team}." if actor == member else f"Removed {member} from the team {team}.")
+
+
+@transaction.atomic
+def set_team_invitation(actor: Actor, task: Task, team: Team, *, active: bool, request_id: str = "") -> None:
+    """Make a new link to join a team, or revoke it. Either way its earlier links stop working, in every task."""
+    team = _locked_team(actor, team)
+    _replace_link(actor, task, team.invitations.all(), {"team": team}, f"the team {team}", active, request_id)
+
+
+@transaction.atomic
+def set_role_invitation(actor: Actor, task: Task, role: str, *, active: bool, request_id: str = "") -> None:
+    """Make a new link that gives a role in a task, or revoke it. Either way the earlier link stops working."""
+    current = locked_task(task)
+    policy.organise.require(actor, current, "run its campaign")
+    with blaming("role"):
+        check_choice("role", role, INVITED_ROLES)
+    _replace_link(actor, current, current.invitations.filter(role=role), {"role": role}, f"{role}s", active, request_id)
+
+
+@transaction.atomic
+def accept_invitation(actor: Actor, token: str) -> Invitation:
+    """Join a team or a task. Holding the link's token is the permission."""
+    user, invitation = signed_in(actor), get_invitation(token)
+    if team := invitation.team:
+        Team.objects.select_for_update(no_key=True).get(id=team.id)
+        get_invitation(token)  # It may have been revoked while this waited for the lock.
+        if not team.members.filter(id=user.id).exists():
+            for task in team.tasks.order_by("id"):
+                _bring_in([user], team, locked_task(task))
+            team.members.add(user)
+            _record(user, team, f"Joined the team {team}.")
+    # A link never changes a role, so it cannot undo an organiser's decision.
+    elif locked_task(invitation.task).memberships.get_or_create(user=user, defaults={"role": invitation.role})[1]:
+        audit.record(user, invitation.task, f"Joined as a {invitation.role}, by invitation.")
+    user.forget_access()
+    return invitation
+
+
+def _locked_team(actor: Actor, team: Team) -> Team:
+    current = Team.objects.select_for_update(no_key=True).get(id=team.id)
+    policy.manage_team.require(actor, current)
+    return current
+
+
+def _record(actor: Actor, team: Team, text: str) -> None:
+    for task in team.tasks.all():
+        audit.record(actor, task, text)
+
+
+def _replace_link(
+    actor: Actor,
+    task: Task,
+    earlier: QuerySet[Invitation],
+    fields: dict[str, Any],
+    whom: str,
+    active: bool,
+    request_id: str,
+) -> None:
+    if not active:
+        if earlier.delete()[0]:
+            audit.record(actor, task, f"Revoked the invitation link for {whom}.")
+    elif not (once := Once(actor, request_id, "invitation", task.id, whom)).earlier_id:
+        earlier.delete()
+        once.record(task.invitations.create(**fields).id)
+        audit.record(actor, task, f"Made a new invitation link for {whom}.")
+
+
+def _save_as(actor: Actor, team: Team, name: str) -> None:
+    taken = ConflictError(f'The name "{name}" is taken.', code="name_taken", field="name")
+    if Team.objects.filter(name__iexact=name).exclude(id=team.pk).exists() or find_user(name) not in (None, actor):
+        raise taken
+    team.name = name
+    try:
+        team.save()
+    except IntegrityError:
+        raise taken from None
+
+
+def _bring_in(users: Iterable[User], team: Team, task: Task) -> None:
+    """Their runs in phases that are still open become the team's, or each would be an entrant of their own too."""
+    for user in users:
+        if other := task.teams.filter(members=user).exclude(id=team.id).first():
+            raise ConflictError(f"{user} is already in the team {other} in a task that {team} takes part in.")
+        alone, now = Entrant(user=user), timezone.now()
+        phases = [phase for phase in task.schedule if phase.is_open(now, alone.deadline(phase))]
+        decided = set(Entrant(team=team).runs.filter(official=True, phase__in=phases).values_list("phase", flat=True))
+        for system in System.objects.filter(owner=user):
+            runs = Run.objects.filter(system=system, phase__in=phases)
+            submissions = Submission.objects.filter(system=system, phase__in=phases)
+            if runs.exists() or submissions.exists():
+                shared = Entrant(team=team).system(system.name)
+                runs.filter(phase__in=decided).update(official=False)
+                runs.update(system=shared, pinned=False)
+                submissions.update(system=shared)

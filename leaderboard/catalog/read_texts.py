@@ -1,0 +1,98 @@
+"""Stores query and document texts, as far as pages show them."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from django.conf import settings
+from django.core.files import File
+from django.db.models import QuerySet
+
+from leaderboard.catalog.handouts import is_plain, store_handout
+from leaderboard.catalog.locks import lock_dataset
+from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
+from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.stored import judgment_arrays, scan
+from leaderboard.catalog.text_checks import refuse_judgments, require_judged_document, require_judged_query
+from leaderboard.jobs.attempts import Attempt, reset_fields
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.new_files import NewFiles, release
+from leaderboard.jobs.wake import wake_on_commit
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.notes import Note, note
+from metrics.model.stored import dump_table, table_metadata
+from metrics.readers import Source
+from metrics.readers.texts import TEXT_SCHEMA, read_texts
+
+QUERY_LENGTH = 1000
+DOCUMENT_LENGTH = 500
+
+
+def store_queries(queries: Source, judgments: JudgmentArrays, files: NewFiles) -> tuple[str, list[Note]]:
+    """Store the texts of the judged queries, with a note if some have none."""
+    judged, total = judgments.query_ids.to_frame(), judgments.query_count
+    batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]
+    table = pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
+    missing = note("texts_missing", file=queries.name, count=total - table.height, total=total)
+    return files.save("texts", dump_table(table)), [missing] if table.height < total else []
+
+
+def store_excerpts(documents: Source, files: NewFiles) -> str:
+    """Store the start of each document. It goes through temporary files, since a corpus may not fit in memory."""
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
+        parts = []
+        for number, batch in enumerate(read_texts(documents, DOCUMENT_LENGTH, documents=True)):
+            parts.append(Path(folder, f"{number}.parquet"))
+            batch.write_parquet(parts[-1], compression="lz4")
+        whole = Path(folder, "whole.parquet")
+        pl.scan_parquet(parts, glob=False).sink_parquet(whole, row_group_size=20_000, metadata=table_metadata())
+        with whole.open("rb") as stream:
+            return files.save("texts", File(stream))
+
+
+def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
+    """The job that reads later texts. They apply to the version on the board and any after it, and change no score."""
+    source, files = job.source(), attempt.files
+    upload = {name: getattr(job, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
+    texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
+    judgments = judgment_arrays(versions[-1])
+    refuse_judgments(source, judgments)
+    texts.is_plain = is_plain(texts, source)
+    if job.kind == Texts.Kind.DOCUMENTS:
+        texts.excerpts, changes = store_excerpts(source, files), {}
+        require_judged_document(source.name, scan(texts.excerpts), judgments)
+    else:
+        require_judged_query(source, judgments)
+        changes = {version: _with_queries(version, source, files) for version in versions}
+
+    with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
+        row = NewTexts.objects.filter(id=job.id)
+        if list(_current_versions(job.dataset_id)) != versions:
+            row.update(**reset_fields())
+            files.discard()
+        else:
+            row.update(file="")  # It stays, as the file of the texts.
+            row.delete()
+            job.dataset.texts.filter(kind=job.kind).delete()
+            texts.save()
+            for version, fields in changes.items():
+                release([str(version.query_texts), str(version.public_queries)])
+                job.dataset.versions.filter(id=version.id).update(**fields)
+            job.dataset.versions.filter(status=Status.RUNNING).update(**reset_fields())  # It read the old texts.
+        wake_on_commit()
+
+
+def _current_versions(dataset_id: int) -> QuerySet[Judgments]:
+    shown = current_judgments(Dataset.objects.get(id=dataset_id)).version
+    return Judgments.objects.filter(dataset=dataset_id, status=Status.DONE, version__gte=shown).order_by("version")
+
+
+def _with_queries(version: Judgments, queries: Source, files: NewFiles) -> dict[str, Any]:
+    stored, notes = store_queries(queries, judgment_arrays(version), files)
+    others = [found for found in version.notes if found["code"] != "texts_missing"]
+    return {
+        "query_texts": stored,
+        "public_queries": store_handout(queries, None, files),
+        "notes": others + [found.to_json() for found in notes],
+    }

@@ -1,0 +1,1 @@
+"""Datasets, their versions and their files, as one viewer may know them."""

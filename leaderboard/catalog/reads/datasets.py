@@ -1,0 +1,158 @@
+"""A dataset's state and what its judgments hold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import models
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.messages import dataset_errors, dataset_notes
+from leaderboard.accounts.models import Viewer
+from leaderboard.catalog import keys
+from leaderboard.catalog.editable.datasets import dataset_snapshot
+from leaderboard.catalog.handouts import Handout, handouts
+from leaderboard.catalog.models import Dataset, Judgments, Texts
+from leaderboard.catalog.selectors import current_judgments, first_job
+from leaderboard.jobs.models import PENDING, Job, Status
+from leaderboard.jobs.progress import Progress, Queue, Retry
+
+
+class GradeBin(NamedTuple):
+    name: str
+    size: int
+    share: str
+
+
+@dataclass(frozen=True)
+class JudgmentsSummary:
+    queries: int
+    judgments: int
+    documents: int
+    grades: list[GradeBin]  # The highest first. Empty where the judgments give no grades.
+
+    @property
+    def largest_bin(self) -> int:
+        return max(grade.size for grade in self.grades)
+
+
+@dataclass(frozen=True)
+class JudgmentsFile:
+    version: int
+    name: str
+    size: int
+    sha256: str
+    merges: bool
+    uploader: str
+    uploaded_at: datetime
+
+    @property
+    def label(self) -> str:
+        return f"merged with {self.name}" if self.merges else self.name
+
+
+@dataclass(frozen=True)
+class DatasetReport:
+    dataset: Dataset
+    progress: Progress
+    summary: JudgmentsSummary | None  # None before the judgments are read, and while they are hidden.
+    revision: str | None  # For a viewer who may edit it.
+
+
+class PendingTexts(NamedTuple):
+    kind: str
+    file_name: str
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class DatasetDetails(DatasetReport):
+    file: JudgmentsFile | None
+    reading: Mapping[str, Any] | None  # How the file was understood, with its first rows.
+    matrix_shape: Sequence[int] | None  # Participants need it even where the judgments are hidden.
+    handouts: list[Handout]
+    withheld: list[Texts]  # Uploaded texts that participants do not get.
+    new_texts: list[PendingTexts]
+
+    @property
+    def is_busy(self) -> bool:
+        return self.progress.pending or any(texts.progress.pending for texts in self.new_texts)
+
+
+def dataset_reports(viewer: Viewer, datasets: Sequence[Dataset]) -> list[DatasetReport]:
+    """The datasets must come with their keys, as the selectors give them."""
+    waiting = [dataset for dataset in datasets if not dataset.has_board]
+    models.prefetch_related_objects(waiting, "versions")
+    models.prefetch_related_objects([d for d in datasets if policy.change_dataset(viewer, d)], "owner")
+    queue = Queue(map(current_judgments, waiting))
+    return [
+        DatasetReport(
+            dataset,
+            _progress(viewer, dataset, queue),
+            summary_of(viewer, dataset, current_judgments(dataset)) if dataset.has_board else None,
+            dataset_snapshot(dataset).revision if policy.change_dataset(viewer, dataset) else None,
+        )
+        for dataset in datasets
+    ]
+
+
+def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
+    [report], judgments = dataset_reports(viewer, [dataset]), current_judgments(dataset)
+    offered, may_change = handouts(viewer, dataset), policy.change_dataset(viewer, dataset)
+    return DatasetDetails(
+        **vars(report),
+        file=file_of(viewer, dataset, judgments),
+        reading=judgments.reading if report.summary else None,
+        matrix_shape=judgments.summary.get("matrix"),
+        handouts=offered,
+        withheld=list(dataset.texts.exclude(kind__in=[file.kind for file in offered])) if may_change else [],
+        new_texts=[
+            PendingTexts(row.kind, row.file_name, Progress(row.status, dataset_errors(viewer, dataset, row.errors)))
+            for row in (dataset.new_texts.order_by("id") if may_change else ())
+        ],
+    )
+
+
+def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgments, queue: Queue) -> Progress:
+    """Of the job that reads a version of the judgments, or that prepares its board."""
+    may_change = policy.change_dataset(viewer, dataset)
+    return replace(
+        queue.progress(job, may_cancel=may_change),
+        errors=dataset_errors(viewer, dataset, job.errors),
+        notes=dataset_notes(viewer, dataset, job.notes),
+        retry=Retry.after(job.errors, "judgments", judgments.columns) if may_change else None,
+    )
+
+
+def summary_of(viewer: Viewer, dataset: Dataset, judgments: Judgments) -> JudgmentsSummary | None:
+    if not policy.read_judgments(viewer, dataset):
+        return None
+    counts = judgments.summary
+    grades = [
+        GradeBin(
+            dataset.task.grade_name(low) if low == high else f"{low:.4g} to {high:.4g}",
+            size,
+            f"{size / counts['judgments']:.1%}",
+        )
+        for low, high, size in reversed(counts["histogram"] if counts["graded"] else [])
+    ]
+    return JudgmentsSummary(counts["queries"], counts["judgments"], counts["documents"], grades)
+
+
+def file_of(viewer: Viewer, dataset: Dataset, judgments: Judgments) -> JudgmentsFile | None:
+    if not policy.read_judgments(viewer, dataset):
+        return None
+    uploader = judgments.uploader.username if judgments.uploader else "a former user"
+    about = (judgments.file_name, judgments.size, judgments.sha256, judgments.merges, uploader, judgments.created_at)
+    return JudgmentsFile(judgments.version, *about)
+
+
+def _progress(viewer: Viewer, dataset: Dataset, queue: Queue) -> Progress:
+    judgments = current_judgments(dataset)
+    if key := keys.current(dataset):
+        return Progress(Status.DONE, notes=dataset_notes(viewer, dataset, judgments.notes + key.notes))
+    job = first_job(dataset)
+    if job.status == Status.FAILED or judgments.status in PENDING:
+        return job_progress(viewer, dataset, job, judgments, queue)
+    return Progress(Status.RUNNING)

@@ -1,0 +1,71 @@
+"""The versions of a dataset's judgments, and its files."""
+
+from dataclasses import dataclass
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.models import Viewer
+from leaderboard.catalog import keys
+from leaderboard.catalog.handouts import handouts
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.reads.datasets import JudgmentsFile, file_of, job_progress
+from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.common.errors import NotAllowedError, NotFoundError, found
+from leaderboard.common.files import Download
+from leaderboard.jobs.progress import Progress, Queue
+from metrics.model.merging import by_id
+
+
+@dataclass(frozen=True)
+class VersionReport:
+    version: int
+    progress: Progress
+    was_shown: bool  # Whether the board has switched to it, now or in the past.
+    comment: str
+    file: JudgmentsFile | None
+
+
+def version_reports(viewer: Viewer, dataset: Dataset) -> list[VersionReport]:
+    """The oldest first, whether they were applied or not."""
+    versions = list(dataset.versions.select_related("uploader").order_by("version"))
+    shown, queue = set(keys.history(dataset).values_list("judgments", flat=True)), Queue(versions)
+    return [
+        VersionReport(
+            row.version,
+            job_progress(viewer, dataset, row, row, queue),
+            row.id in shown,
+            row.comment if policy.read_judgments(viewer, dataset) else "",
+            file_of(viewer, dataset, row),
+        )
+        for row in versions
+    ]
+
+
+def version_report(viewer: Viewer, dataset: Dataset, number: int) -> VersionReport:
+    return found(next((one for one in version_reports(viewer, dataset) if one.version == number), None), "version")
+
+
+def judgments_download(viewer: Viewer, dataset: Dataset, version: str = "") -> Download:
+    """The file as it was uploaded or, for a version that was made by a merge, all its judgments."""
+    policy.read_judgments.require(viewer, dataset)
+    policy.see_judgments_file.require(viewer, dataset)
+    judgments = keys.named(dataset, version).judgments if version else current_judgments(dataset)
+    if not judgments.merges:
+        return judgments.download()
+    whole = by_id(judgment_arrays(judgments)).rename({"query": "query_id", "doc": "doc_id"})
+    whole = whole if judgments.summary["graded"] else whole.drop("grade")
+    # Unlike CSV, JSON Lines holds any id unchanged and runs no formula.
+    return Download(f"{dataset.task.slug}-{dataset.slug}-v{judgments.version}.jsonl", [whole.write_ndjson()])
+
+
+def texts_download(viewer: Viewer, dataset: Dataset, kind: str) -> Download:
+    for handout in handouts(viewer, dataset):
+        if handout.kind == kind:
+            return Download(handout.file_name, stored=handout.file)
+    if dataset.task.is_campaign and not policy.organise(viewer, dataset.task):
+        signed_in(viewer)
+        raise NotAllowedError(
+            "The dataset has no such file for you. A campaign's are for its participants, once it is open."
+        )
+    raise NotFoundError("This dataset has no such file.")

@@ -1,0 +1,63 @@
+"""The settings of a task that its scores depend on."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from metrics.measures import Kind
+from metrics.measures.names import Metric, parse_metric
+from metrics.model.conventions import Conventions
+
+# Raise this when a change to the engine alters any score: every board then re-scores itself.
+ENGINE_VERSION = 1
+
+COVERAGE = parse_metric("judged@10")
+
+
+@dataclass(frozen=True)
+class ScoreSettings:
+    metric_names: list[str]  # The first is the primary one.
+    threshold: float
+    extra_thresholds: list[float]
+    preset: str
+    gain: str
+    no_positive: str
+    duplicates: str
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return {"preset": self.preset, "gain": self.gain, "no_positive": self.no_positive}
+
+    def for_means_only(self) -> "ScoreSettings":
+        """Without the metrics that tell which documents are judged."""
+        kept = [metric.name for metric in self.metrics if metric.measure.kind is not Kind.COVERAGE]
+        return replace(self, metric_names=kept or [self.reference.name])
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        return [parse_metric(name) for name in self.metric_names]
+
+    @property
+    def primary(self) -> Metric:
+        return self.metrics[0]
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.gain, self.no_positive)
+
+    @property
+    def binary_metrics(self) -> list[Metric]:
+        """Those that the threshold pages offer."""
+        return [metric for metric in self.metrics if metric.is_binary] or [parse_metric("map")]
+
+    @property
+    def reference(self) -> Metric:
+        """The graded metric that stands beside them."""
+        return next((m for m in self.metrics if m.measure.kind is Kind.GRADED), parse_metric("ndcg@10"))
+
+    @property
+    def stored_metrics(self) -> list[Metric]:
+        return list(dict.fromkeys([*self.metrics, *self.binary_metrics, self.reference, COVERAGE]))

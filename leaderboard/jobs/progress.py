@@ -1,0 +1,65 @@
+"""How far a job has come, as one viewer may know it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from leaderboard.common.messages import NoteText, StoredNotes
+from leaderboard.jobs.models import PENDING, Job, Status
+from leaderboard.jobs.queue import live_workers, places_in_queue
+from metrics.readers.columns.roles import QUESTIONS
+
+
+@dataclass(frozen=True)
+class Retry:
+    """What someone who may retry a failed upload needs in order to say how its file is to be read."""
+
+    kind: str  # "judgments" or "run"
+    chosen: Mapping[str, str]  # The columns that were chosen before.
+    first_rows: Mapping[str, Any] | None = None  # Of a table whose columns can be chosen.
+    part_kind: str = ""  # Such as "sheet", where the file has several parts.
+    parts: Sequence[str] = ()
+
+    @classmethod
+    def after(cls, errors: StoredNotes, kind: str, chosen: Mapping[str, str]) -> "Retry | None":
+        if not errors:
+            return None
+        data = errors[0]["data"]
+        if errors[0]["code"] == "which_part":
+            return cls(kind, chosen, part_kind=data["what"], parts=data["choices"])
+        return cls(kind, chosen, data.get("table"))
+
+
+@dataclass(frozen=True)
+class Progress:
+    status: str
+    errors: Sequence[NoteText] = ()
+    notes: Sequence[NoteText] = ()
+    place: int | None = None  # In the queue.
+    no_worker: bool = False
+    can_cancel: bool = False  # This and `retry` are set only for a viewer who may.
+    retry: Retry | None = None
+
+    @property
+    def pending(self) -> bool:
+        return self.status in PENDING
+
+    @property
+    def needs_choice(self) -> bool:
+        """Whether it failed only because the user has to choose a column or a sheet."""
+        return bool(self.errors) and self.errors[0].code in QUESTIONS
+
+
+class Queue:
+    """Where some jobs stand in the queue. The number of queries does not grow with the number of jobs."""
+
+    def __init__(self, jobs: Iterable[Job]) -> None:
+        pending = [job for job in jobs if job.status in PENDING]
+        self.no_worker = bool(pending) and not live_workers().exists()
+        self._places = places_in_queue([job for job in pending if job.status == Status.QUEUED])
+
+    def progress(self, job: Job, *, may_cancel: bool = False) -> Progress:
+        """Without the job's notes and errors, which the policy decides on."""
+        if job.status not in PENDING:
+            return Progress(job.status)
+        return Progress(job.status, place=self._places.get(job), no_worker=self.no_worker, can_cancel=may_cancel)

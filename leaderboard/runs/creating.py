@@ -1,0 +1,26 @@
+"""Saves new runs and queues their scoring, for uploads and for the jobs that unpack archives."""
+
+from collections.abc import Sequence
+
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Dataset
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.wake import wake_on_commit
+from leaderboard.runs.models import Entrant, Run, Scoring, System
+
+
+def systems_named(entrant: Entrant, names: Sequence[str]) -> dict[str, System]:
+    # In order, so that two uploads at once never wait for each other's new systems.
+    return {name: entrant.system(name) for name in sorted(set(names))}
+
+
+def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
+    """The dataset must be locked."""
+    for run in runs:
+        run.dataset = dataset
+    Run.objects.bulk_create(runs)
+    # A key whose own job is still to come will queue these runs itself.
+    ready = [key for key in keys.in_use(dataset) if key.status == Status.DONE]
+    Scoring.objects.bulk_create(Scoring(run=run, key=key) for run in runs for key in ready)
+    wake_on_commit()
+    return runs

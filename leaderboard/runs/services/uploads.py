@@ -1,0 +1,102 @@
+"""Uploading runs to one dataset, and archives for a whole task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+from django.utils import timezone
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.allowance import use_allowance
+from leaderboard.accounts.models import Actor
+from leaderboard.catalog.locks import locked_dataset, locked_task
+from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.selectors import is_unreadable
+from leaderboard.common import audit, validation
+from leaderboard.common.errors import ConflictError
+from leaderboard.common.idempotency import Once
+from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.wake import wake_on_commit
+from leaderboard.runs.admission import admit
+from leaderboard.runs.creating import create_runs, systems_named
+from leaderboard.runs.details import RUN_INPUTS, system_name
+from leaderboard.runs.models import Entrant, Run, Submission
+
+
+@dataclass(frozen=True)
+class RunUpload:
+    file: "File[Any]"
+    system: str = ""  # If empty, the file's name.
+    details: Mapping[str, Any] = field(default_factory=dict)  # Other values of `RUN_INPUTS`.
+
+
+def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], request_id: str = "") -> list[Run]:
+    """Store the files and queue their scoring: all of them, or none. The dataset may still be being read."""
+    received_at = timezone.now()
+    policy.take_part.require(actor, dataset.task)
+    user = signed_in(actor)
+    values = [validation.clean(RUN_INPUTS, {"system": system_name(u.system, u.file), **u.details}) for u in uploads]
+    if any(one.get("baseline") for one in values):
+        policy.mark_baselines.require(actor, dataset.task)
+    names = [one.pop("system") for one in values]
+    use_allowance(user, request_id, len(uploads))
+    with NewFiles() as files:
+        values = [one | files.save_upload("uploads", u.file) for one, u in zip(values, uploads, strict=True)]
+        with transaction.atomic():
+            current = locked_dataset(dataset)
+            content = [(name, one.get("params"), one["sha256"]) for name, one in zip(names, values, strict=True)]
+            once = Once(user, request_id, "run", dataset.id, content)
+            if first := current.runs.filter(id=once.earlier_id).first():
+                together = current.runs.filter(owner=user, created_at=first.created_at, id__gte=first.id)
+                return list(together.order_by("id")[: len(uploads)])
+            if is_unreadable(current):
+                message = "This dataset's judgments could not be read, so it cannot score runs yet."
+                raise ConflictError(message, code="not_ready")
+            quota = admit(user, current.task, received_at, dataset=current)
+            systems = systems_named(Entrant.of(user, current.task), names)
+            runs = [
+                Run(system=systems[name], owner=user, created_at=received_at, **one)
+                for name, one in zip(names, values, strict=True)
+            ]
+            if quota:
+                for run, charge in zip(runs, quota.charge(len(runs)), strict=True):
+                    run.phase, run.charge = quota.phase, charge
+            once.record(create_runs(current, runs)[0].id)
+            for run in runs:
+                text = f"Added {run.describe()} as a baseline." if run.baseline else f"Uploaded {run.describe()}."
+                audit.record(user, current.task, text)
+            files.keep()
+    return runs
+
+
+def submit_archive(
+    actor: Actor, task: Task, *, file: "File[Any]", system: str = "", phase: int | None = None, request_id: str = ""
+) -> Submission:
+    """Store an archive with a file for each dataset, and queue its unpacking. `phase` chooses among open phases."""
+    received_at = timezone.now()
+    policy.take_part.require(actor, task)
+    user, system = signed_in(actor), validation.clean(RUN_INPUTS, {"system": system_name(system, file)})["system"]
+    use_allowance(user, request_id)
+    with NewFiles() as files:
+        fields = files.save_upload("uploads", file)
+        with transaction.atomic():
+            current = locked_task(task)
+            once = Once(user, request_id, "submission", task.id, system, phase, fields["sha256"])
+            if earlier := current.submissions.filter(id=once.earlier_id).first():
+                return earlier
+            if quota := admit(user, current, received_at, phase_id=phase):
+                fields |= {"phase": quota.phase, "charge": quota.charge(1)[0]}
+            if not current.datasets.exists():
+                raise ConflictError("This task has no dataset yet.", code="not_ready")
+            entrant = Entrant.of(user, current)
+            submission = current.submissions.create(
+                system=entrant.system(system), owner=user, created_at=received_at, **fields
+            )
+            once.record(submission.id)
+            audit.record(user, current, f"Uploaded submission {submission.id} ({system}, by {entrant}).")
+            files.keep()
+            wake_on_commit()
+    return submission

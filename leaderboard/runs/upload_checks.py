@@ -1,0 +1,65 @@
+"""What can be said about an upload before its file is sent."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.models import Team, Viewer
+from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.common import validation
+from leaderboard.runs.admission import Quota, admit, phases_apply, quotas
+from leaderboard.runs.archive_paths import assign
+from leaderboard.runs.details import RUN_INPUTS
+from leaderboard.runs.models import Entrant
+
+
+@dataclass(frozen=True)
+class UploadTerms:
+    """What an upload form says before a file is chosen."""
+
+    quotas: list[Quota]  # Of the phases that are open or, if none is, of them all.
+    is_closed: bool
+    is_possible: bool
+    team: Team | None
+    datasets: list[Dataset]  # Those that can be uploaded to.
+
+    @property
+    def open_phases(self) -> list[Phase]:
+        return [quota.phase for quota in self.quotas if quota.is_open]
+
+
+def upload_terms(viewer: Viewer, task: Task, dataset: Dataset | None = None) -> UploadTerms:
+    policy.take_part.require(viewer, task)
+    every = quotas(viewer, task, timezone.now(), dataset)
+    open_now = [quota for quota in every if quota.is_open][: 1 if dataset else None]
+    is_closed = not open_now and phases_apply(viewer, task)
+    is_spent = bool(open_now) and all(quota.shortfall() for quota in open_now)
+    return UploadTerms(
+        every if is_closed else open_now,
+        is_closed,
+        not (is_closed or is_spent),
+        Entrant.of(signed_in(viewer), task).team,
+        [one for one in task.datasets.all() if not open_now or any(quota.phase.covers(one) for quota in open_now)],
+    )
+
+
+def check_upload(
+    viewer: Viewer,
+    task: Task,
+    dataset: Dataset | None,
+    *,
+    count: int,
+    details: Mapping[str, Any],
+    archives: Mapping[str, Sequence[str]],
+) -> list[str]:
+    """Refuse as an upload would, and return the notes that the paths in its archives would get."""
+    quota = admit(signed_in(viewer), task, timezone.now(), dataset=dataset)
+    if quota:
+        quota.require_room(count)
+    validation.clean(RUN_INPUTS, {name: value for name, value in details.items() if value})
+    phase = quota.phase if quota else None
+    return [note.render() for name, paths in archives.items() for note in assign(name, paths, task, phase)[1]]

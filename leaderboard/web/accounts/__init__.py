@@ -1,0 +1,1 @@
+"""What fits allauth to this site."""

@@ -1,0 +1,98 @@
+"""Django's admin. It lists and searches; apart from users, every change goes through the site's own pages."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.models import Group
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Actor, Token, User
+from leaderboard.accounts.services import revoke_token
+from leaderboard.catalog.models import Dataset, Task
+from leaderboard.catalog.services.datasets import delete_dataset
+from leaderboard.catalog.services.tasks import delete_task
+from leaderboard.common.errors import found
+from leaderboard.runs.models import Run
+from leaderboard.runs.services.changes import delete_run
+from leaderboard.web.pages import datasets, tasks
+
+admin.site.unregister(Group)  # Roles are set on each task.
+
+
+@admin.register(User)
+class SiteUserAdmin(UserAdmin[User]):
+    fieldsets = [
+        (None, {"fields": ["username", "password", "email", "last_login", "date_joined"]}),
+        ("Access", {"fields": ["is_active", "is_staff", "is_superuser"]}),
+    ]
+    readonly_fields = ("last_login", "date_joined")
+    list_display = ("username", "email", "is_staff", "is_active")
+    list_filter = ("is_staff", "is_active")
+
+
+class ServiceAdmin(admin.ModelAdmin[Any]):
+    """Deletes through a service, and has no form that writes."""
+
+    delete_service: Callable[[Actor, Any], None]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        self.delete_service(request.user, obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for row in queryset:
+            self.delete_model(request, row)
+
+    def row(self, request: HttpRequest, object_id: str) -> Any:
+        return found(self.get_object(request, object_id), "row")
+
+
+@admin.register(Task)
+class TaskAdmin(ServiceAdmin):
+    delete_service = staticmethod(delete_task)
+    list_display = ("name", "slug", "visibility", "preset")
+    search_fields = ("name", "slug")
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return policy.administer(request.user, None)
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return tasks.new_task(request)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return tasks.edit_task(request, self.row(request, object_id).slug)
+
+
+@admin.register(Dataset)
+class DatasetAdmin(ServiceAdmin):
+    delete_service = staticmethod(delete_dataset)
+    list_display = ("name", "task", "owner", "created_at")
+    list_filter = ("task",)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        dataset = self.row(request, object_id)
+        return datasets.edit_dataset(request, dataset.task.slug, dataset.slug)
+
+
+@admin.register(Run)
+class RunAdmin(ServiceAdmin):
+    delete_service = staticmethod(delete_run)
+    list_display = ("id", "system", "dataset", "owner", "created_at")
+    list_select_related = ("system", "dataset__task", "owner")
+    search_fields = ("system__name", "file_name")
+    fields = ("system", "dataset", "owner", "file_name", "sha256", "params")
+
+
+@admin.register(Token)
+class TokenAdmin(ServiceAdmin):
+    delete_service = staticmethod(revoke_token)
+    list_display = ("prefix", "name", "user", "created_at")

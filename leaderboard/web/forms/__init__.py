@@ -1,0 +1,1 @@
+"""Forms draw fields and pass on what was typed. The services validate it."""

@@ -1,0 +1,125 @@
+"""Forms for organisers and teams."""
+
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django import forms
+from django.http import HttpRequest
+from django.utils import timezone
+
+from leaderboard.campaigns.editable import phase_snapshot, time_zones
+from leaderboard.catalog.editable.tasks import task_snapshot
+from leaderboard.catalog.models import Phase, Task
+from leaderboard.web.forms.base import EditForm, RowsField, ServiceForm, text_area
+
+
+class MomentField(forms.DateTimeField):
+    """In the time zone that is active while its form is drawn or checked."""
+
+    widget = forms.DateTimeInput(attrs={"type": "datetime-local", "step": 1}, format="%Y-%m-%dT%H:%M:%S")
+    default_error_messages = {"invalid": "Give a date and a time."}
+
+    def to_python(self, value: Any) -> datetime | None:
+        try:
+            return super().to_python(value)
+        except OverflowError:
+            return datetime.max
+
+
+class SettingsForm(EditForm):
+    hidden_judgments = forms.BooleanField(
+        label="Hide the judgments",
+        required=False,
+        help_text="All but the organisers get mean scores alone. Untick it to reveal them.",
+    )
+    revealed = RowsField(
+        label="Except for these datasets",
+        required=False,
+        help_text="Such as a development set, or a test set once it is over.",
+    )
+    invitation_only = forms.BooleanField(
+        label="By invitation only",
+        required=False,
+        help_text="Only participants can upload runs, not every signed-in user.",
+    )
+    rules_page = text_area(6, label="Rules", help_text="Markdown, shown as a page of the task. HTML is shown as text.")
+
+    def __init__(self, request: HttpRequest, task: Task) -> None:
+        self.task = task
+        super().__init__(request, task_snapshot(task))
+
+    def adapt_fields(self) -> None:
+        self.offer("revealed", self.task.datasets.all())
+
+
+class PhaseForm(EditForm):
+    name = forms.CharField()
+    opens_at = MomentField(label="Opens")
+    closes_at = MomentField(
+        label="Closes", required=False, help_text="An upload counts if it has arrived in full before this moment."
+    )
+    time_zone = forms.ChoiceField(
+        choices=lambda: list(time_zones().items()), help_text="Of these two times. Everyone sees them in their own."
+    )
+    datasets = RowsField(required=False, help_text="With none ticked, it is for all of them.")
+    blind = forms.BooleanField(
+        required=False,
+        help_text="Until you publish the results, a team sees only that its run was valid. It hides the judgments.",
+    )
+    daily_quota = forms.IntegerField(
+        label="Submissions a day", required=False, min_value=1, help_text="For each team. Days are in UTC."
+    )
+    total_quota = forms.IntegerField(label="Submissions in all", required=False, min_value=1)
+    official_runs = forms.IntegerField(
+        initial=1, min_value=1, help_text="How many runs a team can pick on each dataset, for the final board."
+    )
+
+    def __init__(self, request: HttpRequest, task: Task, phase: Phase | None) -> None:
+        self.task = task
+        super().__init__(request, phase_snapshot(phase) if phase else None)
+        if not phase and not self.is_bound:
+            self.fields["time_zone"].widget.attrs["data-own-zone"] = True
+
+    def adapt_fields(self) -> None:
+        self.offer("datasets", self.task.datasets.all())
+
+    @property
+    def zone(self) -> ZoneInfo:
+        name = (self.data if self.is_bound else self.initial).get("time_zone", "")
+        return ZoneInfo(name if name in time_zones() else "UTC")
+
+    def full_clean(self) -> None:
+        with timezone.override(self.zone):
+            super().full_clean()
+
+
+class ExtensionForm(ServiceForm):
+    """To be drawn and checked in the phase's time zone."""
+
+    entrant = forms.CharField(
+        label="Team", widget=forms.TextInput(attrs={"list": "entrants"}), help_text="A team's name, or a user's."
+    )
+    closes_at = MomentField(label="Closes for them", required=False)
+
+    def __init__(self, request: HttpRequest, phase: Phase) -> None:
+        super().__init__(request)
+        zone = time_zones().get(phase.time_zone, phase.time_zone)
+        self.fields["closes_at"].help_text = f"In the time zone {zone}. Left blank, their extension is withdrawn."
+
+
+class TeamForm(ServiceForm):
+    name = forms.CharField(label="Team name")
+
+
+class DisqualifyForm(EditForm):
+    reason = forms.CharField(help_text="Its team and the organisers see this.")
+
+    def adapt_fields(self) -> None:
+        self.fields["reason"].required = "reinstate" not in self.data
+
+
+class PublishForm(EditForm):
+    also_shows = ["board", "results"]
+
+    comment = forms.CharField(required=False, help_text="Shown above the board, such as why it was corrected.")

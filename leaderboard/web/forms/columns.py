@@ -1,0 +1,48 @@
+"""The form in which a user says which column is which, for a file that is already uploaded."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from leaderboard.jobs.progress import Retry
+from metrics.readers.columns.cells import ROLE_NAMES
+from metrics.readers.columns.roles import NO_COLUMN
+from metrics.readers.options import CHOICES, PART
+
+_WITHOUT = {"grade": "No grades: every listed document is relevant", "score": "No scores", "rank": "No ranks"}
+
+
+class ColumnsForm(forms.Form):
+    """Its choices come from the refusal, which carries the file's first rows or the names of its parts."""
+
+    def __init__(self, retry: Retry, data: Any = None) -> None:
+        super().__init__(data, initial=dict(retry.chosen))
+        self.retry = retry
+        if retry.parts:
+            parts = [(name, name) for name in retry.parts]
+            self.fields[PART] = forms.ChoiceField(label=retry.part_kind.capitalize(), choices=parts)
+        elif table := retry.first_rows:
+            first_row = dict(enumerate(table["sample"][0]))
+            columns = [
+                (f"#{at + 1}", f"{name or at + 1} ({first_row[at][:30]}, ...)")
+                for at, name in enumerate(table["names"])
+            ]
+            for role in (role for role in CHOICES[retry.kind] if role != PART):
+                without = [(NO_COLUMN, _WITHOUT[role])] if role in _WITHOUT else []
+                choices = [("", "Work it out"), *columns, *without]
+                self.fields[role] = forms.ChoiceField(
+                    label=ROLE_NAMES[role].capitalize(), choices=choices, required=False
+                )
+
+    @property
+    def columns(self) -> dict[str, str]:
+        chosen = self.retry.chosen
+        earlier = {role: name for role, name in chosen.items() if role.rpartition(".")[2] not in self.fields}
+        return earlier | {role: name for role, name in self.cleaned_data.items() if name}
+
+
+def chosen_columns(request: HttpRequest, retry: Retry | None) -> dict[str, str] | None:
+    """None keeps the earlier choice, as where the form was drawn for an error that is no longer the current one."""
+    form = retry and ColumnsForm(retry, request.POST)
+    return form.columns if form and form.is_valid() else None

@@ -1,0 +1,72 @@
+"""Forms for a dataset and its files."""
+
+from django import forms
+from django.http import HttpRequest
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import User
+from leaderboard.accounts.selectors import find_user
+from leaderboard.catalog.editable.datasets import dataset_snapshot
+from leaderboard.catalog.models import Dataset
+from leaderboard.web.forms.base import EditForm, ServiceForm, text_area, ticked_ids
+from leaderboard.web.forms.tasks import SLUG_HELP
+
+
+class DatasetForm(ServiceForm):
+    judgments = forms.FileField(
+        allow_empty_file=True,
+        help_text="As you have them: TREC qrels, CSV, Excel, JSON, Parquet, or a whole BEIR folder as one zip.",
+    )
+    name = forms.CharField(
+        required=False, help_text="Such as a language or a split. Left blank, it is the file's name."
+    )
+    queries = forms.FileField(
+        label="Query texts", required=False, allow_empty_file=True, help_text="TSV, CSV, JSON Lines or TREC topics."
+    )
+    documents = forms.FileField(
+        label="Document texts",
+        required=False,
+        allow_empty_file=True,
+        help_text="Shown beside a query's results. A rating sheet with titles or descriptions can be given here too.",
+    )
+    slug = forms.CharField(label="Short name", required=False, help_text=SLUG_HELP)
+    description = text_area(2)
+    columns = forms.CharField(required=False, widget=forms.HiddenInput)
+
+
+class DatasetChangeForm(EditForm):
+    optional_in_request = ["owner"]
+
+    name = forms.CharField(help_text="Its address stays the same.")
+    description = text_area(2)
+    owner = forms.CharField(required=False, help_text="A user name.")
+    queries = DatasetForm.base_fields["queries"]
+    documents = DatasetForm.base_fields["documents"]
+
+    def __init__(self, request: HttpRequest, dataset: Dataset) -> None:
+        self.offers_owner = policy.administer(request.user, None)
+        super().__init__(request, dataset_snapshot(dataset))
+
+    def adapt_fields(self) -> None:
+        if not self.offers_owner:
+            del self.fields["owner"]
+
+    def clean_owner(self) -> str:
+        """Django's admin route took the owner's id, so a number that is nobody's name is read as one."""
+        name: str = self.cleaned_data["owner"]
+        by_id = User.objects.filter(id__in=ticked_ids(self.data, "owner")).first()  # type: ignore[arg-type]
+        return by_id.username if by_id and not find_user(name) else name
+
+
+class JudgmentsForm(ServiceForm):
+    judgments = forms.FileField(allow_empty_file=True, help_text="In any format that a dataset can have.")
+    mode = forms.ChoiceField(
+        label="The file holds",
+        choices=[
+            ("", "Choose one"),
+            ("merge", "Additions: merge them in, and where a pair is judged already, take the new grade"),
+            ("replace", "All the judgments: replace the current ones"),
+        ],
+    )
+    comment = forms.CharField(required=False, help_text="Why they changed, for the list of versions.")
+    columns = DatasetForm.base_fields["columns"]

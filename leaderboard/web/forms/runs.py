@@ -1,0 +1,99 @@
+"""Forms for uploading and editing runs."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest
+
+from leaderboard.accounts.access import policy
+from leaderboard.catalog.models import Phase, Task
+from leaderboard.runs.services.uploads import RunUpload
+from leaderboard.web.forms.base import EditForm, ListField, ServiceForm, text_area
+from metrics.readers.io.containers import FILE_ENDINGS
+
+
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _FilesField(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[Any]:
+        return [forms.FileField.clean(self, file, initial) for file in data or [None]]
+
+
+class _NamesInput(forms.TextInput):
+    """The page's script adds one input of this name for each file."""
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return list(data.getlist(name))
+
+
+class UploadRunsForm(ServiceForm):
+    file = _FilesField(allow_empty_file=True, widget=_FilesInput(attrs={"data-endings": FILE_ENDINGS}))
+    system = forms.Field(required=False, widget=_NamesInput)
+    baseline = forms.BooleanField(label="These are baselines", required=False)
+
+    def __init__(self, request: HttpRequest, task: Task) -> None:
+        super().__init__(request)
+        if not (task.is_campaign and policy.mark_baselines(request.user, task)):
+            del self.fields["baseline"]
+
+    def clean(self) -> dict[str, Any]:
+        files, names = self.cleaned_data.get("file", []), self.cleaned_data["system"]
+        if not "".join(names).strip():
+            names = [""] * len(files)
+        elif len(names) != len(files):
+            raise ValidationError("Give a system name for each file, or none to use the files' names.")
+        details = {"baseline": self.cleaned_data.get("baseline", False)}
+        return {"uploads": [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]}
+
+
+class SubmissionForm(ServiceForm):
+    file = forms.FileField(
+        label="Archive", allow_empty_file=True, help_text="A zip or tar with a file for each dataset."
+    )
+    system = forms.CharField(label="System name", required=False, help_text="Left blank, it is the archive's name.")
+    phase = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
+    def __init__(self, request: HttpRequest, phases: Sequence[Phase]) -> None:
+        super().__init__(request)
+        if len(phases) > 1:
+            self.fields["phase"].widget = forms.Select(choices=[(phase.id, phase.name) for phase in reversed(phases)])
+        elif phases:  # So that an upload that ends after the deadline does not land in the next phase.
+            self.initial["phase"] = phases[0].id
+
+
+class ParamsField(forms.CharField):
+    widget = forms.Textarea(attrs={"rows": 6, "placeholder": '{"model": "e5-small", "latency_ms": 42}'})
+
+    def prepare_value(self, value: Any) -> Any:
+        return (json.dumps(value, indent=2, ensure_ascii=False) if value else "") if isinstance(value, dict) else value
+
+
+class RunForm(EditForm):
+    system = forms.CharField(
+        label="System name", help_text="Your runs of the same name count as one system, and its latest is on the board."
+    )
+    params = ParamsField(
+        label="Parameters",
+        required=False,
+        help_text="A JSON object. The board can show, filter, group and plot by them.",
+    )
+    tags = ListField(help_text="Separated by commas.")
+    description = text_area(3)
+    commit = forms.CharField(required=False)
+    dirty = forms.BooleanField(label="There were uncommitted changes", required=False)
+    links = ListField("\n", widget=forms.Textarea(attrs={"rows": 2}), help_text="One on each line.")
+    author = forms.CharField(required=False, help_text="If it is not whoever uploaded it.")
+    ran_at = forms.DateTimeField(
+        label="Time", required=False, help_text="When it was run, in UTC, if not when it was uploaded."
+    )
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """A field that was not sent stays as it is. A browser sends nothing for an unticked box, though."""
+        sent = {*self.data, *(["dirty"] if "commit" in self.data else [])}
+        return {name: value for name, value in super().values.items() if name in sent}

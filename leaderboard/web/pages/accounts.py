@@ -1,0 +1,73 @@
+"""The first admin, a user's address, and their tokens."""
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth import login
+from django.contrib.auth.forms import UserCreationForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from leaderboard.accounts import services
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.first_admin import require_setup_secret
+from leaderboard.accounts.models import User
+from leaderboard.accounts.selectors import email_snapshot
+from leaderboard.web.forms.base import EditForm, ServiceForm, form_id
+
+
+class FirstAdminForm(UserCreationForm[User]):
+    class Meta:
+        model = User
+        fields = ("username",)
+
+
+class EmailForm(EditForm):
+    email = forms.CharField(label="Email address", required=False, widget=forms.EmailInput)
+
+
+class TokenForm(ServiceForm):
+    name = forms.CharField(required=False, help_text="What it is for, such as CI.")
+
+
+def first_admin(request: HttpRequest, secret: str) -> HttpResponse:
+    require_setup_secret(secret)
+    form = FirstAdminForm(request.POST or None)
+    if form.is_valid():
+        name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
+        login(request, services.add_first_admin(request.user, secret, name, password))
+        messages.success(request, "You are signed in as the admin.")
+        return redirect("home")
+    return render(request, "account/first_admin.html", {"form": form})
+
+
+def change_email(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request.user)
+    form = EmailForm(request, email_snapshot(user))
+    if form.is_valid():
+        with form.showing_refusals():
+            services.change_email(user, user, form.values["email"], form.seen)
+            messages.success(request, "Your address is saved.")
+            return redirect("account_email")
+    return render(request, "account/email.html", {"form": form})
+
+
+@never_cache
+def profile(request: HttpRequest) -> HttpResponse:
+    user, form, token = signed_in(request.user), TokenForm(request), None
+    if form.is_valid():
+        with form.showing_refusals():
+            token = services.issue_token(user, user, form.cleaned_data["name"], form_id(request))
+            form.is_bound = False  # Drawn empty, for the next token.
+    return render(
+        request, "account/profile.html", {"form": form, "token": token, "tokens": user.tokens.order_by("-id")}
+    )
+
+
+@require_POST
+def revoke_token(request: HttpRequest, token_id: int) -> HttpResponse:
+    if token := signed_in(request.user).tokens.filter(id=token_id).first():
+        services.revoke_token(request.user, token)
+        messages.success(request, "The token no longer works.")
+    return redirect("profile")

@@ -1,0 +1,148 @@
+"""The pages about the scores on one dataset."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django_htmx.http import HttpResponseClientRefresh
+
+from leaderboard.boards.analyses.tracking import BY_SYSTEM
+from leaderboard.boards.choices import BoardChoices, row_numbers
+from leaderboard.boards.reads.board import BoardOptions, read_full_leaderboard
+from leaderboard.boards.reads.compare import RunsToChoose, read_comparison
+from leaderboard.boards.reads.history import read_history
+from leaderboard.boards.reads.queries import (
+    RESULT_COUNTS,
+    query_scores_download,
+    read_queries,
+    read_query,
+    unjudged_download,
+)
+from leaderboard.boards.reads.thresholds import MovementReport, read_thresholds
+from leaderboard.boards.reads.versions import read_changes
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.selectors import board_version, get_dataset
+from leaderboard.common.downloads import send
+from leaderboard.web.presenting import present
+from leaderboard.web.rendering import render_report
+
+BoardView = Callable[[HttpRequest, Dataset, BoardChoices], HttpResponseBase]
+
+
+def board_page(view: BoardView) -> Callable[..., HttpResponseBase]:
+    """Finds the dataset and parses the choices. Until a dataset has been read, its own page shows how that is going."""
+
+    @wraps(view)
+    def page(request: HttpRequest, task: str, dataset: str, version: str = "") -> HttpResponseBase:
+        current = get_dataset(request.user, task, dataset)
+        if not current.has_board:
+            return redirect(current.url("dataset"))
+        choices = BoardChoices.parse(request.GET, version)
+        if not choices.version and request.headers.get("Rankboard-Version") not in (None, board_version(current)):
+            return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
+        return view(request, current, choices)
+
+    return page
+
+
+@board_page
+def board(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    options = BoardOptions.parse(request.GET)
+    report = read_full_leaderboard(request.user, dataset, choices, options)
+    # Sorting by name or date keeps the ranks that are on show.
+    ranked_by = None if report.metric == report.board.metrics[0] else report.metric.name
+    filter_names = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")
+    context = {
+        "table": present(request, report.table, by=ranked_by),
+        "options": options,
+        "filters_in_use": any(any(request.GET.getlist(name)) for name in filter_names),
+        "conditions": [*filter(None, request.GET.getlist("where")), ""],
+        "by_system": BY_SYSTEM,
+    }
+    return render_report(request, "boards/board.html", report, dataset=dataset, tab="board", **context)
+
+
+@board_page
+def thresholds(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    query, pair = request.GET, (request.GET.get("a"), request.GET.get("b"))
+    report = read_thresholds(
+        request.user, dataset, choices, metric=query.get("metric"), pair=pair, highlight=highlighted_runs(request)
+    )
+    context = movement_context(request, report)
+    context["pair_in_use"] = any(name == "a" or name.startswith(("winners-", "head-to-head-")) for name in query)
+    return render_report(request, "boards/thresholds.html", report, dataset=dataset, tab="thresholds", **context)
+
+
+def highlighted_runs(request: HttpRequest) -> list[int] | None:
+    return row_numbers(request.GET, "highlight") if "highlight" in request.GET else None
+
+
+def movement_context(request: HttpRequest, report: MovementReport) -> dict[str, Any]:
+    """Runs that are highlighted on another page of the table have no tick box here, so the form carries them."""
+    if not report.table:
+        return {}
+    table = present(request, report.table)
+    on_page = {row.id for row in table.page}
+    return {"table": table, "highlighted_elsewhere": [run for run in report.highlighted if run not in on_page]}
+
+
+@board_page
+def compare(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    query = request.GET
+    report = read_comparison(
+        request.user,
+        dataset,
+        choices,
+        runs=row_numbers(query, "runs"),
+        metric=query.get("metric"),
+        choose_again="choose" in query,
+    )
+    template = "boards/choose_runs.html" if isinstance(report, RunsToChoose) else "boards/compare.html"
+    return render_report(request, template, report, dataset=dataset, tab="compare")
+
+
+@board_page
+def queries(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    report = read_queries(request.user, dataset, choices, metric=request.GET.get("metric"))
+    return render_report(request, "boards/queries.html", report, dataset=dataset, tab="queries")
+
+
+@board_page
+def query(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    asked = request.GET
+    report = read_query(
+        request.user,
+        dataset,
+        choices,
+        query_id=asked.get("id", ""),
+        runs=row_numbers(asked, "runs"),
+        metric=asked.get("metric"),
+        top=asked.get("top"),
+    )
+    context = {"results": present(request, report.results, page_size=int(report.top)), "tops": RESULT_COUNTS}
+    return render_report(request, "boards/query.html", report, dataset=dataset, tab="queries", **context)
+
+
+@board_page
+def history(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    system = row_numbers(request.GET, "system")
+    report = read_history(request.user, dataset, choices, metric=request.GET.get("metric"), system=system)
+    return render_report(request, "boards/history.html", report, dataset=dataset, tab="history")
+
+
+@board_page
+def changes(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+    report = read_changes(request.user, dataset, choices, metric=request.GET.get("metric"))
+    return render_report(request, "boards/changes.html", report, dataset=dataset, tab="versions")
+
+
+@board_page
+def query_scores_csv(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
+    return send(query_scores_download(request.user, dataset, choices, all_runs=request.GET.get("rows") == "all"))
+
+
+@board_page
+def judge_next(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
+    return send(unjudged_download(request.user, dataset, choices, depth=request.GET.get("k", "10")))

@@ -1,0 +1,138 @@
+"""A dataset's own page, its versions and files, and the pages that change it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.boards.reads.queries import RESULT_COUNTS
+from leaderboard.boards.reads.versions import read_versions
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.reads.datasets import dataset_details
+from leaderboard.catalog.reads.versions import judgments_download, texts_download, version_report, version_reports
+from leaderboard.catalog.selectors import get_dataset, get_task
+from leaderboard.catalog.services import datasets as services
+from leaderboard.catalog.services import judgments
+from leaderboard.common.downloads import send
+from leaderboard.runs.selectors import visible_runs
+from leaderboard.web.forms.base import form_id
+from leaderboard.web.forms.columns import chosen_columns
+from leaderboard.web.forms.datasets import DatasetChangeForm, DatasetForm, JudgmentsForm
+from leaderboard.web.rendering import after_upload, confirm_deletion, upload_page
+
+
+def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    context = {
+        "dataset": current,
+        "tab": "dataset",
+        "report": dataset_details(request.user, current),
+        "run_count": visible_runs(request.user, [current]).count(),
+        "replace_url": reverse("upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}),
+    }
+    return render(request, "boards/dataset.html", context)
+
+
+def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    if not current.has_board:
+        return redirect(current.url("dataset"))
+    context = {"report": read_versions(request.user, current), "most_results": RESULT_COUNTS[-1]}
+    return render(request, "boards/versions.html", {"dataset": current, "tab": "versions", **context})
+
+
+def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> HttpResponseBase:
+    return send(judgments_download(request.user, get_dataset(request.user, task, dataset), version))
+
+
+def download_texts(request: HttpRequest, task: str, dataset: str, kind: str) -> HttpResponseBase:
+    return send(texts_download(request.user, get_dataset(request.user, task, dataset), kind))
+
+
+def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
+    current = get_task(request.user, task)
+    policy.add_dataset.require(request.user, current)
+    form = DatasetForm(request, {name: request.GET.get(name) for name in ("name", "slug")})
+    if form.is_valid():
+        with form.showing_refusals():
+            added = services.add_dataset(request.user, current, **form.cleaned_data, request_id=form_id(request))
+            return after_upload(request, added.url("dataset"))
+    return upload_page(request, "catalog/dataset_form.html", form, task=current)
+
+
+def _to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
+    current = get_dataset(signed_in(request.user), task, dataset)
+    policy.change_dataset.require(request.user, current)
+    return current
+
+
+def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = _to_change(request, task, dataset)
+    form = DatasetChangeForm(request, current)
+    if form.is_valid():
+        with form.showing_refusals():
+            values = form.values
+            texts = {kind: values.pop(kind) for kind in ("queries", "documents")}
+            services.edit_dataset(request.user, current, values, form.seen, **texts, request_id=form_id(request))
+            messages.success(request, "The dataset is saved.")
+            return after_upload(request, current.url("dataset"))
+    return upload_page(request, "catalog/edit_dataset.html", form, dataset=current, tab="dataset")
+
+
+def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current, form = _to_change(request, task, dataset), JudgmentsForm(request)
+    if form.is_valid():
+        with form.showing_refusals():
+            judgments.add_judgments(
+                request.user, current, **form.cleaned_data, asks_if_foreign=True, request_id=form_id(request)
+            )
+            return after_upload(request, current.url("versions"))
+    return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions")
+
+
+@require_POST
+def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(signed_in(request.user), task, dataset)
+    judgments.cancel_judgments(request.user, current)
+    return _to_its_progress(current)
+
+
+@require_POST
+def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(signed_in(request.user), task, dataset)
+    retry = version_reports(request.user, current)[-1].progress.retry
+    judgments.retry_judgments(request.user, current, chosen_columns(request, retry))
+    return _to_its_progress(current)
+
+
+def _to_its_progress(dataset: Dataset) -> HttpResponse:
+    return redirect(dataset.url("versions" if dataset.has_board else "dataset"))
+
+
+def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    if request.method == "POST":
+        services.delete_dataset(request.user, current)
+        messages.success(request, f"Deleted the dataset {current.name}.")
+        return redirect(current.task)
+    policy.delete_dataset.require(request.user, current)
+    loss = f"Its judgments and all its runs ({current.runs.count()}) are deleted with it, for good."
+    return confirm_deletion(request, f"the dataset {current.name}", loss, current.url("dataset"))
+
+
+def delete_version(request: HttpRequest, task: str, dataset: str, number: int) -> HttpResponse:
+    current = get_dataset(request.user, task, dataset)
+    if request.method == "POST":
+        judgments.delete_version(request.user, current, number)
+        messages.success(request, f"Deleted version {number}.")
+        return redirect(current.url("versions"))
+    policy.delete_dataset.require(request.user, current)
+    version_report(request.user, current, number)
+    loss = (
+        "Its judgments and the scores on them are deleted for good, and links to it stop working. The runs and any "
+        "final board stay. So do its judgments in a later version that was made by adding to it."
+    )
+    return confirm_deletion(request, f"version {number} of {current.name}", loss, current.url("versions"))

@@ -1,0 +1,86 @@
+"""One page of a sorted table, with the links that sort and page it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest
+
+from leaderboard.boards.tables.sorting import parameter_name, sort_table
+from leaderboard.boards.tables.table import Column, Row, Style, Table, column_groups
+
+PAGE_SIZE = 50
+
+
+def link(request: HttpRequest, **changes: object) -> str:
+    """This page with some parameters changed. None removes one."""
+    query = request.GET.copy()
+    for name, value in changes.items():
+        query.pop(name, None)
+        if value is not None:
+            query[name] = str(value)
+    return f"{request.path}?{query.urlencode(safe='@,')}".removesuffix("?")
+
+
+class Heading(NamedTuple):
+    column: Column
+    at: int
+    url: str
+    order: str  # As aria-sort wants it, or empty.
+    starts_group: bool
+
+    @property
+    def classes(self) -> str:
+        column = self.column
+        applies = {
+            column.style: True,
+            "gap": self.starts_group,
+            "long": len(column.label) > 22,
+            "names": column.heads_row,
+        }
+        return " ".join(name for name, is_on in applies.items() if is_on)
+
+
+@dataclass(frozen=True)
+class Presented:
+    table: Table  # Sorted, with all its rows.
+    headings: list[Heading]
+    page: "Page[Row]"
+    previous_url: str
+    next_url: str
+    link_start: Callable[[str], str]  # This page's address, ending in the named parameter without a value.
+
+    def link_setting(self, name: str, value: str) -> str:
+        return self.link_start(name) + quote(value, safe=",")
+
+    @property
+    def groups(self) -> list[tuple[str, int]]:
+        return column_groups([heading.column for heading in self.headings])
+
+
+def present(request: HttpRequest, table: Table, page_size: int = 0, **keep: str | None) -> Presented:
+    """`keep` are parameters to set in the links that sort the table."""
+    sort, direction, page_number = (parameter_name(table, name) for name in ("sort", "dir", "page"))
+    table, at, descending = sort_table(table, request.GET)
+    headings: list[Heading] = []
+    for position in table.shown_in("html"):
+        column = table.columns[position]
+        flips = position == at and descending != column.low_first
+        changes = {
+            sort: column.name,
+            direction: ("asc" if descending else "desc") if flips else None,
+            page_number: None,
+        }
+        url = "" if column.style is Style.ACTION else link(request, **keep, **changes)
+        order = ("descending" if descending else "ascending") if position == at else ""
+        headings.append(
+            Heading(column, position, url, order, bool(headings) and column.group != headings[-1].column.group)
+        )
+
+    page = Paginator(table.rows, page_size or PAGE_SIZE).get_page(request.GET.get(page_number))
+    previous_url = link(request, **{page_number: page.number - 1}) if page.has_previous() else ""
+    next_url = link(request, **{page_number: page.number + 1}) if page.has_next() else ""
+    return Presented(table, headings, page, previous_url, next_url, cache(lambda name: link(request, **{name: ""})))

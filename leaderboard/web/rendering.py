@@ -1,0 +1,46 @@
+"""The kinds of answer that views share."""
+
+from typing import Any
+
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from leaderboard.boards.reads.report import Report
+from leaderboard.boards.tables.exports import export
+from leaderboard.boards.tables.sorting import sort_table
+from leaderboard.common.downloads import attachment_headers
+from leaderboard.common.errors import InvalidError, blaming
+from metrics.model.conventions import check_choice
+
+
+def render_report(request: HttpRequest, template: str, report: Report | None, **context: Any) -> HttpResponse:
+    """A page or, with `format` in the URL, an export of the table that `table` names, or else of the first."""
+    if not (format_name := request.GET.get("format")):
+        return render(request, template, {"report": report, "board": getattr(report, "board", None), **context})
+    if not report or not report.subject or not (tables := report.tables):
+        raise InvalidError("This page has no table to export yet.", field="format")
+    with blaming("table"):
+        name = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
+    download = export(sort_table(tables[name], request.GET).table, report.subject, format_name)
+    return HttpResponse(download.blocks, headers=attachment_headers(download))
+
+
+def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:
+    return render(request, "confirm_delete.html", {"question": f"Delete {what}?", "loss": loss, "back": back})
+
+
+def _is_scripted(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))
+
+
+def after_upload(request: HttpRequest, url: str) -> HttpResponse:
+    return HttpResponseClientRedirect(url) if _is_scripted(request) else redirect(url)
+
+
+def upload_page(request: HttpRequest, template: str, form: BaseForm, **context: object) -> HttpResponse:
+    """A scripted upload gets the errors alone, so that the browser keeps the files that were chosen."""
+    return render(
+        request, "forms/refused_upload.html" if _is_scripted(request) else template, {"form": form, **context}
+    )

@@ -1,0 +1,39 @@
+// Small comforts on every page, none of which it needs.
+"use strict";
+
+function showOwnTimeZone() {
+  const parts = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", timeZoneName: "short" };
+  for (const element of document.querySelectorAll("time:not([title])")) {
+    const moment = new Date(element.dateTime);
+    element.title = element.textContent;
+    element.textContent = moment.toLocaleString("en-GB", moment.getSeconds() ? { ...parts, second: "2-digit" } : parts);
+  }
+}
+
+showOwnTimeZone();
+document.addEventListener("htmx:afterSwap", showOwnTimeZone);
+
+for (const select of document.querySelectorAll("[data-own-zone]")) {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if ([...select.options].some((option) => option.value === zone)) select.value = zone;
+}
+
+// The second click of a double click would replace the answer to the first, such as a deletion's, with an error.
+let lastSent = { form: null, time: 0 };
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented || event.target.method !== "post") return;
+  if (event.target === lastSent.form && event.timeStamp - lastSent.time < 2000) event.preventDefault();
+  else lastSent = { form: event.target, time: event.timeStamp };
+});
+
+// A header can stick to the window only outside a scrolling box, so a table that fits does without one.
+function fitTables() {
+  for (const box of document.querySelectorAll(".scroll")) {
+    box.classList.toggle("fits", box.firstElementChild.offsetWidth <= box.clientWidth + 1);
+  }
+}
+
+fitTables();
+addEventListener("resize", fitTables);
+document.addEventListener("toggle", fitTables, true);
+document.addEventListener("htmx:afterSettle", fitTables);

@@ -1,0 +1,121 @@
+"""Links that keep a page's state, and links to what the viewer may do.
+
+A template tests only whether a link is there. No data depends on that: the reads have already left out what is secret.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from django import template
+from django.utils.html import format_html_join
+from django.utils.safestring import SafeString
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
+from leaderboard.boards.reads.report import BoardInfo
+from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.web.presenting import link
+
+register = template.Library()
+
+Tab = tuple[str, str, str]  # A name, a label and an address.
+
+
+@register.simple_tag(takes_context=True)
+def here(context: dict[str, Any], **changes: object) -> str:
+    return link(context["request"], **changes)
+
+
+@register.simple_tag(takes_context=True)
+def kept_parameters(context: dict[str, Any], *replaced: str) -> SafeString:
+    """Hidden inputs through which a GET form keeps the rest of the page's state."""
+    lists = context["request"].GET.lists()
+    return _hidden_inputs((name, value) for name, values in lists if name not in replaced for value in values)
+
+
+@register.simple_tag
+def choice_inputs(board: BoardInfo) -> SafeString:
+    """Hidden inputs through which a GET form takes the board's choices to another of its pages."""
+    return _hidden_inputs(board.choices.parameters(with_version=False).items())
+
+
+def _hidden_inputs(pairs: Iterable[tuple[str, str]]) -> SafeString:
+    return format_html_join("", '<input type="hidden" name="{}" value="{}">', pairs)
+
+
+@register.simple_tag(takes_context=True)
+def board_url(context: dict[str, Any], page: str, choices: BoardChoices | None = None, **parameters: object) -> str:
+    """Another page of this dataset, under the same choices unless others are given."""
+    board = context.get("board")
+    return (choices or (board.choices if board else DEFAULT_CHOICES)).url(context["dataset"], page, **parameters)
+
+
+@register.simple_tag(takes_context=True)
+def permanent_link(context: dict[str, Any], board: BoardInfo) -> str:
+    """This very page, under the version's own address."""
+    request = context["request"]
+    if (page := request.resolver_match.url_name) == "run":
+        return link(request, version=board.version)
+    pinned = replace(board.choices, version=board.version)
+    return pinned.path(board.dataset, page) + link(request, version=None).removeprefix(request.path)
+
+
+@register.filter
+def page(owner: Dataset | Phase | Task, name: str) -> str:
+    return owner.url(name)
+
+
+@register.simple_tag(takes_context=True)
+def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
+    labels = {"board": "Leaderboard", "thresholds": "Thresholds"}
+    if policy.read_judgments(context["request"].user, dataset):
+        labels |= {"compare": "Compare", "queries": "Queries"}
+    scored = [(name, label, board_url(context, name)) for name, label in (labels | {"history": "History"}).items()]
+    return [*scored, ("dataset", "Dataset", dataset.url("dataset")), ("versions", "Versions", dataset.url("versions"))]
+
+
+@register.simple_tag(takes_context=True)
+def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
+    """Only those that the task has a use for, so a task that is no campaign has few or none."""
+    viewer, several = context["request"].user, task.datasets.count() > 1
+    organises, takes_part = policy.organise(viewer, task), policy.take_part(viewer, task)
+    has_team = takes_part and task.teams.filter(members=viewer).exists()
+    tabs = [
+        ("task", "Overview", True),
+        ("task_thresholds", "Thresholds", several),
+        ("rules", "Rules", bool(task.rules_page)),
+        ("submit", "Submit", _offers_upload(viewer, task) and (several or task.is_campaign)),
+        ("team", "Your team and runs", has_team or (takes_part and task.is_campaign and not organises)),
+        ("campaign", "Campaign", organises and task.is_campaign),
+    ]
+    return [(name, label, task.url(name)) for name, label, applies in tabs if applies or name == context.get("tab")]
+
+
+def _offers_upload(viewer: Viewer, task: Task) -> bool:
+    """To a visitor too, who may be allowed once they sign in."""
+    return policy.take_part(viewer, task) or not viewer.is_authenticated
+
+
+@register.simple_tag(takes_context=True)
+def task_links(context: dict[str, Any], task: Task) -> dict[str, str]:
+    viewer = context["request"].user
+    allowed = dict.fromkeys(("edit_task", "choose_datasets", "campaign"), policy.organise(viewer, task)) | {
+        "delete_task": policy.administer(viewer, None),
+        "upload_dataset": policy.add_dataset(viewer, task),
+        "submit": _offers_upload(viewer, task),
+    }
+    return {name: task.url(name) for name, is_allowed in allowed.items() if is_allowed}
+
+
+@register.simple_tag(takes_context=True)
+def dataset_links(context: dict[str, Any], dataset: Dataset) -> dict[str, str]:
+    viewer, tab = context["request"].user, context.get("tab")
+    allowed = dict.fromkeys(("edit_dataset", "upload_judgments"), policy.change_dataset(viewer, dataset)) | {
+        "upload_runs": _offers_upload(viewer, dataset.task),
+        "organise_runs": policy.take_part(viewer, dataset.task),
+        **dict.fromkeys(("compare", "judge_next"), policy.read_judgments(viewer, dataset)),
+        "delete_dataset": tab == "dataset" and policy.delete_dataset(viewer, dataset),  # This one takes a query.
+    }
+    return {name: dataset.url(name) for name, is_allowed in allowed.items() if is_allowed}

@@ -1,0 +1,95 @@
+"""Draws tables, and the other values that reads return."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+from html import escape
+from typing import Any
+
+from django import template
+from django.http import HttpRequest
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString, mark_safe
+
+from leaderboard.boards.tables.exports import FORMATS
+from leaderboard.boards.tables.table import Cell, Row, Style, Table, show
+from leaderboard.common.wording import in_utc
+from leaderboard.jobs.progress import Retry
+from leaderboard.web.forms.columns import ColumnsForm
+from leaderboard.web.presenting import Heading, Presented, link, present
+from metrics.readers.columns.cells import ROLE_NAMES
+
+register = template.Library()
+
+
+@register.inclusion_tag("parts/table.html", takes_context=True)
+def table(context: template.RequestContext, shown: Table | Presented, **options: Any) -> dict[str, Any]:
+    """Options: `first` puts the notes above it; `tick` names a parameter for tick boxes, with `tick_label`."""
+    presented = present(context.request, shown) if isinstance(shown, Table) else shown
+    return {"request": context.request, "table": presented, **options}
+
+
+@register.simple_tag
+def export_links(request: HttpRequest, presented: Presented) -> SafeString:
+    links = ((link(request, table=presented.table.name, format=ending), f.label) for ending, f in FORMATS.items())
+    return format_html_join(" ", '<a href="{}" rel="nofollow">{}</a>', links)
+
+
+@register.simple_tag
+def tick_box(presented: Presented, row: Row, name: str, ticked: Collection[int]) -> SafeString:
+    label = next(row.cells[heading.at].value for heading in presented.headings if heading.column.heads_row)
+    box = '<td class="tick"><input type="checkbox" form="ticks" name="{}" value="{}" aria-label="Tick {}"{}></td>'
+    return format_html(box, name, row.id, label, " checked" if row.id in (ticked or ()) else "")
+
+
+@register.simple_tag
+def cells(presented: Presented, row: Row) -> SafeString:
+    """In plain Python, since a template loop over every cell takes several times as long."""
+    return mark_safe("".join(_cell(presented, heading, row.cells[heading.at]) for heading in presented.headings))
+
+
+def _cell(presented: Presented, heading: Heading, cell: Cell) -> str:
+    column = heading.column
+    content = escape(show(cell.value, column.style))
+    mark = f"<sup>{escape(cell.mark)}</sup>" if cell.mark else ""
+    if cell.best:
+        content = f"<b>{content}</b>"
+    if url := presented.link_setting(*cell.sets) if cell.sets else cell.url:
+        content = f'<a href="{escape(url)}">{content}</a>'
+    content = f"{content} <small>{escape(cell.detail)}{mark}</small>" if cell.detail else content + mark
+    if column.style is Style.TEXT:
+        content = f"<span>{content}</span>"
+    classes = f"{column.style}{' sorted' if heading.order else ''}{' gap' if heading.starts_group else ''}"
+    if cell.heat is not None:
+        return f'<td class="{classes} heat" style="--heat: {cell.heat:.2f}">{content}</td>'
+    if column.heads_row:
+        return f'<th scope="row" class="{classes}">{content}</th>'
+    return f'<td class="{classes}">{content}</td>'
+
+
+@register.filter
+def moment(time: datetime) -> SafeString:
+    """In UTC, which site.js rewrites in the viewer's time zone."""
+    return format_html('<time datetime="{}">{}</time>', time.isoformat(timespec="seconds"), in_utc(time))
+
+
+@register.filter
+def column_roles(reading: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The name of each of a file's columns, and what it was taken for."""
+    roles = {at: ROLE_NAMES.get(role, "query text") for role, at in reading.get("columns", {}).items()}
+    return [(name, roles.get(at, "")) for at, name in enumerate(reading.get("names", []))]
+
+
+@register.filter
+def columns_form(retry: Retry) -> ColumnsForm:
+    return ColumnsForm(retry)
+
+
+@register.filter
+def comma_or_stop(loop: Mapping[str, Any]) -> str:
+    """What follows an item of a list that ends a sentence."""
+    return "." if loop["last"] else ","
+
+
+@register.filter
+def comma(loop: Mapping[str, Any]) -> str:
+    return "" if loop["last"] else ","
