@@ -1,0 +1,1 @@
+"""Orders a run, matches it against judgments, and scores the result."""

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from metrics.engine.prefetch import ahead
 from metrics.model import limits
 from metrics.model.arrays import Ints, group_starts
+from metrics.model.batches import collect_batches, read_ahead
 
 REGROUPED_BATCH_ROWS = 200_000
-UNCHECKED_ROWS = 10_000_000
 
 
 class Block(NamedTuple):
@@ -54,20 +53,6 @@ def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
         yield block(rows, rows["query"].rle().struct.unnest())
 
 
-def collect(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]:
-    """All batches. A huge file is first read through without being kept, in case it turns out to be past a limit."""
-    kept, count, stream = [], 0, batches()
-    for batch in stream:
-        kept.append(batch)
-        count += batch.height
-        if count > UNCHECKED_ROWS:
-            kept.clear()
-            for _ in stream:
-                pass
-            return list(batches())
-    return kept
-
-
 def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
     """The same rows with each query's together, in their own order. This holds the whole run in memory.
 
@@ -77,7 +62,7 @@ def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.Data
 
     def sorted_batches() -> Iterator[pl.DataFrame]:
         nonlocal ids
-        for batch in ahead(batches()):
+        for batch in read_ahead(batches()):
             codes = batch["query"].cast(pl.Enum(ids), strict=False)
             if codes.has_nulls():
                 ids = pl.concat([ids, batch["query"].filter(codes.is_null()).unique(maintain_order=True)], rechunk=True)
@@ -85,7 +70,7 @@ def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.Data
             yield _by_query(batch.with_columns(codes.to_physical().cast(pl.UInt32)))
 
     # Read here and not on the first step, which a thread that cannot be interrupted may take.
-    return _merged(collect(sorted_batches), ids)
+    return _merged(collect_batches(sorted_batches), ids)
 
 
 def _merged(parts: list[pl.DataFrame], ids: pl.Series) -> Iterator[pl.DataFrame]:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from metrics.engine.blocks import Block, NotGroupedError, query_blocks, regrouped
 from metrics.engine.matrix_matching import match_matrix
 from metrics.engine.order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
-from metrics.engine.prefetch import ahead
 from metrics.model.arrays import Floats, Ints, Mask, group_starts, number_within
+from metrics.model.batches import read_ahead
 from metrics.model.judgments import Judgments
 from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
 from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
@@ -42,9 +42,9 @@ def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", ke
 
 
 def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
-    with suppress(NotGroupedError), closing(ahead(run.batches())) as batches:
+    with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
         return _Judge(judgments, run, duplicates, keep_top).read(batches)
-    with closing(ahead(regrouped(run.batches))) as batches:
+    with closing(read_ahead(regrouped(run.batches))) as batches:
         return _Judge(judgments, run, duplicates, keep_top).read(batches)
 
 

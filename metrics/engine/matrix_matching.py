@@ -5,23 +5,12 @@ import polars as pl
 
 from metrics.engine.order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
 from metrics.model.arrays import Floats, Ints, number_within
-from metrics.model.judgments import Judgments, MatrixLayout
+from metrics.model.judgments import Judgments, needs_merging
 from metrics.model.notes import note, refusal
 from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
 from metrics.model.runs import RunMatrix
 
 BLOCK_CELLS = 500_000
-
-
-def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str) -> bool:
-    """Whether scores of this shape are for the dataset as it was written, with its repeats. Refuses a misfit."""
-    if layout is None:
-        raise refusal("matrix_needs_dataset", file=file)
-    fitting = list(dict.fromkeys([layout.shape, layout.written_shape]))
-    if shape not in fitting:
-        expected = " or ".join(f"{rows} x {columns}" for rows, columns in fitting)
-        raise refusal("matrix_shape", file=file, found=" x ".join(map(str, shape)), expected=expected)
-    return shape != layout.shape
 
 
 def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> JudgedRun:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metrics.measures import Kind, Outcome
+from metrics.measures import Kind
 from metrics.measures.names import Metric
+from metrics.measures.run_at_threshold import RunAtThreshold
 from metrics.model.arrays import Floats
 from metrics.model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
 from metrics.model.judgments import Judgments
@@ -24,19 +25,19 @@ def score(
     conventions: Conventions,
 ) -> dict[Metric, Floats]:
     """A thresholds x queries array for each metric. NaN marks a query that is left out of the mean."""
-    outcomes = [Outcome(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
+    runs = [RunAtThreshold(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
     return {
-        metric: np.stack([_per_query(metric, outcome, conventions) for outcome in outcomes])
+        metric: np.stack([_per_query(metric, run, conventions) for run in runs])
         if metric.is_binary
-        else np.tile(_per_query(metric, outcomes[0], conventions), (len(outcomes), 1))
+        else np.tile(_per_query(metric, runs[0], conventions), (len(runs), 1))
         for metric in metrics
     }
 
 
-def _per_query(metric: Metric, outcome: Outcome, conventions: Conventions) -> Floats:
-    values = metric.measure.formula(outcome, metric.k or math.inf)
+def _per_query(metric: Metric, run: RunAtThreshold, conventions: Conventions) -> Floats:
+    values = metric.measure.formula(run, metric.k or math.inf)
     if conventions.no_positive == "skip" and metric.measure.kind is not Kind.COVERAGE:
-        values[(outcome.positives if metric.is_binary else outcome.judgments.best_grade) == 0] = np.nan
+        values[(run.positives if metric.is_binary else run.judgments.best_grade) == 0] = np.nan
     return values
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from metrics.measures import MEASURES, Cutoff, Kind, Measure
+from metrics.measures.registry import MEASURES, Cutoff, Kind, Measure
 from metrics.model.notes import refusal
 
 DEFAULT_METRICS = ("ndcg@10", "map", "mrr", "recall@100", "hit@10", "rp@10")

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from metrics.model.arrays import Floats, Ints, number_within
+from metrics.model.notes import refusal
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,17 @@ class MatrixLayout:
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.rows), len(self.columns)
+
+
+def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str) -> bool:
+    """Whether scores of this shape are for the dataset as it was written, with its repeats. Refuses a misfit."""
+    if layout is None:
+        raise refusal("matrix_needs_dataset", file=file)
+    fitting = list(dict.fromkeys([layout.shape, layout.written_shape]))
+    if shape not in fitting:
+        expected = " or ".join(f"{rows} x {columns}" for rows, columns in fitting)
+        raise refusal("matrix_shape", file=file, found=" x ".join(map(str, shape)), expected=expected)
+    return shape != layout.shape
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,4 @@
-"""Reads files, nested dicts and data frames. The format is told from the content, never from the name.
-
-source -> containers -> detect -> table -> columns -> cells -> judgments or run
-"""
+"""Reads judgments, runs and texts from files, nested dicts and data frames: io/, then formats/, then columns/."""
 
 from metrics.readers.io.source import Source
 from metrics.readers.judgments import JudgmentsRead, read_judgments

@@ -1,8 +1,8 @@
-"""Tells the format of an input from its content."""
+"""Detects the format of an input from its content, never from its file name."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +25,13 @@ from metrics.readers.io.decoding import head_text
 from metrics.readers.io.json_text import load_json
 from metrics.readers.io.source import Source
 from metrics.readers.options import choose_part
+from metrics.readers.raw_table import RawTable
+
+# To add a format, add a function that recognises it and one that reads it. These are tried in order, before the general
+# readers of JSON and of text, for judgments, runs and texts alike.
+FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
+    (is_parquet, parquet_table),
+]
 
 # An id in a TREC file may start with a bracket too, so what follows the bracket counts.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
@@ -74,12 +81,17 @@ def is_json(source: Source) -> bool:
     return _JSON_START.match(head_text(source)) is not None
 
 
+def read_listed_format(source: Source) -> RawTable | None:
+    """Read the file with the first of `FORMATS` that recognises it. Returns None if none does."""
+    return next((read(source) for recognises, read in FORMATS if recognises(source)), None)
+
+
 def _detect_file(source: Source, part: str | None) -> Content:
     magic = source.head(8)
     if magic.startswith(NPY_MAGIC):
         return read_npy(source)
-    if is_parquet(source):
-        return parquet_table(source)
+    if table := read_listed_format(source):
+        return table
     if magic.startswith(_OLD_EXCEL_MAGIC):
         raise refusal("other_spreadsheet", file=source.name)
     if not is_json(source):

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from metrics.engine.blocks import collect
+from metrics.model.batches import collect_batches
 from metrics.model.judgments import Judgments
 from metrics.model.notes import InputError, Note, note, refusal
 from metrics.model.ranking_dataset import RankingDataset, dataset_judgments
@@ -98,7 +98,7 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
             listed_nothing.update(dict.fromkeys(batch.empty_queries))
             yield batch.rows
 
-    rows = pl.concat(collect(batches))
+    rows = pl.concat(collect_batches(batches))
     reading = table.preview() | {"columns": dict(columns), "rows": rows.height}
     graded = "grade" in columns
     if graded:

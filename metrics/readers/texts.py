@@ -10,11 +10,10 @@ from metrics.model import limits
 from metrics.model.notes import refusal
 from metrics.readers.columns import aliases
 from metrics.readers.columns.cells import clean_ids
-from metrics.readers.detect import is_json
+from metrics.readers.detect import is_json, read_listed_format
 from metrics.readers.formats.delimited import SEPARATORS, cells, delimited_table
 from metrics.readers.formats.json_lines import is_json_lines, json_records
 from metrics.readers.formats.layout import first_lines, headed_table
-from metrics.readers.formats.parquet import is_parquet, parquet_table
 from metrics.readers.formats.records import records_table
 from metrics.readers.formats.topics import topic_records
 from metrics.readers.formats.xlsx import sheet_as_text
@@ -88,8 +87,8 @@ def _table(content: Source | Archive) -> RawTable:
         if not is_workbook(content):
             raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
         return _text_table(sheet_as_text(content, None, _is_header)[0])
-    if is_parquet(content):
-        return parquet_table(content)
+    if table := read_listed_format(content):
+        return table
     if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
         topics = topic_records(content)
         return records_table(content.name, _TOPICS, lambda: topics, "topic")

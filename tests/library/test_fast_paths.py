@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from metrics import InputError, evaluate
 from metrics.engine import matching
 from metrics.engine.matching import match_run
-from metrics.engine.prefetch import ahead
+from metrics.model.batches import read_ahead
 from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
 from metrics.readers.formats import nested_scores, trec
 from metrics.readers.io import source
@@ -103,6 +103,6 @@ def test_reading_ahead_keeps_the_order_of_items_and_errors_and_leaves_no_thread(
 
     before, seen = set(threading.enumerate()), []
     with pytest.raises(KeyError):
-        seen.extend(ahead(items()))
-    assert (seen, next(ahead(iter(int, 1)))) == ([0, None, 2], 0)
+        seen.extend(read_ahead(items()))
+    assert (seen, next(read_ahead(iter(int, 1)))) == ([0, None, 2], 0)
     assert set(threading.enumerate()) <= before

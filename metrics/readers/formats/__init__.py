@@ -1,0 +1,1 @@
+"""A file for each input format, and the code that formats share."""

@@ -12,8 +12,8 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from metrics.engine.prefetch import ahead
 from metrics.model import limits
+from metrics.model.batches import read_ahead
 from metrics.readers.formats.json_documents import FEW_KEYS, interpret
 from metrics.readers.formats.records import HEAD_RECORDS, SAMPLED_ITEMS, nested_table
 from metrics.readers.io.json_text import load_json
@@ -106,7 +106,7 @@ def nested_scores(source: Source) -> RawTable | None:
     def read(columns: Columns) -> Iterator[Batch]:
         count = 0
         try:
-            for batch in ahead(map(_split, ahead(_pieces(source, PIECE_BYTES)))) if columns == _ROLES else ():
+            for batch in read_ahead(map(_split, read_ahead(_pieces(source, PIECE_BYTES)))) if columns == _ROLES else ():
                 lines = pl.int_range(count + 1, count + batch.rows.height + 1, eager=True)
                 yield replace(batch, rows=batch.rows.select(*columns, line=lines).cast({"score": pl.Float64}))
                 count += batch.rows.height

@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from metrics.engine.matrix_matching import needs_merging
 from metrics.model.arrays import Ints
-from metrics.model.judgments import MatrixLayout
+from metrics.model.judgments import MatrixLayout, needs_merging
 from metrics.model.notes import Note, note, refusal
 from metrics.model.runs import RunRows
 from metrics.readers.formats.json_documents import SavedRankings

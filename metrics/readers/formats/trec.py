@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from metrics.engine.prefetch import ahead
+from metrics.model.batches import read_ahead
 from metrics.model.notes import SAMPLE_SIZE, InputError, note
 from metrics.readers.formats.regular import parse_regular
 from metrics.readers.io.decoding import Chunk, chunks
@@ -31,7 +31,7 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
 
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
-        for chunk in ahead(chunks(source, first_line)):
+        for chunk in read_ahead(chunks(source, first_line)):
             has_tabs = b"\t" in chunk.data
             regular = None
             if not (has_tabs and b" " in chunk.data):

@@ -1,16 +1,19 @@
 """Lets the stages of reading a file overlap. Decompression, Polars and NumPy all release the interpreter's lock."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
+
+import polars as pl
 
 T = TypeVar("T")
 
 DEPTH = 3
+UNCHECKED_ROWS = 10_000_000
 
 
-def ahead(items: Iterable[T]) -> Generator[T, None, None]:
+def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
     """The same items and errors in the same order, made by another thread while the caller works on earlier ones."""
     source = ((item,) for item in items)
     thread = ThreadPoolExecutor(1, "read-ahead")
@@ -22,3 +25,17 @@ def ahead(items: Iterable[T]) -> Generator[T, None, None]:
     finally:
         thread.shutdown(cancel_futures=True)
         source.close()
+
+
+def collect_batches(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]:
+    """All batches. A huge file is first read through without being kept, in case it turns out to be past a limit."""
+    kept, count, stream = [], 0, batches()
+    for batch in stream:
+        kept.append(batch)
+        count += batch.height
+        if count > UNCHECKED_ROWS:
+            kept.clear()
+            for _ in stream:
+                pass
+            return list(batches())
+    return kept
