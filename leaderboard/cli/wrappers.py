@@ -11,15 +11,13 @@ import click
 
 from leaderboard.cli.options import Command
 
-# A site words its refusals for its pages too, so it names no option.
+# By error code. A site's messages are for its pages too, so they name no command-line option.
+_COLUMNS_HINT = "Say which with --columns, such as --columns grade=NAME or --columns part=NAME."
 _HINTS = {
-    "cannot tell which": "Say which with --columns, such as --columns grade=NAME or --columns part=NAME.",
-    "no file is named after a dataset": "For a run on one dataset, give TASK/DATASET.",
+    "which_column": _COLUMNS_HINT,
+    "which_part": _COLUMNS_HINT,
+    "no_file_matches": "For a run on one dataset, give TASK/DATASET.",
 }
-
-
-def _with_hint(message: str) -> str:
-    return " ".join([message, *(hint for words, hint in _HINTS.items() if words in message)])
 
 
 def brisk(command: Command) -> Command:
@@ -49,10 +47,11 @@ def refusing(command: Command) -> Command:
             from leaderboard.client import RankboardError
             from metrics import InputError
 
-            if isinstance(error, InputError | RankboardError):
-                raise click.ClickException(
-                    refusal_text(error) if isinstance(error, InputError) else _with_hint(str(error))
-                ) from None
+            if isinstance(error, InputError):
+                raise click.ClickException(refusal_text(error)) from None
+            if isinstance(error, RankboardError):
+                hint = _HINTS.get(error.code or "")
+                raise click.ClickException(f"{error} {hint}" if hint else str(error)) from None
             raise
 
     return run

@@ -18,11 +18,17 @@ _LONGEST_PAUSE_SECONDS = 30
 
 
 class RankboardError(Exception):
-    """A refusal, a failed upload, or a server that does not answer. `status` is the HTTP status, if there was one."""
+    """A refused request, a failed upload, or a server that does not answer.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is the HTTP status, `code` is the site's stable name for the error, such as `slug_taken`, and `field` is
+    the parameter at fault. Each is None if the site gave none. Test `code`, since the message's wording may change.
+    """
+
+    def __init__(
+        self, message: str, status: int | None = None, *, code: str | None = None, field: str | None = None
+    ) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code, self.field = status, code, field
 
 
 class Connection:
@@ -101,7 +107,7 @@ class Connection:
                 raise RankboardError(f"{path[1:]} is still {found['status']} after {timeout:g} seconds.")
             time.sleep(pause := min(pause * 1.4, 2))
         if found["status"] == "failed":
-            raise RankboardError(found["error"])
+            raise RankboardError(found["error"], code=found.get("error_code"))
         return found
 
 
@@ -114,8 +120,17 @@ def _answer(response: httpx.Response) -> Any:
         raise RankboardError(
             f"{response.url} answered {response.status_code}, and not in JSON. Check the URL.", response.status_code
         )
-    if response.status_code == 401:
-        raise RankboardError("This needs a valid token. Make one on your profile page, and set RANKBOARD_TOKEN.", 401)
     if not response.is_success:
-        raise RankboardError(str(response.json().get("detail")), response.status_code)
+        raise _error(response)
     return response.json()
+
+
+def _error(response: httpx.Response) -> RankboardError:
+    try:
+        body = dict(response.json())
+    except (TypeError, ValueError):  # A proxy's answer, not the site's.
+        body = {}
+    message = str(body.get("detail", f"{response.url} answered {response.status_code}."))
+    if response.status_code == 401:
+        message = "This needs a valid token. Make one on your profile page, and set RANKBOARD_TOKEN."
+    return RankboardError(message, response.status_code, code=body.get("code"), field=body.get("field"))
