@@ -3,10 +3,10 @@
 Run it with: python examples/graded_task.py
 """
 
-from metrics import RankingDataset, calculate_ranking_metrics
+import rankboard
 
 # 3 is an essential skill, 2 a secondary one and 1 nice to have. Skills that are not listed have grade 0.
-task = RankingDataset(
+task = rankboard.RankingDataset(
     query_texts=["data engineer"],
     target_space=["SQL", "Python", "Airflow", "Excel", "Sales", "Welding", "Nursing", "Law"],
     target_indices=[[0, 1, 2, 3]],
@@ -17,7 +17,7 @@ task = RankingDataset(
 predictions = [[7, 4, 2, 8, 1, 6, 5, 3]]
 
 for threshold in (1e-9, 2.0):
-    scores = calculate_ranking_metrics(
+    scores = rankboard.calculate_ranking_metrics(
         predictions,
         task.target_indices,
         ["ndcg@5", "map", "mrr", "recall@5"],

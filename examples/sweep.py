@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from leaderboard.client import Client
+import rankboard
 from leaderboard.demo.job_skills import load_job_skills
 
 DATASET = "job-to-skill-demo/english"
@@ -26,7 +26,7 @@ def embed(texts: list[str], n: int, dimensions: int, seed: int) -> NDArray[np.fl
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
 
 
-data, client, runs = load_job_skills(), Client(), []
+data, client, runs = load_job_skills(), rankboard.Client(), []
 for n, dimensions, seed in product((3, 4), (256, 1024, 8192), (0, 1)):
     started = time.perf_counter()
     scores = embed(data.jobs, n, dimensions, seed) @ embed(data.skills, n, dimensions, seed).T

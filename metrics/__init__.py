@@ -1,9 +1,16 @@
-"""Graded and binary ranking metrics. The names exported here are the public library; submodules are internal."""
+"""Graded and binary ranking metrics. The names exported here are public, and `rankboard` has them too.
 
-from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
-from metrics.evaluation import Evaluation, evaluate
-from metrics.model.notes import InputError
-from metrics.model.ranking_dataset import RankingDataset
+Submodules are internal. They import each other by relative imports, because `metrics` may be a user's own module.
+"""
+
+from rankboard._metrics import install_alias
+
+install_alias()  # Before the imports below, or each class would exist twice.
+
+from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map  # noqa: E402
+from .evaluation import Evaluation, evaluate  # noqa: E402
+from .model.notes import InputError  # noqa: E402
+from .model.ranking_dataset import RankingDataset  # noqa: E402
 
 __all__ = [
     "Evaluation",

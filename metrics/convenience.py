@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from metrics.engine.matrix_matching import match_matrix
-from metrics.engine.scoring import mean, score
-from metrics.evaluation import evaluate
-from metrics.measures.names import parse_metrics
-from metrics.model.conventions import ANY_GRADE, PRESETS, check_threshold
-from metrics.model.judgments import MatrixLayout
-from metrics.model.notes import InputError
-from metrics.model.ranking_dataset import indexed_judgments
-from metrics.readers.formats.matrix import as_matrix
+from .engine.matrix_matching import match_matrix
+from .engine.scoring import mean, score
+from .evaluation import evaluate
+from .measures.names import parse_metrics
+from .model.conventions import ANY_GRADE, PRESETS, check_threshold
+from .model.judgments import MatrixLayout
+from .model.notes import InputError
+from .model.ranking_dataset import indexed_judgments
+from .readers.formats.matrix import as_matrix
 
 Results = Sequence[tuple[Any, int, float]]
 

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from metrics.engine.matching import match_run
-from metrics.engine.scoring import convention_notes, mean, score
-from metrics.measures.names import DEFAULT_METRICS, parse_metrics
-from metrics.model.arrays import Floats
-from metrics.model.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
-from metrics.model.judgments import Judgments
-from metrics.readers import ReadOptions, read_judgments, read_run
-from metrics.readers.options import parse_columns
+from .engine.matching import match_run
+from .engine.scoring import convention_notes, mean, score
+from .measures.names import DEFAULT_METRICS, parse_metrics
+from .model.arrays import Floats
+from .model.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
+from .model.judgments import Judgments
+from .readers import ReadOptions, read_judgments, read_run
+from .readers.options import parse_columns
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,9 @@ def test_the_metrics_table_is_what_the_code_says():
 
 def test_every_setting_is_documented_and_every_documented_one_exists():
     source = "".join(
-        path.read_text() for package in ("leaderboard", "metrics") for path in (ROOT / package).rglob("*.py")
+        path.read_text()
+        for package in ("leaderboard", "metrics", "rankboard")
+        for path in (ROOT / package).rglob("*.py")
     )
     in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - {"RANKBOARD_BOUND_HOST"}
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))

@@ -6,6 +6,10 @@ from leaderboard.cli.evaluate import compare, evaluate
 from leaderboard.cli.gate import gate
 from leaderboard.cli.remote import board, create_task, submit, upload_dataset
 from leaderboard.cli.site import adduser, backup, manage, restore, serve, token, worker
+from rankboard._metrics import install_alias
+
+# Gunicorn and Celery put the working folder first on `sys.path`, where a user's metrics.py would hide ours.
+install_alias()
 
 
 @click.group(

@@ -61,7 +61,7 @@ def supervise(listener: socket.socket, greeting: str, *, with_worker: bool) -> N
     children = [_Child("web server", web, [listener.fileno()])]
     try:
         if with_worker:
-            children.append(_Child("worker", ["leaderboard.cli", "worker"]))
+            children.append(_Child("worker", ["leaderboard.cli.child_process", "worker"]))
         click.echo(greeting)
         while not signals:
             for child in children:

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 Progress = Callable[[int, int], None]
 
@@ -42,17 +42,24 @@ def to_json(value: Any) -> str:
 
 
 def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
-    """Returns the file's ending."""
+    """Write a value in a format that the site reads, and return that format's file extension."""
+    if isinstance(value, Mapping | list | tuple):  # First, since it needs none of the slow imports below.
+        stream.write(json.dumps(_plain(value, ordered=ordered)).encode())
+        return "json"
+
     import numpy as np
     import polars as pl
 
-    from metrics import RankingDataset
-    from metrics.readers.formats.frames import from_pandas, is_pandas_frame
+    if TYPE_CHECKING:
+        from metrics.model.ranking_dataset import RankingDataset
+        from metrics.readers.formats.frames import from_pandas, is_pandas_frame
+    else:  # In the caller's program, `metrics` may be the caller's own module.
+        from rankboard._metrics.model.ranking_dataset import RankingDataset
+        from rankboard._metrics.readers.formats.frames import from_pandas, is_pandas_frame
 
     if isinstance(value, RankingDataset):
-        value = {
-            name: getattr(value, name) for name in ("query_texts", "target_space", "target_indices", "target_relevance")
-        }
+        names = ("query_texts", "target_space", "target_indices", "target_relevance")
+        return _write({name: getattr(value, name) for name in names}, stream, ordered=ordered)
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
@@ -61,9 +68,6 @@ def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
         lists = [pl.Series(c.name, [_plain(v) for v in c], strict=False) for c in frame if c.dtype == pl.Object]
         frame.with_columns(lists).write_parquet(stream)
         return "parquet"
-    if isinstance(value, Mapping | list | tuple):
-        stream.write(json.dumps(_plain(value, ordered=ordered)).encode())
-        return "json"
     if hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf":
         np.save(stream, np.asarray(value), allow_pickle=False)
         return "npy"

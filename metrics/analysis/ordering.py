@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metrics.model.arrays import Floats, Ints
+from ..model.arrays import Floats, Ints
 
 
 def settled(values: Floats) -> Floats:

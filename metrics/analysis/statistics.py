@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit  # scipy.stats takes over a second to import.
 
-from metrics.analysis.ordering import places
-from metrics.model.arrays import Floats, Ints, Mask
+from ..model.arrays import Floats, Ints, Mask
+from .ordering import places
 
 ALPHA = 0.05
 PERMUTATIONS = 10_000

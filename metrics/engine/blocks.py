@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.arrays import Ints, group_starts
-from metrics.model.batches import collect_batches, read_ahead
+from ..model import limits
+from ..model.arrays import Ints, group_starts
+from ..model.batches import collect_batches, read_ahead
 
 REGROUPED_BATCH_ROWS = 200_000
 

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from metrics.engine.blocks import Block, NotGroupedError, query_blocks, regrouped
-from metrics.engine.matrix_matching import match_matrix
-from metrics.engine.order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
-from metrics.model.arrays import Floats, Ints, Mask, group_starts, number_within
-from metrics.model.batches import read_ahead
-from metrics.model.judgments import Judgments
-from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
-from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
-from metrics.model.repeats import drop_repeats
-from metrics.model.runs import Run, RunMatrix, RunRows
+from ..model.arrays import Floats, Ints, Mask, group_starts, number_within
+from ..model.batches import read_ahead
+from ..model.judgments import Judgments
+from ..model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from ..model.repeats import drop_repeats
+from ..model.runs import Run, RunMatrix, RunRows
+from .blocks import Block, NotGroupedError, query_blocks, regrouped
+from .matrix_matching import match_matrix
+from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 
 _SIEVE_SLOTS_PER_JUDGMENT = 100
 _MAX_SIEVE_BITS = 26

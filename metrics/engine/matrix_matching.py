@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from metrics.engine.order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
-from metrics.model.arrays import Floats, Ints, number_within
-from metrics.model.judgments import Judgments, needs_merging
-from metrics.model.notes import note, refusal
-from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
-from metrics.model.runs import RunMatrix
+from ..model.arrays import Floats, Ints, number_within
+from ..model.judgments import Judgments, needs_merging
+from ..model.notes import note, refusal
+from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from ..model.runs import RunMatrix
+from .order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
 
 BLOCK_CELLS = 500_000
 

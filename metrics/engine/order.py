@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from metrics.model.arrays import Floats, Ints, Mask
-from metrics.model.notes import Note, note
+from ..model.arrays import Floats, Ints, Mask
+from ..model.notes import Note, note
 
 TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"
 TIES_BY_COLUMN = "the lower column wins a tie"

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metrics.measures import Kind
-from metrics.measures.names import Metric
-from metrics.measures.run_at_threshold import RunAtThreshold
-from metrics.model.arrays import Floats
-from metrics.model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
-from metrics.model.judgments import Judgments
-from metrics.model.notes import Note, note
-from metrics.model.ranks import JudgedRanks
+from ..measures import Kind
+from ..measures.names import Metric
+from ..measures.run_at_threshold import RunAtThreshold
+from ..model.arrays import Floats
+from ..model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
+from ..model.judgments import Judgments
+from ..model.notes import Note, note
+from ..model.ranks import JudgedRanks
 
 LARGE_GRADE = 10
 

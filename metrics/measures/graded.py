@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from metrics.measures.registry import Cutoff, Kind, measure
-from metrics.measures.run_at_threshold import RunAtThreshold
-from metrics.model.arrays import Floats, Ints, ratio
+from ..model.arrays import Floats, Ints, ratio
+from .registry import Cutoff, Kind, measure
+from .run_at_threshold import RunAtThreshold
 
 
 @measure("ndcg", "nDCG", Kind.GRADED, Cutoff.OPTIONAL, "ndcg_cut")

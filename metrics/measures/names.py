@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from metrics.measures.registry import MEASURES, Cutoff, Kind, Measure
-from metrics.model.notes import refusal
+from ..model.notes import refusal
+from .registry import MEASURES, Cutoff, Kind, Measure
 
 DEFAULT_METRICS = ("ndcg@10", "map", "mrr", "recall@100", "hit@10", "rp@10")
 MAX_CUTOFF = 1_000_000_000

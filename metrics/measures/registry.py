@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
-from metrics.measures.run_at_threshold import RunAtThreshold
-from metrics.model.arrays import Floats
+from ..model.arrays import Floats
+from .run_at_threshold import RunAtThreshold
 
 
 class Kind(Enum):

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from metrics.model.arrays import Floats, Ints, Mask, number_within
-from metrics.model.judgments import Judgments
-from metrics.model.ranks import JudgedRanks
+from ..model.arrays import Floats, Ints, Mask, number_within
+from ..model.judgments import Judgments
+from ..model.ranks import JudgedRanks
 
 
 class RunAtThreshold:

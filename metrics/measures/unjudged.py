@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from metrics.measures.registry import Cutoff, Kind, measure
-from metrics.measures.run_at_threshold import RunAtThreshold
-from metrics.model.arrays import Floats, count_within, ratio
+from ..model.arrays import Floats, count_within, ratio
+from .registry import Cutoff, Kind, measure
+from .run_at_threshold import RunAtThreshold
 
 
 @measure("bpref", "bpref", Kind.BINARY, Cutoff.NONE)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from numbers import Real
 
-from metrics.model.notes import refusal
+from .notes import refusal
 
 ANY_GRADE = 1e-9
 

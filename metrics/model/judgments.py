@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 import polars as pl
 
-from metrics.model.arrays import Floats, Ints, number_within
-from metrics.model.notes import refusal
+from .arrays import Floats, Ints, number_within
+from .notes import refusal
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from metrics.model.conventions import ANY_GRADE, check_threshold, show_grade
-from metrics.model.judgments import Judgments
-from metrics.model.notes import refusal
+from .conventions import ANY_GRADE, check_threshold, show_grade
+from .judgments import Judgments
+from .notes import refusal
 
 MAX_EXACT_LEVELS = 12
 GRID_STEPS = 10

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from metrics.model.judgments import Judgments
-from metrics.model.notes import SAMPLE_SIZE, Note, note, refusal
+from .judgments import Judgments
+from .notes import SAMPLE_SIZE, Note, note, refusal
 
 _PAIR = ["query", "doc"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from string import Formatter
 from typing import Any
 
-from metrics.model.messages import MESSAGES
+from .messages import MESSAGES
 
 SAMPLE_SIZE = 5
 EXCERPT_LENGTH = 200

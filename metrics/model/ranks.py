@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from metrics.model.arrays import Floats, Ints
-from metrics.model.notes import Note
+from .arrays import Floats, Ints
+from .notes import Note
 
 TOP_SCHEMA = pl.Schema({"query": pl.Int64(), "rank": pl.Int64(), "doc": pl.String(), "score": pl.Float64()})
 

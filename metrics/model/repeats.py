@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from metrics.model.notes import SAMPLE_SIZE, InputError, note
+from .notes import SAMPLE_SIZE, InputError, note
 
 
 def drop_repeats(rows: pl.DataFrame, rule: str, file: str, place: str) -> tuple[pl.Series, dict[str, Any]]:

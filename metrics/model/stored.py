@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metrics.model.arrays import Floats
-from metrics.model.judgments import Judgments, MatrixLayout
-from metrics.model.ranks import JudgedRanks
+from .arrays import Floats
+from .judgments import Judgments, MatrixLayout
+from .ranks import JudgedRanks
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "rankboard"

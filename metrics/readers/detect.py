@@ -8,24 +8,24 @@ from typing import Any
 
 import polars as pl
 
-from metrics.model.notes import refusal
-from metrics.readers.columns.aliases import is_header
-from metrics.readers.formats.frames import frame_table, from_pandas, is_pandas_frame
-from metrics.readers.formats.json_documents import Content, interpret, table_of_records
-from metrics.readers.formats.json_lines import is_json_lines, json_records
-from metrics.readers.formats.layout import text_table
-from metrics.readers.formats.list_cells import with_lists
-from metrics.readers.formats.matrix import NPY_MAGIC, as_matrix, read_npy
-from metrics.readers.formats.nested_scores import nested_scores
-from metrics.readers.formats.parquet import is_parquet, parquet_table
-from metrics.readers.formats.xlsx import sheet_as_text
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import is_workbook, unwrap
-from metrics.readers.io.decoding import head_text
-from metrics.readers.io.json_text import load_json
-from metrics.readers.io.source import Source
-from metrics.readers.options import choose_part
-from metrics.readers.raw_table import RawTable
+from ..model.notes import refusal
+from .columns.aliases import is_header
+from .formats.frames import frame_table, from_pandas, is_pandas_frame
+from .formats.json_documents import Content, interpret, table_of_records
+from .formats.json_lines import is_json_lines, json_records
+from .formats.layout import text_table
+from .formats.list_cells import with_lists
+from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
+from .formats.nested_scores import nested_scores
+from .formats.parquet import is_parquet, parquet_table
+from .formats.xlsx import sheet_as_text
+from .io.archives import Archive
+from .io.containers import is_workbook, unwrap
+from .io.decoding import head_text
+from .io.json_text import load_json
+from .io.source import Source
+from .options import choose_part
+from .raw_table import RawTable
 
 # To add a format, add a function that recognises it and one that reads it. These are tried in order, before the general
 # readers of JSON and of text, for judgments, runs and texts alike.

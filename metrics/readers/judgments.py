@@ -6,22 +6,22 @@ from typing import Any
 
 import polars as pl
 
-from metrics.model.batches import collect_batches
-from metrics.model.judgments import Judgments
-from metrics.model.notes import InputError, Note, note, refusal
-from metrics.model.ranking_dataset import RankingDataset, dataset_judgments
-from metrics.model.repeats import drop_repeats
-from metrics.readers.columns.cells import checked_batches, clean_ids, read_grades
-from metrics.readers.columns.positions import looks_like_texts
-from metrics.readers.columns.roles import judgment_columns, showing_table
-from metrics.readers.detect import detect, opened
-from metrics.readers.formats.fields import as_text
-from metrics.readers.formats.json_documents import Content, DatasetFields
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import dataset_files, is_workbook
-from metrics.readers.io.source import Source
-from metrics.readers.options import PART, ReadOptions
-from metrics.readers.raw_table import RawTable
+from ..model.batches import collect_batches
+from ..model.judgments import Judgments
+from ..model.notes import InputError, Note, note, refusal
+from ..model.ranking_dataset import RankingDataset, dataset_judgments
+from ..model.repeats import drop_repeats
+from .columns.cells import checked_batches, clean_ids, read_grades
+from .columns.positions import looks_like_texts
+from .columns.roles import judgment_columns, showing_table
+from .detect import detect, opened
+from .formats.fields import as_text
+from .formats.json_documents import Content, DatasetFields
+from .io.archives import Archive
+from .io.containers import dataset_files, is_workbook
+from .io.source import Source
+from .options import PART, ReadOptions
+from .raw_table import RawTable
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from metrics.model.conventions import check_choice
-from metrics.model.notes import refusal
+from ..model.conventions import check_choice
+from ..model.notes import refusal
 
 PART = "part"  # Which sheet, split or archived file.
 CHOICES = {"judgments": ("query", "doc", "grade", PART), "run": ("query", "doc", "score", "rank", PART)}

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from metrics.model.notes import Note, excerpt
+from ..model.notes import Note, excerpt
 
 SAMPLE_ROWS = 2000
 SAMPLE_CHARACTERS = 8 << 20

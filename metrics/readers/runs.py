@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metrics.model.judgments import Judgments
-from metrics.model.notes import Note, note, refusal
-from metrics.model.runs import Run, RunRows
-from metrics.readers.columns.cells import checked_batches
-from metrics.readers.columns.positions import looks_like_grades, looks_like_texts
-from metrics.readers.columns.roles import run_columns, showing_table
-from metrics.readers.detect import detect, opened
-from metrics.readers.formats.json_documents import DatasetFields, SavedRankings
-from metrics.readers.formats.saved_rankings import aligned_rankings
-from metrics.readers.options import PART, ReadOptions
-from metrics.readers.raw_table import Columns, RawTable
+from ..model.judgments import Judgments
+from ..model.notes import Note, note, refusal
+from ..model.runs import Run, RunRows
+from .columns.cells import checked_batches
+from .columns.positions import looks_like_grades, looks_like_texts
+from .columns.roles import run_columns, showing_table
+from .detect import detect, opened
+from .formats.json_documents import DatasetFields, SavedRankings
+from .formats.saved_rankings import aligned_rankings
+from .options import PART, ReadOptions
+from .raw_table import Columns, RawTable
 
 _TOO_MANY_FOR_GRADES = 200
 _ENOUGH_TO_TELL = 20

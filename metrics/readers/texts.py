@@ -6,23 +6,23 @@ from itertools import islice
 
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.notes import refusal
-from metrics.readers.columns import aliases
-from metrics.readers.columns.cells import clean_ids
-from metrics.readers.detect import is_json, read_listed_format
-from metrics.readers.formats.delimited import SEPARATORS, cells, delimited_table
-from metrics.readers.formats.json_lines import is_json_lines, json_records
-from metrics.readers.formats.layout import first_lines, headed_table
-from metrics.readers.formats.records import records_table
-from metrics.readers.formats.topics import topic_records
-from metrics.readers.formats.xlsx import sheet_as_text
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import is_workbook, unwrap
-from metrics.readers.io.decoding import head_text, numbered_lines
-from metrics.readers.io.json_text import load_json
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
+from ..model import limits
+from ..model.notes import refusal
+from .columns import aliases
+from .columns.cells import clean_ids
+from .detect import is_json, read_listed_format
+from .formats.delimited import SEPARATORS, cells, delimited_table
+from .formats.json_lines import is_json_lines, json_records
+from .formats.layout import first_lines, headed_table
+from .formats.records import records_table
+from .formats.topics import topic_records
+from .formats.xlsx import sheet_as_text
+from .io.archives import Archive
+from .io.containers import is_workbook, unwrap
+from .io.decoding import head_text, numbered_lines
+from .io.json_text import load_json
+from .io.source import Source
+from .raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
 
 _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})

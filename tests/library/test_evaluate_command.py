@@ -63,6 +63,7 @@ def test_it_reads_a_pipe_and_never_loads_django(files):
     assert "0.5000" in result.stdout
     assert "polars" in result.stderr
     assert "django" not in result.stderr
+    assert "httpx" not in result.stderr
 
 
 def test_help_loads_none_of_the_heavy_libraries():

@@ -13,8 +13,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from leaderboard.client import Client, RankboardError
-from metrics import RankingDataset
+from rankboard import Client, RankboardError, RankingDataset
 from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import free_port
 from tests.support.samples import QRELS, QUERIES, RUNS
@@ -22,11 +21,15 @@ from tests.support.writers import zipped
 
 ROOT = Path(__file__).parents[2]
 GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false"
+# The site, the commands and the scripts all run in a folder that has a user's own metrics.py.
+OWN_METRICS = 'raise AssertionError("Rankboard imported the metrics.py of the working folder")'
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    with LiveSite(tmp_path_factory.mktemp("site"), "--demo", **QUICK_TO_START) as live:
+    folder = tmp_path_factory.mktemp("site")
+    (folder / "metrics.py").write_text(OWN_METRICS)
+    with LiveSite(folder, "--demo", **QUICK_TO_START) as live:
         live.token = live.api.headers["Authorization"].split()[1]
         yield live
 
@@ -44,6 +47,7 @@ def shell(site, tmp_path, write):
         "queries.tsv": QUERIES,
         "baseline.trec": RUNS["broad"],
         "candidate.trec": RUNS["sharp"],
+        "metrics.py": OWN_METRICS,
     }
     for name, text in (files | {"poor.trec": RUNS["poor"], "bad.trec": "q1 Q0 a 1 nan s\n"}).items():
         write(name, text)
@@ -97,6 +101,15 @@ def test_submit_records_parameters_and_the_commit(shell, client, write):
     [row] = json.loads(shell("rankboard board cli/dev --format json"))
     assert row.items() >= {"map": 1, "params.bm25.k1": 0.9, "params.bm25.b": 0.75, "params.id": "007"}.items()
     assert client.request("GET", f"/runs/{row['run']}").items() >= {"commit": commit, "dirty": True}.items()
+
+
+def test_a_refusal_has_a_code_and_the_command_adds_its_hint(shell, client, write):
+    client.create_task("codes")
+    with pytest.raises(RankboardError) as raised:
+        client.create_task("codes")
+    assert (raised.value.code, raised.value.field) == ("slug_taken", "slug")
+    write("two.csv", "query,doc,first_rating,final_rating\nq1,a,1,2\n")
+    assert "Say which with --columns" in shell("rankboard upload-dataset codes/dev two.csv", status=1)
 
 
 def test_every_kind_of_run(client, write):

@@ -1,5 +1,6 @@
 """The package as users get it: in an empty environment, and run from another folder."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.library.imports import CHECK_ONE_COPY, CHECK_OWN_METRICS, FIRST_IMPORTS, python
 from tests.live.conftest import browser, new_page, page  # noqa: F401
 from tests.support.live import LiveSite
 from tests.support.programs import wait_for
@@ -23,8 +25,10 @@ def run(*command):
     return result.stdout
 
 
-@pytest.fixture(params=["wheel", "git"])
-def site(request, tmp_path):
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def programs(request, tmp_path_factory):
+    """The bin folder of a new environment with the package installed."""
+    tmp_path = tmp_path_factory.mktemp(request.param)
     if request.param == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
         [package] = tmp_path.glob("*.whl")
@@ -32,14 +36,35 @@ def site(request, tmp_path):
         package = f"git+{ROOT.as_uri()}"
     else:
         pytest.skip("this copy is not a git checkout")
-    programs, elsewhere = tmp_path / "environment" / "bin", tmp_path / "elsewhere"
+    programs = tmp_path / "environment" / "bin"
     run(sys.executable, "-m", "venv", programs.parent)
     run(programs / "pip", "install", "--no-compile", "--constraint", ROOT / "constraints.txt", package)
-    elsewhere.mkdir()
+    return programs
+
+
+@pytest.fixture
+def site(programs, write, tmp_path):
+    write("metrics.py", "MINE = True")
     with LiveSite(
-        elsewhere, "--demo", program=str(programs / "rankboard"), PYTHONPATH="", PYTHONDONTWRITEBYTECODE=""
+        tmp_path, "--demo", program=str(programs / "rankboard"), PYTHONPATH="", PYTHONDONTWRITEBYTECODE=""
     ) as live:
         yield live
+
+
+def test_it_imports_alone_and_beside_a_users_own_metrics(programs, write, tmp_path):
+    for first in FIRST_IMPORTS:
+        assert python(f"{first}\n{CHECK_ONE_COPY}", tmp_path, "-E", program=programs / "python") == "checked"
+    write("metrics.py", "MINE = True")
+    for first in ("import metrics", "import rankboard"):
+        assert python(f"{first}\n{CHECK_OWN_METRICS}", tmp_path, "-E", program=programs / "python") == "checked"
+
+
+def test_a_type_checker_knows_the_public_names(programs, write, tmp_path):
+    write("metrics.py", "MINE = True")
+    write("use.py", "import rankboard as r\nreveal_type(r.evaluate({}, {}).means)\nreveal_type(r.Client().url)")
+    command = [sys.executable, "-m", "mypy", "--python-executable", programs / "python", "use.py"]
+    found = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.replace("builtins.", "")
+    assert re.findall(r'Revealed type is "(.*)"', found) == ["dict[str, float]", "str"], found
 
 
 def test_it_serves_the_demo_and_scores_an_upload(site, page):  # noqa: F811

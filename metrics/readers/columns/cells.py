@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.conventions import show_grade
-from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note
-from metrics.readers.columns.grades import best_scale, fold
-from metrics.readers.columns.numbers import parse_numbers
-from metrics.readers.raw_table import Batch, Columns, RawTable
+from ...model import limits
+from ...model.conventions import show_grade
+from ...model.notes import SAMPLE_SIZE, InputError, Note, note
+from ..raw_table import Batch, Columns, RawTable
+from .grades import best_scale, fold
+from .numbers import parse_numbers
 
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from metrics.readers.columns import aliases
+from . import aliases
 
 
 def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

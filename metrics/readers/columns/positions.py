@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from metrics.model.notes import InputError, refusal
-from metrics.readers.columns.grades import is_grade_word
-from metrics.readers.columns.headers import counts_rows
-from metrics.readers.columns.numbers import is_number, parse_numbers
-from metrics.readers.raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
+from ...model.notes import InputError, refusal
+from ..raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
+from .grades import is_grade_word
+from .headers import counts_rows
+from .numbers import is_number, parse_numbers
 
 _ENOUGH_MOVES = 50  # Fewer could all go one way by chance.
 _UNLIKELY_BY_CHANCE = 10  # Queries whose grades all count up.

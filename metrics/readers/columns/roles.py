@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from metrics.model.notes import InputError, Note, refusal
-from metrics.readers.columns import aliases
-from metrics.readers.columns.cells import NOT_GIVEN, ROLE_NAMES
-from metrics.readers.columns.positions import index_and_ids, judgment_positions, run_positions
-from metrics.readers.raw_table import SAMPLE_ROWS, Columns, RawTable
+from ...model.notes import InputError, Note, refusal
+from ..raw_table import SAMPLE_ROWS, Columns, RawTable
+from . import aliases
+from .cells import NOT_GIVEN, ROLE_NAMES
+from .positions import index_and_ids, judgment_positions, run_positions
 
 NO_COLUMN = "none"
 JUDGMENT_ROLES = ("query", "doc", "grade")

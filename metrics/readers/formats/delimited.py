@@ -4,13 +4,13 @@ import csv
 from collections import deque
 from collections.abc import Iterator
 
-from metrics.model import limits
-from metrics.model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
-from metrics.readers.columns.aliases import is_value
-from metrics.readers.formats.regular import parse_regular
-from metrics.readers.io.decoding import HEAD_BYTES, Chunk, chunks
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import Batch, Columns, RawTable, batch_of, numbered_names, sample_of
+from ...model import limits
+from ...model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from ..columns.aliases import is_value
+from ..io.decoding import HEAD_BYTES, Chunk, chunks
+from ..io.source import Source
+from ..raw_table import Batch, Columns, RawTable, batch_of, numbered_names, sample_of
+from .regular import parse_regular
 
 SEPARATORS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "columns parted by |"}
 

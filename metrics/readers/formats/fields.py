@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from metrics.readers.columns import aliases
-from metrics.readers.io.json_text import pairs_of
+from ..columns import aliases
+from ..io.json_text import pairs_of
 
 Key = str | tuple[str, str]  # A field, or a field and a key inside it.
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from metrics.readers.formats.fields import as_text
-from metrics.readers.formats.records import Record, records_table
-from metrics.readers.raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from .fields import as_text
+from .records import Record, records_table
 
 Slices = Callable[[list[str]], Iterator[pl.DataFrame]]
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from metrics.model.notes import refusal
-from metrics.model.runs import RunMatrix
-from metrics.readers.columns import aliases
-from metrics.readers.formats.fields import column_names, flattened
-from metrics.readers.formats.matrix import as_matrix
-from metrics.readers.formats.records import Record, nested_table, records_table
-from metrics.readers.io.json_text import pairs_of
-from metrics.readers.options import choose_part
-from metrics.readers.raw_table import RawTable
+from ...model.notes import refusal
+from ...model.runs import RunMatrix
+from ..columns import aliases
+from ..io.json_text import pairs_of
+from ..options import choose_part
+from ..raw_table import RawTable
+from .fields import column_names, flattened
+from .matrix import as_matrix
+from .records import Record, nested_table, records_table
 
 _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
 FEW_KEYS = 20  # Up to this many may be a wrapper's or a data frame's. More are queries.

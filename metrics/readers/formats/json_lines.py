@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from metrics.model.notes import InputError, refusal
-from metrics.readers.formats.records import Record
-from metrics.readers.io.decoding import chunks, head_text, numbered_lines
-from metrics.readers.io.json_text import parse_json
-from metrics.readers.io.source import Source
+from ...model.notes import InputError, refusal
+from ..io.decoding import chunks, head_text, numbered_lines
+from ..io.json_text import parse_json
+from ..io.source import Source
+from .records import Record
 
 _LINES_AT_ONCE = 2000
 

@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from metrics.model import limits
-from metrics.model.notes import note, refusal
-from metrics.readers.columns.aliases import is_header, is_value
-from metrics.readers.columns.headers import has_row_names, is_placeholder, is_unknown_header, names_only_columns
-from metrics.readers.formats import trec
-from metrics.readers.formats.delimited import SEPARATORS, cells, delimited_table
-from metrics.readers.io.decoding import HEAD_BYTES, chunks
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import RawTable, sample_of
+from ...model import limits
+from ...model.notes import note, refusal
+from ..columns.aliases import is_header, is_value
+from ..columns.headers import has_row_names, is_placeholder, is_unknown_header, names_only_columns
+from ..io.decoding import HEAD_BYTES, chunks
+from ..io.source import Source
+from ..raw_table import RawTable, sample_of
+from . import trec
+from .delimited import SEPARATORS, cells, delimited_table
 
 TITLE_LINES = 30
 WHITE_SPACE = " "

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from metrics.model.notes import note
-from metrics.readers.columns import aliases
-from metrics.readers.formats.records import Record, records_table
-from metrics.readers.raw_table import SAMPLE_ROWS, RawTable
+from ...model.notes import note
+from ..columns import aliases
+from ..raw_table import SAMPLE_ROWS, RawTable
+from .records import Record, records_table
 
 _LITERAL = re.compile(r"""\[\s*(\]|["'\d\-\[({].*\])|\{\s*(\}|["'\d].*\})""", re.DOTALL)
 _SEPARATORS = "\n;|,"

@@ -7,10 +7,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from metrics.model import limits
-from metrics.model.notes import InputError, refusal
-from metrics.model.runs import RunMatrix
-from metrics.readers.io.source import BLOCK_BYTES, Source
+from ...model import limits
+from ...model.notes import InputError, refusal
+from ...model.runs import RunMatrix
+from ..io.source import BLOCK_BYTES, Source
 
 NPY_MAGIC = npy.MAGIC_PREFIX
 

@@ -12,13 +12,13 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.batches import read_ahead
-from metrics.readers.formats.json_documents import FEW_KEYS, interpret
-from metrics.readers.formats.records import HEAD_RECORDS, SAMPLED_ITEMS, nested_table
-from metrics.readers.io.json_text import load_json
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import Batch, Columns, RawTable
+from ...model import limits
+from ...model.batches import read_ahead
+from ..io.json_text import load_json
+from ..io.source import Source
+from ..raw_table import Batch, Columns, RawTable
+from .json_documents import FEW_KEYS, interpret
+from .records import HEAD_RECORDS, SAMPLED_ITEMS, nested_table
 
 SMALLEST_BYTES = 1 << 20
 PIECE_BYTES = 4 << 20

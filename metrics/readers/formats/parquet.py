@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.notes import refusal
-from metrics.readers.formats.frames import sliced_table
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import BATCH_ROWS, SAMPLE_ROWS, RawTable
+from ...model import limits
+from ...model.notes import refusal
+from ..io.source import Source
+from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, RawTable
+from .frames import sliced_table
 
 
 def is_parquet(source: Source) -> bool:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.notes import refusal
-from metrics.readers.columns import aliases
-from metrics.readers.formats.fields import LISTS, VALUE, Key, as_text, column_names, field_of, flattened, is_value_name
-from metrics.readers.io.json_text import pairs_of
-from metrics.readers.raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from ...model import limits
+from ...model.notes import refusal
+from ..columns import aliases
+from ..io.json_text import pairs_of
+from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from .fields import LISTS, VALUE, Key, as_text, column_names, field_of, flattened, is_value_name
 
 Record = tuple[int, Mapping[Any, Any]]  # With its line or row number.
 

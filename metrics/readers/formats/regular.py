@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from metrics.readers.io.decoding import Chunk
-from metrics.readers.raw_table import Columns
+from ..io.decoding import Chunk
+from ..raw_table import Columns
 
 
 def parse_regular(

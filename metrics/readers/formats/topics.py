@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from metrics.model.notes import refusal
-from metrics.readers.formats.records import Record
-from metrics.readers.io.json_text import whole_text
-from metrics.readers.io.source import Source
+from ...model.notes import refusal
+from ..io.json_text import whole_text
+from ..io.source import Source
+from .records import Record
 
 _TEXT_TAGS = ("query", "title", "content", "question", "summary", "description", "desc")
 _ID_TAGS = ("number", "num", "id", "qid")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from metrics.model.batches import read_ahead
-from metrics.model.notes import SAMPLE_SIZE, InputError, note
-from metrics.readers.formats.regular import parse_regular
-from metrics.readers.io.decoding import Chunk, chunks
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import Batch, Columns, RawTable, numbered_names
+from ...model.batches import read_ahead
+from ...model.notes import SAMPLE_SIZE, InputError, note
+from ..io.decoding import Chunk, chunks
+from ..io.source import Source
+from ..raw_table import Batch, Columns, RawTable, numbered_names
+from .regular import parse_regular
 
 _FIELD = r"[^ \t]+"
 _find_fields = re.compile(_FIELD).findall

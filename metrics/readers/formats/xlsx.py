@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from metrics.model import limits
-from metrics.model.notes import InputError, refusal
-from metrics.readers.formats.fields import as_text
-from metrics.readers.formats.layout import TITLE_LINES
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.source import Source
-from metrics.readers.options import choose_part
+from ...model import limits
+from ...model.notes import InputError, refusal
+from ..io.archives import Archive
+from ..io.source import Source
+from ..options import choose_part
+from .fields import as_text
+from .layout import TITLE_LINES
 
 _MOST_ROWS, _MOST_COLUMNS = 1 << 20, 200
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
-from metrics.model import limits
-from metrics.model.notes import InputError, refusal
-from metrics.readers.io.compression import refusing_damage
-from metrics.readers.io.source import Source
+from ...model import limits
+from ...model.notes import InputError, refusal
+from .compression import refusing_damage
+from .source import Source
 
 _CLUTTER = re.compile(
     r"(^|/)(__MACOSX|__pycache__|\.[^./][^/]*)(/|$)|(^|/)(~\$[^/]*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?)$"

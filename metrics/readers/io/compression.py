@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from metrics.model.notes import refusal
-from metrics.readers.io.source import Source
+from ...model.notes import refusal
+from .source import Source
 
 if sys.version_info >= (3, 14):
     from compression import zstd

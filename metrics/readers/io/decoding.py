@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metrics.model import limits
-from metrics.model.arrays import Ints
-from metrics.model.notes import refusal
-from metrics.readers.io.source import Source
+from ...model import limits
+from ...model.arrays import Ints
+from ...model.notes import refusal
+from .source import Source
 
 HEAD_BYTES = 256 << 10
 _CACHED_BYTES = 1 << 20

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from metrics.model import limits
-from metrics.model.notes import refusal
-from metrics.readers.io.decoding import Decoder, head_text, narrow_blocks
-from metrics.readers.io.source import Source
+from ...model import limits
+from ...model.notes import refusal
+from .decoding import Decoder, head_text, narrow_blocks
+from .source import Source
 
 _KEPT_UNMEASURED = 256 << 20
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-from metrics.model import limits
-from metrics.model.notes import refusal
+from ...model import limits
+from ...model.notes import refusal
 
 BLOCK_BYTES = 8 << 20
 _LONG_LINE = 1024

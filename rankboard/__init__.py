@@ -1,0 +1,49 @@
+"""Rankboard's public names: the library that scores runs, and the client that talks to a site.
+
+Each name is imported on first use, so the client does not load NumPy and the library does not load httpx.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "Client",
+    "Evaluation",
+    "InputError",
+    "RankboardError",
+    "RankingDataset",
+    "Run",
+    "calculate_ranking_metrics",
+    "compute_average_precision",
+    "compute_map",
+    "evaluate",
+]
+
+if TYPE_CHECKING:
+    from leaderboard.client import Client, RankboardError, Run
+    from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
+    from metrics.evaluation import Evaluation, evaluate
+    from metrics.model.notes import InputError
+    from metrics.model.ranking_dataset import RankingDataset
+else:
+    _MODULE_OF = {
+        "Client": "leaderboard.client",
+        "Evaluation": "rankboard._metrics.evaluation",
+        "InputError": "rankboard._metrics.model.notes",
+        "RankboardError": "leaderboard.client",
+        "RankingDataset": "rankboard._metrics.model.ranking_dataset",
+        "Run": "leaderboard.client",
+        "calculate_ranking_metrics": "rankboard._metrics.convenience",
+        "compute_average_precision": "rankboard._metrics.convenience",
+        "compute_map": "rankboard._metrics.convenience",
+        "evaluate": "rankboard._metrics.evaluation",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(_MODULE_OF[name]), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
