@@ -1,4 +1,4 @@
-"""Small fronts to the engine, in the shapes that existing evaluation code uses."""
+"""Wrappers around the engine, with the signatures that existing evaluation code uses."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -9,7 +9,7 @@ from .engine.matching import match_run
 from .engine.scoring import convention_notes, mean, score
 from .measures.names import DEFAULT_METRICS, parse_metrics
 from .model.arrays import Floats
-from .model.conventions import ANY_GRADE, DUPLICATE_RULES, check_choice, check_threshold, choose_conventions
+from .model.conventions import ANY_GRADE, DUPLICATE_OPTIONS, check_choice, check_threshold, choose_conventions
 from .model.judgments import Judgments
 from .readers import ReadOptions, read_judgments, read_run
 from .readers.options import parse_columns
@@ -43,27 +43,27 @@ def evaluate(
     """Score a run. Each input is a path, a nested dict, or a pandas or Polars frame.
 
     A `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
-    `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") replace the preset's rules. `columns` says which
+    `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") override the preset. `columns` says which
     column is which, as in `{"grade": "final_rating"}`. Bad input raises `InputError`, a `ValueError`.
     """
     wanted, thresholds = parse_metrics(metrics), [check_threshold(threshold)]
     conventions = choose_conventions(preset, gain, no_positive)
     options = ReadOptions(
-        duplicates=check_choice("duplicates rule", duplicates, DUPLICATE_RULES), columns=parse_columns(columns)
+        duplicates=check_choice("duplicates option", duplicates, DUPLICATE_OPTIONS), columns=parse_columns(columns)
     )
-    labels = read_judgments(judgments, options)
-    ranking = read_run(run, labels.judgments, options)
-    judged = match_run(labels.judgments, ranking.run, duplicates=duplicates)
-    values = score(labels.judgments, judged.ranks, wanted, thresholds, conventions)
+    qrels = read_judgments(judgments, options)
+    ranking = read_run(run, qrels.judgments, options)
+    matched = match_run(qrels.judgments, ranking.run, duplicates=duplicates)
+    values = score(qrels.judgments, matched.ranks, wanted, thresholds, conventions)
     notes = [
-        *labels.notes,
-        *convention_notes(labels.judgments, wanted, thresholds, conventions),
+        *qrels.notes,
+        *convention_notes(qrels.judgments, wanted, thresholds, conventions),
         *ranking.notes,
-        *judged.notes,
+        *matched.notes,
     ]
     return Evaluation(
         means={metric.name: mean(rows[0]) for metric, rows in values.items()},
-        per_query={metric.name: by_query(labels.judgments, rows[0]) for metric, rows in values.items()},
+        per_query={metric.name: by_query(qrels.judgments, rows[0]) for metric, rows in values.items()},
         notes=[note.render() for note in notes],
     )
 

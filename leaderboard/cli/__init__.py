@@ -1,4 +1,4 @@
-"""The `rankboard` command. Each subcommand imports what it needs when it runs, so that none pays for another."""
+"""The `rankboard` command. Each subcommand imports what it needs only when it runs, so that it starts quickly."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Runs against a baseline, from their per-query scores."""
+"""Compares runs with a baseline, from their per-query scores."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -23,7 +23,7 @@ from metrics.readers.raw_table import RawTable
 def would_submit(
     client: Client, dataset: str, files: Sequence[Path], details: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
-    """Reads each file through, which finds every fault that does not take the judgments to see."""
+    """Check an upload without sending it. Reading each whole file finds every error that needs no judgments."""
     task, _, slug = dataset.strip("/").partition("/")
     path, is_task = f"/tasks/{quote(task, safe='')}", not slug
     if is_task:

@@ -25,8 +25,8 @@ from leaderboard.cli.output import print_records, print_scores
 @click.option("--explain", is_flag=True, help="Say how each file was read.")
 @click.option("--per-query", is_flag=True, help="Give each query's value in place of the mean.")
 @options.output
-@wrappers.refusing
-@wrappers.brisk
+@wrappers.report_errors
+@wrappers.fast_start
 def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
     """Score runs against judgments. Notes go to standard error.
 
@@ -46,8 +46,8 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.conventions
 @options.columns
 @options.output
-@wrappers.refusing
-@wrappers.brisk
+@wrappers.report_errors
+@wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
     """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs."""
     from leaderboard.cli.differences import against_baseline

@@ -29,7 +29,7 @@ _OFFLINE_ONLY = ("preset", "gain", "no_positive", "duplicates")
 @options.conventions
 @options.columns
 @options.server
-@wrappers.refusing
+@wrappers.report_errors
 def gate(
     inputs: tuple[str, ...],
     board: str | None,

@@ -13,7 +13,7 @@ LISTED_QUERIES = 5
 
 
 def failures(rows: Sequence[Difference], margin: float, alpha: float) -> list[str]:
-    """Why each metric fails, or nothing. Holm's correction keeps more metrics from meaning more false alarms."""
+    """Why each metric fails, or "" if it passes. With Holm's correction, more metrics do not add false alarms."""
     adjusted = holm(np.array([1.0 if row.p is None else row.p for row in rows]))
     return [
         "worse by more than the margin"

@@ -65,27 +65,26 @@ def score_files(
     columns: Sequence[str],
     explain: bool = False,
 ) -> Scored:
-    """Takes the options as they were typed, and prints the notes once every file has been read."""
+    """Score run files, given the command's unparsed options. Prints the notes after every file has been read."""
     wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
     levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
     options, file = ReadOptions(duplicates, columns=chosen_columns(columns)), Path(judgments).name
-    labels = read_judgments(judgments, options)
-    notes = [_explanation(file, labels.reading)] if explain else []
+    qrels = read_judgments(judgments, options)
+    notes = [_explanation(file, qrels.reading)] if explain else []
     notes += [
-        n.about(file).render()
-        for n in (*labels.notes, *convention_notes(labels.judgments, wanted, levels, conventions))
+        n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
     ]
-    scored = Scored(labels.judgments, wanted, levels, [])
+    scored = Scored(qrels.judgments, wanted, levels, [])
     for name, content in _runs(runs):
         if scored.runs:
-            gc.enable()  # It may be off for a quick start, but each run leaves cycles, some with a temporary file.
-        read = read_run(content, labels.judgments, options)
-        judged = match_run(labels.judgments, read.run, duplicates=duplicates)
-        notes += [_explanation(name, read.reading | {"rows": judged.rows})] if explain else []
-        about_run = [note.about(name) for note in (*read.notes, *judged.notes)]
+            gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
+        read = read_run(content, qrels.judgments, options)
+        matched = match_run(qrels.judgments, read.run, duplicates=duplicates)
+        notes += [_explanation(name, read.reading | {"rows": matched.rows})] if explain else []
+        about_run = [note.about(name) for note in (*read.notes, *matched.notes)]
         notes += [note.render() for note in about_run]
         scored.warnings.extend(note.render() for note in about_run if note.is_warning)
-        scored.runs.append((name, score(labels.judgments, judged.ranks, wanted, levels, conventions)))
+        scored.runs.append((name, score(qrels.judgments, matched.ranks, wanted, levels, conventions)))
     for note in notes:
         click.echo(f"Note: {note}", err=True)
     return scored
@@ -119,7 +118,7 @@ def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
 
 
 def _distinct_names(paths: Sequence[str]) -> list[str]:
-    """Different files with one name, such as a/run.txt and b/run.txt, go by their paths."""
+    """Different files with one name, such as a/run.txt and b/run.txt, are named by their paths."""
     names = {path: run_name(Path(path).name) for path in paths}
     taken = list(names.values())
     return [names[path] if taken.count(names[path]) == 1 else path for path in paths]

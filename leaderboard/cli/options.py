@@ -26,8 +26,8 @@ columns = click.option(
 )
 conventions = _together(
     click.option("--preset", default="default", metavar="NAME", help="default, trec_eval or workrb."),
-    click.option("--gain", metavar="RULE", help="nDCG's gain, in place of the preset's: exponential or linear."),
-    click.option("--no-positive", metavar="RULE", help="For a query with no relevant document: zero or skip."),
+    click.option("--gain", metavar="NAME", help="nDCG's gain, in place of the preset's: exponential or linear."),
+    click.option("--no-positive", metavar="NAME", help="For a query with no relevant document: zero or skip."),
     click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True),
 )
 server = _together(

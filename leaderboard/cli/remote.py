@@ -31,7 +31,7 @@ def _pairs(texts: Sequence[str], option: str) -> list[list[str]]:
 
 
 def _value(text: str) -> Any:
-    """A number, true, a list or an object where it reads as JSON, and otherwise text."""
+    """Parse a parameter's value as JSON. If it is not valid JSON, keep it as text."""
     try:
         json.dumps(value := json.loads(text), allow_nan=False)
     except ValueError:
@@ -77,7 +77,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 @options.columns
 @options.output
 @options.server
-@wrappers.refusing
+@wrappers.report_errors
 def submit(
     dataset: str,
     files: tuple[Path, ...],
@@ -113,7 +113,7 @@ def submit(
             click.echo(terminal_text(f"Error: {file.name} and any after it were not sent. {error}"), err=True)
             failed = True
             break
-    for run in runs:  # Grows by the other runs of an archive.
+    for run in runs:  # The loop appends the other runs of an archive.
         try:
             run = run.wait() if wait else run
         except RankboardError as error:
@@ -157,7 +157,7 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 @click.option("--tag", "tags", multiple=True)
 @options.output
 @options.server
-@wrappers.refusing
+@wrappers.report_errors
 def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
     """Print a site's leaderboard."""
     client = _client(url, token)
@@ -183,7 +183,7 @@ def board(dataset: str, output_format: str, url: str | None, token: str | None, 
 )
 @options.conventions
 @options.server
-@wrappers.refusing
+@wrappers.report_errors
 def create_task(
     slug: str,
     metrics: tuple[str, ...],
@@ -211,7 +211,7 @@ def create_task(
 @click.option("--documents", type=_FILE, help="Document texts.")
 @options.columns
 @options.server
-@wrappers.refusing
+@wrappers.report_errors
 def upload_dataset(
     dataset: str, judgments: Path, columns: tuple[str, ...], url: str | None, token: str | None, **texts: Any
 ) -> None:

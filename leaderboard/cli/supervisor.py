@@ -15,7 +15,7 @@ STOP_GRACE_SECONDS = 6
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound here, so that a port in use is a plain error and requests wait while the server restarts."""
+    """Bind the port in this process, so that a port in use is a clear error and requests wait during a restart."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
@@ -41,7 +41,7 @@ class _Child:
             self.command, stdin=subprocess.DEVNULL, pass_fds=self.inherited, preexec_fn=_die_with_parent
         )
 
-    def revive(self) -> None:
+    def restart_if_ended(self) -> None:
         if self.process.poll() is not None and time.monotonic() - self.started > RESTART_PAUSE_SECONDS:
             click.echo(f"The {self.name} ended with status {self.process.returncode}; restarting it.", err=True)
             self.start()
@@ -65,7 +65,7 @@ def supervise(listener: socket.socket, greeting: str, *, with_worker: bool) -> N
         click.echo(greeting)
         while not signals:
             for child in children:
-                child.revive()
+                child.restart_if_ended()
             time.sleep(0.2)
     finally:
         _stop([child.process for child in children])
@@ -79,5 +79,5 @@ def _stop(processes: Sequence["subprocess.Popen[bytes]"]) -> None:
         try:
             process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            process.kill()  # A job that is cut short is taken up again at the next start.
+            process.kill()  # A job that is cut short is retried at the next start.
             process.wait()

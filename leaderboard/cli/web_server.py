@@ -23,4 +23,4 @@ def post_worker_init(worker: object) -> None:
     """Imports the views now, not during the first request."""
     import leaderboard.urls  # noqa: F401
 
-    gc.freeze()  # Or each full collection goes through all that was imported, and holds up a page.
+    gc.freeze()  # Otherwise each full garbage collection scans all imported objects, and delays a page.

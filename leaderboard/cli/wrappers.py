@@ -1,4 +1,4 @@
-"""What commands do around their work."""
+"""Decorators that several commands share."""
 
 import atexit
 import functools
@@ -20,23 +20,23 @@ _HINTS = {
 }
 
 
-def brisk(command: Command) -> Command:
-    """For a command that scores files and ends, of which start-up and shut-down are a good part."""
+def fast_start(command: Command) -> Command:
+    """Tune the interpreter for a short command, where start-up and shut-down take much of the time."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> Any:
-        if "numpy" not in sys.modules:  # Otherwise the process is some other program's.
+        if "numpy" not in sys.modules:  # If it is loaded, another program called us: leave its settings alone.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
             gc.disable()  # Imports make many objects, and scoring makes few.
-            sys.setswitchinterval(1e-4)  # A reading thread needs the lock only for moments, and should not wait for it.
-            atexit.register(gc.freeze)  # Or the interpreter would collect them all once more as it ends.
+            sys.setswitchinterval(1e-4)  # The read-ahead thread needs the GIL only briefly, and should not wait.
+            atexit.register(gc.freeze)  # Skips the garbage collection at exit.
         return command(*args, **kwargs)
 
     return run
 
 
-def refusing(command: Command) -> Command:
-    """Bad input, or a server's refusal, ends the command with one message and status 1."""
+def report_errors(command: Command) -> Command:
+    """On bad input or a site's refusal, end the command with one message and exit status 1."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> Any:

@@ -1,7 +1,7 @@
 """The Python client. It needs no Django.
 
-from leaderboard.client import Client
-Client().submit("task/dataset", run, system="bm25", params={"k1": 0.9}).wait().scores
+import rankboard
+rankboard.Client().submit("task/dataset", run, system="bm25", params={"k1": 0.9}).wait().scores
 """
 
 import os
@@ -31,7 +31,7 @@ class Run:
     params: dict[str, Any]
     notes: list[str]
     same_file_as: list[int]
-    unpacked_runs: list[int]  # Where an archive was sent: the runs that its other files became.
+    unpacked_runs: list[int]  # If an archive was sent: the ids of the runs made from its other files.
     url: str
     _client: "Client" = field(repr=False, compare=False)
     sealed: bool = False  # In a blind phase: done means valid, and there are no scores yet.
@@ -58,7 +58,7 @@ class Client(Connection):
         columns: Mapping[str, str | int] | None = None,
         timeout: float = 3600,
     ) -> dict[str, Any]:
-        """Waits until it has been read. `judgments` may be anything that a run may be, or a `RankingDataset`."""
+        """Add a dataset and wait until it is read. `judgments` is a path, nested dict, frame or `RankingDataset`."""
         path = _dataset_path(dataset)
         parent, _, slug = path.rpartition("/")
         files = {"judgments": judgments, "queries": queries, "documents": documents}
@@ -82,9 +82,9 @@ class Client(Connection):
         git: bool = True,
         progress: Progress | None = None,
     ) -> Run:
-        """`run` is a path, a nested dict, a pandas, Polars or PyTerrier frame, or a matrix.
+        """Upload a run: a path, a nested dict, a pandas, Polars or PyTerrier frame, or a matrix.
 
-        With `git`, the working directory's commit is recorded. `progress` is called with the bytes sent and in all.
+        With `git`, the working directory's commit is recorded. `progress` is called with (bytes sent, total).
         """
         if not system and not isinstance(run, str | os.PathLike):
             raise RankboardError("A run that is not a file needs a system name.")
@@ -103,7 +103,7 @@ class Client(Connection):
         phase: int | None = None,
         timeout: float = 3600,
     ) -> tuple[list[Run], list[str]]:
-        """One archive with a file for each of a task's datasets. Returns its runs, and notes on what did not match."""
+        """Upload an archive with a file for each dataset of a task. Returns its runs, and notes on unmatched files."""
         if not re.fullmatch(r"[\w-]+", task, re.ASCII):
             raise RankboardError(f'Name a task by its short name, not "{task}".')
         fields = {"system": system or ""} | ({"phase": str(phase)} if phase else {})
@@ -124,7 +124,7 @@ class Client(Connection):
         where: Iterable[str] = (),
         tags: Iterable[str] = (),
     ) -> "pl.DataFrame":
-        """Every row, with a column for each metric and each parameter (`params.k1`)."""
+        """The whole board, with a column for each metric and each parameter (`params.k1`)."""
         query = {"threshold": threshold, "sort": sort, "rows": "all" if all_runs else "systems"}
         rows = self._rows(
             f"{_dataset_path(dataset)}/leaderboard", query | {"where": _listed(where), "tag": _listed(tags)}

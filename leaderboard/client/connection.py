@@ -54,7 +54,10 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, *, params: Mapping[str, Any] | None = None, json: Any = None) -> Any:
-        """Any call under /api/v1: its JSON, or a download's bytes. A change that may have arrived is not retried."""
+        """Call any path under /api/v1, and return its JSON or a download's bytes.
+
+        A request other than GET is not retried if the site may have received it.
+        """
         query = {name: value for name, value in (params or {}).items() if value is not None}
         return self._send(
             lambda: self._http.request(method, httpx.URL(path).copy_merge_params(query), json=json),

@@ -16,8 +16,8 @@ from typing import IO, TYPE_CHECKING, Any
 Progress = Callable[[int, int], None]
 
 
-def _plain(value: Any, *, ordered: bool = False, finite: bool = False) -> Any:
-    """NumPy's numbers as numbers, and anything else that JSON lacks, such as a path, as its text."""
+def _json_value(value: Any, *, ordered: bool = False, finite: bool = False) -> Any:
+    """Convert a value for JSON. NumPy's numbers become Python's, and unknown types, such as a path, become text."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -29,22 +29,22 @@ def _plain(value: Any, *, ordered: bool = False, finite: bool = False) -> Any:
     ):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, ordered=ordered, finite=finite) for key, item in value.items()}
+        return {str(key): _json_value(item, ordered=ordered, finite=finite) for key, item in value.items()}
     if ordered and isinstance(value, set | frozenset):
         raise TypeError("a set has no order; give a list")
     is_list = isinstance(value, list | tuple | set | frozenset)
-    return [_plain(item, ordered=ordered, finite=finite) for item in value] if is_list else str(value)
+    return [_json_value(item, ordered=ordered, finite=finite) for item in value] if is_list else str(value)
 
 
 def to_json(value: Any) -> str:
-    """For parameters, where a loss of NaN should not cost the run."""
-    return json.dumps(_plain(value, finite=True))
+    """Encode parameters. NaN and infinity become text, so that the site does not refuse the run because of them."""
+    return json.dumps(_json_value(value, finite=True))
 
 
 def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
     """Write a value in a format that the site reads, and return that format's file extension."""
     if isinstance(value, Mapping | list | tuple):  # First, since it needs none of the slow imports below.
-        stream.write(json.dumps(_plain(value, ordered=ordered)).encode())
+        stream.write(json.dumps(_json_value(value, ordered=ordered)).encode())
         return "json"
 
     import numpy as np
@@ -65,7 +65,7 @@ def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
         frame = value.lazy().collect()
         # Such as PyTerrier's column of feature arrays.
-        lists = [pl.Series(c.name, [_plain(v) for v in c], strict=False) for c in frame if c.dtype == pl.Object]
+        lists = [pl.Series(c.name, [_json_value(v) for v in c], strict=False) for c in frame if c.dtype == pl.Object]
         frame.with_columns(lists).write_parquet(stream)
         return "parquet"
     if hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf":
@@ -74,7 +74,7 @@ def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
     raise TypeError(f"a {type(value).__name__} is not a path, a nested dict, a data frame or a matrix of numbers")
 
 
-class _Reporting(io.RawIOBase):
+class _ProgressStream(io.RawIOBase):
     def __init__(self, stream: IO[bytes], progress: Progress | None) -> None:
         self.stream, self.progress, self.size = stream, progress, stream.seek(0, os.SEEK_END)
 
@@ -93,7 +93,7 @@ class _Reporting(io.RawIOBase):
 
 @contextmanager
 def as_upload(value: Any, progress: Progress | None, *, ordered: bool) -> Iterator[tuple[str, Any]]:
-    """A name and a stream that can be sent again from its start, and is never held in memory whole."""
+    """Yield a file name and a stream. The stream is on disk, and can be rewound for a retry."""
     is_path = isinstance(value, str | os.PathLike)
     with Path(value).open("rb") if is_path and Path(value).is_file() else tempfile.TemporaryFile() as stream:
         if is_path and not Path(value).is_file():  # A pipe, which can be read only once.
@@ -101,12 +101,12 @@ def as_upload(value: Any, progress: Progress | None, *, ordered: bool) -> Iterat
                 shutil.copyfileobj(pipe, stream)
         yield (
             Path(value).name if is_path else f"upload.{_write(value, stream, ordered=ordered)}",
-            _Reporting(stream, progress),
+            _ProgressStream(stream, progress),
         )
 
 
 def git_state() -> dict[str, str]:
-    """Nothing outside a repository. Files that git does not track, such as the run itself, do not make it dirty."""
+    """The commit, and whether tracked files have changed. Empty outside a git repository."""
 
     def git(*arguments: str) -> str:
         return subprocess.run(

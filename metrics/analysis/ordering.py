@@ -1,4 +1,4 @@
-"""Places on a board."""
+"""Ranks systems by their scores."""
 
 import numpy as np
 
@@ -6,18 +6,18 @@ from ..model.arrays import Floats, Ints
 
 
 def settled(values: Floats) -> Floats:
-    """Without the last digits, which depend on the order in which a mean was summed."""
+    """Round to 12 decimals, since later digits depend on the order in which a mean was summed."""
     return np.round(values, 12)
 
 
 def places(scores: Floats) -> Ints:
-    """1 for the highest. Equal scores share a place, and the next one is skipped: 1, 2, 2, 4."""
+    """The rank of each score, 1 for the highest. Equal scores share a rank, and the next is skipped: 1, 2, 2, 4."""
     level = settled(scores)
     return len(level) - np.searchsorted(np.sort(level), level, side="right") + 1
 
 
 def borda_points(scores: Floats) -> Floats:
-    """For each column: over all rows, a point for every column that it beats and half for every one that it ties."""
+    """Each column's Borda count: in every row, it gets 1 for each column that it beats and 0.5 for each tie."""
     points = np.zeros(scores.shape[1])
     for row in settled(scores):
         ordered = np.sort(row)
@@ -26,7 +26,7 @@ def borda_points(scores: Floats) -> Floats:
 
 
 def pareto_front(costs: Floats, scores: Floats) -> list[int]:
-    """Those that nothing beats on one count while at least matching them on the other, from the cheapest up."""
+    """Indices of the points that no other point dominates (lower cost, higher score), cheapest first."""
     level, front = settled(scores), list[int]()
     for at in np.lexsort((-level, costs)).tolist():
         if not front or level[at] > level[front[-1]] or (level[at], costs[at]) == (level[front[-1]], costs[front[-1]]):
@@ -35,6 +35,6 @@ def pareto_front(costs: Floats, scores: Floats) -> list[int]:
 
 
 def records(scores: Floats) -> list[int]:
-    """Those that are higher than all before them."""
+    """Indices of the scores that are higher than every earlier score."""
     best = np.maximum.accumulate(settled(scores))
     return np.flatnonzero(np.diff(best, prepend=-np.inf) > 0).tolist()

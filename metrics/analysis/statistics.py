@@ -1,4 +1,4 @@
-"""Uncertainty over queries. Inputs are per-query scores, with NaN for a query that no run's mean counts.
+"""Intervals and significance tests. Inputs are per-query scores, with NaN for a query that is left out of the means.
 
 Where there are too few queries for a figure, it is NaN; `known` turns that into None for display.
 """
@@ -55,7 +55,7 @@ def estimate(scores: Floats) -> Estimate:
 
 @dataclass(frozen=True)
 class Paired:
-    """Each row against one other run."""
+    """A paired comparison of each row's run with one other run."""
 
     difference: Estimate
     p: Floats
@@ -75,7 +75,7 @@ def _differences(scores: Floats, other: Floats) -> Floats:
 
 
 def paired_t(scores: Floats, other: Floats) -> Paired:
-    """Two-sided. Where every query differs by the same amount t is undefined, and the sign test stands in."""
+    """A two-sided paired t-test. If every query differs by the same amount, t is undefined and a sign test is used."""
     differences = _differences(scores, other)
     found = estimate(differences)
     n, varies = found.queries, found.deviation > 0
@@ -88,7 +88,7 @@ def paired_t(scores: Floats, other: Floats) -> Paired:
 
 
 def randomisation_p(scores: Floats, other: Floats) -> float:
-    """Fisher's two-sided test, which flips the signs of the differences: all ways if few, else a seeded sample."""
+    """Fisher's two-sided randomisation test. It tries all sign flips if there are few, and else a seeded sample."""
     differences = _differences(scores[None], other)[0]
     if len(differences) < 2:
         return math.nan
@@ -109,7 +109,7 @@ def _signs(count: int) -> Floats:
 
 
 def holm(p: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding among them all stays within the level."""
+    """Holm-adjusted p-values, which control the chance of any false positive among all the tests."""
     order = np.argsort(p)
     adjusted = np.empty(len(p))
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
@@ -121,7 +121,10 @@ def pair_count(runs: int) -> int:
 
 
 def separable(p: Floats, runs: int) -> Mask:
-    """Bonferroni over all pairs. The best run is picked from the same data, so any pair could have been the test."""
+    """Which p-values are significant after Bonferroni correction for all pairs of runs.
+
+    All pairs count, because the best run is picked from the same data, so any pair could have been tested.
+    """
     return p < ALPHA / max(pair_count(runs), 1)
 
 

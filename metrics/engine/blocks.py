@@ -20,19 +20,19 @@ class Block(NamedTuple):
 
 
 class NotGroupedError(Exception):
-    """A query came back after its block had been given out."""
+    """A query's rows are not all together: it appeared again after its block was yielded."""
 
 
 def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
     seen: set[str] = set()
 
-    def block(rows: pl.DataFrame, stretches: pl.DataFrame) -> Block:
-        expected = len(seen) + stretches.height
-        seen.update(stretches["value"].to_list())
+    def block(rows: pl.DataFrame, spans: pl.DataFrame) -> Block:
+        expected = len(seen) + spans.height
+        seen.update(spans["value"].to_list())
         if len(seen) != expected:
             raise NotGroupedError
-        limits.QUERY_ROWS.check(int(stretches["len"].to_numpy().max()), file)
-        return Block(rows, stretches["value"].alias("id"), stretches["len"].cast(pl.Int64).to_numpy())
+        limits.QUERY_ROWS.check(int(spans["len"].to_numpy().max()), file)
+        return Block(rows, spans["value"].alias("id"), spans["len"].cast(pl.Int64).to_numpy())
 
     held: list[pl.DataFrame] = []  # The last query so far, which the next batch may continue.
     for batch in batches:
@@ -43,20 +43,20 @@ def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
             limits.QUERY_ROWS.check(sum(map(len, held)), file)
             continue
         rows = pl.concat([*held, batch])
-        stretches = rows["query"].rle().struct.unnest()
-        last = int(stretches["len"][-1])
+        spans = rows["query"].rle().struct.unnest()
+        last = int(spans["len"][-1])
         held = [rows.tail(last)]
-        if stretches.height > 1:
-            yield block(rows.head(-last), stretches.head(-1))
+        if spans.height > 1:
+            yield block(rows.head(-last), spans.head(-1))
     if held:
         rows = pl.concat(held)
         yield block(rows, rows["query"].rle().struct.unnest())
 
 
 def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
-    """The same rows with each query's together, in their own order. This holds the whole run in memory.
+    """Group the rows by query, keeping their order within each query. This holds the whole run in memory.
 
-    Each batch is sorted on its own and then slices of them all are merged, so that no step ranges over the whole run.
+    Each batch is sorted separately and the batches are merged slice by slice, so no step sorts the whole run.
     """
     ids = pl.Series("query", [], pl.String)
 
@@ -69,7 +69,7 @@ def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.Data
                 codes = batch["query"].cast(pl.Enum(ids))
             yield _by_query(batch.with_columns(codes.to_physical().cast(pl.UInt32)))
 
-    # Read here and not on the first step, which a thread that cannot be interrupted may take.
+    # Read the batches now. A lazy read might run in the read-ahead thread, which cannot be interrupted.
     return _merged(collect_batches(sorted_batches), ids)
 
 

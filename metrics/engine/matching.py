@@ -1,4 +1,4 @@
-"""Reduces a run's rows to judged ranks, a block of queries at a time."""
+"""Matches a run's rows against judgments to get its judged ranks, a block of queries at a time."""
 
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -20,8 +20,8 @@ from .blocks import Block, NotGroupedError, query_blocks, regrouped
 from .matrix_matching import match_matrix
 from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 
-_SIEVE_SLOTS_PER_JUDGMENT = 100
-_MAX_SIEVE_BITS = 26
+_FILTER_SLOTS_PER_JUDGMENT = 100
+_MAX_FILTER_BITS = 26
 _FEW_SHARED = 32
 
 
@@ -29,27 +29,27 @@ def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", ke
     if isinstance(run, RunMatrix):
         return match_matrix(judgments, run, keep_top)
     try:
-        return _judge_rows(judgments, run, duplicates, keep_top)
+        return _match_rows(judgments, run, duplicates, keep_top)
     except InputError as error:
         names = judgments.query_names
         if error.faults[0].code != "no_shared_query" or names is None or names.is_duplicated().any():
             raise
         try:
-            judged = _judge_rows(replace(judgments, query_ids=names.alias("id")), run, duplicates, keep_top)
+            matched = _match_rows(replace(judgments, query_ids=names.alias("id")), run, duplicates, keep_top)
         except InputError:
             raise error from None
-        return replace(judged, notes=[note("matched_by_text"), *judged.notes])
+        return replace(matched, notes=[note("matched_by_text"), *matched.notes])
 
 
-def _judge_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
+def _match_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
     with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
-        return _Judge(judgments, run, duplicates, keep_top).read(batches)
+        return _Matcher(judgments, run, duplicates, keep_top).read(batches)
     with closing(read_ahead(regrouped(run.batches))) as batches:
-        return _Judge(judgments, run, duplicates, keep_top).read(batches)
+        return _Matcher(judgments, run, duplicates, keep_top).read(batches)
 
 
 def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
-    """Hashes only pick out rows for a closer look; ids themselves decide every match and every repeat."""
+    """Hash each (query, document) pair. Hashes only select candidates: the ids decide every match and duplicate."""
     hashes = np.repeat(query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), repeats)
     hashes += doc.hash().to_numpy()
     return hashes
@@ -59,7 +59,7 @@ def _sort_key(rows: pl.DataFrame) -> Floats:
     return rows["score"].to_numpy() if "score" in rows.columns else -rows["rank"].to_numpy()
 
 
-class _Judge:
+class _Matcher:
     def __init__(self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> None:
         self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
         self.positions = {query: position for position, query in enumerate(judgments.query_ids.to_list())}
@@ -122,7 +122,7 @@ class _Judge:
             return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
 
         judged = self._judgments_of(queries)
-        maybe_judged = _sift(hashes, self.hashes[judged])
+        maybe_judged = _maybe_in(hashes, self.hashes[judged])
         has_score = "score" in rows.columns
         if has_score and "rank" in rows.columns:
             self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
@@ -164,21 +164,24 @@ class _Judge:
             sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
             notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
         if self.tied_count:
-            rule = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
-            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, rule))
+            tie_break = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
+            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, tie_break))
         return notes
 
 
-def _sift(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
-    """True for each that is wanted, and for a few others. The sieve is one block's, so that it fits the cache."""
-    bits = min((len(wanted) * _SIEVE_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_SIEVE_BITS)
-    sieve, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
-    sieve[wanted >> shift] = True
-    return sieve.take((hashes >> shift).view(np.int64), mode="wrap")
+def _maybe_in(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
+    """True for each hash that is in `wanted`, with a few false positives, as in a Bloom filter.
+
+    The filter is built for each block, so that it fits in the CPU's cache.
+    """
+    bits = min((len(wanted) * _FILTER_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_FILTER_BITS)
+    slots, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
+    slots[wanted >> shift] = True
+    return slots.take((hashes >> shift).view(np.int64), mode="wrap")
 
 
 def _has_equal(hashes: NDArray[np.uint64]) -> bool:
-    """Half of each hash sorts twice as fast, and leaves only a few to compare whole."""
+    """Whether two hashes are equal. Their low 32 bits sort twice as fast, and leave only a few to compare in full."""
     halves = hashes.astype(np.uint32)
     ordered = np.sort(halves)
     shared = ordered[1:][ordered[1:] == ordered[:-1]]

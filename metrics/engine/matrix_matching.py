@@ -1,4 +1,4 @@
-"""Reduces a prediction matrix to judged ranks, a block of rows at a time."""
+"""Matches a prediction matrix against judgments to get its judged ranks, a block of rows at a time."""
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
     for start in range(0, height if width else 0, step):
         rows = slice(start, start + step)
         scores = run.scores[np.ix_(layout.rows[rows], layout.columns)] if merging else run.scores[rows]
-        # Narrow floats keep their order when widened, and sort faster as they are.
+        # float32 sorts faster than float64, and gives the same order.
         scores = np.ascontiguousarray(scores, np.float32 if scores.dtype == np.float32 else np.float64)
         ascending = np.sort(scores, axis=1)
         if np.isnan(ascending[:, -1]).any():

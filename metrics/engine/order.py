@@ -15,26 +15,26 @@ TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"
 TIES_BY_COLUMN = "the lower column wins a tie"
 
 
-def tie_note(count: int, total: int, by: str, rule: str) -> Note:
+def tie_note(count: int, total: int, by: str, tie_break: str) -> Note:
     share = f"{count / total:.1%}" if count * 1000 >= total else "under 0.1%"
-    return note("tied_scores", count=count, share=share, by=by, rule=rule)
+    return note("tied_scores", count=count, share=share, by=by, rule=tie_break)
 
 
 def count_tied(ties_next: Mask) -> int:
-    """How many items have an equal neighbour, given which of them equal the next along the last axis."""
+    """Count the items that are in a tie. `ties_next` says which items equal the next one along the last axis."""
     pairs = int(np.count_nonzero(ties_next))
     return pairs and 2 * pairs - int(np.count_nonzero(ties_next[..., 1:] & ties_next[..., :-1]))
 
 
 class Order:
-    """Orders rows that are grouped by query. Runs mostly come in order already, so only what is not gets sorted."""
+    """Orders rows that are grouped by query. Most runs are already in order, so it sorts only when it must."""
 
     def __init__(self, group: NDArray[np.integer], score: Floats) -> None:
         self.same_query: Mask = group[1:] == group[:-1]
         self.rows: Ints | None = None  # None while the order is the file's own.
         if (self.same_query & (score[1:] > score[:-1])).any():
             by_score = np.argsort(-score)
-            # NumPy's stable sort is a radix sort on small integers, which is how groups come.
+            # NumPy's stable sort is a radix sort on small integers, such as these group numbers.
             self.rows = by_score[np.argsort(group[by_score], kind="stable")]
             score = score[self.rows]
         self.ties_next: Mask = self.same_query & (score[1:] == score[:-1])
@@ -44,7 +44,7 @@ class Order:
         return places if self.rows is None else self.rows[places]
 
     def break_ties(self, doc: pl.Series, wanted_rows: Mask, wanted_places: Mask | None) -> None:
-        """Only those that hold a wanted row or place, since the order within any other changes nothing."""
+        """Order tied rows by document id. Ties with no wanted row or place are skipped, since they affect no result."""
         if not self.tied_count:
             return
         follows_tie = np.concatenate([[False], self.ties_next])
@@ -62,7 +62,7 @@ class Order:
         self.rows[tied[kept]] = ties.sort("tie", "doc", descending=[False, True])["row"].to_numpy()
 
     def contradicted_by(self, rank: Floats) -> Ints:
-        """Places whose stated rank is better than that of a document with a strictly higher score."""
+        """Places where the file's rank column puts a document above one with a strictly higher score."""
         rank = rank if self.rows is None else rank[self.rows]
         if not (self.same_query & ~(rank[1:] >= rank[:-1])).any():
             return np.empty(0, np.int64)
@@ -73,7 +73,7 @@ class Order:
 
 
 def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> Ints:
-    """The ranks of some cells of a matrix, given also each of its rows sorted. Nothing else needs a rank."""
+    """The rank of each given cell within its row. `ascending` is `scores` with each row sorted."""
     value = scores[row, column]
     width = scores.shape[1]
     not_above = _count_not_above(ascending, row, value)

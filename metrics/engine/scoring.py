@@ -1,4 +1,4 @@
-"""Judged ranks to per-query scores, and those to means."""
+"""Computes per-query scores from judged ranks, and their means."""
 
 import math
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def mean(values: Floats) -> float:
 def convention_notes(
     judgments: Judgments, metrics: Sequence[Metric], thresholds: Sequence[float], conventions: Conventions
 ) -> list[Note]:
-    """What these settings do to these judgments, whatever the run."""
+    """Notes on how the thresholds and conventions affect these judgments. They hold for every run."""
     notes = []
     top, kinds = judgments.top_grade, {metric.measure.kind for metric in metrics}
     if Kind.GRADED in kinds and conventions.gain == "exponential" and top > LARGE_GRADE:
@@ -64,6 +64,6 @@ def convention_notes(
             if conventions.no_positive == "skip":
                 notes.append(note("empty_mean", threshold=shown))
         elif without:
-            rule = NO_POSITIVE_RULES[conventions.no_positive]
-            notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=rule))
+            effect = NO_POSITIVE_RULES[conventions.no_positive]
+            notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=effect))
     return notes

@@ -17,7 +17,7 @@ def ndcg(run: RunAtThreshold, k: float) -> Floats:
 
 
 def _dcg(run: RunAtThreshold, query: Ints, rank: Ints, grade: Floats, k: float) -> Floats:
-    """DCG in units of each query's best gain, which cancel in nDCG and keep any grade from overflowing."""
+    """DCG divided by a scale for each query, so that a large grade cannot overflow. The scale cancels in nDCG."""
     counted = np.flatnonzero((rank <= k) & (grade > 0))
     query, rank, grade = query[counted], rank[counted], grade[counted]
     best = run.judgments.best_grade[query]

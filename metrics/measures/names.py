@@ -1,4 +1,4 @@
-"""Metric names: parsed once, at the edge, into a typed value."""
+"""Parses a name such as `ndcg@10` into a `Metric`: a measure and its cutoff."""
 
 import re
 from collections.abc import Iterable
@@ -55,7 +55,7 @@ def parse_metric(name: str) -> Metric:
 
 
 def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
-    """Distinct metrics in the order given. One text may hold several, parted by commas or spaces."""
+    """Distinct metrics in the order given. One string may hold several, separated by commas or spaces."""
     texts = [names] if isinstance(names, str) else names
     words = (word for text in texts for word in re.split(r"[,;\s]+", re.sub(r"\s*@\s*", "@", str(text))) if word)
     metrics = list(dict.fromkeys(map(parse_metric, words)))

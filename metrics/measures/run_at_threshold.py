@@ -10,7 +10,7 @@ from ..model.ranks import JudgedRanks
 
 
 class RunAtThreshold:
-    """A run at one threshold, with the arrays that several measures share."""
+    """A run's judged ranks at one threshold, with arrays that several measures share. A hit is a relevant result."""
 
     def __init__(self, judgments: Judgments, ranks: JudgedRanks, threshold: float, gain: str) -> None:
         self.judgments = judgments
@@ -24,14 +24,18 @@ class RunAtThreshold:
 
     @cached_property
     def positives(self) -> Ints:
+        """R: the number of relevant documents of each query, returned or not."""
         return self.judgments.positives(self.threshold)
 
     @cached_property
     def hit_number(self) -> Ints:
+        """1 for the first hit of a query, 2 for its second, and so on."""
         return number_within(self.hit_query)
 
     def total(self, query: Ints, values: Floats | Mask) -> Floats:
+        """Sum the values for each query. `query` says which query each value belongs to."""
         return np.bincount(query, values, minlength=self.judgments.query_count).astype(np.float64, copy=False)
 
     def hits(self, k: float | Ints) -> Floats:
+        """The number of hits in each query's top k."""
         return self.total(self.hit_query, self.hit_rank <= k)

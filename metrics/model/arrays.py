@@ -13,12 +13,12 @@ def group_starts(lengths: Ints) -> Ints:
 
 
 def number_within(group: Ints) -> Ints:
-    """1, 2, 3, ... within each stretch of equal values of an ascending array."""
+    """Number the items 1, 2, 3, ... within each group. `group` must be sorted."""
     return np.arange(1, len(group) + 1) - group_starts(np.bincount(group))[group]
 
 
 def count_within(group: Ints, flags: Mask) -> Ints:
-    """The running count of set flags, restarting with each stretch of equal values of an ascending array."""
+    """The running count of true flags within each group. `group` must be sorted."""
     per_group = np.bincount(group[np.flatnonzero(flags)], minlength=group[-1] + 1 if len(group) else 0)
     return np.cumsum(flags) - group_starts(per_group)[group]
 

@@ -1,4 +1,4 @@
-"""Lets the stages of reading a file overlap. Decompression, Polars and NumPy all release the interpreter's lock."""
+"""Helpers for a file that is read as a stream of batches."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -14,7 +14,10 @@ UNCHECKED_ROWS = 10_000_000
 
 
 def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
-    """The same items and errors in the same order, made by another thread while the caller works on earlier ones."""
+    """Yield the same items and errors in the same order, while another thread prepares the next few.
+
+    This saves time because decompression, Polars and NumPy all release the GIL.
+    """
     source = ((item,) for item in items)
     thread = ThreadPoolExecutor(1, "read-ahead")
     try:
@@ -28,7 +31,7 @@ def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
 
 
 def collect_batches(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]:
-    """All batches. A huge file is first read through without being kept, in case it turns out to be past a limit."""
+    """Read all batches into a list. A huge file is read twice: first only to check that it is within the limits."""
     kept, count, stream = [], 0, batches()
     for batch in stream:
         kept.append(batch)

@@ -10,7 +10,7 @@ ANY_GRADE = 1e-9
 
 GAINS = {"exponential": "2^grade - 1", "linear": "the grade"}
 NO_POSITIVE_RULES = {"zero": "scores 0 and stays in the mean", "skip": "is left out of the mean"}
-DUPLICATE_RULES = ("resolve", "raise")
+DUPLICATE_OPTIONS = ("resolve", "raise")
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ def check_choice(what: str, value: str, choices: tuple[str, ...]) -> str:
 
 
 def choose_conventions(preset: str, gain: str | None = None, no_positive: str | None = None) -> Conventions:
-    """A preset, with either of its rules optionally replaced."""
+    """A preset's conventions. `gain` and `no_positive`, if given, override the preset's."""
     base = PRESETS[check_choice("preset", preset, tuple(PRESETS))]
     return Conventions(
         check_choice("gain", gain or base.gain, tuple(GAINS)),
-        check_choice("no-positive rule", no_positive or base.no_positive, tuple(NO_POSITIVE_RULES)),
+        check_choice("no-positive convention", no_positive or base.no_positive, tuple(NO_POSITIVE_RULES)),
     )
 
 

@@ -15,13 +15,15 @@ from .notes import refusal
 class MatrixLayout:
     """How a ranking dataset lines up with a prediction matrix.
 
-    Ids are positions in the dataset as it was written. `rows` and `columns` are those left after merging repeats.
+    Ids are positions in the dataset as it was written. `rows` and `columns` are the positions that remain after equal
+    texts are merged.
     """
 
     written_shape: tuple[int, int]
     rows: Ints
     columns: Ints
-    end_texts: tuple[str, ...] = ()  # The first and last query, then target, by which WorkRB tells datasets apart.
+    # The first and last query, then the first and last target. WorkRB identifies a dataset by them.
+    end_texts: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -29,7 +31,7 @@ class MatrixLayout:
 
 
 def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str) -> bool:
-    """Whether scores of this shape are for the dataset as it was written, with its repeats. Refuses a misfit."""
+    """Whether this is the dataset's shape from before equal texts were merged. Raises if it fits neither shape."""
     if layout is None:
         raise refusal("matrix_needs_dataset", file=file)
     fitting = list(dict.fromkeys([layout.shape, layout.written_shape]))
@@ -41,7 +43,7 @@ def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str
 
 @dataclass(frozen=True, eq=False)
 class Judgments:
-    """One entry per judged pair, in the ideal order: by query, then by falling grade."""
+    """One entry per judged pair, in the ideal order: by query, then by grade, descending."""
 
     query_ids: pl.Series
     query: Ints  # Positions in query_ids.
@@ -49,13 +51,13 @@ class Judgments:
     grade: Floats
     graded: bool
     layout: MatrixLayout | None = None
-    query_names: pl.Series | None = None  # Texts that the file gave beside the ids. A run may go by either.
+    query_names: pl.Series | None = None  # Query texts, if the file had them. A run may use them as ids.
 
     @classmethod
     def arrange(
         cls, query_ids: pl.Series, pairs: pl.DataFrame, *, graded: bool, layout: MatrixLayout | None = None
     ) -> "Judgments":
-        """From distinct (query, doc, grade) rows in any order."""
+        """Build judgments from distinct (query, doc, grade) rows in any order."""
         pairs = pairs.sort("query", "grade", descending=[False, True], maintain_order=True)
         query = pairs["query"].cast(pl.Int64).to_numpy()
         return cls(query_ids.alias("id"), query, pairs["doc"], pairs["grade"].to_numpy(), graded, layout)
@@ -74,7 +76,7 @@ class Judgments:
 
     @cached_property
     def best_grade(self) -> Floats:
-        """Each query's highest grade, or 0 where it has none above that."""
+        """Each query's highest grade, or 0 if it has no positive grade."""
         best = np.zeros(self.query_count)
         first = self.ideal_rank == 1
         best[self.query[first]] = np.maximum(self.grade[first], 0)
@@ -89,6 +91,6 @@ class Judgments:
 
     @cached_property
     def positives(self) -> Callable[[float], Ints]:
-        """From a threshold, R for each query. Every run asks for the same few."""
+        """A function from a threshold to each query's number of relevant documents. Cached, since all runs need it."""
         query, grade, count, graded = self.query, self.grade, self.query_count, self.graded
         return lru_cache(32)(lambda least: np.bincount(query[grade >= (least if graded else 1)], minlength=count))

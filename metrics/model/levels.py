@@ -17,7 +17,7 @@ GRID_STEPS = 10
 
 @dataclass(frozen=True)
 class Levels:
-    values: tuple[float, ...]  # Ascending. The first admits every grade above 0.
+    values: tuple[float, ...]  # Ascending. At the first, every grade above 0 is relevant.
     lowest_grade: float
     top_grade: float
     exact: bool  # Whether the values are all the positive grades, and not a grid.
@@ -25,7 +25,7 @@ class Levels:
 
     @classmethod
     def of(cls, judgments: Judgments, wanted: Iterable[float] = ()) -> "Levels":
-        """Each positive grade or, where there are too many, a round grid that includes the wanted thresholds."""
+        """A level for each positive grade. If there are too many, a grid of round numbers and the `wanted` values."""
         grades = np.unique(judgments.grade[judgments.grade > 0]).tolist()
         if not grades:
             return cls((ANY_GRADE,), 0.0, 0.0, True, judgments.graded)
@@ -41,7 +41,7 @@ class Levels:
         return [first, *map(show_grade, self.values[1:])]
 
     def find(self, threshold: float) -> int | None:
-        """The level that gives this threshold's scores, or None if no document reaches it."""
+        """The index of the level that has this threshold's scores, or None if no document reaches it."""
         threshold = check_threshold(threshold)
         if not self.graded or threshold <= self.lowest_grade:
             return 0

@@ -1,4 +1,4 @@
-"""One version of judgments from another, and what changed between two."""
+"""Adds judgments to a version, and lists the differences between two versions."""
 
 from dataclasses import replace
 
@@ -16,12 +16,12 @@ def by_id(judgments: Judgments) -> pl.DataFrame:
 
 
 def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments, list[Note]]:
-    """Where both judge a pair, the addition's grade counts."""
+    """Add judgments to `base`. If both have a pair, the grade in `additions` counts."""
     if base.graded and not additions.graded:
         raise refusal("additions_need_grades", file=file)
     if additions.layout:
         raise refusal("additions_by_position", file=file)
-    # Takes off the apostrophe that an export puts before an id that a spreadsheet would run as a formula.
+    # Exports put an apostrophe before an id that looks like a spreadsheet formula. Remove it again.
     new = by_id(additions).with_columns(pl.col(_PAIR).str.replace(r"^'([=+@-])", "$1"))
     new_queries = new.join(base.query_ids.to_frame("query"), on="query", how="anti")["query"].unique(
         maintain_order=True
@@ -45,7 +45,7 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
 
 
 def changes(before: Judgments, after: Judgments) -> pl.DataFrame:
-    """(query, doc, before, after) for each pair that differs. A null grade is no judgment."""
+    """(query, doc, before, after) for each pair that differs. A null grade means unjudged."""
     old, new = by_id(before).rename({"grade": "before"}), by_id(after).rename({"grade": "after"})
     both = old.join(new, on=_PAIR, how="full", coalesce=True)
     return both.filter(pl.col("before").ne_missing(pl.col("after"))).sort(_PAIR)

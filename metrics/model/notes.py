@@ -1,4 +1,4 @@
-"""Notes and refusals: a code plus data, so that they can be stored and worded for each viewer."""
+"""Notes and input errors. Each is a code plus data, so that it can be stored and later rendered for each viewer."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ def excerpt(text: str, length: int = EXCERPT_LENGTH) -> str:
     return shown + "…" if len(text) > length else shown
 
 
-class _Wording(Formatter):
+class _MessageFormatter(Formatter):
     """Adds `{n:query/queries}` for a counted noun and `{ids:quoted}` for one text or a list of them."""
 
     def format_field(self, value: Any, format_spec: str) -> str:
@@ -41,7 +41,7 @@ class Note:
     def render(self, *, may_read_judgments: bool = True) -> str:
         message = MESSAGES[self.code]
         template = f"{message.text} {message.from_judgments}" if may_read_judgments else message.text
-        text = _Wording().format(template, **self.data).strip()
+        text = _MessageFormatter().format(template, **self.data).strip()
         where = ", ".join(str(self.data[key]) for key in ("file", "at") if self.data.get(key))
         return f"{where}: {text}" if where else text[0].upper() + text[1:]
 
@@ -59,7 +59,7 @@ def _storable(value: Any) -> Any:
 
 
 def note(code: str, **data: Any) -> Note:
-    """`file` and `at` (such as "line 3"), where given, lead the message."""
+    """Make a note that is safe to store. The message starts with `file` and `at` (such as "line 3"), if given."""
     return Note(code, {key: _storable(value) for key, value in data.items()})
 
 

@@ -79,7 +79,7 @@ def indexed_judgments(indices: Any, relevance: Any, layout: MatrixLayout) -> Jud
 
 
 def flatten_labels(indices: Any, relevance: Any, shape: tuple[int, int]) -> pl.DataFrame:
-    """Checked (query, column, grade) rows."""
+    """Validate the labels, and return them as (query, column, grade) rows."""
     lengths, column = _flatten(indices, "target_indices", shape[0])
     query = np.repeat(np.arange(shape[0]), lengths)
 
@@ -124,7 +124,7 @@ def _texts(values: Any, name: str) -> list[str]:
 
 
 def _merge(texts: list[str], what: str, strategy: str) -> tuple[Ints, Ints]:
-    """The positions that stay, and each old position's new one."""
+    """Merge equal texts. Returns the positions that are kept, and the new position for each old one."""
     everything = np.arange(len(texts))
     if check_choice(f"duplicate {what} strategy", strategy, STRATEGIES) == "allow":
         return everything, everything

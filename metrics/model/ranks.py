@@ -13,7 +13,7 @@ TOP_SCHEMA = pl.Schema({"query": pl.Int64(), "rank": pl.Int64(), "doc": pl.Strin
 
 @dataclass(frozen=True, eq=False)
 class JudgedRanks:
-    """Where the judged documents landed, sorted by query and rank, and how many documents each query returned."""
+    """The ranks of a run's judged documents, sorted by query and rank, and the number of results for each query."""
 
     query: Ints
     rank: Ints
@@ -30,7 +30,7 @@ class JudgedRanks:
         return int(self.returned.max(initial=0))
 
     def cut(self, depth: int) -> "JudgedRanks":
-        """The same run, had it stopped at this depth."""
+        """The same run with only the top `depth` results of each query."""
         kept = np.flatnonzero(self.rank <= depth)
         return JudgedRanks(self.query[kept], self.rank[kept], self.grade[kept], np.minimum(self.returned, depth))
 
@@ -40,4 +40,4 @@ class JudgedRun:
     ranks: JudgedRanks
     notes: list[Note]
     rows: int
-    top: pl.DataFrame = field(default_factory=TOP_SCHEMA.to_frame)  # Each query's first results, where asked for.
+    top: pl.DataFrame = field(default_factory=TOP_SCHEMA.to_frame)  # Each query's top results, if asked for.

@@ -7,8 +7,8 @@ import polars as pl
 from .notes import SAMPLE_SIZE, InputError, note
 
 
-def drop_repeats(rows: pl.DataFrame, rule: str, file: str, place: str) -> tuple[pl.Series, dict[str, Any]]:
-    """Which rows are the first of their pair, and a description of one repeat (empty if there is none)."""
+def drop_repeats(rows: pl.DataFrame, duplicates: str, file: str, place: str) -> tuple[pl.Series, dict[str, Any]]:
+    """Returns a mask of each pair's first row, and a description of one repeat (empty if there is none)."""
     is_first = rows.select(pl.struct("query", "doc").is_first_distinct()).to_series()
     if is_first.all():
         return is_first, {}
@@ -22,6 +22,6 @@ def drop_repeats(rows: pl.DataFrame, rule: str, file: str, place: str) -> tuple[
         {"query": query, "doc": doc, "first": f"{place} {first}", "second": f"{place} {second}"}
         for query, doc, (first, second) in repeats.iter_rows()
     ]
-    if rule == "raise":
+    if duplicates == "raise":
         raise InputError(note("repeated_pair", file=file, **repeat) for repeat in described)
     return is_first, described[0]

@@ -14,8 +14,8 @@ class RunRows:
 
     file: str
     batches: Callable[[], Iterator[pl.DataFrame]]
-    place: str = "line"  # What the numbers in the line column count.
-    ties_by_column: bool = False  # Where the ids are the columns of a matrix.
+    place: str = "line"  # What to call a number in the line column: "line", "row", "entry" and so on.
+    ties_by_column: bool = False  # True if the document ids are column numbers of a matrix.
 
 
 @dataclass(frozen=True)

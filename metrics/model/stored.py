@@ -81,7 +81,7 @@ def load_ranks(data: bytes) -> JudgedRanks:
 
 
 def dump_scores(values: Floats) -> bytes:
-    """A levels x queries array: the magic, the version and the number of levels in eight bytes, then the floats."""
+    """Encode a levels x queries array: an 8-byte header (magic, version, number of levels), then the floats."""
     return _SCORES_MAGIC + np.array([FORMAT_VERSION, len(values)], "<u2").tobytes() + values.astype("<f8").tobytes()
 
 

@@ -33,21 +33,21 @@ FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
     (is_parquet, parquet_table),
 ]
 
-# An id in a TREC file may start with a bracket too, so what follows the bracket counts.
+# An id in a TREC file may start with a bracket too, so the pattern checks what follows the bracket.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
 _PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
 def opened(value: Any) -> Any:
-    """A path or a source, unwrapped. Anything else as it is."""
+    """Open a path or a source, and remove its compression. Any other value is returned unchanged."""
     if isinstance(value, str | os.PathLike):
         value = Source.from_path(value)
     return unwrap(value) if isinstance(value, Source) else value
 
 
 def detect(value: Any, what: str, part: str | None = None) -> Content:
-    """`value` has been `opened`. `what` names an input that has no file name."""
+    """Read a value that `opened` returned. Messages call it `what` if it has no file name."""
     if isinstance(value, Source):
         return _detect_file(value, part)
     if isinstance(value, Archive):

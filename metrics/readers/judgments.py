@@ -13,7 +13,7 @@ from ..model.ranking_dataset import RankingDataset, dataset_judgments
 from ..model.repeats import drop_repeats
 from .columns.cells import checked_batches, clean_ids, read_grades
 from .columns.positions import looks_like_texts
-from .columns.roles import judgment_columns, showing_table
+from .columns.roles import judgment_columns, with_preview
 from .detect import detect, opened
 from .formats.fields import as_text
 from .formats.json_documents import Content, DatasetFields
@@ -49,7 +49,7 @@ def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
 
 def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
     if isinstance(content, RawTable):
-        with showing_table(content):
+        with with_preview(content):
             return _from_table(content, options)
     if isinstance(content, DatasetFields):
         return _from_fields(content, options.duplicates)

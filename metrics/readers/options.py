@@ -27,13 +27,13 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # A role, and the name or number of its column.
 
     def chosen(self, kind: str) -> dict[str, str]:
-        """The choices for "judgments" or for the "run". One such as `run.doc` holds for that file alone."""
+        """The column choices for one kind of file, "judgments" or "run". `run.doc` overrides `doc` for the run."""
         found = {role: self.columns.get(f"{kind}.{role}", self.columns.get(role)) for role in CHOICES[kind]}
         return {role: name for role, name in found.items() if name is not None}
 
 
 def parse_columns(choices: str | Mapping[str, object] | None, kinds: Sequence[str] = tuple(CHOICES)) -> dict[str, str]:
-    """From `grade=final_rating,doc=2`, the same as a JSON object, or a mapping."""
+    """Parse column choices from text such as `grade=final_rating,doc=2`, a JSON object, or a mapping."""
     if isinstance(choices, str):
         choices = _from_text(choices)
     known = tuple(dict.fromkeys(role for kind in kinds for role in CHOICES[kind]))

@@ -1,4 +1,4 @@
-"""What every format of rows is read into, before anyone knows which column means what."""
+"""`RawTable`: the rows of a file in any format, before its columns are given roles."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,11 +36,11 @@ class RawTable:
     sample: list[list[str]]
     read: Callable[[Columns], Iterator[Batch]]
     has_header: bool = True
-    place: str = "line"  # What the numbers in `line` count.
+    place: str = "line"  # What to call a number in `line`: "line", "row", "entry" and so on.
     first_line: int = 1
     decimal_comma: bool = False  # Whether the format itself suggests that 1,234 is a fraction.
     list_columns: frozenset[int] = frozenset()
-    fields: Mapping[int, str] = field(default_factory=dict)  # For a list, the field of a record that it came from.
+    fields: Mapping[int, str] = field(default_factory=dict)  # For each list column, the field that it came from.
     ordered: bool = True  # False where documents come in sets.
     notes: list[Note] = field(default_factory=list)
 
@@ -48,7 +48,7 @@ class RawTable:
         return [row[position].strip() for row in self.sample]
 
     def add_note(self, found: Note) -> None:
-        """Once for each kind, since a run may be read twice."""
+        """Add a note unless one with its code is there already, since a run may be read twice."""
         if all(other.code != found.code for other in self.notes):
             self.notes.append(found)
 

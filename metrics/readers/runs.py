@@ -12,7 +12,7 @@ from ..model.notes import Note, note, refusal
 from ..model.runs import Run, RunRows
 from .columns.cells import checked_batches
 from .columns.positions import looks_like_grades, looks_like_texts
-from .columns.roles import run_columns, showing_table
+from .columns.roles import run_columns, with_preview
 from .detect import detect, opened
 from .formats.json_documents import DatasetFields, SavedRankings
 from .formats.saved_rankings import aligned_rankings
@@ -26,7 +26,7 @@ _ENOUGH_TO_TELL = 20
 @dataclass(frozen=True)
 class RunRead:
     run: Run
-    notes: list[Note]  # Complete only once the run has been read through.
+    notes: list[Note]  # Complete only once the run has been read to its end.
     reading: dict[str, Any]
 
 
@@ -47,7 +47,7 @@ def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
 def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
-    with showing_table(table):
+    with with_preview(table):
         columns = run_columns(table, chosen)
         if "score" not in chosen:
             _check_not_swapped(table, columns, judgments)
@@ -62,7 +62,7 @@ def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments
 
     def batches() -> Iterator[pl.DataFrame]:
         count = 0
-        with showing_table(table):
+        with with_preview(table):
             for batch in checked_batches(table, columns):
                 rows = batch.rows
                 if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):
@@ -74,7 +74,7 @@ def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments
 
 
 def _check_not_swapped(table: RawTable, columns: Columns, judgments: Judgments) -> None:
-    """Nested JSON and BEIR's TSV have one shape for both files, so only their values can tell them apart."""
+    """Detect judgments given as the run. In nested JSON and BEIR's TSV, the two differ only in their values."""
     if "score" not in columns or "rank" in columns:
         return
     if not looks_like_grades(table, columns["query"], columns["score"]):

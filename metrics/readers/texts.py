@@ -29,7 +29,7 @@ TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
 def read_texts(source: Source, length: int, *, documents: bool = False) -> Iterator[pl.DataFrame]:
-    """Batches of (id, text), with a title joined to its text and each cut to the length that pages show."""
+    """Yield batches of (id, text). A title is put before its text, and the result is cut to `length` characters."""
     table = _table(unwrap(source))
     if not table.sample:
         raise refusal("empty", file=table.file)
@@ -44,7 +44,7 @@ def read_texts(source: Source, length: int, *, documents: bool = False) -> Itera
 
 
 def text_columns(source: Source) -> tuple[list[str], bool]:
-    """The names of its columns, and whether it has any beside the id, the title and the text."""
+    """The file's column names, and whether it has columns other than the id, the title and the text."""
     table = _table(unwrap(source))
     return table.names, table.format != _TOPICS and len(table.names) > len(_columns(table))
 
@@ -63,7 +63,7 @@ def _named(table: RawTable, ids: Sequence[str], texts: Sequence[str]) -> Columns
 
 
 def _sheet_columns(table: RawTable, *, documents: bool) -> Columns:
-    """A rating sheet has both queries and documents, and often a number for each row."""
+    """The id and text columns of a rating sheet, which has queries, documents and grades. Empty for other files."""
     roles = (aliases.QUERY_ID + aliases.QUERY_TEXT, aliases.GRADE[:1])
     if not table.has_header or not all(aliases.matching(table.names, tiers) for tiers in roles):
         return {}

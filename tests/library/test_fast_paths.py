@@ -20,7 +20,7 @@ QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 3 for doc in range(0, 12, 2)} 
 METRICS = ["ndcg", "map", "bpref"]
 
 
-def outcome(content, **patches):
+def result_or_error(content, **patches):
     with pytest.MonkeyPatch.context() as patch:
         for name, (module, value) in patches.items():
             patch.setattr(module, name, value)
@@ -54,17 +54,19 @@ def test_nested_json(odd, layout):
     run = random_run(0)
     run["q35"]["odd"] = 0
     content = json.dumps(run, **layout).replace('"odd": 0', odd).replace('"odd":0', odd)
-    fast = outcome(content, SMALLEST_BYTES=(nested_scores, len(content) // 12), PIECE_BYTES=(nested_scores, 300))
-    assert fast == outcome(content)
+    fast = result_or_error(
+        content, SMALLEST_BYTES=(nested_scores, len(content) // 12), PIECE_BYTES=(nested_scores, 300)
+    )
+    assert fast == result_or_error(content)
 
 
 def test_plain_nested_json_never_needs_the_general_parser():
     content = json.dumps(random_run(1))
-    fast = outcome(
+    fast = result_or_error(
         content, SMALLEST_BYTES=(nested_scores, 1000), load_json=(nested_scores, None), _detect_file=(detect, only_fast)
     )
-    assert fast == outcome(content)
-    assert "not valid JSON" in outcome(content[:-9], SMALLEST_BYTES=(nested_scores, 1000))
+    assert fast == result_or_error(content)
+    assert "not valid JSON" in result_or_error(content[:-9], SMALLEST_BYTES=(nested_scores, 1000))
 
 
 def only_fast(file, part):
@@ -77,8 +79,8 @@ def test_regular_text(seed, at, flaw):
     rows = [f"{q} Q0 {d} {n} {s} tag" for q, docs in random_run(seed).items() for n, (d, s) in enumerate(docs.items())]
     rows[at] += flaw
     content = "\n".join(rows)
-    general = outcome(content, parse_regular=(trec, lambda *args, **options: None))
-    assert outcome(content, BLOCK_BYTES=(source, 1000)) == outcome(content) == general
+    general = result_or_error(content, parse_regular=(trec, lambda *args, **options: None))
+    assert result_or_error(content, BLOCK_BYTES=(source, 1000)) == result_or_error(content) == general
 
 
 @given(st.integers(0, 99), st.integers(1, 9))

@@ -1,4 +1,4 @@
-"""What people call their columns.
+"""The column names that are recognised for each role.
 
 Each role has tiers of patterns, tried in order against the name in lower case with only its letters and digits. The
 first tier that matches decides; if it matches two columns, the user is asked.

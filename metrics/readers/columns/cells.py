@@ -1,4 +1,4 @@
-"""Turns a table's cells into ids and numbers, and words the faults among them."""
+"""Parses a `RawTable`'s cells into ids and numbers, and reports the cells that are invalid."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ from .numbers import parse_numbers
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
 NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
-# 7.0, 1e+05, 9.78031E+12 and dates: what pandas, R and Excel make of ids that they take for something else.
+# 7.0, 1e+05, 9.78031E+12 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
 _REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
 
 Fault = tuple[int, Note]
@@ -63,7 +63,7 @@ def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
                 values, unclear = parse_numbers(values, decimal_comma=table.decimal_comma, ranks=role == "rank")
                 faults += _faults(table, rows, unclear, "unclear_number", role)
             wrong = (values.is_nan() if role == "score" else ~values.is_finite()).fill_null(True)
-            if role == "rank" and "score" in columns and wrong.any():  # Beside a score, a rank is only checked.
+            if role == "rank" and "score" in columns and wrong.any():  # With scores, a rank may be blank.
                 wrong &= rows[role].cast(pl.String).str.strip_chars().fill_null("") != ""
             faults += _faults(table, rows, wrong, "not_a_number", role)
             rows = rows.with_columns(values.alias(role))
@@ -74,7 +74,7 @@ def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
 def read_grades(
     table: RawTable, rows: pl.DataFrame, own_labels: Mapping[str, float]
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """The rows that have a grade, with it as a number."""
+    """Parse the grades into numbers, and drop the rows that have none."""
     notes = []
     blanks = ["", *(word for word in NOT_GIVEN if fold(word) not in map(fold, own_labels))]
     rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(~pl.col("grade").is_in(blanks))
@@ -84,7 +84,7 @@ def read_grades(
     words = rated["grade"].filter(grades.is_null()).unique().head(1000).to_list()
     if words:
         scale = best_scale(words, own_labels)
-        # Among numbers, a stray "E" or "no" is more likely a slip than a grade.
+        # Among numbers, a stray "E" or "no" is more likely a typing error than a grade.
         if scale is own_labels or grades.null_count() == len(grades):
             meaning = {fold(word): float(grade) for word, grade in scale.items()}
             known = {word: meaning[fold(word)] for word in words if fold(word) in meaning}

@@ -25,6 +25,6 @@ def is_grade_word(text: str) -> bool:
 
 
 def best_scale(words: Collection[str], own_labels: Mapping[str, float]) -> Mapping[str, float]:
-    """The scale that knows the most of these words. A task's own labels come first."""
+    """The scale that contains the most of these words. A task's own labels win a tie."""
     folded = {fold(word) for word in words}
     return max((own_labels, *SCALES), key=lambda scale: len(folded & {fold(word) for word in scale}))

@@ -1,4 +1,4 @@
-"""First lines that are headers in some program's own way."""
+"""Recognises unusual headers, such as those that pandas, R and NumPy write."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from . import aliases
 
 
 def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Names that only number the columns: pandas' 0, 1, 2, R's V1, V2, V3 and Polars' column_1."""
+    """Whether the names only number the columns: pandas' 0, 1, 2, R's V1, V2, V3 and Polars' column_1."""
     names = [cell.strip() for cell in first]
     has_index = not names[0]
     names = names[has_index:]
@@ -17,12 +17,15 @@ def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool
         names == [f"{stem}{start + n}" for n in range(len(names))] for start in ((0, 1) if stem else (0,))
     ):
         return False
-    # 0, 1, 2 is a fine row too, so it stays one where there is more about the query 0.
+    # 0, 1, 2 could also be a data row. It is read as one if another row has the query id 0.
     return bool(stem) or has_index or (len(below) > 1 and all(row[:1] != ["0"] for row in below))
 
 
 def is_unknown_header(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Words alone, above a row with a number. Ids such as q1 have digits, so a broken first row is not dropped."""
+    """Whether the first line is a header with unknown names: only words, above a row with a number.
+
+    Ids such as q1 have digits, so a broken first row is not mistaken for a header.
+    """
     words = not any(map(aliases.is_value, first)) and not any(c.isdigit() for c in "".join(first[:2]))
     if not words or len(first) != len(below[0]) or any(row[:1] == first[:1] and row != first for row in below):
         return False
@@ -36,7 +39,7 @@ def names_only_columns(names: Sequence[str]) -> bool:
 
 
 def has_row_names(rows: Sequence[Sequence[str]], width: int, *, quoted: bool) -> bool:
-    """Whether each row starts with a number that the header has no name for, as R's write.table has it."""
+    """Whether each row starts with a number that the header has no name for, as R's write.table writes it."""
     if not rows or any(len(row) != width + 1 or not row[0].isdecimal() or not row[-1] for row in rows):
         return False
     first = [row[0] for row in rows]

@@ -16,9 +16,9 @@ def _grouped(mark: str, fraction: str = "") -> str:
 
 
 def parse_numbers(cells: pl.Series, *, decimal_comma: bool = False, ranks: bool = False) -> tuple[pl.Series, pl.Series]:
-    """The values, null where there is no number, and which cells could mean two different numbers.
+    """Returns the values (null where a cell is not a number), and a mask of the cells that are ambiguous.
 
-    Whether 1,234 is over a thousand or about one is told from the rest of the column, and never guessed.
+    Whether 1,234 is over a thousand or about one is decided from the rest of the column, and never guessed.
     """
     text = cells.str.strip_chars()
     values, nothing_unclear = text.cast(pl.Float64, strict=False), pl.repeat(False, len(cells), eager=True)

@@ -1,4 +1,4 @@
-"""What the columns of a table with no header mean."""
+"""Infers the roles of the columns in a file with no header, from their positions and values."""
 
 import re
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from .grades import is_grade_word
 from .headers import counts_rows
 from .numbers import is_number, parse_numbers
 
-_ENOUGH_MOVES = 50  # Fewer could all go one way by chance.
-_UNLIKELY_BY_CHANCE = 10  # Queries whose grades all count up.
-_GRADE_SCALE = 5  # Whole numbers up to this are as likely grades as anything else.
+_ENOUGH_MOVES = 50  # With fewer changes in value, all could rise or all fall by chance.
+_UNLIKELY_BY_CHANCE = 10  # With this many queries, values that always count up are ranks, not grades.
+_GRADE_SCALE = 5  # Whole numbers up to this may well be grades.
 
 
 class _Values:
-    """How a column's sampled numbers move within each query, in the order of the file."""
+    """How a column's sampled numbers rise and fall within each query, in the order of the file."""
 
     def __init__(self, table: RawTable, at: int, query: int = 0) -> None:
         numbers, _ = parse_numbers(pl.Series(table.column(at), dtype=pl.String), decimal_comma=True, ranks=True)
@@ -46,7 +46,7 @@ def _is_iteration(cells: list[str]) -> bool:
 
 
 def _is_round(table: RawTable) -> bool:
-    """Whether the second column holds a few small numbers, as where it gives the round of judging."""
+    """Whether the second column holds short numbers, as in qrels that give the round of judging there."""
     numbers = all(len(cell) <= 4 and is_number(cell.lstrip("Qq")) for cell in table.column(1))
     return numbers and not all(len(cell) == 1 and cell.isdecimal() for cell in table.column(2))  # Grades, not ids.
 
@@ -65,7 +65,7 @@ def _is_small_number(cell: str) -> bool:
 
 
 def _may_be_index_and_one_query(table: RawTable) -> bool:
-    """In CSV, a different number on each row before a steady 1 is as likely an index as a query."""
+    """Whether a CSV file starts with distinct numbers and then a constant. The first may be an index or the query."""
     first, second = table.column(0), set(table.column(1))
     distinct = len(set(first)) == len(first) > 2 and all(map(str.isdecimal, first))
     return distinct and table.format != "TREC" and len(second) == 1 and not second <= {"0", "Q0", "q0"}
@@ -89,7 +89,7 @@ def _without_index(table: RawTable) -> RawTable | None:
 
 
 def index_and_ids(table: RawTable, query: int | None) -> Columns:
-    """The ids, if three columns are an index and two ids. That could be a value too, so the user says which."""
+    """The id columns of an (index, query, doc) file. It could be (query, doc, value), so the user must choose."""
     if len(table.names) != 3 or query == 0 or not _may_be_index_and_ids(table):
         return {}
     if query is None:
@@ -98,7 +98,7 @@ def index_and_ids(table: RawTable, query: int | None) -> Columns:
 
 
 def _may_be_index_and_ids(table: RawTable) -> bool:
-    """Three columns that number the rows, then repeat as queries do, then differ as documents do."""
+    """Whether column 1 numbers the rows, column 2 repeats like query ids, and column 3 varies like document ids."""
     first, second, third = map(table.column, range(3))
     if not counts_rows(first) or len(set(second)) * 2 > len(second):
         return False
@@ -110,7 +110,7 @@ def _question(table: RawTable, role: str, what: str) -> InputError:
 
 
 def _with_whole_queries(table: RawTable, at: int) -> RawTable:
-    """With all rows of the first queries as its sample, for a file in which a query's rows lie far apart."""
+    """Take a new sample with all rows of the first queries, for a file in which a query's rows are far apart."""
     wanted = list(dict.fromkeys(table.column(0)))[:200]
     sample: list[list[str]] = []
     for batch in table.read({"query": 0, "value": at}):
@@ -122,7 +122,7 @@ def _with_whole_queries(table: RawTable, at: int) -> RawTable:
 
 
 def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
-    """With `trusted`, the user has said which column is the grade, so the file is not suspected of being a run."""
+    """The columns of judgments. `trusted` means that the user chose a column, so the file is not refused as a run."""
     if rest := _without_index(table):
         return {role: at + 1 for role, at in judgment_positions(rest, trusted=trusted).items()}
     width = len(table.names)
@@ -153,7 +153,7 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
 
 
 def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
-    """With `ids_only`, the user has said which column gives the order."""
+    """The columns of a run. `ids_only` means that the user chose the score or rank column, so only ids are needed."""
     if rest := _without_index(table):
         return {role: at + 1 for role, at in run_positions(rest, ids_only=ids_only).items()}
     width = len(table.names)
@@ -186,7 +186,7 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
             return {"query": 0, "doc": 1, "rank": 2, "score": 3}
         if _Values(table, 4).counts_up and not _Values(table, 3).counts_up:  # The rank and the score changed places.
             raise _question(table, "score", "score")
-    # A run's name may hold spaces; a number after the score means that an id held one instead.
+    # A run's name may hold spaces; a number after the score means that an id held a space instead.
     if width in (5, 6) or (width > 6 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(5)))):
         return ids | {"rank": 3, "score": 4}
     raise _unknown(table, "query, Q0, document, rank, score and name; or query, document and score; or a header")

@@ -23,8 +23,8 @@ _ABOUT_COLUMNS = (*QUESTIONS, "unknown_layout", "run_as_judgments", "judgments_a
 
 
 @contextmanager
-def showing_table(table: RawTable) -> Iterator[None]:
-    """Puts the table's first rows with a refusal that another choice of columns might answer."""
+def with_preview(table: RawTable) -> Iterator[None]:
+    """Attach the file's first rows to an error that a different choice of columns might fix."""
     try:
         yield
     except InputError as error:
@@ -38,7 +38,7 @@ class _Picker:
     def __init__(self, table: RawTable, chosen: Mapping[str, str], roles: Sequence[str]) -> None:
         self.table = table
         self.index: set[int] = set()
-        self.settled = {role for role in roles if role in chosen}
+        self.chosen_roles = {role for role in roles if role in chosen}
         self.columns = {
             role: self._locate(role, chosen[role]) for role in roles if chosen.get(role, NO_COLUMN) != NO_COLUMN
         }
@@ -51,14 +51,14 @@ class _Picker:
             raise refusal("no_such_column", file=self.table.file, name=name, role=role, choices=self.table.names[:40])
         return found
 
-    def matching(self, tiers: Sequence[str], passed_over: Iterable[int] = ()) -> list[int]:
-        taken = {*self.columns.values(), *passed_over}
+    def matching(self, tiers: Sequence[str], excluded: Iterable[int] = ()) -> list[int]:
+        taken = {*self.columns.values(), *excluded}
         return aliases.matching(self.table.names, tiers, taken) if self.table.has_header else []
 
     def pick(self, role: str, tiers: Sequence[str], *, per_document: bool = False) -> None:
-        if role in self.settled or role in self.columns:
+        if role in self.chosen_roles or role in self.columns:
             return
-        found = self.matching(tiers, self.per_query() if per_document else self.foreign())
+        found = self.matching(tiers, self.per_query() if per_document else self.unrelated_lists())
         if role == "doc":  # Of "contexts" and "context_ids", the first holds texts.
             names = {at: aliases.plain(self.table.names[at]) for at in found}
             found = [at for at in found if names[at].removesuffix("s") + "ids" not in names.values()]
@@ -79,17 +79,17 @@ class _Picker:
             self.columns.setdefault("doc", min(self.table.list_columns))
 
     def after_index(self) -> Columns:
-        ids = {} if self.settled - {"query", "doc"} else index_and_ids(self.table, self.columns.get("query"))
+        ids = {} if self.chosen_roles - {"query", "doc"} else index_and_ids(self.table, self.columns.get("query"))
         if ids:
             self.index = {0}
         return ids
 
     def fill(self, by_position: Columns) -> None:
         free = {role: at for role, at in by_position.items() if at not in self.columns.values()}
-        self.columns |= {role: at for role, at in free.items() if role not in self.settled}
+        self.columns |= {role: at for role, at in free.items() if role not in self.chosen_roles}
 
     def unexplained_values(self, *, words: bool = False) -> list[int]:
-        """Columns that may hold grades or scores but have no role. Passing one over could change every score."""
+        """Columns that may hold grades or scores but have no role. Ignoring one could change every score."""
         ignored = {*self.index, *self.columns.values(), *self.matching(aliases.UNUSED), *self.per_query()}
         return [at for at in range(len(self.table.names)) if at not in ignored and self._may_hold_values(at, words)]
 
@@ -110,13 +110,13 @@ class _Picker:
         return len(set(zip(queries, self.table.column(at), strict=True))) > len(set(queries))
 
     def per_query(self) -> set[int]:
-        """Beside a list of documents, a single number is about the query as a whole."""
+        """Columns with no value for each document: unrelated lists, and single values beside a list of documents."""
         lists = self.table.list_columns
         single = set(range(len(self.table.names))) - lists if self.columns.get("doc") in lists else set()
-        return single | self.foreign()
+        return single | self.unrelated_lists()
 
-    def foreign(self) -> set[int]:
-        """Lists about something other than the chosen documents, such as another list's scores."""
+    def unrelated_lists(self) -> set[int]:
+        """List columns that are not about the chosen documents, such as the scores of another list."""
         fields, names = self.table.fields, self.table.names
         if "doc" not in self.columns:
             return set()
@@ -128,7 +128,7 @@ class _Picker:
             if aliases.matching(doc_name, ours) and aliases.matching(names, theirs):
                 others |= {at for at in aliases.matching(names, values) if fields.get(at, own) != own}
         keyed = [at for at in others if names[at] == "doc id" and aliases.matching([fields[at]], aliases.VALUES)]
-        if keyed and "doc" not in self.settled:  # Values by id, in an order of their own.
+        if keyed and "doc" not in self.chosen_roles:  # Values by id, in an order of their own.
             raise self.question("doc", [self.columns["doc"], *keyed])
         return others
 
@@ -156,21 +156,23 @@ def locate(table: RawTable, name: str) -> int | None:
 
 def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, JUDGMENT_ROLES)
-    if not table.has_header and picker.settled != set(JUDGMENT_ROLES):
-        picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.settled)))
+    if not table.has_header and picker.chosen_roles != set(JUDGMENT_ROLES):
+        picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.chosen_roles)))
     picker.pick_ids(aliases.JUDGED_DOC)
     picker.require_ids()
     if "doc" not in chosen and aliases.matching([table.names[picker.columns["doc"]]], aliases.RANKED_DOC[:1]):
         raise refusal("run_as_judgments", file=table.file, evidence="it lists retrieved documents")
     if (
-        "grade" not in picker.settled
-        and picker.matching(aliases.RANK[:1], picker.foreign())
+        "grade" not in picker.chosen_roles
+        and picker.matching(aliases.RANK[:1], picker.unrelated_lists())
         and not picker.matching(aliases.GRADE[:1])
     ):
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
     picker.pick("grade", aliases.GRADE[:1])
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
-    if "grade" not in {*picker.columns, *picker.settled} and (unexplained := picker.unexplained_values(words=True)):
+    if "grade" not in {*picker.columns, *picker.chosen_roles} and (
+        unexplained := picker.unexplained_values(words=True)
+    ):
         raise picker.question("grade", unexplained)
     if len(picker.matching(aliases.QUERY_TEXT)) == 1:
         picker.pick("text", aliases.QUERY_TEXT)
@@ -179,7 +181,7 @@ def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
 
 def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, RUN_ROLES)
-    order_is_chosen = bool(picker.settled & {"score", "rank"})
+    order_is_chosen = bool(picker.chosen_roles & {"score", "rank"})
     if not table.has_header:
         picker.fill(picker.after_index() or run_positions(table, ids_only=order_is_chosen))
     picker.pick_ids(aliases.RANKED_DOC)

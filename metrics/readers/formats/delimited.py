@@ -18,11 +18,11 @@ Row = tuple[int, list[str]]
 
 
 def cells(line: str, separator: str) -> list[str]:
-    """One line on its own. A quote that CSV's rules cannot account for is part of the text."""
-    return _strictly(line, separator) or line.split(separator)
+    """Split one line into cells. If its quoting is not valid CSV, the quotes are kept as text."""
+    return _parse_csv_row(line, separator) or line.split(separator)
 
 
-def _strictly(text: str, separator: str) -> list[str] | None:
+def _parse_csv_row(text: str, separator: str) -> list[str] | None:
     if '"' not in text:
         return text.split(separator)
     if csv.field_size_limit() < len(text):
@@ -36,11 +36,11 @@ def _strictly(text: str, separator: str) -> list[str] | None:
 
 
 def _ends_inside_quotes(text: str, separator: str) -> bool:
-    return _strictly(text, separator) is None and _strictly(text + '"', separator) is not None
+    return _parse_csv_row(text, separator) is None and _parse_csv_row(text + '"', separator) is not None
 
 
 class _Rows:
-    """Reads a chunk's rows one by one. A quoted cell may run on into the chunks after it."""
+    """Reads a chunk's rows one by one. A quoted cell may continue in the following chunks."""
 
     def __init__(self, file: str, stream: Iterator[Chunk], separator: str, width: int, header: list[str] | None):
         self.file, self.stream, self.separator, self.width, self.header = file, stream, separator, width, header
@@ -52,7 +52,7 @@ class _Rows:
         faults: list[Note] = []
         while self.pending and len(faults) < SAMPLE_SIZE:
             number, line = self.pending.popleft()
-            row = _strictly(line, self.separator) or self._with_loose_quote(number, line)
+            row = _parse_csv_row(line, self.separator) or self._with_loose_quote(number, line)
             filled = len(row)
             while filled and not row[filled - 1].strip():
                 filled -= 1
@@ -83,7 +83,7 @@ class _Rows:
             parts.append(self.pending[len(parts) - 1][1])
             size += len(parts[-1]) + 1
             if '"' in parts[-1] and not _ends_inside_quotes('"' + parts[-1], self.separator):
-                if row := _strictly("\n".join(parts), self.separator):
+                if row := _parse_csv_row("\n".join(parts), self.separator):
                     for _ in parts[1:]:
                         self.pending.popleft()
                     return row

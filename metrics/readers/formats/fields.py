@@ -1,4 +1,4 @@
-"""Turns a record's fields into cells. A field that lists documents with their values becomes several."""
+"""Turns a record's fields into cells. A field that lists documents with their values becomes several cells."""
 
 import math
 from collections import Counter
@@ -41,10 +41,10 @@ def is_value_name(key: Key) -> bool:
     return _named((key if isinstance(key, str) else key[1])[:80], aliases.VALUES)
 
 
-def _spread(name: str, value: Any) -> dict[Key, Any]:
-    """A cell as columns: itself, or lists of equal length where it holds documents with their values."""
+def _as_columns(name: str, value: Any) -> dict[Key, Any]:
+    """Turn a field into columns: one for a plain value, or lists of equal length for documents with their values."""
     if isinstance(value, Mapping):
-        return _spread_mapping(name, value)
+        return _mapping_as_columns(name, value)
     if not isinstance(value, LISTS):
         return {name: value}
     items = list(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)
@@ -60,7 +60,7 @@ def _spread(name: str, value: Any) -> dict[Key, Any]:
     return {name: items}
 
 
-def _spread_mapping(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]:
+def _mapping_as_columns(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]:
     keys, values = pairs_of(mapping)
     if not keys:
         return {name: []}
@@ -71,7 +71,7 @@ def _spread_mapping(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]:
             return {key: values[at[0]] for key, at in ((f"{name} id", ids), (name, texts)) if at}
     docs = (name, "doc id") if is_value_name(name) else name  # The keys of "ratings" are not ratings.
     if all(isinstance(item, Mapping) for item in values):
-        return _spread(name, values) | {docs: keys}
+        return _as_columns(name, values) | {docs: keys}
     return {docs: keys, (name, VALUE): values}
 
 
@@ -79,7 +79,7 @@ def flattened(record: Mapping[Any, Any]) -> dict[Key, Any]:
     """A record as cells, each one value or a list with one for each document."""
     if _SCALARS.issuperset(map(type, record.values())) and all(type(name) is str for name in record):
         return record if type(record) is dict else dict(record)
-    return {key: cell for name, value in record.items() for key, cell in _spread(as_text(name), value).items()}
+    return {key: cell for name, value in record.items() for key, cell in _as_columns(as_text(name), value).items()}
 
 
 def field_of(key: Key) -> str:
@@ -87,14 +87,18 @@ def field_of(key: Key) -> str:
 
 
 def column_names(keys: Sequence[Key]) -> list[str]:
-    """An inner key takes its field's name too where it repeats, or where that says which documents these are."""
+    """Name the columns.
+
+    An inner key is prefixed with its field's name if several fields have that key, or if the field's name says
+    whether the documents are the relevant or the retrieved ones.
+    """
     uses = Counter(key if isinstance(key, str) else key[1] for key in keys)
 
     def name(key: Key) -> str:
         if isinstance(key, str):
             return key
         full = " ".join(key)
-        telling = _named(full[:80], aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1])
-        return full if telling or (uses[key[1]] > 1 and key[1] != VALUE) else key[1]
+        says_which = _named(full[:80], aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1])
+        return full if says_which or (uses[key[1]] > 1 and key[1] != VALUE) else key[1]
 
     return list(map(name, keys))

@@ -1,4 +1,4 @@
-"""Tables from data frames."""
+"""pandas and Polars data frames."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -17,7 +17,7 @@ def is_pandas_frame(value: Any) -> bool:
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:
-    """Column by column, since Polars' own conversion needs PyArrow."""
+    """Convert column by column, since Polars' own conversion needs PyArrow."""
     if any(frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = {}
@@ -37,7 +37,7 @@ def _cells(column: pl.Series, role: str = "") -> pl.Series:
     if column.dtype.is_numeric() and role in ("score", "rank"):
         return column.cast(pl.Float64)
     if column.dtype.is_float():
-        # Through its shortest text, a float32 grade of 0.7 stays 0.7 and still reaches that threshold.
+        # Converted through text, a float32 grade of 0.7 stays 0.7, and so still reaches a threshold of 0.7.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     try:
         return column.cast(pl.String)

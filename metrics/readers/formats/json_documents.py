@@ -1,4 +1,4 @@
-"""Tells what a JSON document, or the Python value like it, holds."""
+"""Detects what a JSON document, or the equivalent Python value, holds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from .matrix import as_matrix
 from .records import Record, nested_table, records_table
 
 _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
-FEW_KEYS = 20  # Up to this many may be a wrapper's or a data frame's. More are queries.
+FEW_KEYS = 20  # An object with more keys is keyed by query. One with fewer may be a wrapper or a data frame.
 _MTEB_KEY = "mteb_model_meta"
 _WRAPPERS = ("relevant_docs", "qrels", "judgments", "run", "results", "predictions", "data")
 
@@ -66,7 +66,7 @@ def _from_list(items: Any, file: str) -> RawTable | RunMatrix:
 
 
 def table_of_records(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> RawTable:
-    """Records with named fields, or else pieces of a nested mapping: `{query: documents}` on each line."""
+    """Read records with named fields, or records that are each a `{query: documents}` mapping."""
     head = [record for _, record in islice(records(), 2)]
     if _is_record(head[0]) or not all(map(_is_nested, head)) or set(head[0]) & set(head[-1]):
         return records_table(file, format_name, records, place)

@@ -13,7 +13,7 @@ _LINES_AT_ONCE = 2000
 
 
 def is_json_lines(source: Source) -> bool:
-    """Whether a whole object on the first line has more after it."""
+    """Whether the first line is a complete object, and another object follows."""
     head = head_text(source).lstrip()
     first, line_end, rest = head.replace("\r", "\n").partition("\n")
     if not head.startswith("{"):
@@ -31,7 +31,7 @@ def json_records(source: Source) -> Iterator[Record]:
     for chunk in chunks(source):
         lines = ((n, line) for n, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip())
         while some := list(islice(lines, _LINES_AT_ONCE)):
-            try:  # One call for many lines is several times faster; line by line is for placing a fault.
+            try:  # One call for many lines is several times faster; line by line is only for locating an error.
                 values = parse_json(b"[" + b",\n".join(line for _, line in some) + b"]", source.name)
             except InputError:
                 values = []

@@ -1,4 +1,4 @@
-"""Tells how a text table is laid out: its separator, its header if any, and where its rows start."""
+"""Detects the layout of a text file: its separator, its header if any, and where its rows start."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from .delimited import SEPARATORS, cells, delimited_table
 
 TITLE_LINES = 30
 WHITE_SPACE = " "
-_JUDGED_LINES = 200
+_SAMPLED_LINES = 200
 _QUOTED = '"[^"]*"'
 
 Line = tuple[int, str]
@@ -43,7 +43,7 @@ def first_lines(source: Source) -> list[Line]:
 
 
 def headed_table(source: Source, lines: list[Line], accepts: Callable[[list[str]], bool]) -> RawTable | None:
-    """The table under the first line that reads as a header. What stands above that line is a title."""
+    """Read the rows under the first line that `accepts` as a header. Lines above it are skipped as a title."""
     for index, (number, line) in enumerate(lines[:TITLE_LINES]):
         below = [text for _, text in lines[index + 1 :] if not trec.is_comment(text)]
         for separator in (*SEPARATORS, WHITE_SPACE):
@@ -66,7 +66,7 @@ def _under_header(
         header = split(line.lstrip("# \t"), separator)
     if len(header) > limits.COLUMNS.value or not accepts(header):
         return None
-    rows = [split(text, separator) for text in below[:_JUDGED_LINES]]
+    rows = [split(text, separator) for text in below[:_SAMPLED_LINES]]
     widths = Counter(map(len, rows))
     if (widths and max(widths) < 2) or (
         commented and (set(widths) != {len(header)} or not names_only_columns(header) or accepts(rows[0]))
@@ -95,7 +95,7 @@ def _unheaded_table(source: Source, lines: list[Line]) -> RawTable:
     lines = [line for line in lines if not trec.is_comment(line[1])]
     if not lines:
         raise refusal("empty", file=source.name)
-    separator, width, _ = _best_guess([text for _, text in lines[:_JUDGED_LINES]])
+    separator, width, _ = _best_guess([text for _, text in lines[:_SAMPLED_LINES]])
     if width < 2:
         expected = "columns parted by white space, tabs, commas or semicolons, or JSON"
         raise refusal("unknown_layout", file=source.name, at=f"line {lines[0][0]}", text=lines[0][1], expected=expected)
@@ -105,7 +105,7 @@ def _unheaded_table(source: Source, lines: list[Line]) -> RawTable:
     start = 1
     while len(lines) > 1 and _is_title(lines[0][1], separator):
         start = lines.pop(0)[0] + 1
-    texts = [text for _, text in lines[:_JUDGED_LINES]]
+    texts = [text for _, text in lines[:_SAMPLED_LINES]]
     if separator == WHITE_SPACE:
         quoted = len(texts) > 1 and all(map(_has_quoted_field, texts))
         width = len(cells(texts[-1], separator)) if quoted else width
@@ -130,13 +130,13 @@ def _unheaded_table(source: Source, lines: list[Line]) -> RawTable:
 
 
 def _is_title(line: str, separator: str) -> bool:
-    """Text in one cell alone. Between white space a title cannot be told from a broken row, so there is none."""
+    """Whether only one cell is filled. Never so with white space as the separator, where it may be a broken row."""
     filled = [cell for cell in _split(line, separator) if cell.strip()]
     return separator != WHITE_SPACE and len(filled) == 1 and _best_guess([line]).fit < 1
 
 
 def _has_quoted_field(line: str) -> bool:
-    """As R's write.table quotes every text. In a TREC file, a quote is only ever part of the odd id."""
+    """Whether fields are quoted, as R's write.table does. In a TREC file, a quote is just a character of an id."""
     return '"' in line and re.fullmatch(rf'(?:(?:{_QUOTED}|[^\s"]+)(?: |$))+', line) is not None
 
 
@@ -159,7 +159,7 @@ def _best_guess(lines: list[str]) -> _Guess:
 
 
 def _guess(lines: list[str], separator: str) -> _Guess:
-    """The usual number of fields, and the share of lines that have it. Those with no grade or score count half."""
+    """The usual number of fields, and the share of lines that have it. A line with no grade or score counts half."""
     rows = [_split(line, separator) for line in lines]
     if all(not row[-1].strip() for row in rows if row):
         rows = [row[:-1] for row in rows]

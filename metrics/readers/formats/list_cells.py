@@ -1,4 +1,4 @@
-"""Golden sets in a spreadsheet, where one cell lists all of a question's documents."""
+"""Spreadsheets in which one cell lists all of a query's documents, as in many RAG test sets."""
 
 import ast
 import json
@@ -18,7 +18,7 @@ _SEPARATORS = "\n;|,"
 
 
 def _literal(text: str) -> Any:
-    """A list as JSON has it, or as pandas writes Python's and NumPy's."""
+    """Parse a list written as JSON, or as pandas writes a Python list or a NumPy array. None for any other text."""
     if not _LITERAL.fullmatch(text):
         return None
     try:
@@ -37,7 +37,7 @@ def _literal(text: str) -> Any:
 
 
 def _bracketed(text: str) -> list[str] | None:
-    """A list that is no literal: [a, b] as typed by hand, a tuple, or the np.int64(7) of NumPy's items."""
+    """Parse a list that `_literal` cannot: [a, b] without quotes, a tuple, or items such as np.int64(7)."""
     if text[:1] + text[-1:] not in ("[]", "()"):
         return None
     inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
@@ -47,15 +47,15 @@ def _bracketed(text: str) -> list[str] | None:
 
 
 def _is_plural(table: RawTable, at: int) -> bool:
-    """Only under a name in the plural, and with a row for each query, since an id may hold a comma too."""
+    """Whether the column's name is plural and each query has one row. Otherwise a comma is just part of an id."""
     queries = aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID)
     if not aliases.plain(table.names[at]).endswith("s") or not queries:
         return False
     return len(set(table.column(queries[0]))) >= 0.9 * len(table.sample)
 
 
-def _telling_cells(table: RawTable, at: int) -> list[str]:
-    """Cells that may hold several ids. The first rows may all have just one, so the whole column counts."""
+def _possible_list_cells(table: RawTable, at: int) -> list[str]:
+    """Cells that may hold several ids. The first rows may all have just one, so later rows are searched too."""
     cells = table.column(at)
     for batch in table.read({"cell": at}) if len(cells) >= SAMPLE_ROWS else ():
         column = batch.rows["cell"].str.strip_chars()
@@ -73,15 +73,15 @@ def with_lists(table: RawTable) -> RawTable:
     literal = {
         at for at, cells in filled.items() if cells and sum(_literal(c) is not None for c in cells) * 2 >= len(cells)
     }
-    plural = {at: _telling_cells(table, at) for at in docs if _is_plural(table, at)}
-    parted = {}
+    plural = {at: _possible_list_cells(table, at) for at in docs if _is_plural(table, at)}
+    separators = {}
     for at, cells in plural.items():
         bare = [cell for cell in cells if _literal(cell) is None and _bracketed(cell) is None]
         if len(bare) < len(cells):
             literal.add(at)
         if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
-            parted[at] = mark
-    if not parted and not (literal & docs if docs else literal):
+            separators[at] = mark
+    if not separators and not (literal & docs if docs else literal):
         return table
 
     def value(at: int, cell: str | None) -> Any:
@@ -91,8 +91,8 @@ def with_lists(table: RawTable) -> RawTable:
             found = _bracketed(text)
         if found is not None:
             return found
-        if at in parted:
-            return [item for item in text.split(parted[at]) if item.strip()]
+        if at in separators:
+            return [item for item in text.split(separators[at]) if item.strip()]
         return text if at not in literal else [text] if text else []
 
     def records() -> Iterator[Record]:
@@ -104,7 +104,8 @@ def with_lists(table: RawTable) -> RawTable:
                 )
 
     notes = [
-        note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end")) for at, mark in parted.items()
+        note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end"))
+        for at, mark in separators.items()
     ]
     table.notes.extend(notes)
     return replace(records_table(table.file, table.format, records, table.place), notes=table.notes)

@@ -39,7 +39,7 @@ def as_matrix(values: Any, file: str) -> RunMatrix:
 
 
 def _read_array(stream: IO[bytes], file: str) -> RunMatrix:
-    """Checks the header before any memory is set aside for what it claims."""
+    """Checks the header before allocating memory for the size that it claims."""
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(stream)

@@ -1,7 +1,7 @@
-"""The fast path for a large `{query: {document: score}}` file: Polars takes it apart, some queries at a time.
+"""The fast path for a large `{query: {document: score}}` file: Polars parses it, some queries at a time.
 
 Python's parser would build an object for every id and score. Here, a piece is checked against a strict subset of JSON
-and then cut at its quotes. From the first piece that is anything else, the general path takes over and words any fault.
+and then split at its quotes. At the first piece outside that subset, the general path takes over and reports any error.
 """
 
 import json
@@ -43,7 +43,7 @@ class _OtherJsonError(Exception):
 
 
 def _pieces(source: Source, size: int) -> Iterator[bytes]:
-    """Whole queries, each followed by a comma."""
+    """Yield pieces of the file that hold whole queries, each query followed by a comma."""
     rest, total = None, 0
     for block in source.blocks(size):
         limits.DOCUMENT_BYTES.check(total := total + len(block), source.name)  # The general path may yet be needed.
@@ -62,7 +62,7 @@ def _pieces(source: Source, size: int) -> Iterator[bytes]:
 
 
 def _split(piece: bytes) -> Batch:
-    """With the scores still as text."""
+    """Split a piece into (query, doc, score) rows. The scores are still text."""
     try:
         text = pl.Series([piece]).cast(pl.String)
     except pl.exceptions.PolarsError:
@@ -80,7 +80,7 @@ def _split(piece: bytes) -> Batch:
 
 
 def _head(source: Source) -> dict[str, dict[str, float]]:
-    """As much of the first queries as a table's sample takes."""
+    """Parse enough of the first queries to fill a `RawTable`'s sample."""
     head: dict[str, dict[str, float]] = {}
     for piece in islice(_pieces(source, SMALLEST_BYTES), _HEAD_PIECES):
         firsts = _split(piece).rows.group_by("query", maintain_order=True).head(SAMPLED_ITEMS)
@@ -92,7 +92,7 @@ def _head(source: Source) -> dict[str, dict[str, float]]:
 
 
 def nested_scores(source: Source) -> RawTable | None:
-    """None where the file is small, or does not start like this."""
+    """Returns None if the file is small, or does not start as `{query: {document: score}}`."""
     if len(source.head(SMALLEST_BYTES)) < SMALLEST_BYTES:
         return None
     try:

@@ -18,7 +18,7 @@ def is_parquet(source: Source) -> bool:
 
 
 @contextmanager
-def _refusing_damage(file: str) -> Iterator[None]:
+def _reporting_damage(file: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -31,15 +31,15 @@ def parquet_table(source: Source) -> RawTable:
     def scan() -> pl.LazyFrame:
         return pl.scan_parquet(str(source.path), glob=False)
 
-    with _refusing_damage(source.name):
+    with _reporting_damage(source.name):
         height = scan().select(pl.len()).collect().item()
         limits.ROWS.check(height, source.name)
         head = scan().head(SAMPLE_ROWS).collect()
 
     def slices(names: list[str]) -> Iterator[pl.DataFrame]:
-        wanted = pl.nth([head.columns.index(name) for name in names])  # A name could read as a pattern.
+        wanted = pl.nth([head.columns.index(name) for name in names])  # Polars may take a name as a regex.
         for start in range(0, height, 5 * BATCH_ROWS):
-            with _refusing_damage(source.name):
+            with _reporting_damage(source.name):
                 rows = scan().slice(start, 5 * BATCH_ROWS).select(wanted).collect()
             yield from rows.iter_slices(BATCH_ROWS)
 

@@ -1,4 +1,4 @@
-"""Tables from Python values: records whose cells may list documents, and nested `{query: documents}` mappings."""
+"""Python values: records whose cells may list documents, and nested `{query: documents}` mappings."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -33,22 +33,22 @@ def _series(values: list[Any], role: str) -> pl.Series:
 
 
 def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
-    """An empty list says nothing about the columns of the others."""
-    keys = {key: None for flat in flats for key, cell in flat.items() if _holds(cell)}
+    """The keys that become columns. An empty list makes a column only if no record has items in that field."""
+    keys = {key: None for flat in flats for key, cell in flat.items() if _is_filled(cell)}
     known = set(map(field_of, keys))
     return [*keys, *{key: None for flat in flats for key in flat if field_of(key) not in known}]
 
 
 def _head(records: Iterator[Record]) -> list[Mapping[Any, Any]]:
-    """The first records. If they have no grade, score or rank, then also later ones that bring a new key."""
+    """The records to sample: the first ones and, if those have no grade, score or rank, later ones with a new key."""
     head = [record for _, record in islice(records, HEAD_RECORDS)]
-    seen = {key for record in head for key, cell in flattened(record).items() if _holds(cell)}
+    seen = {key for record in head for key, cell in flattened(record).items() if _is_filled(cell)}
     names = column_names(list({key for record in head for key in flattened(record)}))
-    if any(map(is_value_name, seen)) or not aliases.is_header(names):  # The latter holds texts.
+    if any(map(is_value_name, seen)) or not aliases.is_header(names):  # Not a header: a file of texts.
         return head
     for _, record in records:
         flat = flattened(record)
-        if not flat.keys() <= seen and (new := {key for key, cell in flat.items() if _holds(cell)} - seen):
+        if not flat.keys() <= seen and (new := {key for key, cell in flat.items() if _is_filled(cell)} - seen):
             seen |= new
             head.append(record)
             if len(head) == 2 * HEAD_RECORDS or any(map(is_value_name, new)):
@@ -81,7 +81,7 @@ def records_table(file: str, format_name: str, records: Callable[[], Iterable[Re
     )
 
 
-def _holds(cell: Any) -> bool:
+def _is_filled(cell: Any) -> bool:
     return not isinstance(cell, list) or bool(cell)
 
 
@@ -120,7 +120,7 @@ def _batches(
             continue
         docs, query = flat.get(names.get("doc", "")), as_text(flat.get(names["query"]))
         listed = flat.get(field_of(names.get("doc", ""))) if docs is None else docs
-        if not _holds(listed):
+        if not _is_filled(listed):
             empty.append(query)
             continue
         count = len(docs) if isinstance(docs, list) else 1
@@ -138,10 +138,10 @@ def _batches(
 
 
 def _check_late_keys(flat: Mapping[Key, Any], names: Mapping[str, Key], known: set[Key], file: str, at: str) -> None:
-    """A grade under another name than before would pass for a blank one."""
+    """Refuse a record whose grade has a different name than in earlier records. It would be read as blank."""
     if "grade" in names and flat.get(names["grade"]) is None:
         for key, cell in flat.items():
-            if key not in known and is_value_name(key) and cell is not None and _holds(cell):
+            if key not in known and is_value_name(key) and cell is not None and _is_filled(cell):
                 expected, found = column_names([names["grade"], key])
                 raise refusal("json_shape", file=file, at=at, expected=f'"{expected}", as before', found=f'"{found}"')
 

@@ -9,7 +9,7 @@ from ..raw_table import Columns
 def parse_regular(
     chunk: Chunk, separator: str, width: int, columns: Columns, *, full: bool, numbers: bool = True
 ) -> pl.DataFrame | None:
-    """None where the chunk needs the general path, which is also the one that words a fault.
+    """Returns None if the chunk needs the general path, which also reports any error.
 
     With `full`, no cell may be empty; without it, none in the wanted columns or the last. Without `numbers`,
     scores and ranks stay text, for a file in which 1.000 may be a thousand.

@@ -23,7 +23,7 @@ def aligned_rankings(saved: SavedRankings, rows: RunRows, layout: MatrixLayout |
     assert layout is not None
 
     def ids(keys: pl.Series, what: str, size: int, kept: Ints) -> pl.Series:
-        """Null for a repeat that was merged away."""
+        """Convert positions to ids. A duplicate that was removed by merging becomes null."""
         position = keys.cast(pl.Int64, strict=False)
         wrong = ~position.is_between(0, size - 1).fill_null(False)
         if wrong.any():

@@ -1,4 +1,4 @@
-"""Fields parted by white space: TREC qrels and runs, and their three-column relatives. Quotes mean nothing here."""
+"""Fields separated by white space: TREC qrels and runs, and three-column files like them. Quotes are plain text."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _find_fields = re.compile(_FIELD).findall
 
 
 def fields(line: str, width: int | None = None) -> list[str]:
-    """Tabs alone part the fields where that gives the right number, so that such a file's ids may hold spaces."""
+    """Split at tabs if that gives `width` fields, so that ids may hold spaces. Otherwise split at any white space."""
     by_tab = line.split("\t")
     return [cell.strip() for cell in by_tab] if len(by_tab) == width else _find_fields(line)
 
@@ -27,7 +27,7 @@ def is_comment(line: str) -> bool:
 
 
 def trec_table(source: Source, width: int, header: list[str] | None, first_line: int, lines: list[str]) -> RawTable:
-    """`lines` are a sample of those from `first_line` on."""
+    """Read the file from `first_line` on. `lines` is a sample of those lines."""
 
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
@@ -45,7 +45,7 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
         if commented:
             table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
 
-    # Where ids hold spaces, a line that lacks a field must not make up for it with the words of an id.
+    # If ids hold spaces, split only at tabs. Otherwise a line that lacks a field could get one by splitting an id.
     tabs_only = all("\t" in line for line in lines) and any(
         line.count("\t") == width - 1 and len(fields(line)) > width for line in lines if " " in line
     )

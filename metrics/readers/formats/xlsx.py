@@ -1,4 +1,4 @@
-"""Excel workbooks. A sheet is read as the table that its cells would be if saved as text, row for line."""
+"""Excel workbooks. A sheet is converted to TSV, with a line for each row, and then read as text."""
 
 import csv
 import errno
@@ -32,7 +32,7 @@ def _workbook(archive: Archive) -> Iterator[Any]:
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged part.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL: a made-up offset.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL: a bad offset.
             raise
         raise refusal("damaged", file=archive.source.name, kind="xlsx") from None
 
@@ -82,7 +82,7 @@ def _check_cell_lengths(archive: Archive) -> None:
 
 
 def sheet_as_text(archive: Archive, part: str | None, is_header: Callable[[list[str]], bool]) -> tuple[Source, str]:
-    """The chosen sheet, or else the only visible one that holds a table; and its name."""
+    """Returns a sheet as TSV, and its name. It is the one that `part` names, or else the only visible one with data."""
     file = archive.source.name
     in_memory = (member.size for member in archive.members if not member.path.startswith("xl/worksheets/"))
     limits.DOCUMENT_BYTES.check(sum(in_memory), file)

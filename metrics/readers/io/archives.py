@@ -1,4 +1,4 @@
-"""Zip and tar archives. A member's path is only ever a label: nothing is extracted under it."""
+"""Zip and tar archives. A member's path is used only as its name: nothing is extracted to that path."""
 
 import io
 import re
@@ -13,10 +13,10 @@ from typing import IO, Any, NamedTuple
 
 from ...model import limits
 from ...model.notes import InputError, refusal
-from .compression import refusing_damage
+from .compression import reporting_damage
 from .source import Source
 
-_CLUTTER = re.compile(
+_IGNORED_FILES = re.compile(
     r"(^|/)(__MACOSX|__pycache__|\.[^./][^/]*)(/|$)|(^|/)(~\$[^/]*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?)$"
     r"|\.(md|pdf)$",
     re.IGNORECASE,
@@ -34,15 +34,15 @@ class Member(NamedTuple):
 @dataclass(frozen=True)
 class Archive:
     source: Source  # On disk.
-    members: list[Member]  # By path, without folders, links and clutter.
+    members: list[Member]  # Sorted by path, without folders, links and ignored files.
 
     @property
     def paths(self) -> list[str]:
         return [member.path for member in self.members]
 
 
-class _Bounded(io.RawIOBase):
-    """Refuses one huge read, which is how zipfile and tarfile take in an index or a header of any claimed size."""
+class _ReadLimiter(io.RawIOBase):
+    """Refuses a huge read. zipfile and tarfile read an index or a header in one call, whatever size it claims."""
 
     def __init__(self, stream: IO[bytes], most: int, fault: InputError) -> None:
         self.stream, self.most, self.fault = stream, most, fault
@@ -60,9 +60,9 @@ class _Bounded(io.RawIOBase):
 
 
 @contextmanager
-def _refusing_bad_archive(file: str, kind: str) -> Iterator[None]:
+def _reporting_bad_archive(file: str, kind: str) -> Iterator[None]:
     try:
-        with refusing_damage(file, kind):
+        with reporting_damage(file, kind):
             yield
     except InputError:
         raise
@@ -79,10 +79,10 @@ def open_archive(source: Source) -> Archive | None:
     if not is_zip and head[257:263] not in (b"ustar\0", b"ustar "):
         return None
     source = source.on_disk()
-    with _refusing_bad_archive(source.name, "zip" if is_zip else "tar"), source.open() as stream:
+    with _reporting_bad_archive(source.name, "zip" if is_zip else "tar"), source.open() as stream:
         members = list(_zip_members(source, stream) if is_zip else _tar_members(source, stream))
     limits.UNPACKED_BYTES.check(sum(member.size for member in members), source.name)
-    return Archive(source, sorted((m for m in members if not _CLUTTER.search(m.path)), key=lambda m: m.path))
+    return Archive(source, sorted((m for m in members if not _IGNORED_FILES.search(m.path)), key=lambda m: m.path))
 
 
 def _member(archive: Source, path: str, size: int, open_member: Any) -> Member:
@@ -92,14 +92,14 @@ def _member(archive: Source, path: str, size: int, open_member: Any) -> Member:
 
 def _zip_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
     most = max(limits.ARCHIVE_MEMBERS.value * _INDEX_BYTES_PER_MEMBER, 1 << 17)
-    entries = zipfile.ZipFile(_Bounded(stream, most, limits.ARCHIVE_MEMBERS.refusal(source.name))).infolist()
+    entries = zipfile.ZipFile(_ReadLimiter(stream, most, limits.ARCHIVE_MEMBERS.refusal(source.name))).infolist()
     limits.ARCHIVE_MEMBERS.check(len(entries), source.name)
 
     def opener(entry: zipfile.ZipInfo) -> Any:
         @contextmanager
         def open_member() -> Iterator[IO[bytes]]:
-            with source.open() as raw, refusing_damage(source.name, "zip"):
-                with _refusing_bad_archive(source.name, "zip"):
+            with source.open() as raw, reporting_damage(source.name, "zip"):
+                with _reporting_bad_archive(source.name, "zip"):
                     member = zipfile.ZipFile(raw).open(entry)  # noqa: SIM115 (closed below)
                 with member:
                     yield member
@@ -118,17 +118,17 @@ def _tar_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:
     def opener(entry: tarfile.TarInfo) -> Any:
         @contextmanager
         def open_member() -> Iterator[Any]:
-            with source.open() as raw, refusing_damage(source.name, "tar"), tarfile.TarFile(fileobj=raw) as archive:
+            with source.open() as raw, reporting_damage(source.name, "tar"), tarfile.TarFile(fileobj=raw) as archive:
                 yield archive.extractfile(entry)
 
         return open_member
 
-    with tarfile.TarFile(fileobj=_Bounded(stream, _TAR_HEADER_BYTES, damaged)) as archive:
+    with tarfile.TarFile(fileobj=_ReadLimiter(stream, _TAR_HEADER_BYTES, damaged)) as archive:
         for count, entry in enumerate(archive, 1):
             limits.ARCHIVE_MEMBERS.check(count, source.name)
             if entry.isfile():
                 yield _member(source, entry.name, entry.size, opener(entry))
-    # tarfile takes a cut between two members for the end, but a whole archive ends with blocks of zeros.
+    # tarfile accepts a file that is cut off between two members. A complete archive ends with blocks of zeros.
     stream.seek(archive.offset)
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise damaged

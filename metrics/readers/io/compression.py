@@ -1,4 +1,4 @@
-"""Compressed files, told by their first bytes."""
+"""Compressed files, recognised by their first bytes."""
 
 import bz2
 import errno
@@ -40,13 +40,13 @@ _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipF
 
 
 @contextmanager
-def refusing_damage(file: str, kind: str) -> Iterator[None]:
+def reporting_damage(file: str, kind: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE:
         raise refusal("damaged", file=file, kind=kind) from None
     except OSError as error:
-        # Any other is the disk's fault. EINVAL is a seek to an offset that the file made up.
+        # EINVAL comes from a bad offset in the file. Any other error number is a problem with the disk.
         if error.errno not in (None, errno.EINVAL):
             raise
         raise refusal("damaged", file=file, kind=kind) from None
@@ -65,7 +65,7 @@ def decompressed(source: Source) -> Source:
 def _through(codec: Codec, source: Source) -> Source:
     @contextmanager
     def open_stream() -> Iterator[IO[bytes]]:
-        with source.open() as raw, refusing_damage(source.name, codec.name), codec.open(raw) as stream:
+        with source.open() as raw, reporting_damage(source.name, codec.name), codec.open(raw) as stream:
             yield stream
 
     return Source(source.name, open_stream, packed=True)

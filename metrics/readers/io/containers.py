@@ -1,4 +1,4 @@
-"""Takes the wrappers off a file, and finds the files that matter among several."""
+"""Unpacks a file, and finds the runs, judgments and texts in an archive."""
 
 import re
 from collections import Counter
@@ -33,7 +33,7 @@ def is_workbook(archive: Archive) -> bool:
 
 
 def unwrap(source: Source) -> Source | Archive:
-    """The one file inside any compression and one-file archives, or else the archive."""
+    """Remove compression, and unpack archives that hold one file. An archive of several files is returned as it is."""
     for _ in range(MAX_LAYERS):
         source = decompressed(source)
         archive = open_archive(source)
@@ -68,7 +68,7 @@ def archived_runs(content: Source | Archive) -> list[RunFile]:
 
 
 def files_in(source: Source) -> list[RunFile]:
-    """Each named by its path, even where there is only one."""
+    """The files in an upload, each named by its path, even if there is only one."""
     content = unwrap(source)
     if isinstance(content, Archive) and not is_workbook(content):
         return [RunFile(member.path, member.source) for member in content.members]

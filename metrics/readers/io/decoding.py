@@ -1,4 +1,4 @@
-"""Any text file as UTF-8 with \\n line ends, in chunks of whole lines."""
+"""Reads any text file as UTF-8 with \\n line ends, in chunks of whole lines."""
 
 import codecs
 import io
@@ -16,7 +16,7 @@ from .source import Source
 HEAD_BYTES = 256 << 10
 _CACHED_BYTES = 1 << 20
 
-_MARKS = (
+_BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -35,12 +35,12 @@ class Chunk(NamedTuple):
         return self.data.decode().split("\n")[:-1]
 
     def numbered(self) -> Iterator[tuple[int, str]]:
-        """Line by line, for a caller who may want only the first few."""
+        """Yield (number, line) lazily, since the caller may want only the first few."""
         return enumerate((line[:-1].decode() for line in io.BytesIO(self.data)), self.first_line)
 
 
 def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
+    for mark, encoding in _BYTE_ORDER_MARKS:
         if head.startswith(mark):
             return encoding
     even, odd = head[0:200:2], head[1:200:2]
@@ -50,7 +50,7 @@ def _wide_encoding(head: bytes) -> str | None:
 
 
 def head_text(source: Source) -> str:
-    """The start of the file, decoded leniently: good for telling its format and for nothing else."""
+    """The start of the file, decoded leniently: use it only to detect the format."""
     head = source.head(HEAD_BYTES)
     return head.decode(_wide_encoding(head) or "utf-8", "replace").lstrip("\ufeff")
 
@@ -68,14 +68,14 @@ def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
 
 
 class Decoder:
-    """Decides between UTF-8 and cp1252 once for a file, so that the same id never reads in two ways."""
+    """Decides between UTF-8 and cp1252 once for a file, so that an id is always decoded the same way."""
 
     def __init__(self, file: str) -> None:
         self.file = file
         self.encoding: str | None = None
 
     def to_utf8(self, data: bytes, first_line: int = 1) -> bytes:
-        # A mark in mid-file is what joining two Windows files leaves.
+        # Joining two Windows files leaves a byte order mark in the middle.
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
         if data.isascii():
             return data
@@ -110,8 +110,8 @@ def _is_utf8(line: bytes) -> bool:
     return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
 
 
-def _survey(data: bytes) -> tuple[int, int, int]:
-    """The number of lines, and the lowest and highest byte. In slices, so that memory is gone through only once."""
+def _byte_statistics(data: bytes) -> tuple[int, int, int]:
+    """The number of lines, and the lowest and highest byte. Works in slices that fit in the CPU's cache."""
     everything, count, lowest, highest = np.frombuffer(data, np.uint8), 0, 255, 0
     for start in range(0, len(data), _CACHED_BYTES):
         part = everything[start : start + _CACHED_BYTES]
@@ -129,7 +129,7 @@ def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk
     for data in _whole_lines(source, size):
         if data is None:
             raise limits.LINE_BYTES.refusal(source.name, f"line {line}")
-        count, lowest, highest = _survey(data)
+        count, lowest, highest = _byte_statistics(data)
         if lowest == 0:
             at = line + data.count(b"\n", 0, data.index(b"\0"))
             raise refusal("not_text", file=source.name, at=f"line {at}")
@@ -144,12 +144,12 @@ def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk
             start = int(_line_ends(utf8)[skipped - 1]) + 1 if skipped else 0
             yield Chunk(utf8[start:], line + skipped, count - skipped, is_ascii)
         line += count
-        # Blank lines are not rows, yet a file of nothing else must not be read for minutes.
+        # Blank lines are not rows, but they need a limit too, or a huge blank file would take minutes to read.
         limits.ROWS.check(line // 2 - 100, source.name)
 
 
 def _whole_lines(source: Source, size: int) -> Iterator[bytes | None]:
-    """None stands for a line past the limit, which is never held whole."""
+    """Yield blocks that end with a line end. Yields None for a line over the limit, without reading all of it."""
     rest = b""
     for block in narrow_blocks(source, size):
         # A final \r may be half of a \r\n, so it waits for the next block.

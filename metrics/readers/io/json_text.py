@@ -18,7 +18,7 @@ _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
 
 
 class RepeatedKeys(dict[str, Any]):
-    """An object in which a key repeats. Iterating gives every pair, so that the duplicates rule can decide."""
+    """An object in which a key repeats. `pairs` keeps every pair, so that the `duplicates` option can be applied."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -46,7 +46,7 @@ def _check_depth(data: bytes, file: str) -> None:
     if b"\\" in data:
         data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
     brackets = re.sub(rb'"[^"]*"', b"", data.translate(None, _NOT_STRUCTURE).replace(b'""', b""))
-    brackets = brackets.partition(b'"')[0]  # The start of a file may end inside a text.
+    brackets = brackets.partition(b'"')[0]  # The start of a file may end inside a string.
     depth = 0
     for start in range(0, len(brackets), 1 << 20):
         depths = depth + np.cumsum(_DEPTH_STEP[np.frombuffer(brackets[start : start + (1 << 20)], np.uint8)])
@@ -68,7 +68,7 @@ def parse_json(data: bytes, file: str, first_line: int = 1) -> Any:
 
 
 def whole_text(source: Source) -> bytes:
-    """As UTF-8. A large file is measured before it is kept, so that one past the limit costs no memory."""
+    """The whole file as UTF-8. A large file's size is checked first, so one over the limit is never held in memory."""
     blocks, size = [], 0
     for block in narrow_blocks(source):
         size += len(block)

@@ -16,7 +16,7 @@ from ...model.notes import refusal
 
 BLOCK_BYTES = 8 << 20
 _LONG_LINE = 1024
-_BYTES_PER_LOOK = 32 << 20
+_BYTES_PER_BOMB_CHECK = 32 << 20
 
 
 def _is_repetitive(block: bytes) -> bool:
@@ -25,7 +25,7 @@ def _is_repetitive(block: bytes) -> bool:
 
 
 def _to_line_end(stream: IO[bytes], start: int, size: int) -> int:
-    """A block that ends with a line need not be copied again to cut it there."""
+    """How many bytes to read so that the block ends with a line end. This saves a copy when it is split into lines."""
     skipped = max(size - _LONG_LINE, 0)
     stream.seek(start + skipped)
     end = stream.read(size - skipped).rfind(b"\n")
@@ -37,8 +37,8 @@ def _to_line_end(stream: IO[bytes], start: int, size: int) -> int:
 class Source:
     name: str
     open: Callable[[], AbstractContextManager[Any]]
-    path: str | None = None  # Where these very bytes are on disk, if they are.
-    packed: bool = False  # Whether they come out of a container, and so count against the unpacked limit.
+    path: str | None = None  # Set if a file on disk holds exactly these bytes.
+    packed: bool = False  # Whether they are unpacked from another file, so that the unpacked limit applies.
 
     @classmethod
     def from_bytes(cls, name: str, data: bytes) -> "Source":
@@ -57,7 +57,7 @@ class Source:
 
     @classmethod
     def from_blocks(cls, name: str, blocks: Iterable[bytes]) -> "Source":
-        """In a temporary file, which lasts as long as the source does."""
+        """Copy the blocks to a temporary file, which is deleted when the source is no longer used."""
         handle, path = tempfile.mkstemp(prefix="rankboard-")
 
         def open_copy() -> IO[bytes]:
@@ -77,10 +77,14 @@ class Source:
             return bytes(stream.read(size))
 
     def blocks(self, size: int = 0) -> Iterator[bytes]:
-        """Content as repetitive as a bomb's is first only measured, which takes seconds where reading takes minutes."""
+        """Yield the bytes in blocks.
+
+        Very repetitive packed content may be a decompression bomb, so its whole size is checked before going on.
+        That takes seconds, while parsing it up to the limit would take minutes.
+        """
         measured, size = not self.packed, min(size or BLOCK_BYTES, BLOCK_BYTES)
         for number, block in enumerate(self._blocks(size), 1):
-            if not measured and number * size % _BYTES_PER_LOOK < size and _is_repetitive(block):
+            if not measured and number * size % _BYTES_PER_BOMB_CHECK < size and _is_repetitive(block):
                 measured = all(self._blocks(BLOCK_BYTES))
             yield block
 
@@ -94,5 +98,5 @@ class Source:
                 yield block
 
     def on_disk(self) -> "Source":
-        """For formats that are read by seeking."""
+        """The same bytes in a file on disk, for formats that need to seek."""
         return self if self.path else Source.from_blocks(self.name, self.blocks())
