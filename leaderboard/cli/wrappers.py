@@ -1,4 +1,4 @@
-"""What commands do around their work."""
+"""Decorators that several commands share."""
 
 import atexit
 import functools
@@ -11,34 +11,32 @@ import click
 
 from leaderboard.cli.options import Command
 
-# A site words its refusals for its pages too, so it names no option.
+# By error code. A site's messages are for its pages too, so they name no command-line option.
+_COLUMNS_HINT = "Say which with --columns, such as --columns grade=NAME or --columns part=NAME."
 _HINTS = {
-    "cannot tell which": "Say which with --columns, such as --columns grade=NAME or --columns part=NAME.",
-    "no file is named after a dataset": "For a run on one dataset, give TASK/DATASET.",
+    "which_column": _COLUMNS_HINT,
+    "which_part": _COLUMNS_HINT,
+    "no_file_matches": "For a run on one dataset, give TASK/DATASET.",
 }
 
 
-def _with_hint(message: str) -> str:
-    return " ".join([message, *(hint for words, hint in _HINTS.items() if words in message)])
-
-
-def brisk(command: Command) -> Command:
-    """For a command that scores files and ends, of which start-up and shut-down are a good part."""
+def fast_start(command: Command) -> Command:
+    """Tune the interpreter for a short command, where start-up and shut-down take much of the time."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> Any:
-        if "numpy" not in sys.modules:  # Otherwise the process is some other program's.
+        if "numpy" not in sys.modules:  # If it is loaded, another program called us: leave its settings alone.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
             gc.disable()  # Imports make many objects, and scoring makes few.
-            sys.setswitchinterval(1e-4)  # A reading thread needs the lock only for moments, and should not wait for it.
-            atexit.register(gc.freeze)  # Or the interpreter would collect them all once more as it ends.
+            sys.setswitchinterval(1e-4)  # The read-ahead thread needs the GIL only briefly, and should not wait.
+            atexit.register(gc.freeze)  # Skips the garbage collection at exit.
         return command(*args, **kwargs)
 
     return run
 
 
-def refusing(command: Command) -> Command:
-    """Bad input, or a server's refusal, ends the command with one message and status 1."""
+def report_errors(command: Command) -> Command:
+    """On bad input or a site's refusal, end the command with one message and exit status 1."""
 
     @functools.wraps(command)
     def run(*args: Any, **kwargs: Any) -> Any:
@@ -49,10 +47,11 @@ def refusing(command: Command) -> Command:
             from leaderboard.client import RankboardError
             from metrics import InputError
 
-            if isinstance(error, InputError | RankboardError):
-                raise click.ClickException(
-                    refusal_text(error) if isinstance(error, InputError) else _with_hint(str(error))
-                ) from None
+            if isinstance(error, InputError):
+                raise click.ClickException(refusal_text(error)) from None
+            if isinstance(error, RankboardError):
+                hint = _HINTS.get(error.code or "")
+                raise click.ClickException(f"{error} {hint}" if hint else str(error)) from None
             raise
 
     return run

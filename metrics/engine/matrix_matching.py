@@ -1,27 +1,16 @@
-"""Reduces a prediction matrix to judged ranks, a block of rows at a time."""
+"""Matches a prediction matrix against judgments to get its judged ranks, a block of rows at a time."""
 
 import numpy as np
 import polars as pl
 
-from metrics.engine.order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
-from metrics.model.arrays import Floats, Ints, number_within
-from metrics.model.judgments import Judgments, MatrixLayout
-from metrics.model.notes import note, refusal
-from metrics.model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
-from metrics.model.runs import RunMatrix
+from ..model.arrays import Floats, Ints, number_within
+from ..model.judgments import Judgments, needs_merging
+from ..model.notes import note, refusal
+from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from ..model.runs import RunMatrix
+from .order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
 
 BLOCK_CELLS = 500_000
-
-
-def needs_merging(layout: MatrixLayout | None, shape: tuple[int, ...], file: str) -> bool:
-    """Whether scores of this shape are for the dataset as it was written, with its repeats. Refuses a misfit."""
-    if layout is None:
-        raise refusal("matrix_needs_dataset", file=file)
-    fitting = list(dict.fromkeys([layout.shape, layout.written_shape]))
-    if shape not in fitting:
-        expected = " or ".join(f"{rows} x {columns}" for rows, columns in fitting)
-        raise refusal("matrix_shape", file=file, found=" x ".join(map(str, shape)), expected=expected)
-    return shape != layout.shape
 
 
 def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> JudgedRun:
@@ -37,7 +26,7 @@ def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
     for start in range(0, height if width else 0, step):
         rows = slice(start, start + step)
         scores = run.scores[np.ix_(layout.rows[rows], layout.columns)] if merging else run.scores[rows]
-        # Narrow floats keep their order when widened, and sort faster as they are.
+        # float32 sorts faster than float64, and gives the same order.
         scores = np.ascontiguousarray(scores, np.float32 if scores.dtype == np.float32 else np.float64)
         ascending = np.sort(scores, axis=1)
         if np.isnan(ascending[:, -1]).any():

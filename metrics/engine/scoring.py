@@ -1,17 +1,18 @@
-"""Judged ranks to per-query scores, and those to means."""
+"""Computes per-query scores from judged ranks, and their means."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from metrics.measures import Kind, Outcome
-from metrics.measures.names import Metric
-from metrics.model.arrays import Floats
-from metrics.model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
-from metrics.model.judgments import Judgments
-from metrics.model.notes import Note, note
-from metrics.model.ranks import JudgedRanks
+from ..measures import Kind
+from ..measures.names import Metric
+from ..measures.run_at_threshold import RunAtThreshold
+from ..model.arrays import Floats
+from ..model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
+from ..model.judgments import Judgments
+from ..model.notes import Note, note
+from ..model.ranks import JudgedRanks
 
 LARGE_GRADE = 10
 
@@ -24,19 +25,19 @@ def score(
     conventions: Conventions,
 ) -> dict[Metric, Floats]:
     """A thresholds x queries array for each metric. NaN marks a query that is left out of the mean."""
-    outcomes = [Outcome(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
+    runs = [RunAtThreshold(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
     return {
-        metric: np.stack([_per_query(metric, outcome, conventions) for outcome in outcomes])
+        metric: np.stack([_per_query(metric, run, conventions) for run in runs])
         if metric.is_binary
-        else np.tile(_per_query(metric, outcomes[0], conventions), (len(outcomes), 1))
+        else np.tile(_per_query(metric, runs[0], conventions), (len(runs), 1))
         for metric in metrics
     }
 
 
-def _per_query(metric: Metric, outcome: Outcome, conventions: Conventions) -> Floats:
-    values = metric.measure.formula(outcome, metric.k or math.inf)
+def _per_query(metric: Metric, run: RunAtThreshold, conventions: Conventions) -> Floats:
+    values = metric.measure.formula(run, metric.k or math.inf)
     if conventions.no_positive == "skip" and metric.measure.kind is not Kind.COVERAGE:
-        values[(outcome.positives if metric.is_binary else outcome.judgments.best_grade) == 0] = np.nan
+        values[(run.positives if metric.is_binary else run.judgments.best_grade) == 0] = np.nan
     return values
 
 
@@ -48,7 +49,7 @@ def mean(values: Floats) -> float:
 def convention_notes(
     judgments: Judgments, metrics: Sequence[Metric], thresholds: Sequence[float], conventions: Conventions
 ) -> list[Note]:
-    """What these settings do to these judgments, whatever the run."""
+    """Notes on how the thresholds and conventions affect these judgments. They hold for every run."""
     notes = []
     top, kinds = judgments.top_grade, {metric.measure.kind for metric in metrics}
     if Kind.GRADED in kinds and conventions.gain == "exponential" and top > LARGE_GRADE:
@@ -63,6 +64,6 @@ def convention_notes(
             if conventions.no_positive == "skip":
                 notes.append(note("empty_mean", threshold=shown))
         elif without:
-            rule = NO_POSITIVE_RULES[conventions.no_positive]
-            notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=rule))
+            effect = NO_POSITIVE_RULES[conventions.no_positive]
+            notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=effect))
     return notes

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from metrics.model.arrays import Floats
-from metrics.model.judgments import Judgments, MatrixLayout
-from metrics.model.ranks import JudgedRanks
+from .arrays import Floats
+from .judgments import Judgments, MatrixLayout
+from .ranks import JudgedRanks
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "rankboard"
@@ -81,7 +81,7 @@ def load_ranks(data: bytes) -> JudgedRanks:
 
 
 def dump_scores(values: Floats) -> bytes:
-    """A levels x queries array: the magic, the version and the number of levels in eight bytes, then the floats."""
+    """Encode a levels x queries array: an 8-byte header (magic, version, number of levels), then the floats."""
     return _SCORES_MAGIC + np.array([FORMAT_VERSION, len(values)], "<u2").tobytes() + values.astype("<f8").tobytes()
 
 

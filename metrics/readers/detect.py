@@ -1,46 +1,53 @@
-"""Tells the format of an input from its content."""
+"""Detects the format of an input from its content, never from its file name."""
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from metrics.model.notes import refusal
-from metrics.readers.columns.aliases import is_header
-from metrics.readers.formats.frames import frame_table, from_pandas, is_pandas_frame
-from metrics.readers.formats.json_documents import Content, interpret, table_of_records
-from metrics.readers.formats.json_lines import is_json_lines, json_records
-from metrics.readers.formats.layout import text_table
-from metrics.readers.formats.list_cells import with_lists
-from metrics.readers.formats.matrix import NPY_MAGIC, as_matrix, read_npy
-from metrics.readers.formats.nested_scores import nested_scores
-from metrics.readers.formats.parquet import is_parquet, parquet_table
-from metrics.readers.formats.xlsx import sheet_as_text
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import is_workbook, unwrap
-from metrics.readers.io.decoding import head_text
-from metrics.readers.io.json_text import load_json
-from metrics.readers.io.source import Source
-from metrics.readers.options import choose_part
+from ..model.notes import refusal
+from .columns.aliases import is_header
+from .formats.frames import frame_table, from_pandas, is_pandas_frame
+from .formats.json_documents import Content, interpret, table_of_records
+from .formats.json_lines import is_json_lines, json_records
+from .formats.layout import text_table
+from .formats.list_cells import with_lists
+from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
+from .formats.nested_scores import nested_scores
+from .formats.parquet import is_parquet, parquet_table
+from .formats.xlsx import sheet_as_text
+from .io.archives import Archive
+from .io.containers import is_workbook, unwrap
+from .io.decoding import head_text
+from .io.json_text import load_json
+from .io.source import Source
+from .options import choose_part
+from .raw_table import RawTable
 
-# An id in a TREC file may start with a bracket too, so what follows the bracket counts.
+# To add a format, add a function that recognises it and one that reads it. These are tried in order, before the general
+# readers of JSON and of text, for judgments, runs and texts alike.
+FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
+    (is_parquet, parquet_table),
+]
+
+# An id in a TREC file may start with a bracket too, so the pattern checks what follows the bracket.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
 _PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
 def opened(value: Any) -> Any:
-    """A path or a source, unwrapped. Anything else as it is."""
+    """Open a path or a source, and remove its compression. Any other value is returned unchanged."""
     if isinstance(value, str | os.PathLike):
         value = Source.from_path(value)
     return unwrap(value) if isinstance(value, Source) else value
 
 
 def detect(value: Any, what: str, part: str | None = None) -> Content:
-    """`value` has been `opened`. `what` names an input that has no file name."""
+    """Read a value that `opened` returned. Messages call it `what` if it has no file name."""
     if isinstance(value, Source):
         return _detect_file(value, part)
     if isinstance(value, Archive):
@@ -74,12 +81,17 @@ def is_json(source: Source) -> bool:
     return _JSON_START.match(head_text(source)) is not None
 
 
+def read_listed_format(source: Source) -> RawTable | None:
+    """Read the file with the first of `FORMATS` that recognises it. Returns None if none does."""
+    return next((read(source) for recognises, read in FORMATS if recognises(source)), None)
+
+
 def _detect_file(source: Source, part: str | None) -> Content:
     magic = source.head(8)
     if magic.startswith(NPY_MAGIC):
         return read_npy(source)
-    if is_parquet(source):
-        return parquet_table(source)
+    if table := read_listed_format(source):
+        return table
     if magic.startswith(_OLD_EXCEL_MAGIC):
         raise refusal("other_spreadsheet", file=source.name)
     if not is_json(source):

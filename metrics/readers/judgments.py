@@ -6,22 +6,22 @@ from typing import Any
 
 import polars as pl
 
-from metrics.engine.blocks import collect
-from metrics.model.judgments import Judgments
-from metrics.model.notes import InputError, Note, note, refusal
-from metrics.model.ranking_dataset import RankingDataset, dataset_judgments
-from metrics.model.repeats import drop_repeats
-from metrics.readers.columns.cells import checked_batches, clean_ids, read_grades
-from metrics.readers.columns.positions import looks_like_texts
-from metrics.readers.columns.roles import judgment_columns, showing_table
-from metrics.readers.detect import detect, opened
-from metrics.readers.formats.fields import as_text
-from metrics.readers.formats.json_documents import Content, DatasetFields
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import dataset_files, is_workbook
-from metrics.readers.io.source import Source
-from metrics.readers.options import PART, ReadOptions
-from metrics.readers.raw_table import RawTable
+from ..model.batches import collect_batches
+from ..model.judgments import Judgments
+from ..model.notes import InputError, Note, note, refusal
+from ..model.ranking_dataset import RankingDataset, dataset_judgments
+from ..model.repeats import drop_repeats
+from .columns.cells import checked_batches, clean_ids, read_grades
+from .columns.positions import looks_like_texts
+from .columns.roles import judgment_columns, with_preview
+from .detect import detect, opened
+from .formats.fields import as_text
+from .formats.json_documents import Content, DatasetFields
+from .io.archives import Archive
+from .io.containers import dataset_files, is_workbook
+from .io.source import Source
+from .options import PART, ReadOptions
+from .raw_table import RawTable
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
 
 def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
     if isinstance(content, RawTable):
-        with showing_table(content):
+        with with_preview(content):
             return _from_table(content, options)
     if isinstance(content, DatasetFields):
         return _from_fields(content, options.duplicates)
@@ -98,7 +98,7 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
             listed_nothing.update(dict.fromkeys(batch.empty_queries))
             yield batch.rows
 
-    rows = pl.concat(collect(batches))
+    rows = pl.concat(collect_batches(batches))
     reading = table.preview() | {"columns": dict(columns), "rows": rows.height}
     graded = "grade" in columns
     if graded:

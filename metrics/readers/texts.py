@@ -6,31 +6,30 @@ from itertools import islice
 
 import polars as pl
 
-from metrics.model import limits
-from metrics.model.notes import refusal
-from metrics.readers.columns import aliases
-from metrics.readers.columns.cells import clean_ids
-from metrics.readers.detect import is_json
-from metrics.readers.formats.delimited import SEPARATORS, cells, delimited_table
-from metrics.readers.formats.json_lines import is_json_lines, json_records
-from metrics.readers.formats.layout import first_lines, headed_table
-from metrics.readers.formats.parquet import is_parquet, parquet_table
-from metrics.readers.formats.records import records_table
-from metrics.readers.formats.topics import topic_records
-from metrics.readers.formats.xlsx import sheet_as_text
-from metrics.readers.io.archives import Archive
-from metrics.readers.io.containers import is_workbook, unwrap
-from metrics.readers.io.decoding import head_text, numbered_lines
-from metrics.readers.io.json_text import load_json
-from metrics.readers.io.source import Source
-from metrics.readers.raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
+from ..model import limits
+from ..model.notes import refusal
+from .columns import aliases
+from .columns.cells import clean_ids
+from .detect import is_json, read_listed_format
+from .formats.delimited import SEPARATORS, cells, delimited_table
+from .formats.json_lines import is_json_lines, json_records
+from .formats.layout import first_lines, headed_table
+from .formats.records import records_table
+from .formats.topics import topic_records
+from .formats.xlsx import sheet_as_text
+from .io.archives import Archive
+from .io.containers import is_workbook, unwrap
+from .io.decoding import head_text, numbered_lines
+from .io.json_text import load_json
+from .io.source import Source
+from .raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
 
 _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
 def read_texts(source: Source, length: int, *, documents: bool = False) -> Iterator[pl.DataFrame]:
-    """Batches of (id, text), with a title joined to its text and each cut to the length that pages show."""
+    """Yield batches of (id, text). A title is put before its text, and the result is cut to `length` characters."""
     table = _table(unwrap(source))
     if not table.sample:
         raise refusal("empty", file=table.file)
@@ -45,7 +44,7 @@ def read_texts(source: Source, length: int, *, documents: bool = False) -> Itera
 
 
 def text_columns(source: Source) -> tuple[list[str], bool]:
-    """The names of its columns, and whether it has any beside the id, the title and the text."""
+    """The file's column names, and whether it has columns other than the id, the title and the text."""
     table = _table(unwrap(source))
     return table.names, table.format != _TOPICS and len(table.names) > len(_columns(table))
 
@@ -64,7 +63,7 @@ def _named(table: RawTable, ids: Sequence[str], texts: Sequence[str]) -> Columns
 
 
 def _sheet_columns(table: RawTable, *, documents: bool) -> Columns:
-    """A rating sheet has both queries and documents, and often a number for each row."""
+    """The id and text columns of a rating sheet, which has queries, documents and grades. Empty for other files."""
     roles = (aliases.QUERY_ID + aliases.QUERY_TEXT, aliases.GRADE[:1])
     if not table.has_header or not all(aliases.matching(table.names, tiers) for tiers in roles):
         return {}
@@ -88,8 +87,8 @@ def _table(content: Source | Archive) -> RawTable:
         if not is_workbook(content):
             raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
         return _text_table(sheet_as_text(content, None, _is_header)[0])
-    if is_parquet(content):
-        return parquet_table(content)
+    if table := read_listed_format(content):
+        return table
     if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
         topics = topic_records(content)
         return records_table(content.name, _TOPICS, lambda: topics, "topic")

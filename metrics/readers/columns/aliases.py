@@ -1,4 +1,4 @@
-"""What people call their columns.
+"""The column names that are recognised for each role.
 
 Each role has tiers of patterns, tried in order against the name in lower case with only its letters and digits. The
 first tier that matches decides; if it matches two columns, the user is asked.
@@ -7,8 +7,8 @@ first tier that matches decides; if it matches two columns, the user is asked.
 import re
 from collections.abc import Collection, Sequence
 
-from metrics.readers.columns.grades import is_grade_word
-from metrics.readers.columns.numbers import is_number
+from .grades import is_grade_word
+from .numbers import is_number
 
 _THING = "(doc|document|corpus|passage|product|item|chunk|context|source|skill|target|candidate|article|result|node)"
 _LISTED = f"({_THING}s?)?({_THING}?ids?|docno)|{_THING}s?|urls?"

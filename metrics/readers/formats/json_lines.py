@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from metrics.model.notes import InputError, refusal
-from metrics.readers.formats.records import Record
-from metrics.readers.io.decoding import chunks, head_text, numbered_lines
-from metrics.readers.io.json_text import parse_json
-from metrics.readers.io.source import Source
+from ...model.notes import InputError, refusal
+from ..io.decoding import chunks, head_text, numbered_lines
+from ..io.json_text import parse_json
+from ..io.source import Source
+from .records import Record
 
 _LINES_AT_ONCE = 2000
 
 
 def is_json_lines(source: Source) -> bool:
-    """Whether a whole object on the first line has more after it."""
+    """Whether the first line is a complete object, and another object follows."""
     head = head_text(source).lstrip()
     first, line_end, rest = head.replace("\r", "\n").partition("\n")
     if not head.startswith("{"):
@@ -31,7 +31,7 @@ def json_records(source: Source) -> Iterator[Record]:
     for chunk in chunks(source):
         lines = ((n, line) for n, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip())
         while some := list(islice(lines, _LINES_AT_ONCE)):
-            try:  # One call for many lines is several times faster; line by line is for placing a fault.
+            try:  # One call for many lines is several times faster; line by line is only for locating an error.
                 values = parse_json(b"[" + b",\n".join(line for _, line in some) + b"]", source.name)
             except InputError:
                 values = []

@@ -7,10 +7,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from metrics.model import limits
-from metrics.model.notes import InputError, refusal
-from metrics.model.runs import RunMatrix
-from metrics.readers.io.source import BLOCK_BYTES, Source
+from ...model import limits
+from ...model.notes import InputError, refusal
+from ...model.runs import RunMatrix
+from ..io.source import BLOCK_BYTES, Source
 
 NPY_MAGIC = npy.MAGIC_PREFIX
 
@@ -39,7 +39,7 @@ def as_matrix(values: Any, file: str) -> RunMatrix:
 
 
 def _read_array(stream: IO[bytes], file: str) -> RunMatrix:
-    """Checks the header before any memory is set aside for what it claims."""
+    """Checks the header before allocating memory for the size that it claims."""
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
         shape, fortran_order, dtype = read_header(stream)

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from metrics.engine.matrix_matching import needs_merging
-from metrics.model.arrays import Ints
-from metrics.model.judgments import MatrixLayout
-from metrics.model.notes import Note, note, refusal
-from metrics.model.runs import RunRows
-from metrics.readers.formats.json_documents import SavedRankings
+from ...model.arrays import Ints
+from ...model.judgments import MatrixLayout, needs_merging
+from ...model.notes import Note, note, refusal
+from ...model.runs import RunRows
+from .json_documents import SavedRankings
 
 _END_KEYS = ("first_query_text", "last_query_text", "first_target_text", "last_target_text")
 
@@ -24,7 +23,7 @@ def aligned_rankings(saved: SavedRankings, rows: RunRows, layout: MatrixLayout |
     assert layout is not None
 
     def ids(keys: pl.Series, what: str, size: int, kept: Ints) -> pl.Series:
-        """Null for a repeat that was merged away."""
+        """Convert positions to ids. A duplicate that was removed by merging becomes null."""
         position = keys.cast(pl.Int64, strict=False)
         wrong = ~position.is_between(0, size - 1).fill_null(False)
         if wrong.any():

@@ -1,4 +1,4 @@
-"""Takes the wrappers off a file, and finds the files that matter among several."""
+"""Unpacks a file, and finds the runs, judgments and texts in an archive."""
 
 import re
 from collections import Counter
@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from metrics.model.notes import Note, note, refusal
-from metrics.readers.io.archives import Archive, open_archive
-from metrics.readers.io.compression import MAX_LAYERS, decompressed
-from metrics.readers.io.source import Source
-from metrics.readers.options import choose_part
+from ...model.notes import Note, note, refusal
+from ..options import choose_part
+from .archives import Archive, open_archive
+from .compression import MAX_LAYERS, decompressed
+from .source import Source
 
 # Also used in the browser, so it keeps to the syntax that Python and JavaScript share.
 FILE_ENDINGS = (
@@ -33,7 +33,7 @@ def is_workbook(archive: Archive) -> bool:
 
 
 def unwrap(source: Source) -> Source | Archive:
-    """The one file inside any compression and one-file archives, or else the archive."""
+    """Remove compression, and unpack archives that hold one file. An archive of several files is returned as it is."""
     for _ in range(MAX_LAYERS):
         source = decompressed(source)
         archive = open_archive(source)
@@ -68,7 +68,7 @@ def archived_runs(content: Source | Archive) -> list[RunFile]:
 
 
 def files_in(source: Source) -> list[RunFile]:
-    """Each named by its path, even where there is only one."""
+    """The files in an upload, each named by its path, even if there is only one."""
     content = unwrap(source)
     if isinstance(content, Archive) and not is_workbook(content):
         return [RunFile(member.path, member.source) for member in content.members]
