@@ -9,6 +9,7 @@ from pydantic import Field
 
 from leaderboard.api.common import TASK, Paged, Paging, Revision, TablesOut, tables_out
 from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import (
     OverallReport,
     Scores,
@@ -16,7 +17,6 @@ from leaderboard.boards.reads.overall import (
     read_task_board,
     read_task_thresholds,
 )
-from leaderboard.boards.scores.filters import Filters
 from leaderboard.catalog.reads.tasks import benchmark_values
 from leaderboard.catalog.selectors import get_benchmark, get_task, visible_benchmarks
 from leaderboard.common.errors import ConflictError
@@ -68,7 +68,7 @@ class OverallThresholdsView(Paging):
 
 
 def _overall_out(report: OverallReport, paging: Paging) -> dict[str, Any]:
-    if not report.is_settled:
+    if not report.is_consistent:
         raise ConflictError(report.obstacle, code="not_ready")
     conventions = report.subject.conventions if report.subject else ""
     rows = paging.of(report.rows, lambda row: {**row._asdict(), **row.breakdown})

@@ -50,7 +50,7 @@ def final_results(phase: Phase) -> Results | None:
     runs, datasets = final_runs(phase.runs.all()), _boards_of(phase)
     parts = [_part(dataset, [run.id for run in runs if run.dataset_id == dataset.id]) for dataset in datasets]
     overall = Overall(phase.task, parts, [part for part in parts if part.dataset.counts] or parts)
-    if not overall.systems or not overall.is_settled:
+    if not overall.systems or not overall.is_consistent:
         return None
     tables = [overall.table(overall.scope.settings.primary)] if len(parts) > 1 else []
     subject = overall.subject._replace(title=f"{phase.task.name}, results of {phase.name}")

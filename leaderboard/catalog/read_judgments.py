@@ -21,7 +21,7 @@ from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.levels import MAX_EXACT_LEVELS
 from metrics.model.merging import merged
 from metrics.model.notes import InputError, note, refusal
-from metrics.model.stored import dump_judgments, dump_table
+from metrics.model.stored import dump_frame, dump_judgments
 from metrics.readers import ReadOptions, Source, read_judgments
 
 HISTOGRAM_BINS = 10
@@ -47,7 +47,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             refuse_judgments(source_of(row), judgments)
 
     def store(table: pl.DataFrame | None) -> str:
-        return "" if table is None else attempt.files.save("texts", dump_table(table))
+        return "" if table is None else attempt.files.save("texts", dump_frame(table))
 
     def keep_queries(source: Source) -> str:
         stored, about_texts = store_queries(source, judgments, attempt.files)

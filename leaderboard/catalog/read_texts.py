@@ -21,7 +21,7 @@ from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import Note, note
-from metrics.model.stored import dump_table, table_metadata
+from metrics.model.stored import dump_frame, frame_metadata
 from metrics.readers import Source
 from metrics.readers.texts import TEXT_SCHEMA, read_texts
 
@@ -35,7 +35,7 @@ def store_queries(queries: Source, judgments: JudgmentArrays, files: NewFiles) -
     batches = [batch.join(judged, on="id", how="semi") for batch in read_texts(queries, QUERY_LENGTH)]
     table = pl.concat([TEXT_SCHEMA.to_frame(), *batches]).unique("id", keep="first")
     missing = note("texts_missing", file=queries.name, count=total - table.height, total=total)
-    return files.save("texts", dump_table(table)), [missing] if table.height < total else []
+    return files.save("texts", dump_frame(table)), [missing] if table.height < total else []
 
 
 def store_excerpts(documents: Source, files: NewFiles) -> str:
@@ -46,7 +46,7 @@ def store_excerpts(documents: Source, files: NewFiles) -> str:
             parts.append(Path(folder, f"{number}.parquet"))
             batch.write_parquet(parts[-1], compression="lz4")
         whole = Path(folder, "whole.parquet")
-        pl.scan_parquet(parts, glob=False).sink_parquet(whole, row_group_size=20_000, metadata=table_metadata())
+        pl.scan_parquet(parts, glob=False).sink_parquet(whole, row_group_size=20_000, metadata=frame_metadata())
         with whole.open("rb") as stream:
             return files.save("texts", File(stream))
 

@@ -9,7 +9,7 @@ from django.db.models.fields.files import FieldFile
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.common.files import local_path, read_file
 from metrics.model.judgments import Judgments as JudgmentArrays
-from metrics.model.stored import load_judgments, scan_table
+from metrics.model.stored import load_judgments, scan_frame
 
 
 @lru_cache(maxsize=4)
@@ -22,7 +22,7 @@ def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
 
 
 def scan(file: FieldFile | str) -> pl.LazyFrame:
-    return scan_table(local_path(file))
+    return scan_frame(local_path(file))
 
 
 def texts_file(judgments: Judgments, field: str) -> FieldFile | None:

@@ -17,7 +17,7 @@ from metrics.engine.matching import match_run
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import Note
 from metrics.model.ranks import JudgedRanks
-from metrics.model.stored import dump_ranks, dump_table, load_ranks
+from metrics.model.stored import dump_frame, dump_ranks, load_ranks
 from metrics.readers import ReadOptions, read_run
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs
@@ -82,7 +82,7 @@ def _reduce(
         run_id=job.run_id,
         judgments_id=key.judgments_id,
         arrays=files.save("ranks", dump_ranks(judged.ranks)),
-        top=files.save("ranks", dump_table(judged.top)),
+        top=files.save("ranks", dump_frame(judged.top)),
         reading=read.reading | {"rows": judged.rows, "queries": int((judged.ranks.returned > 0).sum())},
         notes=[found.to_json() for found in (*read.notes, *judged.notes)],
     )

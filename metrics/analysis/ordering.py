@@ -5,21 +5,21 @@ import numpy as np
 from ..model.arrays import Floats, Ints
 
 
-def settled(values: Floats) -> Floats:
+def rounded(values: Floats) -> Floats:
     """Round to 12 decimals, since later digits depend on the order in which a mean was summed."""
     return np.round(values, 12)
 
 
 def places(scores: Floats) -> Ints:
     """The rank of each score, 1 for the highest. Equal scores share a rank, and the next is skipped: 1, 2, 2, 4."""
-    level = settled(scores)
+    level = rounded(scores)
     return len(level) - np.searchsorted(np.sort(level), level, side="right") + 1
 
 
 def borda_points(scores: Floats) -> Floats:
     """Each column's Borda count: in every row, it gets 1 for each column that it beats and 0.5 for each tie."""
     points = np.zeros(scores.shape[1])
-    for row in settled(scores):
+    for row in rounded(scores):
         ordered = np.sort(row)
         points += (np.searchsorted(ordered, row, "left") + np.searchsorted(ordered, row, "right") - 1) / 2
     return points
@@ -27,14 +27,14 @@ def borda_points(scores: Floats) -> Floats:
 
 def pareto_front(costs: Floats, scores: Floats) -> list[int]:
     """Indices of the points that no other point dominates (lower cost, higher score), cheapest first."""
-    level, front = settled(scores), list[int]()
+    level, front = rounded(scores), list[int]()
     for at in np.lexsort((-level, costs)).tolist():
         if not front or level[at] > level[front[-1]] or (level[at], costs[at]) == (level[front[-1]], costs[front[-1]]):
             front.append(at)
     return front
 
 
-def records(scores: Floats) -> list[int]:
+def new_bests(scores: Floats) -> list[int]:
     """Indices of the scores that are higher than every earlier score."""
-    best = np.maximum.accumulate(settled(scores))
+    best = np.maximum.accumulate(rounded(scores))
     return np.flatnonzero(np.diff(best, prepend=-np.inf) > 0).tolist()

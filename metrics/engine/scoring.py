@@ -9,7 +9,7 @@ from ..measures import Kind
 from ..measures.names import Metric
 from ..measures.run_at_threshold import RunAtThreshold
 from ..model.arrays import Floats
-from ..model.conventions import NO_POSITIVE_RULES, Conventions, show_grade, show_threshold
+from ..model.conventions import NO_POSITIVE_EFFECTS, Conventions, show_grade, show_threshold
 from ..model.judgments import Judgments
 from ..model.notes import Note, note
 from ..model.ranks import JudgedRanks
@@ -64,6 +64,6 @@ def convention_notes(
             if conventions.no_positive == "skip":
                 notes.append(note("empty_mean", threshold=shown))
         elif without:
-            effect = NO_POSITIVE_RULES[conventions.no_positive]
+            effect = NO_POSITIVE_EFFECTS[conventions.no_positive]
             notes.append(note("no_positive", threshold=shown, count=without, total=total, rule=effect))
     return notes

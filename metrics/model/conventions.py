@@ -9,7 +9,7 @@ from .notes import refusal
 ANY_GRADE = 1e-9
 
 GAINS = {"exponential": "2^grade - 1", "linear": "the grade"}
-NO_POSITIVE_RULES = {"zero": "scores 0 and stays in the mean", "skip": "is left out of the mean"}
+NO_POSITIVE_EFFECTS = {"zero": "scores 0 and stays in the mean", "skip": "is left out of the mean"}
 DUPLICATE_OPTIONS = ("resolve", "raise")
 
 
@@ -21,7 +21,7 @@ class Conventions:
     def describe(self) -> str:
         return (
             f"nDCG's gain is {GAINS[self.gain]}. "
-            f"A query with no relevant document {NO_POSITIVE_RULES[self.no_positive]}. "
+            f"A query with no relevant document {NO_POSITIVE_EFFECTS[self.no_positive]}. "
             "Unjudged documents count as not relevant, and a query that a run lacks scores 0."
         )
 
@@ -44,7 +44,7 @@ def choose_conventions(preset: str, gain: str | None = None, no_positive: str | 
     base = PRESETS[check_choice("preset", preset, tuple(PRESETS))]
     return Conventions(
         check_choice("gain", gain or base.gain, tuple(GAINS)),
-        check_choice("no-positive convention", no_positive or base.no_positive, tuple(NO_POSITIVE_RULES)),
+        check_choice("no-positive convention", no_positive or base.no_positive, tuple(NO_POSITIVE_EFFECTS)),
     )
 
 

@@ -21,13 +21,13 @@ def _check_version(version: int) -> None:
         raise ValueError(f"This data has format version {version}, from a newer Rankboard. Upgrade to read it.")
 
 
-def table_metadata(**extra: Any) -> dict[str, str]:
+def frame_metadata(**extra: Any) -> dict[str, str]:
     return {_METADATA_KEY: json.dumps({"format_version": FORMAT_VERSION, **extra})}
 
 
-def dump_table(table: pl.DataFrame, **extra: Any) -> bytes:
+def dump_frame(table: pl.DataFrame, **extra: Any) -> bytes:
     buffer = io.BytesIO()
-    table.write_parquet(buffer, compression="lz4", row_group_size=50_000, metadata=table_metadata(**extra))
+    table.write_parquet(buffer, compression="lz4", row_group_size=50_000, metadata=frame_metadata(**extra))
     return buffer.getvalue()
 
 
@@ -38,14 +38,14 @@ def _metadata(source: bytes | str) -> dict[str, Any]:
     return metadata
 
 
-def scan_table(source: bytes | str) -> pl.LazyFrame:
+def scan_frame(source: bytes | str) -> pl.LazyFrame:
     _metadata(source)
     return pl.scan_parquet(source, glob=False)
 
 
 def dump_judgments(judgments: Judgments) -> bytes:
     layout = judgments.layout
-    return dump_table(
+    return dump_frame(
         judgments.pairs,
         query_ids=judgments.query_ids.to_list(),
         graded=judgments.graded,

@@ -53,7 +53,11 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
         wait_for(lambda: scores("/tasks/matrices/datasets/en", "mrr") == {"matrix": 1 / 3})
         if release.name != "0.1.0":
             [row] = site.http.get("/api/v1/tasks/cup/results/1").json()["tables"]["board-en"]["rows"]
-            assert (row["owner"], row["map"]) == ("bob", 0.5)
+            has_team = release.name not in ("0.2.0", "0.3.0")
+            assert (row["owner"], row["map"]) == ("Owls" if has_team else "bob", 0.5)
+            if has_team:
+                assert "Checked again." in site.http.get("/tasks/cup/-/results/1/").text
+                assert site.http.get("/api/v1/benchmarks/all/leaderboard").json()["count"] == 4
             assert site.http.get("/tasks/cup/en/judgments/").status_code == 403
         assert_files_match_rows(site)
     finally:

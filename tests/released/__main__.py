@@ -7,10 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import httpx
+
 from tests.support.live import LiveSite
 from tests.support.programs import wait_for
 from tests.support.samples import QRELS, QUERIES, RUNS
 
+TEAM = "/tasks/cup/-/team/"
 NO_CREDENTIALS = """
     DELETE FROM accounts_token; DELETE FROM django_session; DELETE FROM rankboard_cache; DELETE FROM jobs_worker;
     UPDATE accounts_user SET password = '!'; VACUUM;
@@ -21,12 +24,19 @@ def hold_campaign(site):
     site.ended(site.add_dataset("cup", QRELS, files={"queries": QUERIES}, metrics=["map"], hidden_judgments=True))
     phase = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1, "blind": "on"}
     site.post_form("/tasks/cup/-/phases/new/", **phase, total_quota=2)
-    site.command("adduser", "bob")
+    password = site.command("adduser", "bob").split()[-1]
+    with httpx.Client(base_url=site.url, trust_env=False) as browser:
+        browser.get("/accounts/login/")
+        for path, data in {"/accounts/login/": {"login": "bob", "password": password}, TEAM: {"name": "Owls"}}.items():
+            assert browser.post(path, data=data | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}).is_redirect
     bob = {"Authorization": f"Bearer {site.command('token', 'bob').strip()}"}
     sent = site.api.post("/tasks/cup/submissions", files={"file": ("en.txt", RUNS["sharp"])}, headers=bob).json()
     site.ended(f"/runs/{site.ended('/submissions/' + str(sent['id']))['runs']['en']}")
     site.post_form("/tasks/cup/-/phases/1/", **phase, closes_at="2021-01-01T00:00")
+    site.post_form("/tasks/cup/-/phases/1/extend/", entrant="Owls", closes_at="2021-02-01T00:00")
     site.post_form("/tasks/cup/-/phases/1/publish/")
+    site.post_form("/tasks/cup/-/phases/1/publish/", comment="Checked again.")
+    site.post_form("/benchmarks/-/new/", name="All", tasks=[1, 3])
 
 
 target = Path(__file__).with_name(sys.argv[1])

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
+from leaderboard.boards.filters import as_number
 from leaderboard.boards.scores.entries import Entry, mean_scores
-from leaderboard.boards.scores.filters import as_number
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,

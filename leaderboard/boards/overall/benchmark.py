@@ -33,8 +33,8 @@ class BenchmarkBoard:
         return cls(benchmark, [t for t in tasks if t.counted], [t.task.name for t in tasks if not t.counted])
 
     @property
-    def is_settled(self) -> bool:
-        return all(task.is_settled for task in self.tasks)
+    def is_consistent(self) -> bool:
+        return all(task.is_consistent for task in self.tasks)
 
     @cached_property
     def parts(self) -> list[DatasetScores]:

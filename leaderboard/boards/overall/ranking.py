@@ -20,7 +20,7 @@ from leaderboard.boards.tables.table import (
     table_of,
 )
 from leaderboard.common.wording import listing
-from metrics.analysis.ordering import borda_points, places, settled
+from metrics.analysis.ordering import borda_points, places, rounded
 from metrics.model.arrays import Floats, Mask
 
 
@@ -60,7 +60,7 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
-        totals = settled(np.nansum(self.scores, axis=0))
+        totals = rounded(np.nansum(self.scores, axis=0))
 
         def place(at: int) -> tuple[int, float, str]:
             return len(self.lacking[at]), self.ranks[at] or -totals[at], self.systems[at].system.casefold()

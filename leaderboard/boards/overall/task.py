@@ -23,7 +23,9 @@ from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 from metrics.model.conventions import check_choice
 
-UNSETTLED = "The runs are being scored again under new settings. The means are back as soon as every dataset is done."
+BEING_RESCORED = (
+    "The runs are being scored again under new settings. The means are back as soon as every dataset is done."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ class Overall:
         """Why there is nothing to average. Empty if there is."""
         if not self.counted:
             return "No dataset counts towards an overall board yet."
-        return "" if self.is_settled else UNSETTLED
+        return "" if self.is_consistent else BEING_RESCORED
 
     @cached_property
     def groups(self) -> dict[str, list[DatasetScores]]:
@@ -112,7 +114,7 @@ class Overall:
         return self.counted[0].scope
 
     @property
-    def is_settled(self) -> bool:
+    def is_consistent(self) -> bool:
         """Whether every dataset has its scores under the same settings, so that they can be averaged."""
         return all(part.scope.key.score_settings == self.parts[0].scope.key.score_settings for part in self.parts)
 

@@ -9,10 +9,10 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses import tracking
 from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.choices import BoardChoices, Parameters, row_numbers
+from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.reads.activity import Activity, activity
 from leaderboard.boards.reads.report import BoardReport, about, blind_notices
 from leaderboard.boards.scores.entries import Entry, RunLink, named_entries, one_per_system, scored_entries
-from leaderboard.boards.scores.filters import Filters, only_rows
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Dataset
@@ -74,6 +74,7 @@ class Offered(NamedTuple):
     numeric_params: list[str]
     tags: list[str]
     owners: list[str]
+    by_system: str = tracking.BY_SYSTEM  # The value that groups runs by their system.
 
     @property
     def example(self) -> str:

@@ -28,7 +28,7 @@ from leaderboard.catalog.selectors import visible_tasks
 from leaderboard.common.errors import NotFoundError
 from leaderboard.runs.models import Run
 from leaderboard.runs.selectors import sealed_runs
-from metrics.analysis.ordering import records
+from metrics.analysis.ordering import new_bests
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
@@ -57,7 +57,7 @@ def read_history(
         return HistoryReport(**about(scope), metric=chosen)
     entries.sort(key=lambda entry: entry.time)
     scores = mean_scores(scope, entries, chosen)
-    best = records(scores)
+    best = new_bests(scores)
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {chosen.label}"
     return HistoryReport(
         **about(scope),

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.overall.benchmark import BenchmarkBoard
 from leaderboard.boards.overall.ranking import Ranking
-from leaderboard.boards.overall.task import UNSETTLED, Overall, OverallMovement
+from leaderboard.boards.overall.task import BEING_RESCORED, Overall, OverallMovement
 from leaderboard.boards.reads.report import Report, blind_notices
 from leaderboard.boards.reads.thresholds import MovementReport, movement_fields
-from leaderboard.boards.scores.filters import Filters, only_rows
 from leaderboard.boards.scores.scope import Level
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Benchmark, Task
@@ -37,7 +37,7 @@ class RankedSystem(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class OverallReport(Report):
     obstacle: str = ""  # Why there is nothing to average.
-    is_settled: bool = True  # False while its datasets are being scored again.
+    is_consistent: bool = True  # False while its datasets are being scored again.
     has_systems: bool = False  # Before the filters.
     rows: Sequence[RankedSystem] = ()
     method: str = ""
@@ -84,8 +84,8 @@ def task_board(
     overall, blind = whole.narrowed(group, choices), blind_notices(whole.task.schedule)
     shared: dict[str, Any] = {"group": group, "groups": list(whole.groups), "blind_notices": blind}
     if obstacle := overall.obstacle:
-        is_settled = not overall.counted or overall.is_settled
-        return TaskBoardReport(**shared, findings=[obstacle], obstacle=obstacle, is_settled=is_settled)
+        is_consistent = not overall.counted or overall.is_consistent
+        return TaskBoardReport(**shared, findings=[obstacle], obstacle=obstacle, is_consistent=is_consistent)
     chosen = overall.scope.metric(metric, overall.metrics, parameter)
     table = only_rows(overall.table(chosen), filters.keep(overall.systems))
     table.notes.extend(filters.describe())
@@ -122,8 +122,8 @@ def read_benchmark_board(viewer: Viewer, benchmark: Benchmark, filters: Filters)
     shared: dict[str, Any] = {"benchmark": benchmark, "tasks": list(benchmark.tasks.all())}
     if not board.systems:
         return BenchmarkReport(**shared)
-    if not board.is_settled:
-        return BenchmarkReport(**shared, obstacle=UNSETTLED, is_settled=False)
+    if not board.is_consistent:
+        return BenchmarkReport(**shared, obstacle=BEING_RESCORED, is_consistent=False)
     shown = filters.keep(board.systems)
     table = only_rows(board.table(), shown)
 

@@ -9,10 +9,10 @@ from django.db.models import Count
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.overall.task import DatasetScores, Overall
 from leaderboard.boards.reads.overall import TaskBoardReport, task_board
 from leaderboard.boards.scores.entries import RunLink
-from leaderboard.boards.scores.filters import Filters
 from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Benchmark, Task
 from leaderboard.catalog.reads.datasets import DatasetReport, dataset_reports

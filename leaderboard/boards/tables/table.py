@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from metrics.analysis.ordering import settled
+from metrics.analysis.ordering import rounded
 from metrics.model.arrays import Floats
 
 T = TypeVar("T")
@@ -148,7 +148,7 @@ class Table:
         if isinstance(cells, Cells) and cells.numbers is not None:
             order = np.array(self.order, np.int64)
             digits, exponent = np.frexp(cells.numbers[order])
-            level = np.ldexp(settled(digits), exponent)
+            level = np.ldexp(rounded(digits), exponent)
             return replace(self, order=order[np.argsort(-level if descending else level, kind="stable")].tolist())
         values = cells.values if isinstance(cells, Cells) else [cell.value for cell in cells]
         empty = [at for at in self.order if values[at] is None or values[at] != values[at]]
@@ -196,7 +196,7 @@ def name_column(name: str, label: str) -> Column:
 
 def score_cells(values: Floats) -> Cells:
     """The best score is marked, unless all are equal."""
-    level = settled(values)
+    level = rounded(values)
     present = level[~np.isnan(level)]
     top = present.max() if len(present) and present.min() < present.max() else np.nan
     best = set(np.flatnonzero(level == top).tolist())

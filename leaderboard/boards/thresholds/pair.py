@@ -23,7 +23,7 @@ from leaderboard.boards.tables.table import (
 from leaderboard.boards.thresholds.movement import Movement
 from leaderboard.boards.thresholds.tables import level_columns
 from leaderboard.common.wording import listing
-from metrics.analysis.ordering import settled
+from metrics.analysis.ordering import rounded
 from metrics.analysis.statistics import ALPHA, Paired, paired_t
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Mask
@@ -46,7 +46,7 @@ class PairAtThresholds:
 
     @cached_property
     def gaps(self) -> Floats:
-        return settled(np.concatenate([test.difference.mean for test in self.tests]))
+        return rounded(np.concatenate([test.difference.mean for test in self.tests]))
 
     @cached_property
     def p(self) -> Floats:

@@ -23,7 +23,7 @@ from leaderboard.boards.tables.table import (
 from leaderboard.boards.thresholds.movement import Movement
 from metrics.analysis.ordering import places
 from metrics.analysis.statistics import kendall_tau
-from metrics.model.conventions import NO_POSITIVE_RULES
+from metrics.model.conventions import NO_POSITIVE_EFFECTS
 
 
 def level_columns(scope: Scope) -> list[ColumnData]:
@@ -101,7 +101,7 @@ def judgments_table(scope: Scope) -> Table:
         (Column("queries_with", "Queries with some", Style.COUNT), Cells(scope.query_count - without)),
         (Column("queries_without", "Queries with none", Style.COUNT), Cells(without)),
     ]
-    note = f"In this task, a query with no relevant document {NO_POSITIVE_RULES[scope.settings.no_positive]}."
+    note = f"In this task, a query with no relevant document {NO_POSITIVE_EFFECTS[scope.settings.no_positive]}."
     return table_of("judgments", "what each threshold leaves of the judgments", columns, notes=[note])
 
 

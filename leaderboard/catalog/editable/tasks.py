@@ -18,9 +18,9 @@ from leaderboard.common.wording import in_words
 from metrics.measures.names import parse_metrics
 from metrics.model.conventions import (
     ANY_GRADE,
-    DUPLICATE_RULES,
+    DUPLICATE_OPTIONS,
     GAINS,
-    NO_POSITIVE_RULES,
+    NO_POSITIVE_EFFECTS,
     PRESETS,
     parse_threshold,
     show_grade,
@@ -130,10 +130,10 @@ def task_inputs(task: Task) -> Inputs:
         "gain": Input("nDCG's gain", validation.choice(GAINS, required=False), _following_preset(GAINS)),
         "no_positive": Input(
             "the handling of a query with no relevant document",
-            validation.choice(NO_POSITIVE_RULES, required=False),
-            _following_preset(NO_POSITIVE_RULES),
+            validation.choice(NO_POSITIVE_EFFECTS, required=False),
+            _following_preset(NO_POSITIVE_EFFECTS),
         ),
-        "duplicates": Input("the handling of duplicates", validation.choice(DUPLICATE_RULES)),
+        "duplicates": Input("the handling of duplicates", validation.choice(DUPLICATE_OPTIONS)),
         "visibility": Input("the visibility", _visibility),
         "dataset_uploaders": Input("who may add datasets", validation.choice(Uploaders.values)),
         "hidden_judgments": Input('"Hide the judgments"', bool),

@@ -12,7 +12,7 @@ from leaderboard.catalog.models import Dataset, Task, default_metrics
 from leaderboard.web.forms.base import EditForm, ListField, RowsField, text_area
 from metrics import InputError
 from metrics.measures.names import parse_metric
-from metrics.model.conventions import ANY_GRADE, GAINS, NO_POSITIVE_RULES, PRESETS, show_grade
+from metrics.model.conventions import ANY_GRADE, GAINS, NO_POSITIVE_EFFECTS, PRESETS, show_grade
 
 SLUG_HELP = "Used in addresses and in the API. Left blank, it is made from the name."
 _FOLLOW_PRESET = ("", "As the preset has it")
@@ -75,7 +75,7 @@ class TaskForm(SlugForm):
             (
                 name,
                 f"{name}: gain is {GAINS[one.gain]}; "
-                f"a query with nothing relevant {NO_POSITIVE_RULES[one.no_positive]}",
+                f"a query with nothing relevant {NO_POSITIVE_EFFECTS[one.no_positive]}",
             )
             for name, one in PRESETS.items()
         ],
@@ -85,7 +85,9 @@ class TaskForm(SlugForm):
     )
     gain = forms.ChoiceField(label="nDCG's gain", required=False, choices=[_FOLLOW_PRESET, *GAINS.items()])
     no_positive = forms.ChoiceField(
-        label="A query with no relevant document", required=False, choices=[_FOLLOW_PRESET, *NO_POSITIVE_RULES.items()]
+        label="A query with no relevant document",
+        required=False,
+        choices=[_FOLLOW_PRESET, *NO_POSITIVE_EFFECTS.items()],
     )
     duplicates = forms.ChoiceField(
         choices=[("resolve", "Keep the first grade or the best place, with a note"), ("raise", "Refuse the file")],

@@ -5,8 +5,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import read_benchmark_board
-from leaderboard.boards.scores.filters import Filters
 from leaderboard.catalog.editable.benchmarks import benchmark_snapshot
 from leaderboard.catalog.selectors import get_benchmark
 from leaderboard.catalog.services import benchmarks as services

@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
-from leaderboard.boards.analyses.tracking import BY_SYSTEM
 from leaderboard.boards.choices import BoardChoices, row_numbers
 from leaderboard.boards.reads.board import BoardOptions, read_full_leaderboard
 from leaderboard.boards.reads.compare import RunsToChoose, read_comparison
@@ -59,7 +58,6 @@ def board(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> Http
         "options": options,
         "filters_in_use": any(any(request.GET.getlist(name)) for name in filter_names),
         "conditions": [*filter(None, request.GET.getlist("where")), ""],
-        "by_system": BY_SYSTEM,
     }
     return render_report(request, "boards/board.html", report, dataset=dataset, tab="board", **context)
 

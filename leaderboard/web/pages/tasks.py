@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 
 from leaderboard.accounts.access import policy
 from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import read_task_thresholds
 from leaderboard.boards.reads.tasks import read_task_overview
-from leaderboard.boards.scores.filters import Filters
 from leaderboard.campaigns.reads.phases import read_phases
 from leaderboard.catalog.editable.tasks import task_snapshot
 from leaderboard.catalog.models import Task
