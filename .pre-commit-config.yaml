@@ -12,6 +12,11 @@ repos:
         entry: .venv/bin/ruff format --force-exclude
         language: system
         types: [python]
+      - id: djangofmt
+        name: template format
+        entry: .venv/bin/djangofmt
+        language: system
+        files: ^templates/
       - id: lint
         name: types, imports and migrations
         entry: make lint

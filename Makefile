@@ -30,6 +30,7 @@ lint: export RANKBOARD_DATA_DIR := $(CURDIR)/.venv/lint-data
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djangofmt --check templates
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python manage.py makemigrations --check --dry-run

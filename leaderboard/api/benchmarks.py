@@ -1,16 +1,16 @@
-"""Defining benchmarks. Their list and their boards are in overall.py."""
+"""Listing and defining benchmarks. Their boards are in overall.py."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
-from ninja import Router, Status
+from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
 from leaderboard.accounts.access.permission import signed_in
-from leaderboard.api.common import Edit, IdempotencyKey, Strict
-from leaderboard.api.overall import BenchmarkOut
+from leaderboard.api.common import Edit, IdempotencyKey, Paged, Paging, Revision, Strict
 from leaderboard.catalog.reads.tasks import BenchmarkValues, benchmark_values
-from leaderboard.catalog.selectors import get_benchmark
+from leaderboard.catalog.selectors import get_benchmark, visible_benchmarks
 from leaderboard.catalog.services import benchmarks as services
 
 router = Router(tags=["overall boards"])
@@ -29,6 +29,20 @@ class BenchmarkChange(Edit):
     name: str | None = None
     description: str | None = None
     tasks: list[str] | None = None
+
+
+class BenchmarkOut(Schema):
+    slug: str
+    name: str
+    description: str
+    tasks: list[str]
+    revision: Revision
+
+
+# Generated clients name their methods after the operation's id, so it stays as released.
+@router.get("/benchmarks", response=Paged[BenchmarkOut], operation_id="leaderboard_api_overall_list_benchmarks")
+def list_benchmarks(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
+    return paging.in_bulk(visible_benchmarks(request.user), partial(benchmark_values, request.user))
 
 
 @router.post("/benchmarks", response={201: BenchmarkOut})

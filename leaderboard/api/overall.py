@@ -1,13 +1,12 @@
 """Boards across datasets and across tasks."""
 
-from functools import partial
 from typing import Any
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
 from pydantic import Field
 
-from leaderboard.api.common import TASK, Paged, Paging, Revision, TablesOut, tables_out
+from leaderboard.api.common import TASK, Paged, Paging, TablesOut, tables_out
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import (
@@ -17,8 +16,7 @@ from leaderboard.boards.reads.overall import (
     read_task_board,
     read_task_thresholds,
 )
-from leaderboard.catalog.reads.tasks import benchmark_values
-from leaderboard.catalog.selectors import get_benchmark, get_task, visible_benchmarks
+from leaderboard.catalog.selectors import get_benchmark, get_task
 from leaderboard.common.errors import ConflictError
 
 router = Router(tags=["overall boards"])
@@ -42,14 +40,6 @@ class OverallOut(Paged[OverallRow]):
     method: str = ""
     conventions: str = ""
     findings: list[str] = []
-
-
-class BenchmarkOut(Schema):
-    slug: str
-    name: str
-    description: str
-    tasks: list[str]
-    revision: Revision
 
 
 class Search(Paging):
@@ -91,11 +81,6 @@ def read_overall(request: HttpRequest, task: str, view: Query[OverallView]) -> d
 def read_overall_thresholds(request: HttpRequest, task: str, view: Query[OverallThresholdsView]) -> dict[str, Any]:
     report = read_task_thresholds(request.user, get_task(request.user, task), group=view.group, metric=view.metric)
     return tables_out(request, report, view)
-
-
-@router.get("/benchmarks", response=Paged[BenchmarkOut])
-def list_benchmarks(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
-    return paging.in_bulk(visible_benchmarks(request.user), partial(benchmark_values, request.user))
 
 
 @router.get("/benchmarks/{slug:benchmark}/leaderboard", response=OverallOut)

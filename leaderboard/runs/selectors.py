@@ -42,7 +42,11 @@ def get_run(viewer: Viewer, run_id: int) -> Run:
 def runs_to_change(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:
     """These runs, provided that the actor may pin, mark or archive every one."""
     among = dataset.runs if isinstance(actor, SystemActor) else visible_runs(signed_in(actor), [dataset])
-    runs = list(with_owners(among.filter(id__in=ids)).prefetch_related("phase__extensions").order_by("id"))
+    runs = list(
+        with_owners(among.filter(id__in=ids))
+        .prefetch_related("phase__extensions", "system__team__members")
+        .order_by("id")
+    )
     found(runs if len(runs) == len(set(ids)) else None, "run")
     for run in runs:
         run.dataset = dataset

@@ -5,11 +5,9 @@ Each task here has phases, which some routes need. test_access.py has what diffe
 
 import json
 import re
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
-from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
@@ -23,7 +21,7 @@ from leaderboard.runs.models import Run, Scoring
 from tests.support.campaign import HOUR, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.routes import RULE_OF, api_routes, page_routes
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
-from tests.support.site import file, make_dataset, work
+from tests.support.site import file, make_dataset, undone, work
 
 EVERYONE = {"visitor", "user", "viewer", "rival", "owner", "mate", "organiser", "admin"}
 ORGANISERS = {"organiser", "admin"}
@@ -129,13 +127,6 @@ def build(task, admin, monkeypatch):
     return built
 
 
-@contextmanager
-def undone():
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
-
-
 def requests(world):
     """The name, method, path and parameters of a sound request to each route."""
     values, run = world.values, world.values["run_id"]
@@ -205,7 +196,10 @@ def test_each_role_reaches_what_it_should_and_no_more(build, mode, roles):
             client = world.clients[role]
             answer, may = send(client, method, path, data), role in allowed(RULE_OF[name], mode)
             is_broken = may and method == "GET" and answer.status != 200 and name != "readyz"  # No worker runs here.
-            if answer.status != 405 and (answer.refused == may or is_broken):
+            is_other_method = answer.status == 405 and not name.startswith("api:")  # Pages are tried with both.
+            if answer.status == 405 and not is_other_method:
+                wrong.append((role, method, path, 405))
+            elif not is_other_method and (answer.refused == may or is_broken):
                 wrong.append((role, method, path, answer.status))
     assert not wrong, "\n".join(map(str, wrong))
     assert {role for role, client in world.clients.items() if client.get("/admin/").status_code == 200} == {"admin"}

@@ -1,5 +1,8 @@
+from contextlib import contextmanager
+
 from bs4 import BeautifulSoup
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 
 from leaderboard.catalog.services.datasets import add_dataset
 from leaderboard.jobs.attempts import claim_next
@@ -43,7 +46,7 @@ def upload_run(user, dataset, name, content):
 def page(client, url, status=200, **query):
     response = client.get(url, query or None, follow=True)
     assert response.status_code == status
-    return BeautifulSoup(response.content, "html.parser")
+    return soup_of(response)
 
 
 def words(element):
@@ -64,6 +67,37 @@ def column(soup, label, table="board"):
 
 def follow(client, soup, text):
     return page(client, next(link["href"] for link in soup.select("main a") if words(link) == text))
+
+
+def form_data(soup, holding):
+    """What a browser would send for the form that holds this selector, and where to."""
+    form, data = soup.select_one(holding).find_parent("form"), {}
+    for control in form.select("input[name], textarea[name], select[name]"):
+        if control.has_attr("disabled") or control.get("type") == "file":
+            continue
+        if control.name == "textarea":
+            value = control.text.removeprefix("\n").replace("\n", "\r\n")
+        elif control.name == "select":
+            value = (control.select_one("[selected]") or control.option)["value"]
+        elif control.get("type") == "checkbox":
+            if not control.has_attr("checked"):
+                continue
+            value = control.get("value", "on")
+        else:
+            value = control.get("value", "")
+        data.setdefault(control["name"], []).append(value)
+    return data, form.get("action")
+
+
+def soup_of(response):
+    return BeautifulSoup(response.content, "html.parser")
+
+
+@contextmanager
+def undone():
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def stored_files(settings):

@@ -1,0 +1,182 @@
+"""Every service refuses a stranger, and records what it does for someone who may."""
+
+import inspect
+import pkgutil
+import re
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from django.apps import apps
+from django.contrib.auth.models import AnonymousUser
+
+import leaderboard
+from leaderboard.accounts.first_admin import setup_path
+from leaderboard.accounts.models import SYSTEM, User
+from leaderboard.accounts.services import issue_token
+from leaderboard.campaigns.services.results import disqualify
+from leaderboard.campaigns.services.teams import accept_invitation, create_team
+from leaderboard.catalog.models import Task
+from leaderboard.catalog.services.benchmarks import create_benchmark
+from leaderboard.catalog.services.datasets import add_dataset
+from leaderboard.catalog.services.judgments import add_judgments
+from leaderboard.catalog.services.tasks import create_task, edit_task
+from leaderboard.common.audit import AuditEntry
+from leaderboard.common.errors import NotAllowedError, NotFoundError, SignInRequiredError
+from leaderboard.runs.services.uploads import RunUpload
+from tests.support.campaign import HOUR, add_phase, close
+from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.site import file, make_dataset, stored_files, undone, upload_run, work
+
+MODULES = [
+    import_module(module.name)
+    for module in pkgutil.walk_packages(leaderboard.__path__, "leaderboard.")
+    if "services" in module.name.split(".")
+]
+SERVICES = {
+    name: function
+    for module in MODULES
+    for name, function in inspect.getmembers(module, inspect.isfunction)
+    if function.__module__ == module.__name__ and not name.startswith("_")
+}
+# Who may call each, and its arguments after the actor. A secret that only the right caller has is `w.secret(...)`.
+CALLS = {
+    "add_user": ("admin", lambda w: ["new"]),
+    "add_first_admin": ("visitor", lambda w: [w.secret(w.setup_secret), "root", "a password"]),
+    "change_email": ("member", lambda w: [w.member, "new@example.org"]),
+    "issue_token": ("member", lambda w: [w.member]),
+    "revoke_token": ("member", lambda w: [w.member.tokens.get()]),
+    "create_task": ("admin", lambda w: ["new", {"name": "New"}]),
+    "edit_task": ("organiser", lambda w: [w.task, {"name": "New"}]),
+    "delete_task": ("admin", lambda w: [w.task]),
+    "add_dataset": ("organiser", lambda w: [w.task, {"judgments": file("new", QRELS)}]),
+    "edit_dataset": ("organiser", lambda w: [w.dataset, {}, "", {"queries": file("new", QUERIES)}]),
+    "place_datasets": ("organiser", lambda w: [w.task, {"en-groups": "New"}]),
+    "delete_dataset": ("organiser", lambda w: [w.dataset]),
+    "add_judgments": ("organiser", lambda w: [w.dataset, {"judgments": file("new", QRELS), "mode": "merge"}]),
+    "cancel_judgments": ("organiser", lambda w: [w.being_read]),
+    "retry_judgments": ("organiser", lambda w: [w.unreadable]),
+    "delete_version": ("organiser", lambda w: [w.dataset, 1]),
+    "create_benchmark": ("admin", lambda w: ["new", {"name": "New", "tasks": ["skills"]}]),
+    "edit_benchmark": ("admin", lambda w: [w.benchmark, {"name": "New"}]),
+    "delete_benchmark": ("admin", lambda w: [w.benchmark]),
+    "add_runs": ("member", lambda w: [w.dataset, [RunUpload(file("new", RUNS["poor"]))]]),
+    "submit_archive": ("member", lambda w: [w.task, {"file": file("en.txt", RUNS["poor"])}]),
+    "edit_run": ("member", lambda w: [w.run, {"tags": ["new"]}]),
+    "act_on_runs": ("member", lambda w: [w.dataset, [w.run.id], "pin"]),
+    "retry_run": ("member", lambda w: [w.failed_run]),
+    "cancel_run": ("member", lambda w: [w.queued_run]),
+    "delete_run": ("member", lambda w: [w.run]),
+    "create_phase": ("organiser", lambda w: [w.task, {"name": "New", "opens_at": w.phase.closes_at}]),
+    "edit_phase": ("organiser", lambda w: [w.phase, {"name": "New"}]),
+    "delete_phase": ("organiser", lambda w: [w.empty_phase]),
+    "set_extension": ("organiser", lambda w: [w.phase, "Owls", w.phase.closes_at + HOUR]),
+    "pick_official": ("member", lambda w: [w.phase, [w.run.id]]),
+    "disqualify": ("organiser", lambda w: [w.run, "Late"]),
+    "reinstate": ("organiser", lambda w: [w.disqualified_run]),
+    "publish": ("organiser", lambda w: [w.closed_phase]),
+    "export_task": ("organiser", lambda w: [w.task]),
+    "create_team": ("solo", lambda w: [w.task, "Larks"]),
+    "enter_team": ("member", lambda w: [w.other_task, w.team]),
+    "rename_team": ("member", lambda w: [w.team, "New"]),
+    "remove_member": ("member", lambda w: [w.team, w.mate]),
+    "set_team_invitation": ("member", lambda w: [w.task, w.team, {"active": True}]),
+    "set_role_invitation": ("organiser", lambda w: [w.task, "viewer", {"active": True}]),
+    "accept_invitation": ("solo", lambda w: [w.secret(w.team.invitations.get().token)]),
+}
+# Credentials are changed only on pages, so that a leaked token cannot be turned into lasting access.
+NOT_IN_THE_API = {"add_first_admin", "change_email", "issue_token"}
+ELSEWHERE = {"add_user": "a command", "place_datasets": "one page for what edit_dataset does in the API"}
+
+
+@pytest.fixture
+def world(task):
+    w = SimpleNamespace(task=task, visitor=AnonymousUser(), admin=User.objects.create_user("admin", is_staff=True))
+    for name, role in {"organiser": "organiser", **dict.fromkeys(("member", "mate", "solo"), "participant")}.items():
+        setattr(w, name, User.objects.create_user(name))
+        task.memberships.create(user=getattr(w, name), role=role)
+    edit_task(SYSTEM, task, {"visibility": "private"})
+    issue_token(w.member, w.member)
+    w.setup_secret, w.other_task = setup_path().split("/")[-2], create_task(SYSTEM, "other", {"name": "Other"})
+    w.benchmark = create_benchmark(SYSTEM, "all", {"name": "All", "tasks": ["skills"]})
+    w.dataset, w.unreadable = make_dataset(w.admin, task), make_dataset(w.admin, task, "nonsense", "unreadable")
+    add_judgments(w.admin, w.dataset, judgments=file("more", "q1 0 x 1\n"), mode="merge")
+    w.team = create_team(w.member, task, "Owls")
+    accept_invitation(w.mate, w.team.invitations.get().token)
+    w.empty_phase, w.closed_phase = add_phase(task, "Empty", -4 * HOUR, -3 * HOUR), add_phase(task, "Closed")
+    upload_run(w.member, w.dataset, "earlier", RUNS["poor"])
+    close(w.closed_phase)
+    w.phase = add_phase(task, opens=0 * HOUR)
+    w.run, w.disqualified_run, w.failed_run = (
+        upload_run(w.member, w.dataset, "s", text) for text in (RUNS["poor"], RUNS["sharp"], "nonsense")
+    )
+    work()
+    disqualify(w.admin, w.disqualified_run, "Late")
+    w.queued_run = upload_run(w.member, w.dataset, "queued", RUNS["poor"])
+    w.being_read = add_dataset(w.admin, task, slug="later", judgments=file("later", QRELS))
+    w.task = Task.objects.get(id=task.id)
+    w.dataset = w.task.datasets.get(slug="en")
+    return w
+
+
+def run_service(name, actor, world):
+    *arguments, last = CALLS[name][1](world)
+    by_name = inspect.signature(SERVICES[name]).parameters
+    if isinstance(last, dict) and all(key in by_name and by_name[key].kind.name == "KEYWORD_ONLY" for key in last):
+        return SERVICES[name](actor, *arguments, **last)
+    return SERVICES[name](actor, *arguments, last)
+
+
+def all_rows():
+    return {model.__name__: list(model.objects.order_by("pk").values()) for model in apps.get_models(True)}
+
+
+def test_every_service_is_known_and_takes_the_actor_first():
+    assert set(SERVICES) == set(CALLS)
+    assert {next(iter(inspect.signature(service).parameters)) for service in SERVICES.values()} == {"actor"}
+
+
+@pytest.mark.parametrize("kind", ["a visitor", "a user from outside", "the task's viewer"])
+def test_every_service_refuses_a_stranger_and_changes_nothing(world, kind, settings):
+    stranger = world.visitor if kind == "a visitor" else User.objects.create_user("stranger")
+    if kind == "the task's viewer":
+        world.task.memberships.create(user=stranger, role="viewer")
+    world.secret, before, let_in = (lambda right: "wrong"), (all_rows(), stored_files(settings)), []
+    for name in SERVICES:
+        try:
+            run_service(name, stranger, world)
+        except (SignInRequiredError, NotAllowedError):
+            continue
+        except NotFoundError:
+            if name in ("add_first_admin", "accept_invitation"):
+                continue
+            raise
+        let_in.append(name)
+    assert let_in == []
+    assert (all_rows(), stored_files(settings)) == before
+
+
+def test_every_service_records_who_did_what(world):
+    world.secret, unrecorded = (lambda right: right), []
+    for name, (role, _) in CALLS.items():
+        with undone():
+            last = AuditEntry.objects.latest("id").id
+            run_service(name, getattr(world, role), world)
+            if not AuditEntry.objects.filter(id__gt=last, actor="the site" if role == "visitor" else role).exists():
+                unrecorded.append(name)
+    assert unrecorded == []
+
+
+@pytest.mark.parametrize(("front", "exempt"), [("web", {"add_user"}), ("api", NOT_IN_THE_API | set(ELSEWHERE))])
+def test_both_fronts_reach_every_service(front, exempt):
+    source = "".join(path.read_text() for path in (Path(leaderboard.__path__[0]) / front).rglob("*.py"))
+    called = set(re.findall(r"(?<!def )\b(\w+)\(", source))
+    assert set(SERVICES) - called == exempt
+
+
+def test_a_role_that_was_taken_away_counts_at_once(world):
+    edit_task(world.organiser, world.task, {"name": "Once"})
+    world.task.memberships.filter(user=world.organiser).delete()
+    with pytest.raises(NotAllowedError):
+        edit_task(world.organiser, world.task, {"name": "Twice"})
