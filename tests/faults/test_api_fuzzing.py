@@ -46,7 +46,7 @@ def test_schemathesis_finds_no_server_error(start, postgres, write, tmp_path):
         "all",
         "--continue-on-failure",
     ]
-    for methods in (["GET"], ["POST", "PATCH"], ["DELETE"]):  # What deletes the data comes last.
+    for methods in (["GET"], ["POST", "PUT", "PATCH"], ["DELETE"]):  # What deletes the data comes last.
         selected = [option for method in methods for option in ("--include-method", method)]
         result = subprocess.run([*command, *selected], cwd=tmp_path, capture_output=True, text=True, timeout=900)
         print(result.stdout[-6000:], result.stderr[-2000:])
