@@ -15,7 +15,7 @@ def test_the_threshold_switch_changes_binary_columns_and_leaves_ndcg_alone(clien
     assert column(lenient, "nDCG@10") == column(strict, "nDCG@10")
     assert column(lenient, "MAP") == ["0.5000", "1.0000", "0.0833"]
     assert column(strict, "MAP") == ["1.0000", "0.3333", "0.2500"]
-    assert words(lenient.select_one(".groups")) == "GradedBinary: relevant at any grade above 0"
+    assert words(lenient.select_one(".groups")) == "Graded Binary: relevant at any grade above 0"
     assert "relevant from grade 2 (secondary)" in words(strict.select_one(".groups"))
     assert "gain is 2^grade - 1" in words(strict)
     assert "1e-09" not in str(lenient)

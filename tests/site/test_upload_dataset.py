@@ -14,7 +14,7 @@ def test_a_dataset_is_read_by_a_worker_not_by_the_request(task, alice, sign_in):
     work()
     soup = page(client, response.url)
     assert words(soup.select_one(".figures")).startswith("2 queries 8 judgments")
-    assert [[words(cell) for cell in row][:2] for row in soup.select(".histogram tbody tr")] == [
+    assert [[words(cell) for cell in row.select("th, td")][:2] for row in soup.select(".histogram tbody tr")] == [
         ["3 (essential)", "1"],
         ["2 (secondary)", "1"],
         ["1 (nice to have)", "4"],
