@@ -6,6 +6,7 @@ import secrets
 from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import Q
 from django.utils.crypto import get_random_string, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
@@ -53,6 +54,8 @@ def change_email(actor: Actor, user: User, email: str, revision: str = "") -> No
     policy.manage_account.require(actor, user)
     current = User.objects.select_for_update(no_key=True).get(id=user.id)
     if changes := email_snapshot(current).changes({"email": email}, revision):
+        if changes["email"] and _is_anothers(changes["email"], user):
+            raise ConflictError("Another account has this address.", code="email_taken", field="email")
         User.objects.filter(id=user.id).update(**changes)
         audit.record(actor, None, f"Changed the email address of {user}.")
     EmailAddress.objects.filter(user=user).delete()  # Or a reset could still go to an old address.
@@ -80,3 +83,8 @@ def revoke_token(actor: Actor, token: Token) -> None:
     policy.manage_account.require(actor, token.user)
     if Token.objects.filter(id=token.id).delete()[0]:
         audit.record(actor, None, f"Revoked the token {token} of {token.user}.")
+
+
+def _is_anothers(email: str, user: User) -> bool:
+    having = Q(email__iexact=email) | Q(emailaddress__email__iexact=email)
+    return User.objects.filter(having).exclude(id=user.id).exists()

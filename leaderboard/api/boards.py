@@ -79,6 +79,7 @@ class BoardRow(Schema):
     params: dict[str, Any]
     tags: list[str]
     scores: dict[str, float]
+    warnings: list[str] = []
 
 
 class BoardOut(Paged[BoardRow]):

@@ -148,7 +148,7 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None
 
 @router.post(f"{DATASET}/retry", response={202: VersionOut})
 def retry_judgments(request: HttpRequest, task: str, dataset: str, body: Retry) -> Status[dict[str, Any]]:
-    """Reads failed judgments again, optionally with a choice of columns."""
+    """Reads failed judgments again, optionally with a choice of columns. Doubtful ones are then used anyway."""
     current = get_dataset(signed_in(request.user), task, dataset)
     versions.retry_judgments(request.user, current, body.columns)
     return Status(202, _version_out(version_reports(request.user, current)[-1]))
@@ -159,6 +159,13 @@ def cancel_judgments(request: HttpRequest, task: str, dataset: str) -> dict[str,
     current = get_dataset(signed_in(request.user), task, dataset)
     versions.cancel_judgments(request.user, current)
     return _version_out(version_reports(request.user, current)[-1])
+
+
+@router.post(f"{DATASET}/dismiss", response={204: None})
+def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> Status[None]:
+    """Deletes a version that was refused."""
+    versions.dismiss_judgments(request.user, get_dataset(signed_in(request.user), task, dataset))
+    return Status(204, None)
 
 
 @router.get(f"{DATASET}/judgments", response=Paged[VersionOut])
@@ -175,11 +182,20 @@ def upload_judgments(
     mode: Form[Literal["replace", "merge"]],
     comment: Form[str] = "",
     columns: Form[str] = "",
+    use_anyway: Form[bool] = False,
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
+    """A file that looks like a run fails with `doubtful_judgments`, unless `use_anyway` is set."""
     current = get_dataset(signed_in(request.user), task, dataset)
     added = versions.add_judgments(
-        request.user, current, judgments=judgments, mode=mode, comment=comment, columns=columns, request_id=key
+        request.user,
+        current,
+        judgments=judgments,
+        mode=mode,
+        comment=comment,
+        columns=columns,
+        use_anyway=use_anyway,
+        request_id=key,
     )
     return Status(202, _version_out(version_report(request.user, current, added.version)))
 

@@ -34,6 +34,7 @@ class OverallRow(Schema):
     scores: Scores = Field({}, description="On a task's board: the macro mean of each metric.")
     groups: Scores = {}
     tasks: Scores = {}
+    warnings: list[str] = []
 
 
 class OverallOut(Paged[OverallRow]):
@@ -42,7 +43,12 @@ class OverallOut(Paged[OverallRow]):
     findings: list[str] = []
 
 
-class Search(Paging):
+class Permanent(Paging):
+    at: str | None = Field(None, description="As in a permanent link, like `boards`.")
+    boards: str | None = None
+
+
+class Search(Permanent):
     q: str = ""
 
 
@@ -52,7 +58,7 @@ class OverallView(Search):
     group: str = ""
 
 
-class OverallThresholdsView(Paging):
+class OverallThresholdsView(Permanent):
     metric: str | None = None
     group: str = ""
 
@@ -79,11 +85,12 @@ def read_overall(request: HttpRequest, task: str, view: Query[OverallView]) -> d
 
 @router.get(f"{TASK}/thresholds", response=TablesOut)
 def read_overall_thresholds(request: HttpRequest, task: str, view: Query[OverallThresholdsView]) -> dict[str, Any]:
-    report = read_task_thresholds(request.user, get_task(request.user, task), group=view.group, metric=view.metric)
+    current, choices = get_task(request.user, task), BoardChoices.parse(request.GET)
+    report = read_task_thresholds(request.user, current, choices, group=view.group, metric=view.metric)
     return tables_out(request, report, view)
 
 
 @router.get("/benchmarks/{slug:benchmark}/leaderboard", response=OverallOut)
 def read_benchmark(request: HttpRequest, benchmark: str, view: Query[Search]) -> dict[str, Any]:
-    current = get_benchmark(request.user, benchmark)
-    return _overall_out(read_benchmark_board(request.user, current, Filters.parse(request.GET)), view)
+    current, choices = get_benchmark(request.user, benchmark), BoardChoices.parse(request.GET)
+    return _overall_out(read_benchmark_board(request.user, current, choices, Filters.parse(request.GET)), view)

@@ -25,6 +25,7 @@ from leaderboard.api.common import (
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads import runs as reads
 from leaderboard.boards.reads.runs import RunReport, run_reports
+from leaderboard.campaigns.reads.phases import still_published
 from leaderboard.catalog.selectors import get_dataset, get_task
 from leaderboard.common.downloads import send
 from leaderboard.runs import upload_checks
@@ -48,7 +49,7 @@ class RunDetailsIn(Strict):
 
 
 class RunChange(RunDetailsIn, Edit):
-    pass
+    rename: Literal["run", "system"] = Field("run", description="Whether a new `system` is for all its runs.")
 
 
 class UploadPlan(RunDetailsIn):
@@ -64,7 +65,7 @@ class CheckOut(Schema):
 
 
 class RunsAction(Schema):
-    action: Literal["pin", "unpin", "mark_baseline", "unmark_baseline", "archive", "restore"]
+    action: Literal["pin", "unpin", "mark_baseline", "unmark_baseline", "archive", "restore", "delete"]
     runs: RunIds
 
 
@@ -92,6 +93,7 @@ class RunOut(JobOut):
     team: str | None
     phase: int | None
     official: bool
+    held: bool = Field(description="Whether it is kept off the board, since its file may be the wrong one.")
     disqualified: bool
     disqualified_reason: str = Field(description="For its team and the organisers.")
     sealed: bool = Field(description="Whether a blind phase keeps its scores back. `done` then says that it is valid.")
@@ -105,7 +107,13 @@ def run_out(run: RunReport) -> dict[str, Any]:
 
 
 def current_run_out(request: HttpRequest, run_id: int, choices: BoardChoices = DEFAULT_CHOICES) -> dict[str, Any]:
-    return run_out(run_reports(request.user, [get_run(request.user, run_id)], choices)[0])
+    run = get_run(request.user, run_id)
+    published = still_published(request.user, run) if run.disqualified else []
+    return _with_warnings(run_out(run_reports(request.user, [run], choices)[0]), [board.text for board in published])
+
+
+def _with_warnings(run: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    return run | {name: run[name] + warnings for name in ("notes", "warnings")}
 
 
 @router.get(f"{DATASET}/runs", response=Paged[RunOut])
@@ -156,7 +164,11 @@ def check_upload(request: HttpRequest, task: str, body: UploadPlan) -> dict[str,
 
 @router.post(f"{DATASET}/runs/actions", response={204: None})
 def act_on_runs(request: HttpRequest, task: str, dataset: str, body: RunsAction) -> Status[None]:
-    changes.act_on_runs(request.user, get_dataset(signed_in(request.user), task, dataset), body.runs, body.action)
+    current = get_dataset(signed_in(request.user), task, dataset)
+    if body.action == "delete":
+        changes.delete_runs(request.user, current, body.runs)
+    else:
+        changes.act_on_runs(request.user, current, body.runs, body.action)
     return Status(204, None)
 
 
@@ -167,9 +179,10 @@ def read_run(request: HttpRequest, run_id: int, choices: Query[Choices]) -> dict
 
 @router.patch(RUN, response=RunOut)
 def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, Any]:
-    """Changes the fields that are given. Null clears one."""
-    changes.edit_run(request.user, get_run(signed_in(request.user), run_id), body.values(null_clears=True), body.seen)
-    return current_run_out(request, run_id)
+    """Changes the fields that are given. Null clears one. `warnings` says if that split a system or cost a pin."""
+    run = get_run(signed_in(request.user), run_id)
+    warnings = changes.edit_run(request.user, run, body.values(null_clears=True), body.seen, rename=body.rename)
+    return _with_warnings(current_run_out(request, run_id), warnings)
 
 
 @router.delete(RUN, response={204: None})
@@ -182,6 +195,22 @@ def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
 def retry_run(request: HttpRequest, run_id: int, body: Retry) -> Status[dict[str, Any]]:
     """Queues a failed run again, optionally with a choice of columns."""
     changes.retry_run(request.user, get_run(signed_in(request.user), run_id), body.columns)
+    return Status(202, current_run_out(request, run_id))
+
+
+@router.post(f"{RUN}/use-anyway", response=RunOut)
+def use_run_anyway(request: HttpRequest, run_id: int) -> dict[str, Any]:
+    """Puts a run on the board that is `held`."""
+    changes.use_run_anyway(request.user, get_run(signed_in(request.user), run_id))
+    return current_run_out(request, run_id)
+
+
+@router.post(f"{RUN}/file", response={202: RunOut})
+def replace_file(
+    request: HttpRequest, run_id: int, file: File[UploadedFile], key: IdempotencyKey = ""
+) -> Status[dict[str, Any]]:
+    """For a run that failed or is `held`. It keeps its id, its name and its details."""
+    uploads.replace_file(request.user, get_run(signed_in(request.user), run_id), file, key)
     return Status(202, current_run_out(request, run_id))
 
 

@@ -35,6 +35,7 @@ class TaskIn(Strict):
     hidden_judgments: bool = False
     invitation_only: bool = False
     rules_page: str = ""
+    require_acceptance: bool = Field(False, description="Of the rules, before a participant's first upload.")
 
 
 class TaskOut(TaskIn):
@@ -64,6 +65,7 @@ class TaskChange(Edit):
     revealed: list[str] | None = None
     invitation_only: bool | None = None
     rules_page: str | None = None
+    require_acceptance: bool | None = None
 
 
 class Member(Schema):

@@ -106,7 +106,7 @@ def rename_team(request: HttpRequest, task: str, body: TeamChange) -> dict[str, 
 
 @router.delete(f"{TEAM}/members/{{member}}", response={204: None})
 def remove_member(request: HttpRequest, task: str, member: str) -> Status[None]:
-    """With the caller's own name, they leave the team."""
+    """With the caller's own name, they leave the team. Its last member takes its unpublished runs along."""
     team = _own_team(request, task)
     user = next((user for user in team.members.all() if user.username == member), None)
     services.remove_member(request.user, team, found(user, "member"))

@@ -4,8 +4,10 @@ A new choice is one more field of `BoardChoices`. Pages and the API then parse i
 documentation lists it, and a read finds it in `scope.choices`.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
 
@@ -19,6 +21,7 @@ from metrics.model.conventions import check_choice, parse_threshold, show_grade
 from metrics.model.notes import excerpt
 
 Parameters = MultiValueDict[str, str]  # Those of a URL.
+_MOMENT = "%Y%m%dT%H%M%S.%fZ"
 
 
 def _choice(about: str, parse: Callable[[str], Any], write: Callable[[Any], str] = str) -> Any:
@@ -29,6 +32,19 @@ def _depth(text: str) -> int:
     return int(check_choice("depth", text, tuple(map(str, CUT_DEPTHS))))
 
 
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.strptime(text, _MOMENT).replace(tzinfo=UTC)
+    except ValueError:
+        raise InvalidError(f'"{excerpt(text)}" is not the time of a permanent link.', field="at") from None
+
+
+def _boards(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"-?[0-9]{1,18}(,-?[0-9]{1,18})*", text):
+        raise InvalidError(f'"{excerpt(text)}" is not the list of boards of a permanent link.', field="boards")
+    return tuple(map(int, text.split(",")))
+
+
 @dataclass(frozen=True)
 class BoardChoices:
     """None means the board's own setting."""
@@ -36,6 +52,13 @@ class BoardChoices:
     version: str | None = _choice("An earlier version of a dataset's board, such as 1 or 1.2.", str)
     threshold: float | None = _choice("A number above 0. The default is the task's.", parse_threshold, show_grade)
     depth: int | None = _choice("Cuts every run after so many results. Only a dataset's `thresholds` uses it.", _depth)
+    at: datetime | None = _choice(
+        "From a permanent link: the runs as they stood at that moment.", _moment, lambda at: at.strftime(_MOMENT)
+    )
+    # The ids of score keys. One that does not count towards the mean is negative.
+    boards: tuple[int, ...] | None = _choice(
+        "From an overall board's permanent link: its datasets' versions.", _boards, lambda ids: ",".join(map(str, ids))
+    )
 
     @classmethod
     def parse(cls, parameters: Parameters, version: str = "") -> "BoardChoices":

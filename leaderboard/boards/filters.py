@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 from leaderboard.boards.choices import Parameters
@@ -13,9 +14,14 @@ from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.tables.table import Table
 from leaderboard.common.errors import InvalidError
 from leaderboard.common.params import Flat
+from leaderboard.common.wording import listing
 from metrics.model.notes import excerpt
 
-_CONDITION = re.compile(r"(.+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*)", re.DOTALL)
+_CONDITION = re.compile(r"(.+?)\s*(<=|>=|=<|=>|<>|!=|==|=|<|>)\s*(.*)", re.DOTALL)
+_SPELLINGS = {"=<": "<=", "=>": ">=", "<>": "!="}
+_QUOTED = re.compile(r"""\"([^"]*)"|'([^']*)'|[“„]([^“”]*)[”“]""")
+_AND = re.compile(rf"{_QUOTED.pattern}|(?P<joint>\s+and\s+|\s*(?:,|;|&&?)\s*)", re.IGNORECASE)
+_OR = re.compile(r"(\sor\s|\|\|).*[=<>]", re.IGNORECASE)
 _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     "=": operator.eq,
     "==": operator.eq,
@@ -27,9 +33,14 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
+def _as_in_json(text: str) -> str:
+    """People write .9 and +1."""
+    return re.sub(r"\A(?:\+|(-?))(?=\.[0-9])", r"\g<1>0", text).removeprefix("+")
+
+
 def _number_in(text: str) -> float | None:
     try:
-        number = json.loads(text)
+        number = json.loads(_as_in_json(text))
     except (ValueError, RecursionError):
         return None
     return number if type(number) in (int, float) and abs(number) < 1e300 else None
@@ -44,9 +55,11 @@ def as_number(value: Flat) -> float | None:
 
 
 def _holds(value: Flat, sign: str, wanted: str) -> bool:
-    numbers = as_number(value), _number_in(wanted)
+    text = next(filter(None, quoted.groups()), "") if (quoted := _QUOTED.fullmatch(wanted)) else wanted
+    numbers = as_number(value), _number_in(text)
     if sign in ("=", "==", "!=") and (isinstance(value, str) or None in numbers):
-        return bool(_OPERATORS[sign](value, wanted.lower() if value in ("true", "false") else wanted))
+        spellings = {wanted, text, _as_in_json(text), text.lower() if value in ("true", "false") else text}
+        return (value in spellings) != (sign == "!=")
     return None not in numbers and bool(_OPERATORS[sign](*numbers))
 
 
@@ -58,12 +71,26 @@ def _day(parameters: Parameters, name: str) -> date | None:
         raise InvalidError(f'Write a date as 2026-05-31, not "{excerpt(text)}".', field=name) from None
 
 
+def _conditions(text: str) -> list[tuple[str, ...]]:
+    """Several can be joined by "and" or a comma. A part that is no condition belongs to the value before it."""
+    parts, start = list[str](), 0
+    joints = [match.span() for match in _AND.finditer(text) if match["joint"]]
+    for (end, following), (limit, _) in pairwise([*joints, (len(text), 0)]):
+        if following == len(text) or _CONDITION.fullmatch(text[following:limit]):
+            parts.append(text[start:end])
+            start = following
+    return [_condition(part) for part in (*parts, text[start:]) if part]
+
+
 def _condition(text: str) -> tuple[str, ...]:
     if not (match := _CONDITION.fullmatch(text)):
         raise InvalidError(f'Write a condition as k1=0.9 or latency_ms<50, not "{excerpt(text)}".', field="where")
-    if match[2][0] in "<>" and _number_in(match[3]) is None:
-        raise InvalidError(f'"{excerpt(text)}" needs a number after {match[2]}, such as 0.5.', field="where")
-    return match.groups()
+    name, sign, wanted = match[1], _SPELLINGS.get(match[2], match[2]), match[3]
+    if not _QUOTED.fullmatch(wanted) and _OR.search(wanted):
+        raise InvalidError(f'"{excerpt(text)}" has an "or", and conditions can only be joined by "and".', field="where")
+    if sign[0] in "<>" and _number_in(wanted) is None:
+        raise InvalidError(f'"{excerpt(text)}" needs a number after {sign}, such as 0.5.', field="where")
+    return name, sign, wanted
 
 
 @dataclass(frozen=True)
@@ -79,7 +106,7 @@ class Filters:
     def parse(cls, parameters: Parameters) -> "Filters":
         return cls(
             str(parameters.get("q", "")).casefold().split(),
-            [_condition(text.strip()) for text in parameters.getlist("where") if text.strip()],
+            [one for text in parameters.getlist("where") for one in _conditions(text.strip())],
             list(filter(None, parameters.getlist("tag"))),
             str(parameters.get("owner", "")),
             _day(parameters, "since"),
@@ -101,8 +128,17 @@ class Filters:
         parts = [*map("".join, self.conditions), *(f"{name} {value}" for name, value in named.items() if value)]
         return [f"Only the runs that match: {'; '.join(parts)}."] if parts else []
 
-    def unknown_params(self, entries: Sequence[Entry]) -> list[str]:
-        return [name for name, _, _ in self.conditions if not any(name in entry.params for entry in entries)]
+    def why_unmet(self, entries: Sequence[Entry]) -> str:
+        """A warning if a condition names a parameter, or a value of one, that no run has."""
+        names = sorted({name for entry in entries for name in entry.params}) if self.conditions else []
+        if unknown := [name for name, _, _ in self.conditions if name not in names]:
+            known = f" They have {', '.join(names[:30])}." if names else ""
+            return f"No run has a parameter named {' or '.join(unknown)}.{known}"
+        for name, sign, wanted in self.conditions:
+            values = dict.fromkeys(entry.params[name] for entry in entries if name in entry.params)
+            if not any(_holds(value, sign, wanted) for value in values):
+                return f"No run has {name}{sign}{wanted}. They have {listing(excerpt(str(v), 60) for v in values)}."
+        return ""
 
     def passes(self, entry: Entry) -> bool:
         return (

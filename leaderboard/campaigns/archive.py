@@ -15,6 +15,8 @@ from leaderboard.boards.scores.entries import Entry, scored_entries
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.exports import csv_lines
 from leaderboard.campaigns.final_runs import final_runs
+from leaderboard.campaigns.frozen import frozen_runs
+from leaderboard.campaigns.selectors import latest_final_boards
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import datasets_of
 from leaderboard.runs.models import Run, Scoring
@@ -81,24 +83,39 @@ def _files(viewer: Viewer, task: Task) -> Iterator[tuple[str, Iterable[bytes | s
 
 def _run_rows(task: Task, runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
     statuses = dict(Scoring.objects.filter(key__in=[scope.key for scope in scopes]).values_list("run", "status"))
-    final = {run.id for run in final_runs(Run.objects.filter(phase__task=task))}
+    final = {run for board in latest_final_boards(task) for run in frozen_runs(board.content)}
+    entered = {run.id for run in final_runs(Run.objects.filter(phase__task=task))}
     yield [
         *("run", "dataset", "system", "team", "uploader", "uploaded", "phase", "status", "on_final_board"),
-        *("picked", "baseline", "archived", "disqualified", "file", "sha256"),
+        *("picked", "baseline", "archived", "disqualified", "file", "sha256", "entered"),
     ]
     for run in runs:
         team, phase = run.system.team, run.phase
         yield [
             *(run.id, run.dataset.slug, run.system.name, team and team.name, run.owner.username),
             *(run.created_at.isoformat(), phase and phase.name, statuses.get(run.id, "queued"), run.id in final),
-            *(run.official, run.baseline, run.archived, run.disqualified, _path(run), run.sha256),
+            *(run.official, run.baseline, run.archived, run.disqualified, _path(run), run.sha256, run.id in entered),
         ]
 
 
 def _score_rows(runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:
-    yield ["run", "dataset", "system", "owner", "judgments_version", "threshold", "metric", "value"]
+    yield [
+        "run",
+        "dataset",
+        "system",
+        "owner",
+        "judgments_version",
+        "threshold",
+        "metric",
+        "value",
+        "relevance",
+        "warnings",
+    ]
     for scope in scopes:
         for entry in _entries(scope, runs):
             about = [entry.run, scope.dataset.slug, entry.system, entry.owner, scope.key.judgments.version]
             for level in scope.all_levels:
-                yield from ([*about, level.value, *score] for score in scope.at(level).scores(entry.means).items())
+                last = [level.words if scope.levels.graded else scope.relevance, entry.warning_text]
+                yield from (
+                    [*about, level.value, *score, *last] for score in scope.at(level).scores(entry.means).items()
+                )

@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Max
 from django.utils import timezone
 
 from leaderboard.boards.analyses.standings import MEANS_ONLY, Standings
@@ -20,7 +19,6 @@ from leaderboard.catalog.models import Dataset, Phase
 from leaderboard.catalog.selectors import datasets_of
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
-from leaderboard.common.wording import in_utc
 from leaderboard.jobs.models import PENDING
 from leaderboard.runs.admission import AWAITS_FIRST_SCORES
 
@@ -35,6 +33,7 @@ def _part(dataset: Dataset, runs: list[int]) -> DatasetScores:
     """As the public will see it once the phase is no longer blind, with the organisers' baselines."""
     scope = replace(Scope.of(AnonymousUser(), dataset, key=keys.current(dataset)), includes_sealed=True)
     baselines = dataset.runs.filter(phase=None, baseline=True, archived=False, disqualified="")
+    baselines = baselines.filter(keys.with_current_scoring(held=False))
     entries = scored_entries(scope, runs=[*runs, *baselines.values_list("id", flat=True)])
     return DatasetScores.of(scope, [entry._replace(pinned=False) for entry in entries])
 
@@ -74,11 +73,10 @@ def publication_snapshot(phase: Phase, results: Results | None) -> Snapshot:
 
 
 def why_not_publishable(phase: Phase) -> str:
-    extended = phase.extensions.aggregate(last=Max("closes_at"))["last"]
-    if not phase.closes_at:
+    if not (last := phase.last_deadline):
         return "The phase has no closing time. Give it one first."
-    if timezone.now() < (last := max(phase.closes_at, extended or phase.closes_at)):
-        return f"It takes runs until {in_utc(last)}{' through an extension' * (last > phase.closes_at)}."
+    if timezone.now() < last:
+        return phase.why_still_open
     if phase.submissions.filter(status__in=PENDING).exists() or phase.runs.filter(AWAITS_FIRST_SCORES).exists():
         return "Some runs that came in time have not been scored yet."
     if any((state := rescoring(AnonymousUser(), dataset)) and not state.has_failed for dataset in _boards_of(phase)):

@@ -35,6 +35,17 @@ def freeze(results: Results) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "subject": subject, "tables": list(map(table, results.tables))}
 
 
+def frozen_runs(content: Mapping[str, Any]) -> set[int]:
+    """The ids of the runs on a stored board, baselines included."""
+    return {
+        row[at]["value"]
+        for table in content["tables"]
+        for at, column in enumerate(table["columns"])
+        if column["key"] == "run"
+        for row in table["rows"]
+    }
+
+
 def thaw(content: Mapping[str, Any]) -> Results:
     if content["format_version"] > FORMAT_VERSION:
         raise ValueError("This final board was published by a newer Rankboard.")

@@ -5,6 +5,7 @@ the board goes on showing the old key until each is done or has failed. Uploads 
 """
 
 import re
+from collections.abc import Collection
 from typing import TypeVar
 
 from django.db import models, transaction
@@ -52,14 +53,18 @@ def named(dataset: Dataset, version: str) -> ScoreKey:
     return found((shown.filter(number=int(match[2])) if match[2] else shown).last(), "version")
 
 
+def once_shown(ids: Collection[int]) -> QuerySet[ScoreKey]:
+    return ScoreKey.objects.filter(id__in=ids).exclude(shown_at=None).select_related("judgments")
+
+
 def with_keys(rows: QuerySet[Row], path: str = "") -> QuerySet[Row]:
     """Load the datasets' keys in the same query. `path` leads from the rows to their dataset: "dataset__"."""
     return rows.select_related(f"{path}shown_key__judgments", f"{path}target_key")
 
 
-def with_current_status(status: str) -> Q:
-    """A filter for runs whose scoring under their board's key has this status."""
-    return Q(scorings__key=F("dataset__shown_key"), scorings__status=status)
+def with_current_scoring(**values: object) -> Q:
+    """A filter for runs whose scoring under their board's key has these values."""
+    return Q(scorings__key=F("dataset__shown_key"), **{f"scorings__{name}": value for name, value in values.items()})
 
 
 # How it moves

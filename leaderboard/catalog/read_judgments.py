@@ -1,26 +1,27 @@
 """The job that reads an uploaded dataset."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from leaderboard.catalog.doubts import refuse_if_doubtful
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import retarget
 from leaderboard.catalog.locks import lock_dataset
-from leaderboard.catalog.models import Judgments, Texts
+from leaderboard.catalog.models import Judgments, NewTexts, Texts
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.catalog.text_checks import refuse_judgments
-from leaderboard.jobs.attempts import Attempt
+from leaderboard.jobs.attempts import Attempt, failed_fields
 from leaderboard.jobs.models import Status
+from leaderboard.jobs.new_files import NewFiles
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.levels import MAX_EXACT_LEVELS
 from metrics.model.merging import merged
-from metrics.model.notes import InputError, note, refusal
+from metrics.model.notes import InputError, Note, note
 from metrics.model.stored import dump_frame, dump_judgments
 from metrics.readers import ReadOptions, Source, read_judgments
 
@@ -34,74 +35,90 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels, columns=job.columns)
     )
     judgments, notes = read.judgments, list(read.notes)
-    if job.asks_if_foreign and (evidence := _why_foreign(job, judgments)):
-        raise refusal("foreign_judgments", file=job.file_name, evidence=evidence)
+    refuse_if_doubtful(job, judgments)
     if job.merges:
         base = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).latest("version")
         judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
         read, notes = replace(read, query_texts=None), notes + about_merge
-    texts = {row.kind: row for row in job.dataset.texts.all()}
-    source_of = cache(Texts.source)  # From remote storage, each call is a download.
-    if not job.dataset.has_board:
-        for row in texts.values():
-            refuse_judgments(source_of(row), judgments)
+    files, failed = attempt.files, dict[Texts, InputError]()
+    kept = dict[str, _Kept]()
+    for row in job.dataset.texts.all():
+        try:
+            kept[row.kind] = _keep_uploaded(row, judgments, files, is_first=not job.dataset.has_board)
+        except InputError as error:
+            failed[row] = error
+            notes.append(note("texts_not_used", kind=row.kind, reason=error.faults[0].render()))
+    queries = kept.get(Texts.Kind.QUERIES) or _keep_archived(read.query_file, Texts.Kind.QUERIES, judgments, files)
+    documents = kept.get(Texts.Kind.DOCUMENTS) or _keep_archived(
+        read.document_file, Texts.Kind.DOCUMENTS, judgments, files
+    )
+    # Where the judgments are open, users can download the archive that the corpus came in.
+    corpus = documents.source if job.dataset.is_hidden and not documents.row else None
 
     def store(table: pl.DataFrame | None) -> str:
-        return "" if table is None else attempt.files.save("texts", dump_frame(table))
-
-    def keep_queries(source: Source) -> str:
-        stored, about_texts = store_queries(source, judgments, attempt.files)
-        notes.extend(about_texts)
-        return stored
-
-    def from_archive(source: Source | None, keep: Callable[[Source], str]) -> str:
-        """A file that was picked by its name alone may be no text file at all, and the judgments stand without it."""
-        try:
-            return keep(source) if source else ""
-        except InputError as error:
-            if error.faults[0].code in ("damaged", "over_limit"):
-                raise
-            notes.append(note("texts_passed_over", reason=error.faults[0].render()))
-            return ""
-
-    queries, documents = texts.get(Texts.Kind.QUERIES), texts.get(Texts.Kind.DOCUMENTS)
-    query_texts = keep_queries(source_of(queries)) if queries else from_archive(read.query_file, keep_queries)
-    excerpts = store_excerpts(source_of(documents), attempt.files) if documents and not documents.excerpts else None
-    document_texts = "" if documents else from_archive(read.document_file, lambda s: store_excerpts(s, attempt.files))
-    plain = [row.id for row in texts.values() if row.is_plain or is_plain(row, source_of(row))]
-    query_file = source_of(queries) if queries else read.query_file if query_texts else None
-    # Where the judgments are open, users can download the archive that the corpus came in.
-    corpus = read.document_file if document_texts and job.dataset.is_hidden else None
+        return "" if table is None else files.save("texts", dump_frame(table))
 
     with attempt.finishing(
-        notes,
+        [*notes, *queries.notes, *documents.notes],
         lock=lambda: lock_dataset(job.dataset_id),
-        arrays=attempt.files.save("judgments", dump_judgments(judgments)),
-        query_texts=query_texts or store(read.query_texts),
-        document_texts=document_texts or store(read.document_texts),
+        arrays=files.save("judgments", dump_judgments(judgments)),
+        query_texts=queries.stored or store(read.query_texts),
+        document_texts=("" if documents.row else documents.stored) or store(read.document_texts),
         reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
         summary=_summary(judgments),
-        public_queries=store_handout(query_file, read.query_texts, attempt.files),
-        public_documents=store_handout(corpus, read.document_texts, attempt.files),
+        public_queries=store_handout(queries.source, read.query_texts, files),
+        public_documents=store_handout(corpus, read.document_texts, files),
     ):
-        job.dataset.texts.filter(id__in=plain).update(is_plain=True)
-        if excerpts:
-            job.dataset.texts.filter(kind=Texts.Kind.DOCUMENTS).update(excerpts=excerpts)
+        job.dataset.texts.filter(id__in=[one.row.id for one in kept.values() if one.row and one.is_plain]).update(
+            is_plain=True
+        )
+        if documents.row and documents.stored:
+            job.dataset.texts.filter(id=documents.row.id).update(excerpts=documents.stored)
+        for row, fault in failed.items():
+            _set_aside(row, fault)
         retarget(job.dataset_id)
 
 
-def _why_foreign(job: Judgments, judgments: JudgmentArrays) -> str:
-    """Why the file looks like another dataset's, or nothing. Such a file would unrank every run, and might leak."""
-    same_file = Judgments.objects.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE)
-    first_use = same_file.filter(dataset__task=job.dataset.task_id).order_by("id").first()
-    if first_use and first_use.dataset_id != job.dataset_id:
-        return f"it is the very file that {first_use.dataset.name} has"
-    earlier = (
-        judgment_arrays(row).query_ids for row in job.dataset.versions.filter(status=Status.DONE).order_by("-id")
-    )
-    if not job.merges and not any(judgments.query_ids.is_in(ids.implode()).any() for ids in earlier):
-        return "it has no query in common with any earlier version"
-    return ""
+class _Kept(NamedTuple):
+    """A file of texts that could be read."""
+
+    source: Source | None = None
+    stored: str = ""
+    notes: Sequence[Note] = ()
+    row: Texts | None = None  # None if it came in the judgments' archive.
+    is_plain: bool = False
+
+
+def _keep(source: Source, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:
+    if kind == Texts.Kind.QUERIES:
+        return _Kept(source, *store_queries(source, judgments, files))
+    return _Kept(source, store_excerpts(source, files))
+
+
+def _keep_uploaded(row: Texts, judgments: JudgmentArrays, files: NewFiles, *, is_first: bool) -> _Kept:
+    source = row.source()
+    if is_first:
+        refuse_judgments(source, judgments)
+    plain = row.is_plain or is_plain(row, source)
+    return (_Kept() if row.excerpts else _keep(source, row.kind, judgments, files))._replace(row=row, is_plain=plain)
+
+
+def _keep_archived(source: Source | None, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:
+    """A file that was picked by its name alone may be no text file at all, and the judgments stand without it."""
+    try:
+        return _keep(source, kind, judgments, files) if source else _Kept()
+    except InputError as error:
+        if error.faults[0].code in ("damaged", "over_limit"):  # That is the judgments' own archive.
+            raise
+        return _Kept(notes=[note("texts_passed_over", reason=error.faults[0].render())])
+
+
+def _set_aside(row: Texts, error: InputError) -> None:
+    """It becomes a refused upload of texts, which nobody can download and whose error the dataset's page shows."""
+    if Texts.objects.filter(id=row.id).update(file=""):
+        upload = {name: getattr(row, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
+        NewTexts.objects.create(**upload, **failed_fields(error.faults))
+        Texts.objects.filter(id=row.id).delete()
 
 
 def _summary(judgments: JudgmentArrays) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Stores query and document texts, as far as pages show them."""
 
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,8 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     refuse_judgments(source, judgments)
     texts.is_plain = is_plain(texts, source)
     if job.kind == Texts.Kind.DOCUMENTS:
-        texts.excerpts, changes = store_excerpts(source, files), {}
+        texts.excerpts = store_excerpts(source, files)
+        changes: dict[Judgments, dict[str, Any]] = {}
         require_judged_document(source.name, scan(texts.excerpts), judgments)
     else:
         require_judged_query(source, judgments)
@@ -76,11 +78,17 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
             row.delete()
             job.dataset.texts.filter(kind=job.kind).delete()
             texts.save()
-            for version, fields in changes.items():
-                release([str(version.query_texts), str(version.public_queries)])
-                job.dataset.versions.filter(id=version.id).update(**fields)
+            for version in versions:
+                if fields := changes.get(version, {}):
+                    release([str(version.query_texts), str(version.public_queries)])
+                notes = [found for found in fields.pop("notes", version.notes) if not _says_unused(found, job.kind)]
+                job.dataset.versions.filter(id=version.id).update(**fields, notes=notes)
             job.dataset.versions.filter(status=Status.RUNNING).update(**reset_fields())  # It read the old texts.
         wake_on_commit()
+
+
+def _says_unused(stored: Mapping[str, Any], kind: str) -> bool:
+    return (stored["code"], stored["data"].get("kind")) == ("texts_not_used", kind)
 
 
 def _current_versions(dataset_id: int) -> QuerySet[Judgments]:

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import click
 
+from leaderboard.cli.offline import distinct_names
 from leaderboard.client import Client, RankboardError
 from leaderboard.client.payloads import git_state, to_json
 from leaderboard.common.escaping import terminal_text
@@ -34,13 +35,15 @@ def would_submit(
     shared = {"params": to_json(details["params"])} | (git_state() if details["git"] else {})
     records = []
     about: dict[str, Any]
-    for file in files:
+    for file, name in zip(files, distinct_names(list(map(str, files))), strict=True):
         whole = opened(file)
-        for system, part in archived_runs(whole) or [RunFile(details["system"] or run_name(file.name), whole)]:
+        given = "" if is_task else details["system"] or (name if name != run_name(file.name) else "")
+        for system, part in archived_runs(whole, given) or [RunFile(details["system"] or name, whole)]:
             content, about = detect(opened(part), "run", chosen.get(PART)), {"format": "matrix", "rows": None}
             if isinstance(content, RawTable):
                 batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
                 about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
+                system = system if given or is_task else content.system or system
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})
     plan = {name: details[name] for name in ("system", "params", "tags", "links", "description")}
     plan |= {"dataset": slug or None, "count": len(files if is_task else records)}

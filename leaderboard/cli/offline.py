@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from leaderboard.common.escaping import terminal_text
 from metrics import InputError
+from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.engine.matching import match_run
 from metrics.engine.scoring import convention_notes, mean, score
 from metrics.evaluation import by_query
@@ -19,6 +21,8 @@ from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
 from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_threshold
 from metrics.model.judgments import Judgments
+from metrics.model.notes import note
+from metrics.model.ranks import JudgedRanks
 from metrics.readers import ReadOptions, read_judgments, read_run
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
@@ -74,20 +78,36 @@ def score_files(
     notes += [
         n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
     ]
-    scored = Scored(qrels.judgments, wanted, levels, [])
+    scored, ranked = Scored(qrels.judgments, wanted, levels, []), []
     for name, content in _runs(runs):
         if scored.runs:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
         read = read_run(content, qrels.judgments, options)
         matched = match_run(qrels.judgments, read.run, duplicates=duplicates)
         notes += [_explanation(name, read.reading | {"rows": matched.rows})] if explain else []
-        about_run = [note.about(name) for note in (*read.notes, *matched.notes)]
-        notes += [note.render() for note in about_run]
-        scored.warnings.extend(note.render() for note in about_run if note.is_warning)
+        about_run = [found.about(name) for found in (*read.notes, *matched.notes)]
+        notes += [found.render() for found in about_run]
+        scored.warnings.extend(found.render() for found in about_run if found.is_warning)
         scored.runs.append((name, score(qrels.judgments, matched.ranks, wanted, levels, conventions)))
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
+        ranked.append((name, matched.ranks.cut(10)))
+    scored.warnings.extend(coverage := _coverage_warnings(qrels.judgments, ranked))
+    for text in notes + coverage:
+        click.echo(f"Note: {text}", err=True)
     return scored
+
+
+def _coverage_warnings(judgments: Judgments, runs: Sequence[tuple[str, JudgedRanks]]) -> list[str]:
+    """As a board gives them. Of two runs, each is set against the other."""
+    if len(runs) < 2 or (judgments.grade > 0).all():
+        return []
+    conventions = choose_conventions("default")
+    shares = [mean(score(judgments, ranks, [COVERAGE], [ANY_GRADE], conventions)[COVERAGE][0]) for _, ranks in runs]
+    typical, others = (max(shares), "the other run") if len(runs) == 2 else (float(np.median(shares)), "the median run")
+    return [
+        note("poorly_judged", file=name, share=share, typical=typical, others=others).render()
+        for (name, _), share in zip(runs, shares, strict=True)
+        if is_poorly_judged(share, typical)
+    ]
 
 
 def refusal_text(error: InputError) -> str:
@@ -108,7 +128,7 @@ def _explanation(file: str, reading: Mapping[str, Any]) -> str:
 
 
 def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
-    for name, path in zip(_distinct_names(paths), paths, strict=True):
+    for name, path in zip(distinct_names(paths), paths, strict=True):
         content = opened(path)
         members = archived_runs(content)
         if not members:
@@ -117,7 +137,7 @@ def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
             yield (member.name if len(paths) == 1 else f"{name}/{member.name}"), member.source
 
 
-def _distinct_names(paths: Sequence[str]) -> list[str]:
+def distinct_names(paths: Sequence[str]) -> list[str]:
     """Different files with one name, such as a/run.txt and b/run.txt, are named by their paths."""
     names = {path: run_name(Path(path).name) for path in paths}
     taken = list(names.values())

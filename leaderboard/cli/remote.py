@@ -92,8 +92,9 @@ def submit(
     **details: Any,
 ) -> None:
     """Upload runs to a dataset or, to a task, archives with a file for each dataset."""
-    from leaderboard.cli.offline import chosen_columns
+    from leaderboard.cli.offline import chosen_columns, distinct_names
     from leaderboard.client import RankboardError
+    from metrics.readers.io.containers import run_name
 
     client = _client(url, token)
     details |= {"params": _params(params_file, pairs), "columns": chosen_columns(columns)}
@@ -104,9 +105,10 @@ def submit(
         return
     runs: list[Run] = []
     records, failed = [], False
-    for file in files:
+    for file, name in zip(files, distinct_names(list(map(str, files))), strict=True):
+        by_path = name[-200:] if name != run_name(file.name) else None
         try:
-            runs += _send(client, dataset, file, details)
+            runs += _send(client, dataset, file, details | {"system": details["system"] or by_path})
         except RankboardError as error:
             if not runs:
                 raise

@@ -41,6 +41,12 @@ class ConflictError(RefusalError):
     status, code = 409, "conflict"
 
 
+class UnconfirmedError(ConflictError):
+    """The change cannot be taken back, and a page has yet to ask about it. An API call is its own confirmation."""
+
+    code = "unconfirmed"
+
+
 class InvalidError(RefusalError):
     status, code = 422, "invalid"
 

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.catalog.models import Task
-from leaderboard.catalog.services.datasets import add_dataset
+from leaderboard.catalog.services.datasets import add_dataset, edit_dataset
 from leaderboard.catalog.services.tasks import create_task
 from leaderboard.demo.job_skills import GRADE_LABELS, load_job_skills
 from leaderboard.demo.systems import SYSTEMS
@@ -36,6 +36,7 @@ def load_demo() -> None:
     data = load_job_skills()
     judgments = ContentFile(json.dumps(data.ranking_dataset(), indent=1).encode(), name="job-skills.json")
     dataset = add_dataset(owner, task, slug="english", name="English", description=PROVENANCE, judgments=judgments)
+    edit_dataset(SYSTEM, dataset, {"counts": True})
     uploads = []
     for name, rank in SYSTEMS.items():
         matrix = io.BytesIO()

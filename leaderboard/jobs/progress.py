@@ -19,6 +19,7 @@ class Retry:
     first_rows: Mapping[str, Any] | None = None  # Of a table whose columns can be chosen.
     part_kind: str = ""  # Such as "sheet", where the file has several parts.
     parts: Sequence[str] = ()
+    overrules_doubt: bool = False  # Whether trying again means "Use it anyway".
 
     @classmethod
     def after(cls, errors: StoredNotes, kind: str, chosen: Mapping[str, str]) -> "Retry | None":

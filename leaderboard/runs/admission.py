@@ -39,10 +39,7 @@ class Quota(NamedTuple):
 
     @classmethod
     def of(cls, entrant: Entrant, phases: Sequence[Phase], moment: datetime) -> "list[Quota]":
-        theirs = Q(team=entrant.team.id if entrant.team else 0) | Q(users__in=entrant.users)
-        charges = set(
-            Charge.objects.filter(theirs, _counts(), phase__in=phases).values_list("id", "phase", "created_at")
-        )
+        charges = set(entrant.charges.filter(_counts(), phase__in=phases).values_list("id", "phase", "created_at"))
         models.prefetch_related_objects(phases, "extensions")
 
         def in_phase(phase: Phase) -> Quota:
@@ -118,11 +115,28 @@ def _why_closed(closed: Sequence[Quota]) -> str:
     return " ".join(["No phase is open for this upload.", *parts])
 
 
+def must_accept_rules(viewer: Viewer, task: Task) -> bool:
+    """Once is enough. A later change to the text stops nobody's script at a deadline."""
+    if not (task.require_acceptance and task.rules_page and isinstance(viewer, User)) or policy.organise(viewer, task):
+        return False
+    return not viewer.acceptances.filter(rules__task=task).exists()
+
+
+def require_accepted_rules(user: User, task: Task) -> None:
+    if must_accept_rules(user, task):
+        raise ConflictError(
+            f"Accept the rules of {task.name} before your first upload: on the page {task.url('rules')}, or with "
+            f"POST /api/v1/tasks/{task.slug}/rules/accept.",
+            code="rules_not_accepted",
+        )
+
+
 def admit(
     user: User, task: Task, moment: datetime, *, dataset: Dataset | None = None, phase_id: int | None = None
 ) -> Quota | None:
     """The quota of the open phase that takes an upload, or None where phases do not apply."""
     policy.take_part.require(user, task)
+    require_accepted_rules(user, task)
     if not phases_apply(user, task):
         return None
     candidates = [quota for quota in quotas(user, task, moment, dataset) if phase_id in (None, quota.phase.id)]

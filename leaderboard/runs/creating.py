@@ -19,8 +19,12 @@ def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:
     for run in runs:
         run.dataset = dataset
     Run.objects.bulk_create(runs)
+    queue_scorings(dataset, runs)
+    return runs
+
+
+def queue_scorings(dataset: Dataset, runs: Sequence[Run]) -> None:
     # A key whose own job is still to come will queue these runs itself.
     ready = [key for key in keys.in_use(dataset) if key.status == Status.DONE]
     Scoring.objects.bulk_create(Scoring(run=run, key=key) for run in runs for key in ready)
     wake_on_commit()
-    return runs

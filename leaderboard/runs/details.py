@@ -87,3 +87,8 @@ def run_snapshot(run: Run) -> Snapshot:
 def system_name(typed: str, file: "File[Any]") -> str:
     """The name that was typed, or else the file's."""
     return typed.strip() or " ".join(run_name(upload_name(file)).split())[:NAME_LENGTH] or "unnamed"
+
+
+def found_name(text: str) -> str:
+    """A system's name from a path in an archive, or from a file's content."""
+    return " ".join(terminal_text(text).split())[-NAME_LENGTH:] or "unnamed"

@@ -39,6 +39,11 @@ class Entrant:
     def runs(self) -> "QuerySet[Run]":
         return Run.objects.filter(system__owner=self.user, system__team=self.team)
 
+    @property
+    def charges(self) -> "QuerySet[Charge]":
+        """Its own, and those that any member was part of. One may be listed twice."""
+        return Charge.objects.filter(models.Q(team=self.team.id if self.team else 0) | models.Q(users__in=self.users))
+
     def system(self, name: str) -> "System":
         return System.objects.get_or_create(owner=self.user, team=self.team, name=name)[0]
 
@@ -82,7 +87,8 @@ class Charge(models.Model):
 
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="charges")
     team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="+")
-    users = models.ManyToManyField(User, related_name="+")  # The team at the time, so that leaving it frees nothing.
+    # All who have shared it, so that leaving a team frees nothing.
+    users = models.ManyToManyField(User, related_name="+")
     created_at = models.DateTimeField()
     spent = models.BooleanField(default=False)
 
@@ -110,6 +116,7 @@ class Run(Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
+    has_given_name = models.BooleanField(default=True)  # If not, its content may name its system.
     params = models.JSONField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
@@ -129,6 +136,7 @@ class Run(Upload):
     charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="runs")
     official = models.BooleanField(default=False)  # Its team's pick for the phase's final board.
     disqualified = models.CharField(max_length=1000, blank=True)  # The reason.
+    disqualified_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [
@@ -152,12 +160,23 @@ class Run(Upload):
         return self.system.entrant
 
     @property
-    def was_scored(self) -> bool:
-        return self.scorings.filter(status=Status.DONE).exists()
+    def was_on_a_board(self) -> bool:
+        return self.scorings.filter(status=Status.DONE, held=False).exists()
 
     def describe(self) -> str:
         """For the audit log, which outlives the run."""
         return f"run {self.id} ({self.system.name}, by {self.entrant}, on {self.dataset.name})"
+
+
+class PastState(models.Model):
+    """How a run stood on its board until a change, so that a permanent link can still show it so."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="past_states")
+    until = models.DateTimeField()
+    values = models.JSONField()  # See past.py.
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id} until {self.until}"
 
 
 class StoredRanks(models.Model):
@@ -185,6 +204,8 @@ class Scoring(Job):
     key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
     depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
     incomplete = models.BooleanField(default=False)  # It lacks queries, or none of its documents is judged.
+    doubtful = models.BooleanField(default=False)  # Its file may be the wrong one. See doubts.py.
+    held = models.BooleanField(default=False)  # Kept off the board for that reason.
     # The run's own flags as they were when this key left the board, so that a cited version stays as it was.
     was_pinned = models.BooleanField(default=False)
     was_archived = models.BooleanField(default=False)

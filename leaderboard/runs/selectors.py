@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
@@ -18,14 +19,14 @@ from leaderboard.common.files import Download
 from leaderboard.runs.models import Run, Submission
 
 
-def sealed_runs(viewer: Viewer, datasets: Sequence[Dataset]) -> QuerySet[Run]:
+def sealed_runs(viewer: Viewer, datasets: Sequence[Dataset], at: datetime | None = None) -> QuerySet[Run]:
     """The runs whose scores a blind phase keeps from the viewer, their own included."""
-    return Run.objects.filter(sealed_run_filter(viewer, datasets))
+    return Run.objects.filter(sealed_run_filter(viewer, datasets, at))
 
 
 def visible_runs(viewer: Viewer, datasets: Sequence[Dataset]) -> QuerySet[Run]:
-    """A sealed run exists only for its team and the organisers."""
-    others_sealed = sealed_runs(viewer, datasets).exclude(own_run_filter(viewer))
+    """A sealed run exists only for its team, for its uploader, who may have left that team, and for the organisers."""
+    others_sealed = sealed_runs(viewer, datasets).exclude(own_run_filter(viewer) | Q(owner=viewer.pk or 0))
     return Run.objects.filter(dataset__in=datasets).exclude(id__in=others_sealed)
 
 
@@ -39,20 +40,36 @@ def get_run(viewer: Viewer, run_id: int) -> Run:
     return found(run if visible_runs(viewer, [run.dataset]).filter(id=run.id).exists() else None, "run")
 
 
-def runs_to_change(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:
-    """These runs, provided that the actor may pin, mark or archive every one."""
+def ticked_runs(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:
+    """Those of these that exist for the actor, loaded so that the policy needs no query for each."""
     among = dataset.runs if isinstance(actor, SystemActor) else visible_runs(signed_in(actor), [dataset])
-    runs = list(
-        with_owners(among.filter(id__in=ids))
-        .prefetch_related("phase__extensions", "system__team__members")
-        .order_by("id")
-    )
-    found(runs if len(runs) == len(set(ids)) else None, "run")
-    for run in runs:
+    runs = with_owners(among.filter(id__in=ids)).prefetch_related("phase__extensions", "system__team__members")
+    for run in (runs := runs.order_by("id")):
         run.dataset = dataset
+    return list(runs)
+
+
+def runs_to_change(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:
+    """These runs, provided that the actor may pin, mark, archive or delete every one."""
+    runs = ticked_runs(actor, dataset, ids)
+    found(runs if len(runs) == len(set(ids)) else None, "run")
     policy.manage_upload.require_each(actor, runs, "change a run")
     policy.change_entry.require_each(actor, runs)
     return runs
+
+
+def may_change_any(viewer: Viewer, dataset: Dataset) -> bool:
+    if not viewer.is_authenticated:
+        return False
+    return policy.organise(viewer, dataset.task) or dataset.runs.filter(own_run_filter(viewer)).exists()
+
+
+def why_not_replaceable(run: Run) -> str:
+    if run.was_on_a_board:
+        return f"Run {run.id} has been on a board, so its file stays. Upload the new file as a new run."
+    if run.phase and run.phase.published_at:
+        return f"The results of {run.phase.name} are published, so its runs keep their files."
+    return ""
 
 
 def locked_run(run: Run) -> Run:
@@ -73,6 +90,13 @@ def same_files(viewer: Viewer, runs: Sequence[Run]) -> dict[int, list[int]]:
     for dataset_id, digest, run_id in alike.order_by("id").values_list("dataset", "sha256", "id"):
         by_file[dataset_id, digest].append(run_id)
     return {run.id: [other for other in by_file[run.dataset_id, run.sha256][:5] if other < run.id] for run in runs}
+
+
+def named_like_earlier(runs: Sequence[Run]) -> list[str]:
+    """The systems that these runs, of one upload, joined only because their files have the same name."""
+    unnamed = [run.system_id for run in runs if not run.has_given_name]
+    earlier = Run.objects.filter(dataset=runs[0].dataset_id, system__in=unnamed, id__lt=runs[0].id)
+    return sorted(set(earlier.values_list("system__name", flat=True)))
 
 
 def run_download(viewer: Viewer, run: Run) -> Download:

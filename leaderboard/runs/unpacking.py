@@ -9,17 +9,18 @@ from django.core.files import File
 from leaderboard.catalog.locks import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import ConflictError
-from leaderboard.common.escaping import terminal_text
 from leaderboard.jobs.attempts import Attempt, reset_fields
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.runs.admission import Quota
 from leaderboard.runs.creating import create_runs, systems_named
-from leaderboard.runs.details import DETAILS
-from leaderboard.runs.models import NAME_LENGTH, Run
+from leaderboard.runs.details import DETAILS, found_name
+from leaderboard.runs.models import Run
+from leaderboard.runs.moving import move_runs
 from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import RunFile
 
 LISTED_RUNS = 100
+_SHARED = (*DETAILS, "owner", "columns", "created_at", "phase", "baseline", "has_given_name")
 
 
 def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
@@ -28,7 +29,7 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
     Every file is read through before any run exists, so a damaged archive makes none.
     """
     stored = [store_member(member, attempt.files) for member in members]
-    names = [" ".join(terminal_text(member.name).split())[-NAME_LENGTH:] or "unnamed" for member in members]
+    names = [found_name(member.name) for member in members]
     task_id = archive.dataset.task_id
     with attempt.finishing([], lock=lambda: (lock_task(task_id), lock_dataset(archive.dataset_id)), **reset_fields()):
         first = Run.objects.get(id=archive.id)
@@ -36,16 +37,15 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
             attempt.files.discard()
             return
         systems = systems_named(first.entrant, names)
-        shared = {
-            name: getattr(archive, name) for name in (*DETAILS, "owner", "columns", "created_at", "phase", "baseline")
-        }
+        shared = {name: getattr(archive, name) for name in _SHARED}
         rest = [
             Run(system=systems[name], **fields, **shared) for name, fields in zip(names[1:], stored[1:], strict=True)
         ]
         _charge_each(first, rest)
         ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
         origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
-        Run.objects.filter(id=first.id).update(system=systems[names[0]], **stored[0])
+        move_runs([first.id], systems[names[0]])
+        Run.objects.filter(id=first.id).update(**stored[0])
         release([str(first.file)])
         Run.objects.filter(id__in=ids).update(origin=origin)
         Run.objects.filter(id=first.id).update(origin=origin | {"others": ids[1:]})

@@ -11,7 +11,7 @@ from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Team, Viewer
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.common import validation
-from leaderboard.runs.admission import Quota, admit, phases_apply, quotas
+from leaderboard.runs.admission import Quota, admit, must_accept_rules, phases_apply, quotas
 from leaderboard.runs.archive_paths import assign
 from leaderboard.runs.details import RUN_INPUTS
 from leaderboard.runs.models import Entrant
@@ -24,6 +24,7 @@ class UploadTerms:
     quotas: list[Quota]  # Of the phases that are open or, if none is, of them all.
     is_closed: bool
     is_possible: bool
+    needs_acceptance: bool  # Of the rules.
     team: Team | None
     datasets: list[Dataset]  # Those that can be uploaded to.
 
@@ -38,10 +39,12 @@ def upload_terms(viewer: Viewer, task: Task, dataset: Dataset | None = None) -> 
     open_now = [quota for quota in every if quota.is_open][: 1 if dataset else None]
     is_closed = not open_now and phases_apply(viewer, task)
     is_spent = bool(open_now) and all(quota.shortfall() for quota in open_now)
+    needs_acceptance = must_accept_rules(viewer, task)
     return UploadTerms(
         every if is_closed else open_now,
         is_closed,
-        not (is_closed or is_spent),
+        not (is_closed or is_spent or needs_acceptance),
+        needs_acceptance,
         Entrant.of(signed_in(viewer), task).team,
         [one for one in task.datasets.all() if not open_now or any(quota.phase.covers(one) for quota in open_now)],
     )

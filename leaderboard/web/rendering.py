@@ -1,5 +1,6 @@
 """The kinds of answer that views share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.forms import BaseForm
@@ -23,12 +24,20 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
         raise InvalidError("This page has no table to export yet.", field="format")
     with blaming("table"):
         name = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
-    download = export(sort_table(tables[name], request.GET).table, report.subject, format_name)
+    download = export(sort_table(report.exported(name), request.GET).table, report.subject, format_name)
     return HttpResponse(download.blocks, headers=attachment_headers(download))
 
 
 def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:
-    return render(request, "confirm_delete.html", {"question": f"Delete {what}?", "loss": loss, "back": back})
+    return ask_first(request, f"Delete {what}?", loss, "Delete", back)
+
+
+def ask_first(
+    request: HttpRequest, question: str, effect: str, button: str, back: str, sent: Iterable[tuple[str, object]] = ()
+) -> HttpResponse:
+    """`sent` are the names and values that the button posts."""
+    context = {"question": question, "effect": effect, "button": button, "back": back, "sent": sent}
+    return render(request, "confirm.html", context)
 
 
 def _is_scripted(request: HttpRequest) -> bool:

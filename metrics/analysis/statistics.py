@@ -40,7 +40,8 @@ class Estimate:
     queries: int
 
 
-def estimate(scores: Floats) -> Estimate:
+def estimate(scores: Floats, lowest: float = 0) -> Estimate:
+    """Every measure lies between 0 and 1, so an interval ends there. `lowest` is -1 for differences."""
     scores = counted(scores)
     runs, n = scores.shape
     mean = scores.mean(axis=1) if n else np.zeros(runs)
@@ -50,7 +51,7 @@ def estimate(scores: Floats) -> Estimate:
     deviation = scores.std(axis=1, ddof=1)
     deviation[deviation < _NOISE] = 0
     margin = stdtrit(n - 1, 1 - ALPHA / 2) * deviation / math.sqrt(n)
-    return Estimate(mean, deviation, mean - margin, mean + margin, n)
+    return Estimate(mean, deviation, np.maximum(mean - margin, lowest), np.minimum(mean + margin, 1), n)
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _differences(scores: Floats, other: Floats) -> Floats:
 def paired_t(scores: Floats, other: Floats) -> Paired:
     """A two-sided paired t-test. If every query differs by the same amount, t is undefined and a sign test is used."""
     differences = _differences(scores, other)
-    found = estimate(differences)
+    found = estimate(differences, lowest=-1)
     n, varies = found.queries, found.deviation > 0
     effect = np.divide(found.mean, found.deviation, out=np.full(len(scores), np.nan), where=varies)
     p = np.full(len(scores), np.nan)

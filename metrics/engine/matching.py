@@ -23,6 +23,7 @@ from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 _FILTER_SLOTS_PER_JUDGMENT = 100
 _MAX_FILTER_BITS = 26
 _FEW_SHARED = 32
+_TOO_MANY_FOR_CHANCE = 20
 
 
 def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
@@ -76,6 +77,7 @@ class _Matcher:
         self.first_repeat: dict[str, Any] = {}
         self.row_count = self.repeat_count = self.tied_count = 0
         self.ordered_by = "score"
+        self.scores_are_grades = True
 
     def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
         for block in query_blocks(batches, self.run.file):
@@ -131,6 +133,10 @@ class _Matcher:
         candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
         self.found.append(candidates.join(self.judgments.pairs[judged], on=["query", "doc"]).drop("doc"))
         self.returned[queries] = lengths
+        may_be_copy = has_score and "rank" not in rows.columns and self.found[-1].height == rows.height
+        self.scores_are_grades = (
+            self.scores_are_grades and may_be_copy and self._has_grades_as_scores(rows, queries[group])
+        )
 
         self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
@@ -139,6 +145,18 @@ class _Matcher:
             places = np.flatnonzero(is_top)
             score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
             self.top.append(results(places).with_columns(score=score))
+
+    def _has_grades_as_scores(self, rows: pl.DataFrame, query: Ints) -> bool:
+        given = rows.select("doc", grade="score").with_columns(query=query)
+        return given.join(self.judgments.pairs, on=["query", "doc", "grade"], how="anti").is_empty()
+
+    def _copies_judgments(self, ranks: JudgedRanks) -> bool:
+        """Whether each score is its document's grade or, in a run without scores, it lists the positives alone."""
+        count, positives = int(self.returned.sum()), int((self.judgments.grade > 0).sum())
+        has_all_positives = int((ranks.grade > 0).sum()) == positives
+        if self.scores_are_grades:
+            return has_all_positives or count >= _TOO_MANY_FOR_CHANCE
+        return self.ordered_by == "rank" and has_all_positives and count == positives >= _TOO_MANY_FOR_CHANCE
 
     def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
         is_first, repeat = drop_repeats(ordered, self.duplicates, self.run.file, self.run.place)
@@ -157,6 +175,8 @@ class _Matcher:
         if not len(ranks.query):
             judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
             notes.append(note("no_judged_documents", run_ids=self.sample_docs, judged_ids=judged_ids))
+        if self._copies_judgments(ranks):
+            notes.append(note("copies_judgments"))
         if self.repeat_count:
             notes.append(note("repeated_documents", count=self.repeat_count, **self.first_repeat))
         contradicted = np.concatenate([np.empty(0, np.int64), *self.contradicted])

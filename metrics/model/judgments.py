@@ -86,6 +86,19 @@ class Judgments:
     def top_grade(self) -> float:
         return float(self.best_grade.max(initial=0))
 
+    @property
+    def distinct_share(self) -> float:
+        """The share of entries that do not repeat a grade of their query. A run's scores seldom repeat."""
+        repeats = (self.grade[1:] == self.grade[:-1]) & (self.query[1:] == self.query[:-1])
+        return 1 - int(repeats.sum()) / max(len(self.grade), 1)
+
+    @property
+    def has_grades_like_scores(self) -> bool:
+        distinct = self.pairs["grade"].n_unique()
+        if distinct > 100 and distinct * 2 > len(self.grade):
+            return True
+        return distinct >= 10 and len(self.grade) >= 10 * self.query_count and self.distinct_share >= 0.9
+
     def effective_threshold(self, threshold: float) -> float:
         return threshold if self.graded else 1.0
 

@@ -156,6 +156,16 @@ _NOTES = {
     "scores_like_grades": Message(
         "the run's scores are a few small whole numbers, as grades are. Is this the right file?", warning=True
     ),
+    "copies_judgments": Message(
+        "the run lists just what the judgments list, so its scores say nothing about a system. "
+        "Is it the file of judgments?",
+        warning=True,
+    ),
+    "poorly_judged": Message(
+        "the score may be too low: unjudged documents count as not relevant, and the judged share of the top 10 is "
+        "{share:.2f}, against {typical:.2f} for {others}.",
+        warning=True,
+    ),
     "rewritten_ids": Message(
         "a {role} looks as if Excel, R or pandas had rewritten it as a number or a date. "
         "Ids are compared as text, so it may match nothing.",
@@ -171,9 +181,7 @@ _NOTES = {
         "The dataset has {ours:quoted} there.",
         warning=True,
     ),
-    "archive_runs": Message(
-        "this run came from {archive:quoted}, which made {count:run/runs}, each named after its file: {runs}."
-    ),
+    "archive_runs": Message("this run came from {archive:quoted}, which made {count:run/runs}: {runs}."),
     "grade_words": Message("the grades are words, read as {mapping}."),
     "commented_rows": Message(
         "skipped {count:line that starts/lines that start} with # but would otherwise be read, from line {first}.",
@@ -193,6 +201,7 @@ _NOTES = {
         warning=True,
     ),
     "texts_passed_over": Message("a file of texts in the archive was not used.", "{reason}", warning=True),
+    "texts_not_used": Message("the file of {kind} was not used, and the judgments stand without it.", "{reason}", True),
     "texts_of_others": Message(
         "none of these {what} is in the judgments. Is it the file of another dataset?",
         "The judgments have {judged_ids:quoted}.",
@@ -203,6 +212,7 @@ _NOTES = {
 
 _ADDITIONS = {
     "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
+    "doubtful_judgments": Message("this looks like a run, not judgments: {evidence}."),
     "additions_need_grades": Message("the dataset's judgments have grades, so additions need them too."),
     "additions_by_position": Message("a ranking dataset can replace judgments, but cannot be added to them."),
     "additions_outside": Message("the ranking dataset has no query or target at the positions {ids:quoted}."),

@@ -126,7 +126,6 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
         texts = texts.with_columns(clean_ids(texts["text"]))
         named = query_ids.replace_strict(texts["id"], texts["text"], default=None, return_dtype=pl.String)
         judgments = replace(judgments, query_names=named.fill_null(query_ids))
-    distinct = rows["grade"].n_unique()
-    if distinct > 100 and distinct * 2 > rows.height:
-        notes.append(note("grades_like_scores", count=distinct))
+    if judgments.has_grades_like_scores:
+        notes.append(note("grades_like_scores", count=rows["grade"].n_unique()))
     return JudgmentsRead(judgments, table.notes + notes, reading, texts)

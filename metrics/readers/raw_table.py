@@ -43,6 +43,7 @@ class RawTable:
     fields: Mapping[int, str] = field(default_factory=dict)  # For each list column, the field that it came from.
     ordered: bool = True  # False where documents come in sets.
     notes: list[Note] = field(default_factory=list)
+    system: str = ""  # The system's name, where the file gives it.
 
     def column(self, position: int) -> list[str]:
         return [row[position].strip() for row in self.sample]

@@ -28,6 +28,7 @@ class RunRead:
     run: Run
     notes: list[Note]  # Complete only once the run has been read to its end.
     reading: dict[str, Any]
+    system: str = ""  # The system's name, where the file gives it.
 
 
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
@@ -70,7 +71,8 @@ def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments
                 yield rows if has_order else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
                 count += rows.height
 
-    return RunRead(RunRows(table.file, batches, table.place), table.notes, table.preview() | {"columns": dict(columns)})
+    reading = table.preview() | {"columns": dict(columns)}
+    return RunRead(RunRows(table.file, batches, table.place), table.notes, reading, table.system)
 
 
 def _check_not_swapped(table: RawTable, columns: Columns, judgments: Judgments) -> None:

@@ -5,6 +5,7 @@ import sys
 import pytest
 from scipy import stats
 
+from metrics import evaluate
 from tests.support.cli import rankboard
 from tests.support.samples import QRELS, RUNS, trec_run
 
@@ -74,3 +75,15 @@ def test_the_summary_names_the_queries_that_dropped_and_those_that_are_missing(w
     summary = rankboard("gate", *(write(name, text) for name, text in files.items()), "-m", "map").stdout
     assert "**Check:** new: the run lacks 1 of the 2 judged queries" in summary
     assert summary.endswith("dropped most:\n\n- q2: 1.0000 to 0.0000\n")
+
+
+def test_a_gate_and_evaluate_warn_of_a_poorly_judged_run_and_of_judgments_as_a_run(write):
+    qrels, baseline = write("qrels.txt", QRELS), write("baseline.trec", RUNS["broad"])
+    gaps = write("gaps.trec", trec_run(q1="awxyz", q2="ewxyz"))
+    summary = rankboard("gate", qrels, baseline, gaps).stdout
+    assert "**Check:** gaps: the score may be too low" in summary
+    assert "baseline: the score" not in summary
+    grades = {"q1": {"a": 3, "b": 1}, "q2": {"e": 2}}
+    copied = evaluate(grades, grades, "map")
+    assert (copied.means, "just what the judgments list" in copied.notes[0]) == ({"map": 1}, True)
+    assert evaluate(grades, {"q1": {"a": 0.9, "b": 0.1}, "q2": {"e": 2}}, "map").notes == []

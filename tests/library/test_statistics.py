@@ -18,10 +18,12 @@ def test_intervals_and_t_tests_agree_with_scipy(seed, queries):
     left_out = np.append(a, np.nan)[None], np.append(b, np.nan)
     ours, theirs, mean = paired_t(*left_out), stats.ttest_rel(a, b), estimate(left_out[0])
     assert ours.p[0] == pytest.approx(theirs.pvalue)
-    assert (ours.difference.low[0], ours.difference.high[0]) == pytest.approx(theirs.confidence_interval())
+    assert (ours.difference.low[0], ours.difference.high[0]) == pytest.approx(
+        np.clip(theirs.confidence_interval(), -1, 1)
+    )
     assert ours.effect[0] == pytest.approx(theirs.statistic / math.sqrt(queries))
     assert (ours.wins[0], ours.ties[0], ours.losses[0]) == ((a > b).sum(), 0, (a < b).sum())
-    assert (mean.low[0], mean.high[0]) == pytest.approx(stats.ttest_1samp(a, 0).confidence_interval())
+    assert (mean.low[0], mean.high[0]) == pytest.approx(np.clip(stats.ttest_1samp(a, 0).confidence_interval(), 0, 1))
 
 
 @pytest.mark.parametrize(("queries", "tolerance"), [(2, 1e-9), (7, 1e-9), (13, 1e-9), (17, 0.02)])

@@ -64,3 +64,30 @@ def test_from_ticks_on_the_board_to_one_query(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="LaTeX").click()
     assert download.value.suggested_filename == "lab-en-queries.tex"
+
+
+def test_ticks_survive_a_refresh_a_sort_and_a_search(page):
+    page.goto(BOARD)
+    sharp, ticked = page.get_by_label(f"Tick {NAMES['sharp']}"), page.locator("#ticked")
+    sharp.check()
+    page.evaluate("htmx.ajax('GET', location.href, {target: '#live', select: '#live', swap: 'outerHTML'})")
+    expect(sharp).to_be_checked()
+    page.locator("#board").get_by_role("link", name="MRR").click()
+    expect(sharp).to_be_checked()
+    page.get_by_role("searchbox").fill("100%")
+    page.get_by_role("searchbox").press("Enter")
+    expect(ticked).to_contain_text("1 ticked, of which 1 not shown here")
+    page.get_by_role("checkbox").check()
+    page.get_by_role("button", name="Compare ticked").click()
+    expect(page.locator("#verdict h2")).to_contain_text(f"{NAMES['broad']} against B: {NAMES['sharp']}")
+    page.goto(BOARD)
+    ticked.get_by_role("button", name="Clear").click()
+    expect(sharp).not_to_be_checked()
+
+
+def test_on_a_phone_the_sorted_column_and_the_difference_are_in_view(new_page):
+    page = new_page(viewport={"width": 390, "height": 800})
+    for view, cell in (("?sort=rp@10", "#board td.sorted"), ("compare/?runs=1,2", "#pair td.difference")):
+        page.goto(BOARD + view)
+        figure, name = (page.locator(at).first.bounding_box() for at in (cell, f"{cell.split()[0]} tbody th"))
+        assert name["x"] + name["width"] <= figure["x"] + 1 < figure["x"] + figure["width"] <= 390

@@ -99,7 +99,7 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
     for page, name in ((owl, "sharp"), (mate, "poor"), (lark, "broad")):
         submit(page, write(f"{name}.zip", zipped({f"run_{language}.trec": RUNS[name] for language in ("en", "es")})))
     click(owl, "Submit")
-    expect(owl.locator(".standing")).to_contain_text("0 of 2 in all")
+    expect(owl.locator(".quota")).to_contain_text("0 of 2 in all")
     click(owl, "Your team and runs")
     for box in owl.get_by_label("Pick sharp").all():
         box.check()

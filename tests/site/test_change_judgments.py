@@ -6,6 +6,7 @@ from leaderboard.accounts.models import SYSTEM
 from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Judgments
 from leaderboard.runs.services.changes import act_on_runs
+from leaderboard.web.templatetags.links import permanent_link
 from tests.support.samples import QRELS, RUNS, trec_run
 from tests.support.site import BOARD, TASK_FORM, column, file, follow, make_dataset, page, rows, upload_run, words, work
 
@@ -24,7 +25,7 @@ def maps(client, url=BOARD):
 def test_the_board_switches_all_at_once_and_the_old_version_stays(runs, alice, sign_in):
     client = sign_in(alice)
     before = maps(client)
-    permanent = page(client, BOARD).find("a", string="Permanent link to this version")["href"]
+    permanent = permanent_link(page(client, BOARD))
     upload(client, CORRECTED)
     for _ in range(5):  # The judgments, the key and three runs.
         assert maps(client) == before
@@ -37,7 +38,7 @@ def test_the_board_switches_all_at_once_and_the_old_version_stays(runs, alice, s
     old = page(client, permanent)
     assert "Judgments version 1" in words(follow(client, old, "Thresholds"))
     assert column(follow(client, old, "broad"), "MAP", "means")[0] == "1.0000"
-    assert client.get(f"{permanent}judgments/").getvalue().decode() == QRELS
+    assert client.get(f"{BOARD}v1.1/judgments/").getvalue().decode() == QRELS
     assert client.get(f"{BOARD}v3/").status_code == 404
 
 
@@ -60,7 +61,7 @@ def test_a_permanent_link_also_keeps_its_settings(runs, admin, sign_in):
 
 def test_judge_these_next_comes_back_as_additions(dataset, runs, alice, sign_in):
     client = sign_in(alice)
-    upload_run(alice, dataset, "odd", trec_run(q1=["=z", "x"]))
+    upload_run(alice, dataset, "odd", trec_run(q1=["=z", "x", "a"]))
     work()
     listed = list(
         csv.DictReader(io.StringIO(client.get(f"{BOARD}judge-next.csv", {"k": 2}).getvalue().decode("utf-8-sig")))
@@ -190,7 +191,7 @@ def test_texts_that_came_with_a_deleted_version_stay(task, alice, sign_in, djang
 
 def test_a_permanent_link_and_the_tabs_keep_the_view(runs, client):
     soup = page(client, BOARD, sort="map", threshold=2)
-    assert soup.find("a", string="Permanent link to this version")["href"] == f"{BOARD}v1.1/?sort=map&threshold=2"
-    assert soup.find("a", string="Queries")["href"] == f"{BOARD}queries/?threshold=2"
+    assert permanent_link(soup).startswith(f"{BOARD}v1.1/?sort=map&threshold=2&at=")
+    assert soup.find("a", string="Queries")["href"] == f"{BOARD}queries/?threshold=2&metric=map"
     url = runs["poor"].get_absolute_url()
-    assert page(client, url).find("a", string="Permanent link to this version")["href"] == f"{url}?version=1.1"
+    assert permanent_link(page(client, url)).startswith(f"{url}?version=1.1")

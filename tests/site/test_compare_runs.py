@@ -66,7 +66,7 @@ def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
         "0.5000",
         "0.0000",
         "1.0000",
-        "one",
+        "one?",
     ]
 
 
@@ -75,7 +75,7 @@ def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
     [
         (
             ("broad", "sharp"),
-            "changes hands with the threshold: broad is ahead from grade 1 (nice to have), and sharp from grade 2",
+            "broad is ahead at threshold 1 (nice to have), and sharp at thresholds 2 (secondary) and 3 (essential)",
         ),
         (("poor", "sharp"), "By MAP, sharp is ahead at every threshold, and significantly so at none."),
     ],
@@ -93,5 +93,5 @@ def test_a_lead_that_comes_from_depth_alone_is_said_to(client, dataset, alice):
     ids = [upload_run(alice, dataset, name, text).id for name, text in texts.items()]
     work()
     verdict = words(page(client, f"{BOARD}compare/", runs=ids).select_one("#verdict"))
-    assert "deep is ahead from grade 1" in verdict
+    assert "deep is ahead at threshold" in verdict
     assert "With both cut at 1, shallow is ahead at every threshold" in verdict

@@ -108,7 +108,7 @@ def test_a_run_with_many_unjudged_results_is_flagged(client, task, alice):
     )
     soup = page(client, BOARD)
     assert {words(name) for name in soup.select("#board tbody th")} == {"one", "two", "novel!", "half!?"}
-    assert "median of 0.75 (half 0.50, novel 0.25)" in words(soup)
+    assert "novel: the judged share of its top 10 is 0.25, well below the board's median of 0.75" in words(soup)
 
 
 def test_no_such_flag_where_only_relevant_documents_were_judged(client, task, alice):

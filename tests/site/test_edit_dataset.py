@@ -119,7 +119,8 @@ def test_judgments_are_never_taken_for_texts(dataset, alice, sign_in, kind):
 
 
 def test_a_new_dataset_refuses_judgments_as_texts_but_not_texts_that_end_in_numbers(task, alice):
-    assert make_dataset(alice, task, queries=QRELS).versions.get().errors[0]["code"] == "judgments_as_texts"
+    assert make_dataset(alice, task, queries=QRELS).shown_key
+    assert NewTexts.objects.get().errors[0]["code"] == "judgments_as_texts"
     for slug, queries in {"a": "q1\tquery 1\nq2\tquery 2\n", "b": "q1\tiphone 12\nq2\tpixel 8\n"}.items():
         assert make_dataset(alice, task, slug=slug, queries=queries).shown_key
     assert make_dataset(alice, task, slug="c", documents=file("skills.csv", "skill_id,label\na,SQL\n")).shown_key

@@ -13,6 +13,7 @@ from django.urls import reverse
 
 from leaderboard.accounts.models import User
 from leaderboard.campaigns.services.results import publish
+from leaderboard.campaigns.services.rules import accept_rules
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
 from leaderboard.catalog.models import Benchmark, Task
 from leaderboard.catalog.services.judgments import add_judgments
@@ -21,7 +22,7 @@ from leaderboard.runs.models import Run, Scoring
 from tests.support.campaign import HOUR, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.routes import RULE_OF, api_routes, page_routes
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
-from tests.support.site import file, make_dataset, undone, work
+from tests.support.site import file, make_dataset, soup_of, undone, work
 
 EVERYONE = {"visitor", "user", "viewer", "rival", "owner", "mate", "organiser", "admin"}
 ORGANISERS = {"organiser", "admin"}
@@ -83,7 +84,9 @@ def build(task, admin, monkeypatch):
         for name, role in roles.items():
             task.memberships.create(user=users[name], role=role)
         Task.objects.update(
-            visibility="private" if mode == "private" else "public", hidden_judgments=mode in ("hidden", "blind")
+            rules_page="Be fair.",
+            visibility="private" if mode == "private" else "public",
+            hidden_judgments=mode in ("hidden", "blind"),
         )
         dataset, _ = (make_dataset(admin, task, QRELS + secrets, slug, QUERIES) for slug in ("en", "de"))
         add_judgments(
@@ -93,6 +96,7 @@ def build(task, admin, monkeypatch):
         Benchmark.objects.create(slug="all", name="All").tasks.add(task)
         for name in ("owner", "rival"):
             create_team(users[name], task, f"{name}s")
+        accept_rules(users["owner"], task)
         accept_invitation(users["mate"], task.invitations.get(team__name="owners").token)
 
         # A finished phase, so that there is a final board and something on every other board.
@@ -116,6 +120,7 @@ def build(task, admin, monkeypatch):
             "token_id": users["mate"].tokens.get().id,
             "role": "viewer",
             "member": "mate",
+            "member_id": users["mate"].id,
             "token": task.invitations.create(role="viewer").token,
             "phase_id": phase.id,
             "run_id": ours["runs"]["en"],
@@ -195,6 +200,8 @@ def test_each_role_reaches_what_it_should_and_no_more(build, mode, roles):
         for role in roles:
             client = world.clients[role]
             answer, may = send(client, method, path, data), role in allowed(RULE_OF[name], mode)
+            if (name, method) == ("organise_runs", "GET"):  # It lists those of the ticked runs that one may change.
+                may = role in allowed("reader", mode) - {"visitor"}
             is_broken = may and method == "GET" and answer.status != 200 and name != "readyz"  # No worker runs here.
             is_other_method = answer.status == 405 and not name.startswith("api:")  # Pages are tried with both.
             if answer.status == 405 and not is_other_method:
@@ -203,6 +210,40 @@ def test_each_role_reaches_what_it_should_and_no_more(build, mode, roles):
                 wrong.append((role, method, path, answer.status))
     assert not wrong, "\n".join(map(str, wrong))
     assert {role for role, client in world.clients.items() if client.get("/admin/").status_code == 200} == {"admin"}
+
+
+def offers(soup, path, run_id):
+    """The method, address and data of each link and button, with one run ticked."""
+    for link in soup.select("a[href^='/']"):
+        yield "GET", link["href"].partition("#")[0], {}
+    for button in soup.select("main button:not([type=button])"):
+        form = soup.find(id=button["form"]) if button.has_attr("form") else button.find_parent("form")
+        data = {
+            field["name"]: field.get("value", "")
+            for field in (*form.select("input[type=hidden]"), button)
+            if field.has_attr("name")
+        }
+        address = (button.get("formaction") or form.get("action") or "").partition("#")[0] or path
+        yield form.get("method", "get").upper(), address, {"runs": run_id} | data
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["public", "hidden"])
+@pytest.mark.parametrize("role", ["viewer", "rival", "owner"])
+def test_no_link_or_button_is_offered_that_answers_403(build, mode, role):
+    world = build(mode)
+    client, run, tried, refused = world.clients[role], world.values["run_id"], set(), []
+    unusable = [f"/runs/{scored_run(world.clients['owner'], text)['id']}/" for text in ("nonsense", trec_run(q1="z"))]
+    pages = [(path, query) for name, method, path, query in requests(world) if method == "GET" and "api:" not in name]
+    for path, query in [*pages, *((path, {}) for path in unusable), (f"/runs/{world.compared[0]}/", {})]:
+        response = client.get(path, query)
+        is_page = response.status_code == 200 and "html" in response["Content-Type"]
+        for method, address, data in offers(soup_of(response), path, run) if is_page else ():
+            if (once := (method, address.partition("?")[0], data.get("action"))) not in tried:
+                tried.add(once)
+                refused += [(path, *once)] * (send(client, method, address, data).status == 403)
+    assert len(tried) > 20
+    assert refused == []
 
 
 @pytest.mark.slow

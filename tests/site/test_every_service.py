@@ -26,7 +26,7 @@ from leaderboard.common.audit import AuditEntry
 from leaderboard.common.errors import NotAllowedError, NotFoundError, SignInRequiredError
 from leaderboard.runs.services.uploads import RunUpload
 from tests.support.campaign import HOUR, add_phase, close
-from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 from tests.support.site import file, make_dataset, stored_files, undone, upload_run, work
 
 MODULES = [
@@ -57,6 +57,7 @@ CALLS = {
     "add_judgments": ("organiser", lambda w: [w.dataset, {"judgments": file("new", QRELS), "mode": "merge"}]),
     "cancel_judgments": ("organiser", lambda w: [w.being_read]),
     "retry_judgments": ("organiser", lambda w: [w.unreadable]),
+    "dismiss_judgments": ("organiser", lambda w: [w.with_refused_version]),
     "delete_version": ("organiser", lambda w: [w.dataset, 1]),
     "create_benchmark": ("admin", lambda w: ["new", {"name": "New", "tasks": ["skills"]}]),
     "edit_benchmark": ("admin", lambda w: [w.benchmark, {"name": "New"}]),
@@ -68,6 +69,10 @@ CALLS = {
     "retry_run": ("member", lambda w: [w.failed_run]),
     "cancel_run": ("member", lambda w: [w.queued_run]),
     "delete_run": ("member", lambda w: [w.run]),
+    "delete_runs": ("member", lambda w: [w.dataset, [w.run.id]]),
+    "replace_file": ("member", lambda w: [w.failed_run, file("new", RUNS["poor"])]),
+    "use_run_anyway": ("organiser", lambda w: [w.held_run]),
+    "accept_rules": ("member", lambda w: [w.task]),
     "create_phase": ("organiser", lambda w: [w.task, {"name": "New", "opens_at": w.phase.closes_at}]),
     "edit_phase": ("organiser", lambda w: [w.phase, {"name": "New"}]),
     "delete_phase": ("organiser", lambda w: [w.empty_phase]),
@@ -96,7 +101,7 @@ def world(task):
     for name, role in {"organiser": "organiser", **dict.fromkeys(("member", "mate", "solo"), "participant")}.items():
         setattr(w, name, User.objects.create_user(name))
         task.memberships.create(user=getattr(w, name), role=role)
-    edit_task(SYSTEM, task, {"visibility": "private"})
+    edit_task(SYSTEM, task, {"visibility": "private", "rules_page": "Be fair."})
     issue_token(w.member, w.member)
     w.setup_secret, w.other_task = setup_path().split("/")[-2], create_task(SYSTEM, "other", {"name": "Other"})
     w.benchmark = create_benchmark(SYSTEM, "all", {"name": "All", "tasks": ["skills"]})
@@ -111,6 +116,9 @@ def world(task):
     w.run, w.disqualified_run, w.failed_run = (
         upload_run(w.member, w.dataset, "s", text) for text in (RUNS["poor"], RUNS["sharp"], "nonsense")
     )
+    w.held_run = upload_run(w.member, w.dataset, "held", trec_run(q1="zy"))
+    w.with_refused_version = make_dataset(w.admin, task, slug="de")
+    add_judgments(w.admin, w.with_refused_version, judgments=file("bad", "nonsense"), mode="merge")
     work()
     disqualify(w.admin, w.disqualified_run, "Late")
     w.queued_run = upload_run(w.member, w.dataset, "queued", RUNS["poor"])

@@ -73,7 +73,7 @@ def test_a_board_has_means_alone_until_the_judgments_are_revealed(task, admin, b
     ]
     assert not soup.select("#board sup")
     assert "Depth" not in words(page(client, f"{BOARD}thresholds/"))
-    client_of(admin).post(f"{TASK}-/campaign/", {"hidden_judgments": "on", "revealed": dataset.id})
+    client_of(admin).post(f"{TASK}-/campaign/", {"hidden_judgments": "on", "revealed": dataset.id, "confirmed": "on"})
     assert client.get(f"{BOARD}judgments/").getvalue().decode() == QRELS
     assert page(client, BOARD).select("#board sup")
 
@@ -134,7 +134,7 @@ def test_judgments_stay_hidden_while_a_blind_phase_is_open(task, admin):
     for settings in ({}, {"hidden_judgments": "on", "revealed": dataset.id}):
         assert "must stay hidden until it closes" in client.post(f"{TASK}-/campaign/", settings).text
     close(phase)
-    assert client.post(f"{TASK}-/campaign/", {}).status_code == 302
+    assert client.post(f"{TASK}-/campaign/", {"confirmed": "on"}).status_code == 302
 
 
 def test_the_api_creates_a_task_hidden_and_reveals_it(admin):

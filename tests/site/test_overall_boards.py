@@ -32,7 +32,7 @@ def datasets(task, alice):
 
 
 def ranked(soup):
-    return [(row[0], row[1].split()[0], *row[2:4]) for row in rows(soup, "overall")]
+    return [(row[0], row[1].split()[0].rstrip("!"), *row[2:4]) for row in rows(soup, "overall")]
 
 
 def test_the_mean_is_over_datasets_and_an_incomplete_system_has_no_rank(client, datasets):
@@ -150,4 +150,4 @@ def test_a_dataset_with_no_runs_is_named_as_why_nothing_has_a_rank(client, task,
     make_dataset(alice, task, slug="de")
     soup = page(client, "/tasks/skills/")
     assert "since there are no scores on de" in words(soup)
-    assert [row[1].split()[0] for row in rows(soup, "overall")] == ["sharp", "broad", "poor"]
+    assert [row[1] for row in ranked(soup)] == ["sharp", "broad", "poor"]

@@ -130,14 +130,16 @@ def test_a_team_picks_its_official_runs_until_the_deadline(phase, owls, organise
     assert [(row[1], row[-1]) for row in rows(final, "overall")] == [("sharp", "Owls"), ("broad", "alice")]
 
 
-def test_picks_survive_forming_a_team_and_its_last_member_stays(phase, bob):
+def test_picks_survive_forming_a_team_and_leaving_it(phase, bob):
     client = client_of(bob)
     picked = submit(client, both("sharp"))["runs"]["en"]
     client.post(phase.url("official"), {"runs": picked})
     client.post(TEAM, {"name": "Owls"})
     run = client.get(f"/api/v1/runs/{picked}").json()
     assert (run["team"], run["official"]) == ("Owls", True)
-    assert client.post(CHANGE_TEAM, {"action": "remove", "member": bob.id}).status_code == 409
+    client.post(CHANGE_TEAM, {"action": "remove", "member": bob.id})
+    run = client.get(f"/api/v1/runs/{picked}").json()
+    assert (run["team"], run["official"]) == (None, True)
 
 
 def test_a_cancelled_run_cannot_be_brought_back_after_the_deadline(phase, owls):
@@ -198,9 +200,13 @@ def test_a_final_board_never_changes_and_a_correction_is_another(
     add_judgments(admin, dataset, judgments=file("q", "q1 0 b 3\nq2 0 f 3\n"), mode="replace")
     assert "scored again" in organiser.post(phase.url("publish")).text
     work()
+    assert [client.get(first, query).text for query in exports] == previewed
+    tables = client.get("/api/v1/tasks/skills/results/1").json()["tables"]
     second = organiser.post(phase.url("publish"), {"comment": "Regraded."}).url
     Run.objects.all().delete()
-    assert [client.get(first, query).text for query in exports] == previewed
+    after = client.get("/api/v1/tasks/skills/results/1").json()["tables"]
+    assert all(after[name]["rows"] == table["rows"] for name, table in tables.items())
+    assert all("since published a correction" in client.get(first, query).text for query in exports)
     assert [column(page(client, url), "System", "overall")[0] for url in (first, second)] == ["=sharp", "broad"]
     assert "a correction. Regraded." in words(page(client, first))
     assert client.get("/api/v1/tasks/skills/results/1").json()["tables"]["overall"]["rows"][0]["rank"] == 1
@@ -217,7 +223,7 @@ def test_the_archive_holds_every_run_and_score(phase, owls, organiser):
         return list(csv.DictReader(io.StringIO(archive.read(name).decode("utf-8-sig"))))
 
     listed = {int(row["run"]): row for row in table("runs.csv")}
-    assert [listed[run]["on_final_board"] for run in (*runs.values(), failed)] == ["True", "True", "False"]
+    assert [listed[run]["entered"] for run in (*runs.values(), failed)] == ["True", "True", "False"]
     assert all(hashlib.sha256(archive.read(row["file"])).hexdigest() == row["sha256"] for row in listed.values())
     maps = [row for row in table("scores.csv") if (row["metric"], row["dataset"]) == ("map", "en")]
     assert [float(row["value"]) for row in maps] == pytest.approx([1, 1 / 3, 1 / 6])
@@ -234,7 +240,7 @@ def test_what_could_change_the_winner_is_logged(phase, owls, organiser):
     organiser.get(f"{CAMPAIGN}runs.zip")
     close(phase)
     organiser.post(phase.url("publish"))
-    organiser.post(CAMPAIGN, {})
+    organiser.post(CAMPAIGN, {"confirmed": "on"})
     organiser.patch("/api/v1/tasks/skills", {"preset": "workrb"}, content_type="application/json")
     texts = list(phase.task.audit_log.filter(actor="olga").order_by("id").values_list("text", flat=True))
     verbs = ["Added", "Disqualified", "Extended", "Withdrew", "Downloaded", "Published", "Revealed", "Changed"]

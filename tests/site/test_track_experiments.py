@@ -126,7 +126,7 @@ def test_pin_mark_archive_and_restore(ids, alice, bob, sign_in):
     assert column(page(client, BOARD, sort="map"), "MAP") == ["0.5000", "0.0833"]
     assert column(page(client, BOARD, rows="archived"), "System") == ["large", "small"]
     act("restore", ids[0], ids[3])
-    assert (len(rows(page(client, BOARD))), Run.objects.filter(pinned=True).count()) == (3, 0)
+    assert (len(rows(page(client, BOARD))), Run.objects.filter(pinned=True).count()) == (3, 1)
 
 
 def test_text_that_looks_like_a_number_stays_as_typed(client, dataset, alice):

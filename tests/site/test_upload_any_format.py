@@ -69,7 +69,7 @@ def test_a_beir_folder_and_an_archive_of_runs(task, alice, client, settings, dja
     )
     with django_capture_on_commit_callbacks(execute=True):
         work()
-    assert column(page(client, BOARD), "System") == ["sharp", "broad", "poor"]
+    assert column(page(client, BOARD), "System") == ["runs/sharp", "runs/broad", "runs/poor"]
     assert "which made 4 runs" in words(page(client, archive.get_absolute_url()))
     assert client.get(f"/runs/{archive.id}/file/").getvalue().decode() == RUNS["broad"]
     assert len(stored_files(settings)) == before + 3 * 3 + 1

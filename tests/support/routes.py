@@ -20,6 +20,7 @@ ROUTES = {
         api:read_task api:list_datasets api:read_dataset api:list_versions api:read_version api:list_runs api:read_board
         api:read_standings api:read_thresholds api:read_history api:read_overall api:read_overall_thresholds
         api:read_benchmark api:list_phases api:read_results api:read_phase api:describe_benchmark api:list_texts
+        api:read_rules
     """,
     "judgments reader": """
         compare queries query query_scores_csv changes judge_next download_judgments
@@ -29,13 +30,14 @@ ROUTES = {
     "run reader": "run api:read_run",
     "submitter": """
         upload_runs submit team change_team official download_texts api:upload_run api:submit api:download_texts
-        api:check_upload api:read_team api:create_team api:read_picks api:pick_runs
+        api:check_upload api:read_team api:create_team api:read_picks api:pick_runs accept_rules api:accept_rules
     """,
     "member of a team": "api:rename_team api:make_team_invitation api:revoke_team_invitation",
-    "member of the owners": "api:enter_team api:remove_member",
+    "member of the owners": "api:enter_team api:remove_member remove_member",
     "team": """
         edit_run retry_run cancel_run delete_run organise_runs submission download_run api:download_run
         api:edit_run api:delete_run api:retry_run api:cancel_run api:act_on_runs api:read_submission
+        replace_file api:replace_file
     """,
     "organiser": """
         edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
@@ -45,7 +47,8 @@ ROUTES = {
         api:edit_dataset api:delete_version api:upload_texts api:create_phase api:edit_phase api:delete_phase
         api:list_extensions api:set_extension api:disqualify api:reinstate api:preview_results api:publish
         api:list_entrants api:download_archive api:list_invitations api:make_invitation api:revoke_invitation
-        api:list_task_changes
+        api:list_task_changes dismiss_judgments api:dismiss_judgments use_run_anyway api:use_run_anyway
+        accepted_text api:read_accepted_text api:list_acceptances
     """,
 }
 RULE_OF = {name: rule for rule, names in ROUTES.items() for name in names.split()}

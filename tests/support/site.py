@@ -31,9 +31,12 @@ def work(limit=10_000):
         attempt.run()
 
 
-def make_dataset(user, task, qrels=QRELS, slug="en", queries=QUERIES, **files):
+def make_dataset(user, task, qrels=QRELS, slug="en", queries=QUERIES, counts=True, **files):
+    """With `counts`, as if an organiser had then said that it counts towards the overall board."""
     texts = queries and file("queries.tsv", queries)
     dataset = add_dataset(user, task, slug=slug, judgments=file("qrels.txt", qrels), queries=texts, **files)
+    if counts:
+        task.datasets.filter(id=dataset.id).update(counts=True)
     work()
     dataset.refresh_from_db()
     return dataset
@@ -102,3 +105,7 @@ def undone():
 
 def stored_files(settings):
     return sorted(path for path in settings.MEDIA_ROOT.rglob("*") if path.is_file())
+
+
+def permanent_link(soup):
+    return next(link["href"] for link in soup.select("main a") if words(link).startswith("Permanent link"))

@@ -114,7 +114,7 @@ def manage_upload(viewer: Viewer, upload: "Run | Submission") -> bool:
     if not isinstance(viewer, User):
         return False
     team_id = upload.system.team_id
-    is_theirs = team_id in viewer.team_ids if team_id else viewer.id == upload.owner_id
+    is_theirs = team_id in viewer.team_ids if team_id else viewer.id == upload.system.owner_id
     return (is_theirs and see_task(viewer, upload.task)) or organise(viewer, upload.task)
 
 
@@ -133,11 +133,17 @@ def change_entry(viewer: Viewer, run: "Run") -> bool:
     return organise(viewer, run.task) or not why_locked(run)
 
 
+@permission("In a campaign, only the organisers can put a doubtful run on the board.")
+def overrule_doubt(viewer: Viewer, run: "Run") -> bool:
+    """Ask `manage_upload` first."""
+    return organise(viewer, run.task) or not run.task.is_campaign
+
+
 @permission("Only its owner and the task's organisers can download this run.")
 def download_run(viewer: Viewer, run: "Run") -> bool:
-    """A good run tells nearly as much as the judgments, and a file that was not scored may be a private one."""
+    """A good run tells nearly as much as the judgments, and a file that no board took may be a private one."""
     is_contested = run.dataset.is_hidden or bool(run.phase and not run.phase.published_at)
-    return manage_upload(viewer, run) or (not is_contested and run.was_scored)
+    return viewer.pk == run.owner_id or manage_upload(viewer, run) or (not is_contested and run.was_on_a_board)
 
 
 # Teams

@@ -1,6 +1,7 @@
 """Which rows a viewer may see, as filters, so that a list takes one query."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from django.db.models import Q
@@ -21,16 +22,16 @@ def visible_task_filter(viewer: Viewer) -> Q:
     return Q() if viewer.is_admin else ~Q(visibility=Visibility.PRIVATE) | Q(id__in=viewer.memberships.values("task"))
 
 
-def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"]) -> Q:
+def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"], at: datetime | None = None) -> Q:
     """Among runs of these datasets, those whose scores a blind phase keeps from the viewer, their own included."""
     phases, all_outside, all_but_baselines = set[int](), list[int](), list[int]()
     for dataset in datasets:
-        blind = [phase.id for phase in dataset.task.schedule if phase.is_sealed]
+        blind = [phase.id for phase in dataset.task.schedule if phase.was_sealed(at)]
         if not blind or policy.organise(viewer, dataset.task):
             continue
         phases.update(blind)
         # Runs from outside the phases wait too, except a baseline that an open phase is measured against.
-        is_sealed = [phase.is_sealed for phase in dataset.phases]
+        is_sealed = [phase.was_sealed(at) for phase in dataset.phases]
         if any(is_sealed):
             (all_outside if all(is_sealed) else all_but_baselines).append(dataset.id)
     if not phases:

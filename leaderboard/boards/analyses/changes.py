@@ -65,7 +65,8 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
         notes.append(f"{lost:,} of the earlier board's runs could not be scored on the new version, and are left out.")
     if before.settings.conventions != after.settings.conventions:
         notes.append("The task's conventions changed as well, which accounts for part of the movement.")
-    table = table_of("moves", f"each system's move in {metric.label}", columns, notes=notes, threshold=after.threshold)
+    title, run_ids = f"each system's move in {metric.label}", [entry.run for entry in now]
+    table = table_of("moves", title, columns, row_ids=run_ids, notes=notes, threshold=after.threshold)
     return known(kendall_tau(scores)[0, 1]), table
 
 

@@ -12,6 +12,8 @@ from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.exports import csv_lines, provenance
 from leaderboard.boards.tables.table import (
     NOT_IN_PRINT,
+    RELEVANCE,
+    WARNINGS,
     Cell,
     Cells,
     Column,
@@ -83,7 +85,7 @@ def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> 
         (
             Column("best", "A best system", Style.TEXT, low_first=True),
             [
-                Cell(names[at], entries[at].url) if wins else Cell(None)
+                Cell(names[at], entries[at].url, mark=entries[at].marks) if wins else Cell(None)
                 for at, wins in zip(best, has_winner, strict=True)
             ],
         ),
@@ -95,9 +97,10 @@ def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> 
 def all_query_scores_csv(scope: Scope, entries: Sequence[Entry]) -> Iterator[str]:
     """A row for each run and query, a few runs at a time, since there may be millions."""
     ids, metrics, about = query_ids(scope), scope.settings.metrics, provenance(scope.subject, scope.threshold)
-    yield csv_lines([["system", "run", "query", *(metric.name for metric in metrics), *about]])
+    yield csv_lines([["system", "run", "query", *(metric.name for metric in metrics), *about, RELEVANCE, WARNINGS]])
     for start in range(0, len(entries), EXPORTED_AT_ONCE):
         some = entries[start : start + EXPORTED_AT_ONCE]
         for entry, values in zip(some, np.stack([query_scores(scope, some, m) for m in metrics], axis=2), strict=True):
             rows = zip(ids, values.tolist(), strict=True)
-            yield csv_lines([entry.system, entry.run, query, *map(known, row), *about.values()] for query, row in rows)
+            last = [*about.values(), scope.relevance, entry.warning_text]
+            yield csv_lines([entry.system, entry.run, query, *map(known, row), *last] for query, row in rows)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from leaderboard.boards.analyses import uncertainty
-from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
     NOT_IN_PRINT,
     ON_PAGE,
+    WARNINGS,
     Cell,
     Cells,
     Column,
@@ -50,12 +51,9 @@ class Standings:
     ) -> Table:
         """`offers_baseline` adds a column of links that choose the baseline. If `metrics` is empty, all are shown."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
-        (system, names), run = system_columns(entries)
-        warnings = [MEANS_ONLY]
-        if not scope.means_only:
-            names, warnings = uncertainty.with_warnings(scope, entries, names)
+        warnings = [MEANS_ONLY] if scope.means_only else warning_notes(entries)
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
-        columns: list[ColumnData] = [(rank, Cells(place for place, _ in self.ranked)), (system, names), run]
+        columns: list[ColumnData] = [(rank, Cells(place for place, _ in self.ranked)), *system_columns(entries)]
         notes: list[str] = []
         for metric in metrics or scope.grouped_metrics:
             scores = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
@@ -109,9 +107,21 @@ def name_cells(entries: Sequence[Entry]) -> Cells:
         labels = {f"run {entry.run}": uses[entry.system] > 1, "pinned": entry.pinned, "baseline": entry.is_baseline}
         return ", ".join(label for label, applies in labels.items() if applies)
 
-    return Cells(systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at])))
+    return Cells(
+        systems, lambda at, cell: Cell(cell.value, entries[at].url, detail=detail(entries[at]), mark=entries[at].marks)
+    )
+
+
+def warnings_column(entries: Sequence[Entry]) -> tuple[Column, Cells]:
+    """What the marks say, for CSV and JSON."""
+    texts = Cells(entry.warning_text if entry.warnings else None for entry in entries)
+    return Column(WARNINGS, "Warnings", Style.TEXT, formats=FOR_PROGRAMS), texts
 
 
 def system_columns(entries: Sequence[Entry]) -> list[tuple[Column, Cells]]:
     run = Column("run", "Run", Style.COUNT, formats=FOR_PROGRAMS)
-    return [(name_column("system", "System"), name_cells(entries)), (run, Cells(entry.run for entry in entries))]
+    return [
+        (name_column("system", "System"), name_cells(entries)),
+        (run, Cells(entry.run for entry in entries)),
+        warnings_column(entries),
+    ]

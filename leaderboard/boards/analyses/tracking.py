@@ -9,7 +9,7 @@ import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
 from leaderboard.boards.filters import as_number
-from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -78,7 +78,7 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequ
         ]
         spread = Column(f"{metric.name}_sd", "Standard deviation", formats=FOR_PROGRAMS)
         columns += [(metric_column(scope, metric), marked), (spread, Cells(spreads))]
-    notes = ["Each row is the mean of its runs, ± their standard deviation."]
+    notes = ["Each row is the mean of its runs, ± their standard deviation.", *warning_notes(entries)]
     return table_of("board", f"runs grouped by {label}", columns, notes=notes, threshold=scope.threshold)
 
 
@@ -96,7 +96,10 @@ def trade_off(
         (Column(metric.name, metric.label), Cells(scores[front])),
     ]
     side = "higher" if higher else "lower"
-    note = f"The Pareto front: no other run has both a {side} {name} and a higher {metric.label}."
+    note = (
+        f"The Pareto front: no other run has both a {side} {name} and a higher {metric.label}. "
+        f"It is taken over all {len(entries):,} runs that have this parameter, not only each system's latest."
+    )
     chart = {
         "x": costs.tolist(),
         "y": scores.tolist(),
@@ -107,7 +110,8 @@ def trade_off(
         "axes": [name, metric.label],
         "markedName": "Pareto front",
     }
-    return table_of("pareto", f"{metric.label} against {name}", columns, notes=[note], threshold=scope.threshold), chart
+    title, run_ids = f"{metric.label} against {name}", [entries[at].run for at in front]
+    return table_of("pareto", title, columns, row_ids=run_ids, notes=[note], threshold=scope.threshold), chart
 
 
 def differing_params(entries: Sequence[Entry]) -> Table:

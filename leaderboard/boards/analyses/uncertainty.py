@@ -1,23 +1,18 @@
-"""What a board adds to its means: intervals, significance marks and warnings."""
+"""What a board adds to its means: intervals and significance marks."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.scores.per_query import StoredScores, against_first
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import FOR_PROGRAMS, Cell, Cells, Column, ColumnData, Style, interval_columns, show
-from leaderboard.catalog.score_settings import COVERAGE
 from metrics.analysis.statistics import ALPHA, holm, pair_count, separable
 from metrics.measures.names import Metric
 
 LIKE_THE_BEST = "†"
 SIGNIFICANT = "*"
-POORLY_JUDGED = "!"
-INCOMPLETE = "?"
-# "Well below the median" is both under this share of it and at least this far under it.
-COVERAGE_SHARE, COVERAGE_GAP = 0.8, 0.1
 
 
 def too_few_queries(count: int) -> str:
@@ -89,31 +84,3 @@ def baseline_note(scope: Scope, entries: Sequence[Entry], baseline: Entry) -> st
     )
     about = f"Small figures are differences from {baseline.system} (run {baseline.run})."
     return f"{about} {test if scope.query_count > 1 else too_few_queries(1)}"
-
-
-def with_warnings(scope: Scope, entries: Sequence[Entry], names: Cells) -> tuple[Cells, list[str]]:
-    poorly_judged, notes = _poorly_judged(scope, entries)
-    if any(entry.incomplete for entry in entries):
-        notes.append(
-            f"{INCOMPLETE} The run lacks queries, or none of its documents is judged. Its page has the details."
-        )
-
-    def marked(at: int, cell: Cell) -> Cell:
-        return cell._replace(mark=POORLY_JUDGED * (at in poorly_judged) + INCOMPLETE * entries[at].incomplete)
-
-    return names.decorated(marked), notes
-
-
-def _poorly_judged(scope: Scope, entries: Sequence[Entry]) -> tuple[set[int], list[str]]:
-    """Where only relevant documents were judged, a low share is just a low score, and says nothing more."""
-    if not entries or not scope.key.judgments.summary["has_non_relevant"]:
-        return set(), []
-    shares = mean_scores(scope, entries, COVERAGE)
-    median = float(np.median(shares))
-    low = np.flatnonzero(shares < min(median * COVERAGE_SHARE, median - COVERAGE_GAP)).tolist()
-    listed = ", ".join([*(f"{entries[at].system} {shares[at]:.2f}" for at in low[:5]), *["..."] * (len(low) > 5)])
-    note = (
-        f"{POORLY_JUDGED} The score may be too low: unjudged documents count as not relevant, and the judged share of "
-        f"the top 10 is well below the board's median of {median:.2f} ({listed})."
-    )
-    return set(low), [note] if low else []

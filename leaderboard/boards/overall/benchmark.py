@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from leaderboard.accounts.models import Viewer
+from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.overall.ranking import Ranking
 from leaderboard.boards.overall.task import DatasetScores, Overall, systems_of
 from leaderboard.boards.scores.entries import Entry
@@ -28,8 +29,9 @@ class BenchmarkBoard:
     left_out: list[str]  # Tasks in which no dataset counts yet.
 
     @classmethod
-    def of(cls, viewer: Viewer, benchmark: Benchmark) -> "BenchmarkBoard":
-        tasks = Overall.of_each(viewer, list(benchmark.tasks.all()))
+    def of(cls, viewer: Viewer, benchmark: Benchmark, choices: BoardChoices) -> "BenchmarkBoard":
+        tasks = Overall.of_each(viewer, list(benchmark.tasks.all()), choices)
+        tasks = [task for task in tasks if task.parts or not choices.boards]
         return cls(benchmark, [t for t in tasks if t.counted], [t.task.name for t in tasks if not t.counted])
 
     @property
@@ -50,8 +52,9 @@ class BenchmarkBoard:
     @cached_property
     def ranking(self) -> Ranking:
         means = np.array([np.mean([self.scores(part) for part in task.counted], axis=0) for task in self.tasks])
-        lacking = [[str(part.dataset) for part in self.parts if s.system_id not in part.entries] for s in self.systems]
-        return Ranking(self.systems, means, lacking)
+        lacking = [[part.dataset for part in self.parts if s.system_id not in part.entries] for s in self.systems]
+        names = [[f"{dataset.name} ({dataset.task.name})" for dataset in own] for own in lacking]
+        return Ranking(self.systems, means, names, [list(map(str, own)) for own in lacking])
 
     @property
     def method(self) -> str:

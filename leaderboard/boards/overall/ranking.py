@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from leaderboard.boards.scores.entries import Entry
+from leaderboard.boards.analyses.standings import warnings_column
+from leaderboard.boards.scores.entries import Entry, warning_notes
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
     Cell,
@@ -31,6 +32,7 @@ class Ranking:
     systems: Sequence[Entry]
     scores: Floats  # Datasets (or tasks) x systems, with NaN for what is missing.
     lacking: Sequence[Sequence[str]]  # For each system, the names of its missing datasets.
+    lacking_slugs: Sequence[Sequence[str]] = ()  # The same for programs, where that differs.
 
     @cached_property
     def means(self) -> Floats:
@@ -73,7 +75,10 @@ class Ranking:
                 ["baseline"] * entry.is_baseline + ([f"incomplete: lacks {listing(lacks, 3)}"] if lacks else [])
             )
 
-        cells = [Cell(s.system, detail=detail(s, lacks)) for s, lacks in zip(self.systems, self.lacking, strict=True)]
+        cells = [
+            Cell(s.system, detail=detail(s, lacks), mark=s.marks)
+            for s, lacks in zip(self.systems, self.lacking, strict=True)
+        ]
         return name_column("system", "System"), cells
 
     def in_order(self, table: Table) -> Table:
@@ -93,6 +98,7 @@ class Ranking:
         columns: list[ColumnData] = [
             (Column("rank", "Rank", Style.COUNT, low_first=True), Cells(self.ranks)),
             self.names(),
+            warnings_column(self.systems),
             (Column("complete", "Complete", formats=FOR_PROGRAMS), Cells(self.complete)),
             (Column("mean", "Mean", group=label), score_cells(self.means)),
             (Column("borda_rank", "Borda rank", Style.COUNT, label, borda, low_first=True), Cells(self.borda_ranks)),
@@ -104,5 +110,6 @@ class Ranking:
         notes += ["A system that lacks a dataset is incomplete, and has no mean and no rank."] * (
             not self.complete.all()
         )
+        notes += warning_notes(self.systems)
         run_ids = [entry.run for entry in self.systems]
         return self.in_order(table_of("overall", title, columns, row_ids=run_ids, notes=notes, threshold=threshold))

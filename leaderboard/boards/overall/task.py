@@ -1,5 +1,6 @@
 """Standings across datasets: a task's overall board."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,14 +10,16 @@ import numpy as np
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices, query_string
 from leaderboard.boards.overall.ranking import Ranking
-from leaderboard.boards.scores.entries import Entry, entries_of_each
+from leaderboard.boards.scores.entries import Entry, RunWarning, entries_of_each
+from leaderboard.boards.scores.permanence import last_change
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells
 from leaderboard.boards.thresholds.movement import Movement
+from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.selectors import load_datasets
-from leaderboard.common.errors import blaming
+from leaderboard.common.errors import NotFoundError, blaming
 from leaderboard.common.wording import listing
 from metrics import InputError
 from metrics.measures.names import Metric
@@ -51,12 +54,22 @@ class DatasetScores:
     def cells(self, systems: Sequence[Entry], metric: Metric) -> list[Cell]:
         found = (self.entries.get(system.system_id) for system in systems)
         cells = score_cells(self.scores(systems, metric))
-        return [cell._replace(url=entry.url) if entry else cell for cell, entry in zip(cells, found, strict=True)]
+        return [
+            cell._replace(url=entry.url, mark=entry.marks) if entry else cell
+            for cell, entry in zip(cells, found, strict=True)
+        ]
 
 
 def systems_of(parts: Sequence[DatasetScores]) -> list[Entry]:
-    """Each system that has a run in any of them, as one of its entries."""
-    return list({system: entry for part in reversed(parts) for system, entry in part.entries.items()}.values())
+    """Each system that has a run in any of them, as one of its entries, with the warnings of them all."""
+    systems = {system: entry for part in reversed(parts) for system, entry in part.entries.items()}
+    warnings: dict[int, list[RunWarning]] = defaultdict(list)
+    for part in parts:
+        for entry in (entry for entry in part.entries.values() if entry.warnings):
+            warnings[entry.system_id] += (
+                RunWarning(mark, f"on {part.dataset.name}, {text}") for mark, text in entry.warnings
+            )
+    return [e._replace(warnings=tuple(warnings[at])) if at in warnings else e for at, e in systems.items()]
 
 
 @dataclass(frozen=True)
@@ -69,27 +82,34 @@ class Overall:
     group: str = ""
 
     @classmethod
-    def of_each(cls, viewer: Viewer, tasks: Sequence[Task]) -> "list[Overall]":
-        """In a fixed number of queries."""
+    def of_each(cls, viewer: Viewer, tasks: Sequence[Task], choices: BoardChoices = DEFAULT_CHOICES) -> "list[Overall]":
+        """In a fixed number of queries. Of the choices, only those of a permanent link apply here."""
         load_datasets(tasks)
-        scopes = [Scope.of(viewer, one) for task in tasks for one in task.datasets.all() if one.has_board]
+        datasets, then = {one.id: one for task in tasks for one in task.datasets.all()}, BoardChoices(at=choices.at)
+        if choices.boards:
+            named = {key.judgments.dataset_id: key for key in keys.once_shown(list(map(abs, choices.boards)))}
+            if len(named) < len(choices.boards) or not choices.at or named.keys() - datasets.keys():
+                raise NotFoundError("A dataset or a version that this link names is no longer there.")
+            scopes = [Scope.of(viewer, one, then, named[one.id]) for one in datasets.values() if one.id in named]
+        else:
+            scopes = [Scope.of(viewer, one, then) for one in datasets.values() if one.has_board]
         parts = list(map(DatasetScores.of, scopes, entries_of_each(scopes)))
+        counted = [p for p in parts if (p.scope.key.id in choices.boards if choices.boards else p.dataset.counts)]
         by_task = {task: [part for part in parts if part.dataset.task_id == task.id] for task in tasks}
-        return [cls(task, own, [part for part in own if part.dataset.counts]) for task, own in by_task.items()]
+        return [cls(task, own, [part for part in own if part in counted]) for task, own in by_task.items()]
 
     def narrowed(self, group: str, choices: BoardChoices = DEFAULT_CHOICES) -> "Overall":
         """To the datasets of one group, if one is named, and under these choices."""
         with blaming("group"):
             parts = self.groups[check_choice("group", group, tuple(self.groups))] if group else self.parts
-        choices = replace(choices, version=None)  # A version belongs to one dataset.
-        url_query = query_string(choices.parameters())
-        chosen = {
-            part: DatasetScores.of(
-                Scope.of(part.scope.viewer, part.dataset, choices),
-                [entry._replace(url_query=url_query) for entry in part.entries.values()],
-            )
-            for part in parts
-        }
+
+        def under_choices(part: DatasetScores) -> DatasetScores:
+            own = replace(choices, version=None, boards=None)  # A version belongs to one dataset.
+            scope = Scope.of(part.scope.viewer, part.dataset, own, part.scope.key if choices.boards else None)
+            url_query = query_string(scope.choices.parameters())
+            return DatasetScores.of(scope, [entry._replace(url_query=url_query) for entry in part.entries.values()])
+
+        chosen = {part: under_choices(part) for part in parts}
         return Overall(self.task, list(chosen.values()), [chosen[p] for p in (parts if group else self.counted)], group)
 
     @property
@@ -195,6 +215,14 @@ class Overall:
             + settings.conventions.describe(),
             relevance=self.relevance,
         )
+
+
+def permanent_choices(tasks: Sequence[Overall], choices: BoardChoices) -> BoardChoices:
+    """For a link to what these boards show now."""
+    if choices.boards or not (scopes := [part.scope for task in tasks for part in task.parts]):
+        return choices
+    boards = tuple(part.scope.key.id * (1 if part in task.counted else -1) for task in tasks for part in task.parts)
+    return replace(choices, at=choices.at or last_change(scopes), boards=boards)
 
 
 @dataclass(frozen=True)

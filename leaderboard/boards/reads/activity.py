@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, Q
+from django.urls import reverse
 
 from leaderboard.accounts.access import policy
-from leaderboard.accounts.access.messages import run_errors
+from leaderboard.accounts.access.messages import run_errors, run_notes
 from leaderboard.accounts.access.visibility import own_run_filter
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
@@ -15,6 +16,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import current_judgments
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.progress import Progress, Queue
+from leaderboard.runs.doubts import DOUBTS
 from leaderboard.runs.models import Scoring
 from leaderboard.runs.selectors import sealed_runs, visible_runs
 
@@ -25,12 +27,15 @@ class Unranked(NamedTuple):
     system: str
     url: str
     progress: Progress
+    replace_url: str  # Where another file is what it needs, and the viewer may send one.
 
 
 class Activity(NamedTuple):
     waiting: Sequence[Unranked] = ()
     waiting_count: int = 0
     failed: Sequence[Unranked] = ()
+    held: Sequence[Unranked] = ()  # Each with its doubt as the error.
+    doubtful: Sequence[Unranked] = ()  # For organisers: on the board only because the judgments are hidden.
 
 
 class Rescoring(NamedTuple):
@@ -41,13 +46,17 @@ class Rescoring(NamedTuple):
 
 
 def activity(viewer: Viewer, dataset: Dataset) -> Activity:
-    """Everyone sees what is waiting; a failed run is listed for those who can do something about it."""
+    """Everyone sees what is waiting; a failed or doubtful run is listed for those who can do something about it."""
     others_sealed = sealed_runs(viewer, [dataset]).exclude(own_run_filter(viewer))
     scorings = (
         Scoring.objects.filter(key=keys.current(dataset)).exclude(run__in=others_sealed).select_related("run__system")
     )
     waiting = scorings.filter(status__in=PENDING).order_by("id")
-    failed = scorings.filter(status=Status.FAILED, run__archived=False).order_by("-run_id")
+    # With hidden judgments, that a run is doubtful is for the organisers alone to know.
+    is_secret = Q(doubtful=True) if dataset.is_hidden and policy.organise(viewer, dataset.task) else Q(held=True)
+    failed = scorings.filter(
+        Q(status=Status.FAILED) | Q(held=True) | is_secret, run__archived=False, run__disqualified=""
+    )
     if not policy.organise(viewer, dataset.task):
         failed = failed.filter(run__in=dataset.runs.filter(own_run_filter(viewer)))
     pending = list(waiting[:LISTED_UNRANKED])
@@ -57,11 +66,22 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
 
     def unranked(row: Scoring) -> Unranked:
         row.run.dataset = dataset
-        progress = replace(queue.progress(row), errors=run_errors(viewer, row.run, row.errors[:1]))
-        return Unranked(row.run.system.name, row.run.get_absolute_url(), progress)
+        doubts = [found for found in row.notes if found["code"] in DOUBTS]
+        errors = run_errors(viewer, row.run, row.errors[:1]) or run_notes(viewer, row.run, doubts[-1:])
+        progress = replace(queue.progress(row), errors=errors)
+        needs_file = errors and not progress.needs_choice and policy.take_part(viewer, dataset.task)
+        replace_url = reverse("replace_file", args=[row.run_id]) if needs_file else ""
+        return Unranked(row.run.system.name, row.run.get_absolute_url(), progress, replace_url)
 
     count = waiting.count() if pending else 0
-    return Activity(list(map(unranked, pending)), count, list(map(unranked, failed[:LISTED_UNRANKED])))
+    latest = list(failed.order_by("-run_id")[:LISTED_UNRANKED])
+    return Activity(
+        list(map(unranked, pending)),
+        count,
+        [unranked(row) for row in latest if not row.doubtful],
+        [unranked(row) for row in latest if row.held],
+        [unranked(row) for row in latest if row.doubtful and not row.held],
+    )
 
 
 def rescoring(viewer: Viewer, dataset: Dataset) -> Rescoring | None:

@@ -11,13 +11,21 @@ from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.choices import BoardChoices, Parameters, row_numbers
 from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.reads.activity import Activity, activity
-from leaderboard.boards.reads.report import BoardReport, about, blind_notices
-from leaderboard.boards.scores.entries import Entry, RunLink, named_entries, one_per_system, scored_entries
+from leaderboard.boards.reads.report import BoardReport, about
+from leaderboard.boards.scores.entries import (
+    Entry,
+    RunLink,
+    named_entries,
+    one_per_system,
+    scored_entries,
+    warning_notes,
+)
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import blaming
 from leaderboard.common.params import Flat
+from leaderboard.runs.selectors import may_change_any
 from metrics.measures.names import Metric, parse_metrics
 
 MOST_COLUMNS = 30
@@ -45,7 +53,7 @@ class BoardOptions:
         return cls(
             rows=text("rows"),
             filters=Filters.parse(parameters),
-            ranked_by=[text("sort"), text("by")],
+            ranked_by=[text("sort"), text("by"), text("metric")],
             metrics=parameters.getlist("metrics"),
             columns=list(dict.fromkeys(parameters.getlist("col")))[:MOST_COLUMNS],
             baseline=row_numbers(parameters, "baseline"),
@@ -65,6 +73,7 @@ class RankedRun(NamedTuple):
     params: Mapping[str, Flat]
     tags: list[str]
     scores: dict[str, float]
+    warnings: list[str]
 
 
 class Offered(NamedTuple):
@@ -79,7 +88,7 @@ class Offered(NamedTuple):
     @property
     def example(self) -> str:
         """A condition on one of these parameters."""
-        return f"{self.numeric_params[0]}<50" if self.numeric_params else f"{self.params[0]}=value"
+        return f"{self.numeric_params[0]}<50" if self.numeric_params else f"{[*self.params, 'name'][0]}=value"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,8 +99,7 @@ class Leaderboard(BoardReport):
     rows: Sequence[RankedRun]
     run_count: int  # Before the filters.
     earlier_runs: int  # Those that match, but are not their system's row.
-    unknown_params: str  # A warning if a filter names a parameter that no run has.
-    blind_notices: list[str]
+    unmet_condition: str  # A warning if no run could match one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +114,7 @@ class FullLeaderboard(Leaderboard):
     marked_baselines: list[RunLink]
     offered: Offered
     activity: Activity
+    has_own_runs: bool  # Whether the viewer may change any of them.
 
     @property
     def is_busy(self) -> bool:
@@ -131,7 +140,7 @@ def read_full_leaderboard(
 ) -> FullLeaderboard:
     scope = Scope.of(viewer, dataset, choices)
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
-    waiting = activity(viewer, dataset) if scope.is_current else Activity()
+    waiting = activity(viewer, dataset) if scope.is_live else Activity()
     by_name = {metric.name: metric for metric in scope.settings.metrics}
     metric = next((by_name[name] for name in options.ranked_by if name in by_name), scope.settings.primary)
     leaderboard, standings, every_run, shown = _rank(scope, options, metric)
@@ -147,7 +156,10 @@ def read_full_leaderboard(
     table.notes.extend(options.filters.describe())
     pareto, chart = None, None
     if options.trade_off:
-        pareto, chart = tracking.trade_off(scope, shown, metric, options.trade_off, higher=options.higher_is_better)
+        matching = options.filters.keep(every_run)
+        pareto, chart = tracking.trade_off(scope, matching, metric, options.trade_off, higher=options.higher_is_better)
+        on_front = [entry for entry in matching if entry.run in pareto.row_ids]
+        pareto.notes.extend([*options.filters.describe(), *warning_notes(on_front)])
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
     return FullLeaderboard(
         **vars(leaderboard),
@@ -164,11 +176,12 @@ def read_full_leaderboard(
             sorted({entry.owner for entry in every_run}),
         ),
         activity=waiting,
+        has_own_runs=scope.is_live and may_change_any(viewer, dataset),
     )
 
 
 def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
-    shared, filters = about(scope), options.filters
+    filters = options.filters
     every_run = scored_entries(scope, all_runs=True, archived=options.rows == "archived")
     entries = every_run if options.rows in ("all", "archived") or options.group else one_per_system(every_run)
     standings, shown = Standings(scope, entries, metric), filters.keep(entries)
@@ -176,24 +189,17 @@ def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
 
     def row(at: int) -> RankedRun:
         rank, e = ranked[at]
-        return RankedRun(rank, e.system, e.system_id, e.run, e.owner, e.time, e.params, e.tags, scope.scores(e.means))
+        results = scope.scores(e.means), [warning.text for warning in e.warnings]
+        return RankedRun(rank, e.system, e.system_id, e.run, e.owner, e.time, e.params, e.tags, *results)
 
-    unknown, blind = _unknown_params(filters, every_run), blind_notices(scope.dataset.phases)
+    unmet = filters.why_unmet(every_run)
     leaderboard = Leaderboard(
-        **shared,
-        findings=list(filter(None, [*blind, unknown])),
+        **about(scope, (entry for _, entry in standings.ranked)),
+        findings=[unmet] if unmet else [],
         metric=metric,
         rows=LazyList(len(ranked), row),
         run_count=len(entries),
         earlier_runs=len(filters.keep(every_run)) - len(shown),
-        unknown_params=unknown,
-        blind_notices=blind,
+        unmet_condition=unmet,
     )
     return _Ranked(leaderboard, standings, every_run, shown)
-
-
-def _unknown_params(filters: Filters, entries: Sequence[Entry]) -> str:
-    if not (unknown := filters.unknown_params(entries)):
-        return ""
-    known = ", ".join(tracking.param_names(entries)[:30])
-    return f"No run has a parameter named {' or '.join(unknown)}.{f' They have {known}.' if known else ''}"

@@ -76,7 +76,7 @@ def read_comparison(
         findings, thresholds = findings + across.findings(), across.table()
     a, b, *_ = _named(entries)
     return ComparisonReport(
-        **about(scope),
+        **about(scope, entries),
         findings=findings,
         metric=chosen,
         a=a,

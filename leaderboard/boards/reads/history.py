@@ -1,7 +1,7 @@
 """Runs over time: all of a dataset's, or one system's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -27,12 +27,12 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import visible_tasks
 from leaderboard.common.errors import NotFoundError
 from leaderboard.runs.models import Run
-from leaderboard.runs.selectors import sealed_runs
+from leaderboard.runs.selectors import may_change_any, sealed_runs
 from metrics.analysis.ordering import new_bests
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
-MOST_PARAMETERS = 8
+PARAMETERS_IN_PRINT = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,7 @@ class HistoryReport(BoardReport):
     metric: Metric
     table: Table | None = None
     chart: Mapping[str, Any] | None = None
+    has_own_runs: bool = False
     system: RunLink | None = None
     elsewhere: Sequence[Dataset] = ()  # Other datasets on which that system has runs.
 
@@ -60,7 +61,8 @@ def read_history(
     best = new_bests(scores)
     title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {chosen.label}"
     return HistoryReport(
-        **about(scope),
+        **about(scope, entries),
+        has_own_runs=scope.is_live and may_change_any(viewer, dataset),
         metric=chosen,
         table=_table(scope, entries if system else [entries[at] for at in best], title),
         chart=_chart(entries, scores, best, chosen),
@@ -71,15 +73,22 @@ def read_history(
 
 def _table(scope: Scope, entries: Sequence[Entry], title: str) -> Table:
     varying = [name for name in param_names(entries) if len({entry.params.get(name) for entry in entries}) > 1]
+    beyond = {f"params.{name}" for name in varying[PARAMETERS_IN_PRINT:]}
+    notes = [f"{len(beyond):,} more parameters vary. The CSV and JSON exports have them all."] * bool(beyond)
     formats = EVERYWHERE if any(entry.commit for entry in entries) else FOR_PROGRAMS
     columns = [
         (Column("time", "Time (UTC)", Style.MOMENT), [Cell(entry.time, entry.url) for entry in entries]),
         *system_columns(entries),
         *((metric_column(scope, m), score_cells(mean_scores(scope, entries, m))) for m in scope.grouped_metrics),
-        *extra_columns(entries, varying[:MOST_PARAMETERS]),
+        *(
+            (replace(column, formats=FOR_PROGRAMS) if column.name in beyond else column, cells)
+            for column, cells in extra_columns(entries, varying)
+        ),
         (Column("commit", "Commit", Style.TEXT, formats=formats), Cells(e.commit[:10] or None for e in entries)),
     ]
-    table = table_of("history", title, columns, row_ids=[entry.run for entry in entries], threshold=scope.threshold)
+    table = table_of(
+        "history", title, columns, row_ids=[entry.run for entry in entries], notes=notes, threshold=scope.threshold
+    )
     return table.sorted_by_default("time", is_main=True)
 
 

@@ -1,18 +1,19 @@
 """Boards across a task's datasets, and across a benchmark's tasks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.filters import Filters, only_rows
 from leaderboard.boards.overall.benchmark import BenchmarkBoard
 from leaderboard.boards.overall.ranking import Ranking
-from leaderboard.boards.overall.task import BEING_RESCORED, Overall, OverallMovement
-from leaderboard.boards.reads.report import Report, blind_notices
-from leaderboard.boards.reads.thresholds import MovementReport, movement_fields
+from leaderboard.boards.overall.task import BEING_RESCORED, Overall, OverallMovement, permanent_choices
+from leaderboard.boards.reads.report import Report, as_it_stood, phase_notices
+from leaderboard.boards.reads.thresholds import MovementReport, binary_metric, movement_fields
+from leaderboard.boards.scores.entries import warning_notes
 from leaderboard.boards.scores.scope import Level
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Benchmark, Task
@@ -31,11 +32,34 @@ class RankedSystem(NamedTuple):
     missing: Sequence[str]
     mean: float | None
     borda_rank: int | None
+    warnings: list[str]
     breakdown: Mapping[str, Scores]  # By "datasets", and by "scores" (metrics) and "groups" or by "tasks".
 
 
 @dataclass(frozen=True, kw_only=True)
-class OverallReport(Report):
+class AcrossReport(Report):
+    """A report about several datasets."""
+
+    phase_notices: Sequence[str] = ()
+    choices: BoardChoices = DEFAULT_CHOICES
+    permanent: BoardChoices = DEFAULT_CHOICES  # For a link to what it shows now.
+
+    @property
+    def earlier_version(self) -> str:
+        return f"This is the board {as_it_stood(self.choices.at)}" if self.choices.at else ""
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(filter(None, [*self.phase_notices, self.earlier_version]))
+
+
+def _across(tasks: Sequence[Overall], choices: BoardChoices) -> dict[str, Any]:
+    notices = phase_notices(phase for task in tasks for phase in task.task.schedule)
+    return {"phase_notices": notices, "choices": choices, "permanent": permanent_choices(tasks, choices)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverallReport(AcrossReport):
     obstacle: str = ""  # Why there is nothing to average.
     is_consistent: bool = True  # False while its datasets are being scored again.
     has_systems: bool = False  # Before the filters.
@@ -48,7 +72,6 @@ class OverallReport(Report):
 class TaskBoardReport(OverallReport):
     group: str
     groups: list[str]
-    blind_notices: list[str]
     metric: Metric | None = None
     metrics: Sequence[Metric] = ()
     level: Level | None = None
@@ -64,7 +87,7 @@ class BenchmarkReport(OverallReport):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TaskThresholdsReport(MovementReport):
+class TaskThresholdsReport(MovementReport, AcrossReport):
     group: str
     groups: list[str]
     metrics: Sequence[Metric] = ()
@@ -73,7 +96,7 @@ class TaskThresholdsReport(MovementReport):
 def read_task_board(
     viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", sort: str | None = None
 ) -> TaskBoardReport:
-    [whole] = Overall.of_each(viewer, [task])
+    [whole] = Overall.of_each(viewer, [task], choices)
     return task_board(whole, choices, filters, group, sort, "sort")
 
 
@@ -81,8 +104,8 @@ def task_board(
     whole: Overall, choices: BoardChoices, filters: Filters, group: str, metric: str | None, parameter: str
 ) -> TaskBoardReport:
     """`parameter` is the name under which the URL gives `metric`."""
-    overall, blind = whole.narrowed(group, choices), blind_notices(whole.task.schedule)
-    shared: dict[str, Any] = {"group": group, "groups": list(whole.groups), "blind_notices": blind}
+    overall = whole.narrowed(group, choices)
+    shared: dict[str, Any] = _across([whole], choices) | {"group": group, "groups": list(whole.groups)}
     if obstacle := overall.obstacle:
         is_consistent = not overall.counted or overall.is_consistent
         return TaskBoardReport(**shared, findings=[obstacle], obstacle=obstacle, is_consistent=is_consistent)
@@ -104,7 +127,8 @@ def task_board(
     return TaskBoardReport(
         **shared,
         subject=overall.subject,
-        findings=list(filter(None, [*blind, without_runs])),
+        findings=[without_runs] if without_runs else [],
+        warnings=warning_notes(overall.systems),
         has_systems=bool(overall.systems),
         rows=_rows(overall.ranking(chosen), table, breakdown),
         method=overall.method(chosen),
@@ -117,9 +141,14 @@ def task_board(
     )
 
 
-def read_benchmark_board(viewer: Viewer, benchmark: Benchmark, filters: Filters) -> BenchmarkReport:
-    board = BenchmarkBoard.of(viewer, benchmark)
-    shared: dict[str, Any] = {"benchmark": benchmark, "tasks": list(benchmark.tasks.all())}
+def read_benchmark_board(
+    viewer: Viewer, benchmark: Benchmark, choices: BoardChoices, filters: Filters
+) -> BenchmarkReport:
+    board = BenchmarkBoard.of(viewer, benchmark, choices)
+    shared: dict[str, Any] = _across(board.tasks, choices) | {
+        "benchmark": benchmark,
+        "tasks": list(benchmark.tasks.all()),
+    }
     if not board.systems:
         return BenchmarkReport(**shared)
     if not board.is_consistent:
@@ -137,6 +166,7 @@ def read_benchmark_board(viewer: Viewer, benchmark: Benchmark, filters: Filters)
         **shared,
         subject=board.subject,
         findings=board.left_out_notes,
+        warnings=warning_notes(board.systems),
         has_systems=True,
         rows=_rows(board.ranking, table, breakdown),
         method=board.method,
@@ -146,14 +176,23 @@ def read_benchmark_board(viewer: Viewer, benchmark: Benchmark, filters: Filters)
 
 
 def read_task_thresholds(
-    viewer: Viewer, task: Task, *, group: str = "", metric: str | None = None, highlight: Sequence[int] | None = None
+    viewer: Viewer,
+    task: Task,
+    choices: BoardChoices,
+    *,
+    group: str = "",
+    metric: str | None = None,
+    highlight: Sequence[int] | None = None,
 ) -> TaskThresholdsReport:
-    [whole] = Overall.of_each(viewer, [task])
-    overall, shared = whole.narrowed(group), dict[str, Any](group=group, groups=list(whole.groups))
+    [whole] = Overall.of_each(viewer, [task], choices)
+    overall = whole.narrowed(group, replace(choices, threshold=None))
+    shared: dict[str, Any] = _across([whole], choices) | {"group": group, "groups": list(whole.groups)}
     if obstacle := overall.obstacle:
         return TaskThresholdsReport(**shared, findings=[obstacle], obstacle=obstacle)
     metrics = overall.scope.settings.binary_metrics
-    movement = OverallMovement.across(overall, overall.scope.metric(metric, metrics))
+    chosen, shared["instead"] = binary_metric(overall.scope, metric)
+    movement = OverallMovement.across(overall, chosen)
+    shared["warnings"] = warning_notes(movement.entries)
     shared |= {"subject": overall.subject, "metric": movement.metric, "metrics": metrics}
     if len(movement.levels) < 2:
         obstacle = "These judgments are binary, so no threshold can change which documents count."
@@ -176,7 +215,8 @@ def _rows(
         at = table.order[number]
         entry = ranking.systems[at]
         scores = {by: {name: known(values[at]) for name, values in each.items()} for by, each in arrays().items()}
-        about_it = (entry.system, entry.system_id, entry.owner, ranking.lacking[at])
-        return RankedSystem(ranking.ranks[at], *about_it, known(ranking.means[at]), ranking.borda_ranks[at], scores)
+        about_it = (entry.system, entry.system_id, entry.owner, (ranking.lacking_slugs or ranking.lacking)[at])
+        results = known(ranking.means[at]), ranking.borda_ranks[at], [warning.text for warning in entry.warnings]
+        return RankedSystem(ranking.ranks[at], *about_it, *results, scores)
 
     return LazyList(len(table.order), row)

@@ -60,7 +60,7 @@ def read_queries(
     scope.require_judgments()
     chosen, entries = scope.metric(metric), scored_entries(scope)
     table = difficulty_table(scope, entries, chosen).sorted_by_default("mean", is_main=True) if entries else None
-    return QueriesReport(**about(scope), metric=chosen, table=table)
+    return QueriesReport(**about(scope, entries), metric=chosen, table=table)
 
 
 def read_query(
@@ -84,7 +84,7 @@ def read_query(
         top = check_choice("number of results", top or RESULT_COUNTS[0], RESULT_COUNTS)
     opened = OpenedQuery(scope, entries, ids.index(query_id), int(top))
     return QueryReport(
-        **about(scope),
+        **about(scope, entries),
         metric=chosen,
         query_id=query_id,
         text=query_texts(scope.key.judgments).get(query_id),

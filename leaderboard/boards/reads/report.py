@@ -1,15 +1,19 @@
 """What every read of scores returns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from typing import Any
 
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.activity import Rescoring, rescoring
+from leaderboard.boards.scores.entries import Entry, warning_notes
+from leaderboard.boards.scores.permanence import last_change
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Table
 from leaderboard.catalog.models import Dataset, Phase
+from leaderboard.common.wording import in_utc
 from metrics.measures.names import Metric
 
 
@@ -19,6 +23,7 @@ class Report:
 
     subject: Subject | None = None  # None where there are no scores to show.
     findings: Sequence[str] = ()  # What it shows, in sentences.
+    warnings: Sequence[str] = ()  # About the runs in it.
 
     @property
     def tables(self) -> dict[str, Table]:
@@ -26,9 +31,16 @@ class Report:
         return {value.name: value for value in values if isinstance(value, Table)}
 
     @property
+    def caveats(self) -> list[str]:
+        """What a page says above its findings, about the board as a whole."""
+        return []
+
+    @property
     def all_findings(self) -> list[str]:
-        """With the caveats that a page puts above them."""
-        return list(self.findings)
+        return list(dict.fromkeys([*self.findings, *self.warnings, *self.caveats]))
+
+    def exported(self, name: str) -> Table:
+        return replace(self.tables[name], caveats=[*self.warnings, *self.caveats])
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,8 @@ class BoardInfo:
     choices: BoardChoices
     version: str
     is_current: bool
+    permanent: BoardChoices  # For a link to what it shows now.
+    phase_notices: list[str]
     judgments_hidden: bool  # From this viewer, who then gets means alone.
     metrics: list[Metric]
     binary_metrics: list[Metric]
@@ -61,6 +75,10 @@ class BoardInfo:
             choices=scope.choices,
             version=scope.key.name,
             is_current=scope.is_current,
+            permanent=replace(
+                scope.choices, version=scope.key.name, at=last_change([scope]) if scope.is_live else scope.choices.at
+            ),
+            phase_notices=phase_notices(scope.dataset.phases),
             judgments_hidden=scope.means_only,
             metrics=scope.grouped_metrics,
             binary_metrics=scope.settings.binary_metrics,
@@ -70,16 +88,19 @@ class BoardInfo:
             is_grid=not scope.levels.exact,
             conventions=scope.conventions,
             above_top=above_top if scope.level is None else "",
-            rescoring=rescoring(scope.viewer, scope.dataset) if scope.is_current else None,
+            rescoring=rescoring(scope.viewer, scope.dataset) if scope.is_live else None,
         )
 
     @property
     def earlier_version(self) -> str:
+        if self.choices.at:
+            return f"This is version {self.version} {as_it_stood(self.choices.at)}"
         return "" if self.is_current else f"This is version {self.version}, kept as it was for reference."
 
     @property
     def caveats(self) -> list[str]:
-        return list(filter(None, [self.earlier_version, self.rescoring.text if self.rescoring else "", self.above_top]))
+        rescoring = self.rescoring.text if self.rescoring else ""
+        return list(filter(None, [*self.phase_notices, self.earlier_version, rescoring, self.above_top]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,18 +110,27 @@ class BoardReport(Report):
     board: BoardInfo
 
     @property
-    def all_findings(self) -> list[str]:
-        return [*self.findings, *self.board.caveats]
+    def caveats(self) -> list[str]:
+        return self.board.caveats
 
 
-def about(scope: Scope) -> dict[str, Any]:
-    """The fields that every `BoardReport` has."""
-    return {"board": BoardInfo.of(scope), "subject": scope.subject}
+def about(scope: Scope, entries: Iterable[Entry] = ()) -> dict[str, Any]:
+    """The fields that every `BoardReport` has. `entries` are the runs whose scores it shows."""
+    return {"board": BoardInfo.of(scope), "subject": scope.subject, "warnings": warning_notes(entries)}
 
 
-def blind_notices(phases: Iterable[Phase]) -> list[str]:
-    return [
-        f"{phase.name} is blind: only the organisers see its runs here, until they publish the results."
-        for phase in phases
-        if phase.is_sealed and phase.state != "upcoming"
-    ]
+def as_it_stood(moment: datetime) -> str:
+    return f"as it stood at {in_utc(moment)}, without any run that has been deleted or disqualified since."
+
+
+def phase_notices(phases: Iterable[Phase]) -> list[str]:
+    """What a live board has to say about a campaign."""
+    notices = []
+    for phase in phases:
+        if phase.published_at:
+            notices.append(f"These scores are unofficial. The official results of {phase.name} are on its final board.")
+        elif phase.is_sealed and phase.state != "upcoming":
+            notices.append(
+                f"{phase.name} is blind: only the organisers see its runs here, until they publish the results."
+            )
+    return notices

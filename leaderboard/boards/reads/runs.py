@@ -14,7 +14,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.queries import run_queries_table
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo, Report, about
-from leaderboard.boards.scores.entries import named_entries
+from leaderboard.boards.scores.entries import RunWarning, named_entries, poorly_judged
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import Table
 from leaderboard.boards.thresholds.tables import means_table
@@ -22,13 +22,13 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.selectors import datasets_of, is_unreadable
 from leaderboard.common.errors import found
-from leaderboard.common.messages import render_notes
+from leaderboard.common.messages import NoteText, render_notes
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Progress, Queue, Retry
 from leaderboard.runs.details import DETAILS, run_snapshot
 from leaderboard.runs.models import Run, Scoring, Submission
-from leaderboard.runs.selectors import same_files, sealed_runs, visible_runs, with_owners
+from leaderboard.runs.selectors import same_files, sealed_runs, visible_runs, why_not_replaceable, with_owners
 from metrics.model.notes import note
 
 
@@ -48,6 +48,7 @@ class RunReport:
     baseline: bool
     archived: bool
     official: bool
+    held: bool  # Kept off the board, as its file may be the wrong one.
     disqualified: bool
     disqualified_reason: str  # For its team and the organisers, like the next two.
     path_in_archive: str
@@ -74,11 +75,18 @@ class RunDetails(Report):
     params: list[tuple[str, Flat]]
     file: tuple[str, int] | None  # Its name and size, for a viewer who may download it.
     locked_because: str  # Why its team can no longer change it.
+    can_replace: bool
+    can_use_anyway: bool
     board: BoardInfo | None = None
     reading: Mapping[str, Any] | None = None
     depth: int | None = None
     means: Table | None = None
     queries: Table | None = None
+
+    @property
+    def caveats(self) -> list[str]:
+        own = [f"{self.run.system}: {note.text}" for note in self.run.progress.notes if note.warning]
+        return [*own, *(self.board.caveats if self.board else ())]
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,10 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
     queue, same = Queue(scorings.values()), same_files(viewer, runs)
     models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "versions")
 
+    scored = [row for row in scorings.values() if row.means and row.run_id not in sealed]
+    means = [{row.run_id: row.means for row in scored if row.key_id == own.key.id} for own in scopes.values()]
+    coverage = poorly_judged(list(scopes.values()), means)
+
     def report(run: Run) -> RunReport:
         scope, scoring, is_theirs = scopes.get(run.dataset), scorings.get(run.id), policy.manage_upload(viewer, run)
         scores, headline = {}, ""
@@ -133,7 +145,8 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             revision=run_snapshot(run).revision if is_theirs else None,
             unpacked_runs=run.origin.get("others", []),
             same_file_as=same[run.id],
-            progress=_progress(viewer, run, scoring, queue),
+            held=bool(scoring and scoring.held),
+            progress=_progress(viewer, run, scoring, queue, coverage.get(run.id)),
             sealed=run.id in sealed,
             scores=scores,
             headline=headline,
@@ -156,7 +169,7 @@ _PUBLIC_FIELDS = (
 )
 
 
-def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue) -> Progress:
+def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue, coverage: RunWarning | None) -> Progress:
     if not scoring:
         if not is_unreadable(run.dataset):
             return Progress(Status.QUEUED)
@@ -164,10 +177,16 @@ def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue) -
         return Progress(Status.FAILED, run_errors(viewer, run, [note("failure", reason=reason).to_json()]))
     key, is_theirs = keys.current(run.dataset), policy.manage_upload(viewer, run)
     about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
+    notes = run_notes(viewer, run, [*filter(None, [run.origin]), *about_task, *scoring.notes])
+    if coverage:
+        text = f"The score may be too low, since unjudged documents count as not relevant: {coverage.text}."
+        notes.append(NoteText(text, True, "poorly_judged"))
+    if scoring.held:
+        notes.append(NoteText("This run is kept off the board, since its file may be the wrong one.", True, "held"))
     return replace(
         queue.progress(scoring, may_cancel=is_theirs),
         errors=run_errors(viewer, run, scoring.errors),
-        notes=run_notes(viewer, run, [*filter(None, [run.origin]), *about_task, *scoring.notes]),
+        notes=notes,
         retry=Retry.after(scoring.errors, "run", run.columns) if is_theirs else None,
     )
 
@@ -188,7 +207,11 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
         may_retry = any(error.code == "failure" for error in report.progress.errors)
         progress = replace(report.progress, can_cancel=False, retry=report.progress.retry if may_retry else None)
         report = replace(report, progress=progress)
+    may_change = policy.manage_upload(viewer, run) and not is_locked
+    needs_file = bool(report.progress.errors or report.held) and may_change and policy.take_part(viewer, run.task)
     details = RunDetails(
+        can_replace=needs_file and not why_not_replaceable(run),
+        can_use_anyway=report.held and may_change and policy.overrule_doubt(viewer, run),
         run=report,
         params=sorted(flat_params(run.params).items()),
         file=(run.file_name, run.size) if may_download else None,

@@ -14,16 +14,26 @@ from leaderboard.boards.overall.task import DatasetScores, Overall
 from leaderboard.boards.reads.overall import TaskBoardReport, task_board
 from leaderboard.boards.scores.entries import RunLink
 from leaderboard.catalog.handouts import Handout, handouts
-from leaderboard.catalog.models import Benchmark, Task
+from leaderboard.catalog.models import Benchmark, Dataset, Task
 from leaderboard.catalog.reads.datasets import DatasetReport, dataset_reports
 from leaderboard.catalog.selectors import load_datasets, visible_benchmarks, visible_tasks
 from leaderboard.runs.selectors import visible_runs
 from metrics.measures.names import Metric
 
+LISTED_DATASETS = 12
+
 
 class TaskLine(NamedTuple):
     task: Task  # With its datasets loaded.
     run_count: int
+
+    @property
+    def listed(self) -> list[Dataset]:
+        return list(self.task.datasets.all())[:LISTED_DATASETS]
+
+    @property
+    def unlisted(self) -> int:
+        return len(self.task.datasets.all()) - len(self.listed)
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,7 @@ class DatasetLine:
     tied: int = 0  # How many others share the first place.
     metric: Metric | None = None
     best: float | None = None
+    warning: str = ""  # About the leader's run.
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ def read_task_lines(viewer: Viewer) -> list[TaskLine]:
 def read_task_overview(
     viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", metric: str | None = None
 ) -> TaskOverview:
-    [whole] = Overall.of_each(viewer, [task])
+    [whole] = Overall.of_each(viewer, [task], choices)
     datasets, scores = list(task.datasets.all()), {part.dataset: part for part in whole.parts}
     if task.is_campaign:
         models.prefetch_related_objects(datasets, "texts", "versions")
@@ -87,4 +98,5 @@ def _line(viewer: Viewer, report: DatasetReport, scores: DatasetScores | None) -
     line = replace(line, systems=len(scores.entries), metric=metric)
     if not leaders:
         return line
-    return replace(line, leader=leaders[0].link, tied=len(leaders) - 1, best=scope.mean(leaders[0].means, metric))
+    first, tied = leaders[0], len(leaders) - 1
+    return replace(line, leader=first.link, tied=tied, best=scope.mean(first.means, metric), warning=first.warning_text)

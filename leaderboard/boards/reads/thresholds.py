@@ -36,6 +36,7 @@ class MovementReport(Report):
     """What the Thresholds pages of a dataset and of a task share. There is either a verdict or an obstacle."""
 
     metric: Metric | None = None
+    instead: str = ""  # A notice if the metric that was asked for does not depend on the threshold.
     obstacle: str = ""  # Why there is nothing to compare.
     verdict: Verdict | None = None
     table: Table | None = None
@@ -67,8 +68,8 @@ def read_thresholds(
 ) -> ThresholdsReport:
     """`pair` names two thresholds to set side by side under every binary metric."""
     scope = Scope.of(viewer, dataset, choices)
-    chosen, entries = scope.metric(metric, scope.settings.binary_metrics), scored_entries(scope)
-    shared = about(scope)
+    (chosen, instead), entries = binary_metric(scope, metric), scored_entries(scope)
+    shared: dict[str, Any] = about(scope, entries) | {"instead": instead}
     shared.update(metric=chosen, judgments=None if scope.means_only else tables.judgments_table(scope))
     if len(scope.all_levels) < 2 or len(entries) < 2:
         obstacle, means = (
@@ -89,11 +90,20 @@ def read_thresholds(
     return ThresholdsReport(
         **shared,
         winners=winners,
-        head_to_head=head_to_head.sorted_by_default(head_to_head.columns[2].name),
+        head_to_head=head_to_head.sorted_by_default(head_to_head.columns[3].name),
         pair=levels,
         cut=cut,
         common_depth=movement.common_depth,
     )
+
+
+def binary_metric(scope: Scope, name: str | None) -> tuple[Metric, str]:
+    """Another page's metric comes along in the link, and may be one that no threshold affects."""
+    offered = scope.settings.binary_metrics
+    asked = scope.metric(name, [*offered, *(other for other in scope.settings.metrics if other not in offered)])
+    if asked in offered:
+        return asked, ""
+    return offered[0], f"{asked.label} does not depend on the threshold, so this page goes by {offered[0].label}."
 
 
 def movement_fields(movement: Movement, highlight: Sequence[int] | None) -> dict[str, Any]:

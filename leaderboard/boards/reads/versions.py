@@ -11,6 +11,7 @@ from leaderboard.boards.analyses.changes import changed_judgments, system_moves
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.activity import Rescoring, rescoring
 from leaderboard.boards.reads.report import BoardReport, about
+from leaderboard.boards.scores.entries import scored_entries
 from leaderboard.boards.scores.scope import NoBoardError, Scope
 from leaderboard.boards.tables.table import Table
 from leaderboard.catalog import keys
@@ -21,6 +22,7 @@ from leaderboard.catalog.selectors import current_judgments
 from leaderboard.common.errors import InvalidError
 from leaderboard.common.messages import NoteText
 from leaderboard.common.wording import listing
+from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Queue
 from metrics.measures.names import Metric
 
@@ -44,6 +46,7 @@ class VersionsReport:
     versions: list[ShownVersion]  # The newest first.
     newest: VersionReport  # Which may still be being read, or have failed.
     rescoring: Rescoring | None
+    can_dismiss: bool  # The newest, which was refused.
 
     @property
     def is_busy(self) -> bool:
@@ -71,6 +74,7 @@ def read_versions(viewer: Viewer, dataset: Dataset) -> VersionsReport:
     if not dataset.has_board:
         raise NoBoardError
     newest, upcoming = version_reports(viewer, dataset)[-1], keys.upcoming(dataset)
+    can_dismiss = newest.progress.status == Status.FAILED
     if upcoming and upcoming.errors and not newest.progress.errors:
         newest = replace(newest, progress=job_progress(viewer, dataset, upcoming, upcoming.judgments, Queue([])))
     shown, may_delete = (
@@ -94,7 +98,7 @@ def read_versions(viewer: Viewer, dataset: Dataset) -> VersionsReport:
             can_delete=leads and may_delete and judgments.version < current_judgments(dataset).version,
         )
 
-    return VersionsReport([version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset))
+    return VersionsReport([version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset), can_dismiss)
 
 
 def read_changes(
@@ -110,9 +114,9 @@ def read_changes(
     shared = [each for each in scope.settings.stored_metrics if each in key.score_settings.stored_metrics]
     chosen = scope.metric(metric, shared)
     try:
-        before = Scope.of(viewer, dataset, replace(choices, threshold=scope.threshold), key)
+        before = Scope.of(viewer, dataset, replace(choices, threshold=scope.threshold, at=None), key)
     except InvalidError:  # The earlier version's grid lacks this threshold.
-        before, tau, moves = Scope.of(viewer, dataset, replace(choices, threshold=None), key), None, None
+        before, tau, moves = Scope.of(viewer, dataset, replace(choices, threshold=None, at=None), key), None, None
     else:
         tau, moves = system_moves(before, scope, chosen)
     (counts, table), notes = changed_judgments(before, scope), dataset_notes(viewer, dataset, judgments.notes)
@@ -121,7 +125,7 @@ def read_changes(
     if tau is not None:
         findings.append(f"Kendall's tau-b between the two orders by {chosen.label} is {tau:.2f}.")
     return ChangesReport(
-        **about(scope),
+        **about(scope, scored_entries(scope, runs=list(map(int, moves.row_ids))) if moves else ()),
         findings=findings + [note.text for note in notes],
         before=file_of(viewer, dataset, key.judgments),
         before_choices=replace(before.choices, threshold=before.choices.threshold and choices.threshold),

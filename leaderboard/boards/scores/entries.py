@@ -1,13 +1,14 @@
 """The runs on a board."""
 
 import json
-from collections.abc import Sequence
+import statistics
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import TextField
+from django.db.models import Q, TextField
 from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.boards.choices import query_string
@@ -16,11 +17,14 @@ from leaderboard.common.errors import InvalidError
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
+from leaderboard.runs.past import states_at
 from leaderboard.runs.selectors import sealed_runs
+from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
 _REMEMBERED_PARAMS = 4000  # Characters.
+_LISTED_WARNINGS = 5
 
 
 class RunLink(NamedTuple):
@@ -31,6 +35,16 @@ class RunLink(NamedTuple):
     system_id: int
     owner: str
     url: str
+
+
+class RunWarning(NamedTuple):
+    mark: str
+    text: str  # It follows the run's name and a colon.
+
+
+POORLY_JUDGED = "!"
+INCOMPLETE = RunWarning("?", "the run lacks queries, or none of its documents is judged")
+DOUBTFUL = RunWarning("?", "its file may be the wrong one, such as the judgments")
 
 
 class Entry(NamedTuple):
@@ -44,7 +58,7 @@ class Entry(NamedTuple):
     pinned: bool
     created_at: datetime
     depth: int
-    incomplete: bool
+    warnings: tuple[RunWarning, ...]  # None where the judgments are hidden, since they count over those.
     means: Means
     is_baseline: bool
     tags: list[str]
@@ -58,14 +72,23 @@ class Entry(NamedTuple):
         return f"/runs/{self.run}/{self.url_query}"  # reverse() would take most of a large board's time.
 
     @property
+    def marks(self) -> str:
+        return "".join(sorted({warning.mark for warning in self.warnings}))
+
+    @property
+    def warning_text(self) -> str:
+        return "; ".join(warning.text for warning in self.warnings)
+
+    @property
     def link(self) -> RunLink:
         return RunLink(self.run, self.system, self.system_id, self.owner, self.url)
 
 
 def _decoded(row: tuple[Any, ...], url_query: str) -> Entry:
-    params, means, tags, uploaded, ran, pinned, incomplete, baseline, *names, depth, commit, _ = row
+    params, means, tags, uploaded, ran, pinned, incomplete, doubtful, baseline, *names, depth, commit, _ = row
     created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
-    about = (pinned, created_at, depth, incomplete, json.loads(means), baseline, json.loads(tags), commit, time)
+    warnings = (INCOMPLETE,) * incomplete + (DOUBTFUL,) * doubtful
+    about = (pinned, created_at, depth, warnings, json.loads(means), baseline, json.loads(tags), commit, time)
     return Entry._make((*names, *about, flat_params(json.loads(params)), url_query))
 
 
@@ -96,24 +119,91 @@ def named_entries(scope: Scope, runs: Sequence[int], most: int, parameter: str =
 
 
 def _load(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None) -> list[list[Entry]]:
+    loaded = _stored(scopes, archived, runs)
+    means = [{entry.run: entry.means for entry in own} for own in loaded]
+    found = poorly_judged(scopes, means, loaded if not archived and runs is None else None)
+    return [_warned(scope, own, found) for scope, own in zip(scopes, loaded, strict=True)]
+
+
+def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None) -> list[list[Entry]]:
     first, entries = scopes[0], {scope.key.id: list[Entry]() for scope in scopes}
+    at, datasets = first.choices.at, [scope.dataset for scope in scopes]
     scorings = Scoring.objects.filter(key__in=entries, status=Status.DONE).order_by("run_id")
     if not first.includes_sealed:
-        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, [scope.dataset for scope in scopes]))
-    flags = "run__" if first.is_current else "was_"
-    scorings = scorings.filter(
-        **{f"{flags}archived": archived, "run__disqualified": ""} if runs is None else {"run__in": runs}
-    )
-    owner = Coalesce("run__system__team__name", "run__owner__username")
+        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, at if runs is None else None))
+    flags, past = "run__" if first.is_current or at else "was_", states_at(at, datasets) if at else {}
+    if runs is not None:
+        scorings = scorings.filter(run__in=runs)
+    else:
+        listed = Q(**{f"{flags}archived": archived})
+        if at:
+            then = [run for run, was in past.items() if was["archived"] == archived and (archived or not was["held"])]
+            listed = Q(ended_at__lte=at) & (listed & ~Q(run__in=list(past)) | Q(run__in=then))
+        scorings = scorings.filter(listed, Q() if archived else Q(held=False), run__disqualified="")
+    owner = Coalesce("run__system__team__name", "run__system__owner__username")
     plain = ("id", "run", "run__system", "run__system__name", owner, "depth", "run__commit", "key")
-    coded = ("run__params", "means", "run__tags", "run__created_at", "run__ran_at")
-    rows = scorings.values_list(
-        *(Cast(field, TextField()) for field in coded), f"{flags}pinned", "incomplete", "run__baseline", *plain
-    )
-    url_query = query_string(first.choices.parameters())
-    for row in rows:
-        entries[row[-1]].append((_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, url_query))
+    coded = [
+        Cast(name, TextField()) for name in ("run__params", "means", "run__tags", "run__created_at", "run__ran_at")
+    ]
+    url_queries = {scope.key.id: query_string(scope.choices.parameters()) for scope in scopes}
+    for row in scorings.values_list(*coded, f"{flags}pinned", "incomplete", "doubtful", "run__baseline", *plain):
+        entry = (_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, url_queries[row[-1]])
+        entries[row[-1]].append(_as_it_was(entry, past[entry.run]) if entry.run in past else entry)
     return list(entries.values())
+
+
+def _as_it_was(entry: Entry, state: Mapping[str, Any]) -> Entry:
+    names = {"system_id": state["system_id"], "system": state["system_name"], "owner": state["entrant"]}
+    return entry._replace(**names, pinned=state["pinned"], is_baseline=state["baseline"])
+
+
+def _warned(scope: Scope, entries: list[Entry], found: Mapping[int, RunWarning]) -> list[Entry]:
+    if scope.means_only:
+        return [entry._replace(warnings=()) if entry.warnings else entry for entry in entries]
+    return [e._replace(warnings=(found[e.run], *e.warnings)) if e.run in found else e for e in entries]
+
+
+def poorly_judged(
+    scopes: Sequence[Scope], means: Sequence[Mapping[int, Means]], boards: Sequence[Sequence[Entry]] | None = None
+) -> dict[int, RunWarning]:
+    """By run id. A run is always set against its board's systems, so that it has the same mark in every view."""
+    low = [_low_shares(scope, own) for scope, own in zip(scopes, means, strict=True)]
+    if not any(low):
+        return {}
+    found = {}
+    for shares, board in zip(low, boards or _stored(scopes, False, None), strict=True):
+        if shares and board:
+            median = statistics.median(entry.means[COVERAGE.name][0] for entry in one_per_system(board))
+            text = f"the judged share of its top 10 is {{:.2f}}, well below the board's median of {median:.2f}"
+            found |= {
+                run: RunWarning(POORLY_JUDGED, text.format(share))
+                for run, share in shares.items()
+                if is_poorly_judged(share, median)
+            }
+    return found
+
+
+def _low_shares(scope: Scope, means: Mapping[int, Means]) -> dict[int, float]:
+    """Those that some median would make too low. If there are none, the board need not be loaded."""
+    if scope.means_only or not scope.key.judgments.summary["has_non_relevant"]:
+        return {}
+    return {run: share for run, own in means.items() if is_poorly_judged(share := own[COVERAGE.name][0], 1.0)}
+
+
+def warning_notes(entries: Iterable[Entry]) -> list[str]:
+    """What each mark means, and which of these runs have it."""
+    warned = [entry for entry in entries if entry.warnings]
+    starts = {
+        POORLY_JUDGED: "The score may be too low, since unjudged documents count as not relevant.",
+        INCOMPLETE.mark: "Check the run. Its page has the details.",
+    }
+    notes = []
+    for mark, start in starts.items():
+        each = [f"{entry.system}: {one.text}" for entry in warned for one in entry.warnings if one.mark == mark]
+        if each:
+            more = [f"And {len(each) - _LISTED_WARNINGS:,} more"] * (len(each) > _LISTED_WARNINGS)
+            notes.append(f"{mark} {start} {'. '.join(each[:_LISTED_WARNINGS] + more)}.")
+    return notes
 
 
 def one_per_system(entries: Sequence[Entry]) -> list[Entry]:

@@ -85,6 +85,11 @@ class Scope:
     def is_current(self) -> bool:
         return self.key == keys.current(self.dataset)
 
+    @property
+    def is_live(self) -> bool:
+        """Whether new runs appear on it."""
+        return self.is_current and not self.choices.at
+
     def url(self, page: str, **parameters: object) -> str:
         return self.choices.url(self.dataset, page, **parameters)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from leaderboard.boards.tables.table import Cell, Column, Style, Table, Value, column_groups, show
+from leaderboard.boards.tables.table import RELEVANCE, WARNINGS, Cell, Column, Style, Table, Value, column_groups, show
 from leaderboard.common.errors import blaming
 from leaderboard.common.escaping import latex_text, markdown_text, spreadsheet_text
 from leaderboard.common.files import Download
@@ -46,11 +46,24 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
+def _in_words(table: Table, subject: Subject) -> dict[str, str]:
+    """For the whole table. A column of the same name says it for each row."""
+    has_relevance = table.threshold is not None or table.position(RELEVANCE) is not None
+    return ({RELEVANCE: subject.relevance} if has_relevance else {}) | {WARNINGS: " ".join(table.caveats)}
+
+
 def _csv(table: Table, subject: Subject) -> str:
     """The conventions are columns, not comment lines, so that any program reads the file as it is."""
-    (columns, rows), about = _content(table, "csv"), provenance(subject, table.threshold)
-    header = [*(column.name for column in columns), *about]
-    text = csv_lines([header, *([*(_plain(cell.value) for cell in row), *about.values()] for row in rows)])
+    about, last = provenance(subject, table.threshold), _in_words(table, subject)
+    header = dict.fromkeys(
+        [*(table.columns[at].name for at in table.shown_in("csv") if table.columns[at].name not in last), *about, *last]
+    )
+    # A row's own warnings stand in for the notes on marks, but not for what is said of the whole board.
+    whole = " ".join(caveat for caveat in table.caveats if not caveat.startswith(("! ", "? ")))
+    rows = [about | last | row for row in plain_rows(table)]
+    for row in rows if table.position(WARNINGS) is not None else ():
+        row[WARNINGS] = ". ".join(filter(None, [row[WARNINGS], whole]))
+    text = csv_lines([list(header), *([row[name] for name in header] for row in rows)])
     return text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel garbles accents.
 
 
@@ -65,8 +78,9 @@ def _json(table: Table, subject: Subject) -> str:
         "title": table.title,
         **subject.identity,
         **provenance(subject, table.threshold),
+        **({} if table.threshold is None else {RELEVANCE: subject.relevance}),
         "conventions": subject.conventions,
-        "notes": table.notes,
+        "notes": table.all_notes,
         "columns": {column.name: _full_label(column) for column in columns},
         "rows": plain_rows(table),
     }
@@ -79,7 +93,7 @@ def _full_label(column: Column) -> str:
 
 def _caption(table: Table, subject: Subject) -> tuple[str, str]:
     relevance = [] if table.threshold is None else [f"For binary metrics a document is relevant {subject.relevance}."]
-    return f"{subject.title}: {table.title}.", " ".join([*table.notes, *relevance, subject.conventions])
+    return f"{subject.title}: {table.title}.", " ".join([*table.all_notes, *relevance, subject.conventions])
 
 
 def _markdown(table: Table, subject: Subject) -> str:

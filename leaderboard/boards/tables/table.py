@@ -23,6 +23,8 @@ FOR_PROGRAMS = frozenset({"csv", "json"})
 EVERYWHERE = FOR_PEOPLE | FOR_PROGRAMS
 NOT_IN_PRINT = FOR_PROGRAMS | {"html"}
 ON_PAGE = frozenset({"html"})
+# The names of two columns for programs, which come last in a CSV file.
+RELEVANCE, WARNINGS = "relevance", "warnings"
 
 
 class Style(StrEnum):
@@ -123,6 +125,11 @@ class Table:
     threshold: float | None = None  # The one that its binary scores are at, if there is just one.
     default_sort: str = ""  # A column's name.
     is_main: bool = False  # A page's main table is sorted by `sort`, and each other one by `NAME-sort`.
+    caveats: Sequence[str] = ()  # What its page says above all its tables, for an export to repeat.
+
+    @property
+    def all_notes(self) -> list[str]:
+        return list(dict.fromkeys([*self.notes, *self.caveats]))
 
     def sorted_by_default(self, column: str, *, is_main: bool = False) -> "Table":
         return replace(self, default_sort=column, is_main=is_main)

@@ -76,7 +76,9 @@ class PairAtThresholds:
         return f"{start} {lead}, but significantly so only {self._where(significant)}."
 
     def _where(self, holds: Mask) -> str:
-        return listing(level.words for level, found in zip(self.scope.all_levels, holds, strict=True) if found)
+        """Not "from grade 1", which reads as "at every threshold from 1 up"."""
+        names = [level.name for level, found in zip(self.scope.all_levels, holds, strict=True) if found]
+        return f"at threshold{'s' * (len(names) > 1)} {listing(names)}"
 
     def table(self) -> Table:
         scopes, label, gap = [self.scope.at(level) for level in self.scope.all_levels], self.metric.label, "A minus B"

@@ -10,6 +10,7 @@ from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.table import (
     FOR_PEOPLE,
     FOR_PROGRAMS,
+    RELEVANCE,
     Cell,
     Cells,
     Column,
@@ -34,6 +35,7 @@ def level_columns(scope: Scope) -> list[ColumnData]:
             Cells(names),
         ),
         (Column("threshold", "Threshold", formats=FOR_PROGRAMS), Cells(scope.levels.values)),
+        (Column(RELEVANCE, "Relevant", Style.TEXT, formats=FOR_PROGRAMS), Cells(names)),
     ]
 
 
@@ -123,7 +125,12 @@ def head_to_head_tables(scope: Scope, entries: Sequence[Entry], pair: tuple[Leve
 
     def winner(values: np.ndarray) -> Cell:
         first = np.flatnonzero(places(values) == 1)
-        return Cell(names[first[0]], entries[first[0]].url, detail=f"and {len(first) - 1} more" * (len(first) > 1))
+        return Cell(
+            names[first[0]],
+            entries[first[0]].url,
+            detail=f"and {len(first) - 1} more" * (len(first) > 1),
+            mark=entries[first[0]].marks,
+        )
 
     summary: list[ColumnData] = [(name_column("metric", "Metric"), Cells(m.label for m in metrics))]
     for side, level in enumerate(pair):

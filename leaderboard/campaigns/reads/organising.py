@@ -12,7 +12,10 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.roles import INVITED_ROLES, Role
 from leaderboard.accounts.models import User, Viewer
 from leaderboard.campaigns.final_board import needs_correction
-from leaderboard.campaigns.reads.phases import PhaseReport, read_phases
+from leaderboard.campaigns.frozen import frozen_runs
+from leaderboard.campaigns.reads.phases import PhaseReport, doubtful_entries, read_phases
+from leaderboard.campaigns.reads.rules import AcceptanceLine, read_acceptances
+from leaderboard.campaigns.selectors import latest_final_boards
 from leaderboard.catalog.models import Dataset, Invitation, Phase, Task
 from leaderboard.catalog.selectors import current_judgments, datasets_of
 from leaderboard.common.audit import AuditEntry
@@ -37,6 +40,9 @@ class ExtensionLine(NamedTuple):
 class CampaignReport:
     phases: list[PhaseReport]
     outdated: list[Phase]  # Those whose latest final board no longer matches the judgments or the scoring.
+    wrongly_listed: list[Phase]  # Those whose latest final board has a run that was disqualified since.
+    to_check: list[str]  # Doubtful runs.
+    acceptances: list[AcceptanceLine]
     without_queries: list[Dataset]  # Hidden datasets with no queries file to check runs against.
     invitations: Mapping[str, Invitation | None]
     entrants: list[EntrantLine]
@@ -48,6 +54,7 @@ def read_campaign(viewer: Viewer, task: Task) -> CampaignReport:
     phases = read_phases(viewer, task)
     hidden = [dataset for dataset in datasets_of(task) if dataset.has_board and dataset.is_hidden]
     models.prefetch_related_objects(hidden, "versions")
+    disqualified = set(Run.objects.filter(dataset__task=task).exclude(disqualified="").values_list("id", flat=True))
     return CampaignReport(
         phases,
         [
@@ -55,6 +62,9 @@ def read_campaign(viewer: Viewer, task: Task) -> CampaignReport:
             for one in phases
             if one.final_boards and needs_correction(one.phase, one.final_boards[-1].published_at)
         ],
+        [board.phase for board in latest_final_boards(task) if disqualified & frozen_runs(board.content)],
+        doubtful_entries(Run.objects.filter(phase__task=task, phase__published_at=None)),
+        read_acceptances(viewer, task),
         [dataset for dataset in hidden if public_query_ids(current_judgments(dataset)) is None],
         read_invitations(viewer, task),
         read_entrants(viewer, task),
@@ -73,14 +83,16 @@ def read_entrants(viewer: Viewer, task: Task) -> list[EntrantLine]:
     policy.organise.require(viewer, task, _ACTION)
     runs = Run.objects.filter(phase__task=task).values_list("system__owner", "system__team")
     counts = {(owner, team): count for owner, team, count in runs.annotate(count=Count("id"))}
-    invited = task.memberships.filter(role=Role.PARTICIPANT).exclude(user__teams__tasks=task).values("user")
-    alone = User.objects.filter(Q(id__in=invited) | Q(id__in=runs.values("system__owner"))).order_by("username")
+    invited = task.memberships.filter(role=Role.PARTICIPANT).values("user")
+    alone = User.objects.filter(Q(id__in=invited) | Q(id__in=runs.values("system__owner"))).exclude(teams__tasks=task)
+
+    def team_line(team: Entrant, team_id: int) -> EntrantLine:
+        own = sum(counts.get((user.id, None), 0) for user in team.users)
+        return EntrantLine(str(team), list(map(str, team.users)), counts.get((None, team_id), 0) + own)
+
     return [
-        *(
-            EntrantLine(team.name, list(map(str, Entrant(team=team).users)), counts.get((None, team.id), 0))
-            for team in task.teams.prefetch_related("members").order_by("name")
-        ),
-        *(EntrantLine(user.username, None, counts.get((user.id, None), 0)) for user in alone),
+        *(team_line(Entrant(team=team), team.id) for team in task.teams.prefetch_related("members").order_by("name")),
+        *(EntrantLine(user.username, None, counts.get((user.id, None), 0)) for user in alone.order_by("username")),
     ]
 
 

@@ -1,10 +1,11 @@
 """A task's phases, and their final boards."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from leaderboard.accounts.access import policy
@@ -13,13 +14,20 @@ from leaderboard.boards.reads.report import Report
 from leaderboard.boards.tables.table import Table
 from leaderboard.campaigns.editable import phase_snapshot
 from leaderboard.campaigns.final_board import final_results, publication_snapshot, why_not_publishable
-from leaderboard.campaigns.frozen import Results, thaw
+from leaderboard.campaigns.frozen import Results, frozen_runs, thaw
 from leaderboard.campaigns.models import FinalBoard
+from leaderboard.campaigns.selectors import latest_final_boards
+from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.selectors import datasets_of
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.errors import found
+from leaderboard.common.wording import listing
 from leaderboard.runs.admission import Quota, quotas
+from leaderboard.runs.models import Run
+from leaderboard.runs.selectors import with_owners
+
+LISTED_DOUBTS = 20
 
 
 class BoardLink(NamedTuple):
@@ -53,6 +61,19 @@ class FinalBoardReport(FinalTables):
     this: BoardLink
     earlier: BoardLink | None  # The board that it corrects.
     later: BoardLink | None  # The latest correction of it.
+    disqualified: str  # A warning if a run on it has been disqualified since.
+
+    @property
+    def caveats(self) -> list[str]:
+        correction = (
+            self.later and f"The organisers have since published a correction, final board {self.later.number}."
+        )
+        return list(filter(None, [correction, self.disqualified]))
+
+    @property
+    def summary(self) -> Table:
+        """Its first table, under a name of its own, for a page that has a live board too."""
+        return replace(self.boards[0], name="final")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,19 +105,52 @@ def read_final_board(viewer: Viewer, task: Task, number: int) -> FinalBoardRepor
     others = list(task.final_boards.filter(phase=board.phase_id).defer("content"))
     earlier = next((_link(other) for other in reversed(others) if other.number < number), None)
     later = next((_link(other) for other in reversed(others) if other.number > number), None)
-    findings = [board.comment]
-    if later:
-        findings.append(
-            f"The organisers have since published a correction, final board {later.number}. {later.comment}"
-        )
+    since = Run.objects.filter(id__in=frozen_runs(board.content)).exclude(disqualified="").select_related("system")
+    names = listing(f"{run.system} (run {run.id})" for run in since.order_by("id"))
     return FinalBoardReport(
         **_tables(thaw(board.content)),
-        findings=[text.strip() for text in findings if text],
+        findings=list(filter(None, [board.comment, later and later.comment])),
+        disqualified=names and f"Disqualified since this board was published: {names}.",
         phase=board.phase,
         this=_link(board),
         earlier=earlier,
         later=later,
     )
+
+
+def read_latest_results(viewer: Viewer, task: Task, phases: Sequence[PhaseReport]) -> FinalBoardReport | None:
+    """Of the last phase that is published."""
+    published = [phase.final_boards[-1] for phase in phases if phase.final_boards]
+    return read_final_board(viewer, task, published[-1].number) if published else None
+
+
+class StillPublished(NamedTuple):
+    text: str
+    url: str
+    correction_url: str  # For organisers.
+
+
+def still_published(viewer: Viewer, run: Run) -> list[StillPublished]:
+    """The final boards in force that have this run. Disqualifying it does not change them."""
+    return [
+        StillPublished(
+            f"Run {run.id} is still on the published final board of {board.phase.name}. "
+            "It stays there until the organisers publish a correction.",
+            board.get_absolute_url(),
+            board.phase.url("publish") if policy.organise(viewer, run.task) else "",
+        )
+        for board in latest_final_boards(run.task)
+        if run.id in frozen_runs(board.content)
+    ]
+
+
+def doubtful_entries(runs: QuerySet[Run]) -> list[str]:
+    """For organisers: a warning about each of these that may be the wrong file."""
+    doubtful = runs.filter(keys.with_current_scoring(doubtful=True), archived=False, disqualified="")
+    return [
+        f"Check {run.describe()}: it may be the wrong file. Its page says why."
+        for run in with_owners(doubtful).select_related("dataset").order_by("id")[:LISTED_DOUBTS]
+    ]
 
 
 def read_preview(viewer: Viewer, phase: Phase) -> Preview:
@@ -106,6 +160,7 @@ def read_preview(viewer: Viewer, phase: Phase) -> Preview:
     return Preview(
         **_tables(results),
         findings=[obstacle] if obstacle else [],
+        warnings=doubtful_entries(phase.runs.all()),
         phase=phase,
         obstacle=obstacle,
         snapshot=publication_snapshot(phase, results),

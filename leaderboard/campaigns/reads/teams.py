@@ -17,6 +17,7 @@ from leaderboard.campaigns.reads.phases import PhaseReport, read_phases
 from leaderboard.campaigns.selectors import get_invitation
 from leaderboard.catalog.models import Invitation, Task
 from leaderboard.catalog.selectors import datasets_of
+from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Entrant, Run
 from leaderboard.runs.selectors import with_owners
 
@@ -46,6 +47,12 @@ class PhaseEntry:
     picked: list[int]
     final: list[int]  # Those that would be on the final board.
     incomplete: Mapping[str, list[str]]  # Systems that would have no rank there, and the datasets that they lack.
+
+    @property
+    def unused_picks(self) -> list[int]:
+        """Valid picks beyond the phase's number, as after the organisers have lowered it."""
+        valid = (run for run in self.runs if run.progress.status == Status.DONE and not (run.archived or run.held))
+        return sorted(run.id for run in valid if run.id in self.picked and run.id not in self.final)
 
     @property
     def revision(self) -> str:

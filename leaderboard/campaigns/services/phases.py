@@ -9,15 +9,16 @@ from django.db import transaction
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor
 from leaderboard.accounts.selectors import find_user
+from leaderboard.campaigns import entrants
 from leaderboard.campaigns.editable import phase_inputs, phase_snapshot
 from leaderboard.catalog.locks import locked_task
-from leaderboard.catalog.models import Phase, Task
+from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.common import audit, validation
-from leaderboard.common.errors import ConflictError, InvalidFieldsError, found
+from leaderboard.common.errors import ConflictError, InvalidFieldsError, UnconfirmedError, found
 from leaderboard.common.idempotency import Once
 from leaderboard.common.validation import Input
-from leaderboard.common.wording import in_utc
+from leaderboard.common.wording import in_utc, listing
 from leaderboard.runs.models import Entrant
 
 _ACTION = "run its campaign"
@@ -45,12 +46,17 @@ def create_phase(actor: Actor, task: Task, values: Mapping[str, Any], request_id
 
 
 @transaction.atomic
-def edit_phase(actor: Actor, phase: Phase, values: Mapping[str, Any], revision: str = "") -> Phase:
-    """Change the values that are given."""
+def edit_phase(
+    actor: Actor, phase: Phase, values: Mapping[str, Any], revision: str = "", *, confirmed: bool = True
+) -> Phase:
+    """Change the values that are given. A blind phase shows its scores only if that is `confirmed`."""
     current = _unpublished(actor, phase)
     before = phase_snapshot(current)
     if changes := before.changes(values, revision):
         _save(current, changes)
+        if changes.get("blind") is False:
+            _check_unsealing(current, confirmed)
+        entrants.gather(current.task)  # It may be open again.
         audit.record(actor, current.task, f"Changed the phase {before.values['name']}: {before.describe(changes)}.")
         _hide_if_blind(actor, current)
     return current
@@ -77,9 +83,13 @@ def set_extension(actor: Actor, phase: Phase, entrant: str, closes_at: datetime 
     earlier = current.extensions.filter(team=who.team, user=who.user)
     if earlier.values_list("closes_at", flat=True).first() == closes_at:
         return
+    if closes_at and current.blind and (known := [d.name for d in _datasets_of(current) if not d.is_hidden]):
+        message = f"The judgments of {listing(known)} are revealed, so {who} could now send a perfect run."
+        raise ConflictError(message, code="judgments_revealed")
     earlier.delete()
     if closes_at:
         current.extensions.create(team=who.team, user=who.user, closes_at=closes_at)
+        entrants.gather(current.task)
         audit.record(actor, current.task, f"Extended {current.name} for {who} to {in_utc(closes_at)}.")
     else:
         audit.record(actor, current.task, f"Withdrew the extension of {current.name} for {who}.")
@@ -113,9 +123,31 @@ def _save(phase: Phase, values: Mapping[str, Any]) -> None:
             raise ConflictError(message, code="phases_overlap")
 
 
+def _datasets_of(phase: Phase) -> list[Dataset]:
+    return [dataset for dataset in phase.task.datasets.all() if phase.covers(dataset)]
+
+
+def _check_unsealing(phase: Phase, confirmed: bool) -> None:
+    if phase.takes_runs:
+        message = f"{phase.name} has to stay blind while anyone can submit. {phase.why_still_open}"
+        raise ConflictError(message, code="phase_open", field="blind")
+    if not confirmed:
+        raise UnconfirmedError(
+            f"This shows the runs of {phase.name} and their scores to all who can see the task, before any results "
+            "are published. Ticking Blind again takes nothing back."
+        )
+
+
 def _hide_if_blind(actor: Actor, phase: Phase) -> None:
-    if phase.blind and phase.state != "closed":
-        edit_task(actor, phase.task, {"hidden_judgments": True})
+    """A dataset that only an open phase beside it uses keeps its open judgments: they could not be revealed again."""
+    if not phase.blind or (phase.state == "closed" and not phase.takes_runs):
+        return
+    values: dict[str, Any] = {"hidden_judgments": True}
+    if not phase.task.hidden_judgments:
+        in_use = [d for other in phase.task.phases.all() if other.takes_runs for d in _datasets_of(other)]
+        blind = [d for other in phase.task.phases.all() if other.is_sealed for d in _datasets_of(other)]
+        values["revealed"] = [dataset.slug for dataset in in_use if dataset not in blind]
+    edit_task(actor, phase.task, values)
 
 
 def _describe(phase: Phase) -> str:

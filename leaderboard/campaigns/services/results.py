@@ -43,7 +43,8 @@ def pick_official(actor: Actor, phase: Phase, run_ids: Collection[int], revision
         {"runs": list(run_ids)}, revision
     ):
         return
-    eligible = own.filter(archived=False).exclude(id__in=own.filter(keys.with_current_status(Status.FAILED)))
+    invalid = own.filter(keys.with_current_scoring(status=Status.FAILED) | keys.with_current_scoring(held=True))
+    eligible = own.filter(archived=False).exclude(id__in=invalid)
     picked = list(eligible.filter(id__in=run_ids).select_related("dataset", "system"))
     if others := set(run_ids) - {run.id for run in picked}:
         raise ConflictError(f"Run {min(others)} is not one of your valid runs in {phase.name}.", field="runs")
@@ -67,7 +68,9 @@ def disqualify(actor: Actor, run: Run, reason: str, revision: str = "") -> None:
     run = locked_run(run)
     policy.organise.require(actor, run.task, "disqualify a run")
     if changes := run_snapshot(run).changes({"reason": reason}, revision):
-        Run.objects.filter(id=run.id).update(disqualified=changes["reason"])
+        Run.objects.filter(id=run.id).update(
+            disqualified=changes["reason"], disqualified_at=run.disqualified_at or timezone.now()
+        )
         audit.record(actor, run.task, f"Disqualified {run.describe()}: {changes['reason']}")
 
 
@@ -78,7 +81,7 @@ def reinstate(actor: Actor, run: Run, revision: str = "") -> None:
     policy.organise.require(actor, run.task, "reinstate a run")
     if run.disqualified:
         run_snapshot(run).require_unchanged(revision, {})
-        Run.objects.filter(id=run.id).update(disqualified="")
+        Run.objects.filter(id=run.id).update(disqualified="", disqualified_at=None)
         audit.record(actor, run.task, f"Reinstated {run.describe()}.")
 
 

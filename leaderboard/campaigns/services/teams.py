@@ -4,22 +4,23 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
-from django.utils import timezone
+from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.access.roles import INVITED_ROLES
 from leaderboard.accounts.models import Actor, Team, User
 from leaderboard.accounts.selectors import find_user
+from leaderboard.campaigns import entrants
 from leaderboard.campaigns.editable import TEAM_INPUTS, team_snapshot
+from leaderboard.campaigns.entrants import awaiting_results
 from leaderboard.campaigns.selectors import get_invitation
 from leaderboard.catalog.locks import locked_task
 from leaderboard.catalog.models import Invitation, Task
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, blaming, found
 from leaderboard.common.idempotency import Once
-from leaderboard.runs.models import Entrant, Run, Submission, System
+from leaderboard.runs.models import Entrant
 from metrics.model.conventions import check_choice
 
 
@@ -39,12 +40,20 @@ def create_team(actor: Actor, task: Task, name: str) -> Team:
 
 @transaction.atomic
 def enter_team(actor: Actor, task: Task, team: Team) -> None:
-    """Have an existing team take part in another task."""
+    """Have an existing team take part in another task. It takes over the actor's runs there, and nobody else's."""
     team, current = _locked_team(actor, team), locked_task(task)
     policy.take_part.require(actor, current)
     if not current.teams.filter(id=team.id).exists():
-        _bring_in(team.members_by_joining, team, current)
+        _require_no_other_team(team.members_by_joining, team, current)
+        for member in team.members_by_joining:
+            if member != actor and awaiting_results(Entrant(user=member), current).exists():
+                raise ConflictError(
+                    f"{member} takes part in this task in their own name, and {team} would take over their runs. "
+                    f"Ask them to enter the team. Or they leave it first, and join again by its link when they choose.",
+                    code="member_has_runs",
+                )
         current.teams.add(team)
+        entrants.gather(current, team)
         current.invitations.get_or_create(team=team)
         audit.record(actor, current, f"Entered the team {team}.")
 
@@ -60,18 +69,26 @@ def rename_team(actor: Actor, team: Team, name: str, revision: str = "") -> None
 
 @transaction.atomic
 def remove_member(actor: Actor, team: Team, member: User) -> None:
-    """Remove a member, who may be the actor. The team keeps its runs. Its link is revoked, or they could rejoin."""
+    """Remove a member, who may be the actor. The team's link is revoked, or they could rejoin.
+
+    The team keeps its runs. Its last member takes those along that are on no published board.
+    """
     team = _locked_team(actor, team)
     members = team.members_by_joining
     found(member if member in members else None, "member")
     if actor != member:
         policy.remove_others.require(actor, team)
-    has_entries = Entrant(team=team).runs.filter(phase__isnull=False, phase__published_at=None).exists()
-    if has_entries and members == [member]:  # Or one person could enter team after team.
-        raise ConflictError(f"{team} has runs that await their results, so its last member cannot leave.")
+    tasks = [locked_task(task) for task in team.tasks.order_by("id")]
+    for task in tasks:
+        entrants.share_charges(team, task)
+        if members == [member]:
+            entrants.hand_back(team, member, task)
     team.members.remove(member)
     team.invitations.all().delete()
     _record(actor, team, f"Left the team {team}." if actor == member else f"Removed {member} from the team {team}.")
+    if members == [member] and not team.systems.filter(Q(runs__isnull=False) | Q(submissions__isnull=False)).exists():
+        team.systems.all().delete()
+        team.delete()  # Its name is free again.
 
 
 @transaction.atomic
@@ -96,12 +113,15 @@ def accept_invitation(actor: Actor, token: str) -> Invitation:
     """Join a team or a task. Holding the link's token is the permission."""
     user, invitation = signed_in(actor), get_invitation(token)
     if team := invitation.team:
-        Team.objects.select_for_update(no_key=True).get(id=team.id)
+        Team.objects.select_for_update(no_key=True).filter(id=team.id).first()
         get_invitation(token)  # It may have been revoked while this waited for the lock.
         if not team.members.filter(id=user.id).exists():
-            for task in team.tasks.order_by("id"):
-                _bring_in([user], team, locked_task(task))
+            tasks = [locked_task(task) for task in team.tasks.order_by("id")]
+            for task in tasks:
+                _require_no_other_team([user], team, task)
             team.members.add(user)
+            for task in tasks:
+                entrants.gather(task, team)
             _record(user, team, f"Joined the team {team}.")
     # A link never changes a role, so it cannot undo an organiser's decision.
     elif locked_task(invitation.task).memberships.get_or_create(user=user, defaults={"role": invitation.role})[1]:
@@ -111,7 +131,7 @@ def accept_invitation(actor: Actor, token: str) -> Invitation:
 
 
 def _locked_team(actor: Actor, team: Team) -> Team:
-    current = Team.objects.select_for_update(no_key=True).get(id=team.id)
+    current = found(Team.objects.select_for_update(no_key=True).filter(id=team.id).first(), "team")
     policy.manage_team.require(actor, current)
     return current
 
@@ -150,19 +170,9 @@ def _save_as(actor: Actor, team: Team, name: str) -> None:
         raise taken from None
 
 
-def _bring_in(users: Iterable[User], team: Team, task: Task) -> None:
-    """Their runs in phases that are still open become the team's, or each would be an entrant of their own too."""
+def _require_no_other_team(users: Iterable[User], team: Team, task: Task) -> None:
     for user in users:
         if other := task.teams.filter(members=user).exclude(id=team.id).first():
-            raise ConflictError(f"{user} is already in the team {other} in a task that {team} takes part in.")
-        alone, now = Entrant(user=user), timezone.now()
-        phases = [phase for phase in task.schedule if phase.is_open(now, alone.deadline(phase))]
-        decided = set(Entrant(team=team).runs.filter(official=True, phase__in=phases).values_list("phase", flat=True))
-        for system in System.objects.filter(owner=user):
-            runs = Run.objects.filter(system=system, phase__in=phases)
-            submissions = Submission.objects.filter(system=system, phase__in=phases)
-            if runs.exists() or submissions.exists():
-                shared = Entrant(team=team).system(system.name)
-                runs.filter(phase__in=decided).update(official=False)
-                runs.update(system=shared, pinned=False)
-                submissions.update(system=shared)
+            raise ConflictError(
+                f"{user} is already in the team {other} in a task that {team} takes part in, and has to leave it first."
+            )

@@ -35,6 +35,11 @@ ROLE_LISTS = {"viewers": Role.VIEWER, "participants": Role.PARTICIPANT, "organis
 _SEPARATORS = r",;\s"
 _LABEL_LINE = re.compile(r"(-?[0-9]+(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?)(?:\s*[=:,]\s*|\s+)([^\s=:].*)")
 
+# Where the next label starts on the same line, as in "3 = essential, 2 = secondary". "1,5" is one number.
+_NEXT_LABEL = re.compile(
+    r"(?:(?<![0-9])[,;]|[,;](?= )) *(?=-?[0-9]+(?:[.,][0-9]+)? *[=:])|(?<=[^\s=:]) +(?=-?[0-9]+(?:[.,][0-9]+)? *=)"
+)
+
 
 def _threshold(value: float | str) -> float:
     text = str(value).strip()
@@ -54,6 +59,8 @@ def _metrics(value: str | Iterable[str]) -> list[str]:
 def _grade_labels(value: str | Mapping[str, str]) -> dict[str, str]:
     lines = value.splitlines() if isinstance(value, str) else [f"{grade} = {name}" for grade, name in value.items()]
     validation.text(5000)("\n".join(lines))
+    if isinstance(value, str):
+        lines = [part for line in lines for part in _NEXT_LABEL.split(line)]
     labels: dict[str, str] = {}
     for line in filter(None, map(str.strip, lines)):
         match = _LABEL_LINE.fullmatch(line)
@@ -139,6 +146,7 @@ def task_inputs(task: Task) -> Inputs:
         "hidden_judgments": Input('"Hide the judgments"', bool),
         "invitation_only": Input('"By invitation only"', bool),
         "rules_page": Input("the rules page", validation.text(100_000)),
+        "require_acceptance": Input('"Participants must accept the rules"', bool),
         "revealed": Input("the list of datasets with open judgments", dataset_slugs(task)),
         **{name: Input(f"the list of {name}", _user_names) for name in ROLE_LISTS},
     }
@@ -157,3 +165,9 @@ def task_snapshot(task: Task) -> Snapshot:
     return Snapshot(
         "this task", inputs, {name: lists[name] if name in lists else getattr(task, name) for name in inputs}
     )
+
+
+def rules_snapshot(task: Task) -> Snapshot:
+    """What someone reads before accepting it."""
+    inputs = {"rules": Input("the text", str, lambda _: "different from the one that you read")}
+    return Snapshot("the rules", inputs, {"rules": task.rules_page})

@@ -1,10 +1,11 @@
-from leaderboard.catalog.models.campaigns import Extension, Invitation, Phase
+from leaderboard.catalog.models.campaigns import Acceptance, Extension, Invitation, Phase, RulesText
 from leaderboard.catalog.models.datasets import Dataset, Judgments, NewTexts, ScoreKey, Texts
 from leaderboard.catalog.models.tasks import Benchmark, Membership, Task, default_metrics
 from leaderboard.common.audit import AuditEntry
 from leaderboard.common.idempotency import Receipt
 
 __all__ = [
+    "Acceptance",
     "AuditEntry",
     "Benchmark",
     "Dataset",
@@ -15,6 +16,7 @@ __all__ = [
     "NewTexts",
     "Phase",
     "Receipt",
+    "RulesText",
     "ScoreKey",
     "Task",
     "Texts",

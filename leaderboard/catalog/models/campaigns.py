@@ -12,6 +12,7 @@ from leaderboard.accounts.access.roles import Role
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models.datasets import Dataset
 from leaderboard.catalog.models.tasks import Task
+from leaderboard.common.wording import in_utc
 
 
 class Phase(models.Model):
@@ -48,7 +49,27 @@ class Phase(models.Model):
 
     @property
     def is_sealed(self) -> bool:
-        return self.blind and not self.published_at
+        return self.was_sealed(None)
+
+    def was_sealed(self, moment: datetime | None) -> bool:
+        """None means now."""
+        return self.blind and (not self.published_at or (moment is not None and moment < self.published_at))
+
+    @property
+    def last_deadline(self) -> datetime | None:
+        """With every extension."""
+        return self.closes_at and max([self.closes_at, *(row.closes_at for row in self.extensions.all())])
+
+    @property
+    def takes_runs(self) -> bool:
+        """From anyone at all, now."""
+        return self.is_open(timezone.now(), self.last_deadline)
+
+    @property
+    def why_still_open(self) -> str:
+        if not (last := self.last_deadline):
+            return f"{self.name} takes runs, and has no closing time."
+        return f"{self.name} takes runs until {in_utc(last)}{' through an extension' * (last != self.closes_at)}."
 
     def is_open(self, moment: datetime, closes_at: datetime | None) -> bool:
         """`closes_at` is its own, or that of an extension."""
@@ -72,6 +93,32 @@ class Extension(models.Model):
 
     def __str__(self) -> str:
         return str(self.team or self.user)
+
+
+class RulesText(models.Model):
+    """A task's rules as they were when someone accepted them."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="rules_texts")
+    number = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "number"], name="one_text_per_number")]
+
+    def __str__(self) -> str:
+        return f"Text {self.number} of the rules"
+
+
+class Acceptance(models.Model):
+    rules = models.ForeignKey(RulesText, models.CASCADE, related_name="acceptances")
+    user = models.ForeignKey(User, models.CASCADE, related_name="acceptances")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rules", "user"], name="one_acceptance_per_text")]
+
+    def __str__(self) -> str:
+        return f"{self.user} accepted {self.rules}"
 
 
 def new_token() -> str:

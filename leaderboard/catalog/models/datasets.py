@@ -65,7 +65,8 @@ class Judgments(Job, Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     version = models.PositiveIntegerField()
     merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
-    asks_if_foreign = models.BooleanField(default=False)  # Whether to stop if it looks like another dataset's.
+    from_page = models.BooleanField(default=False)  # Someone is there to answer, so weaker doubts stop it too.
+    use_anyway = models.BooleanField(default=False)  # No doubt stops it. See doubts.py.
     comment = models.CharField(max_length=500, blank=True)
     uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     arrays = models.FileField(blank=True)

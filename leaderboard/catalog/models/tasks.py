@@ -36,6 +36,7 @@ class Task(models.Model):
     hidden_judgments = models.BooleanField(default=False)
     invitation_only = models.BooleanField(default=False)
     rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
+    require_acceptance = models.BooleanField(default=False)  # Of the rules, before a participant's first upload.
     teams = models.ManyToManyField(Team, blank=True, related_name="tasks")  # A user is in at most one of them.
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -11,6 +11,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.messages import dataset_errors, dataset_notes
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
+from leaderboard.catalog.doubts import DOUBTS
 from leaderboard.catalog.editable.datasets import dataset_snapshot
 from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Dataset, Judgments, Texts
@@ -102,7 +103,7 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
     offered, may_change = handouts(viewer, dataset), policy.change_dataset(viewer, dataset)
     return DatasetDetails(
         **vars(report),
-        file=file_of(viewer, dataset, judgments),
+        file=file_of(viewer, dataset, judgments) if policy.see_judgments_file(viewer, dataset) else None,
         reading=judgments.reading if report.summary else None,
         matrix_shape=judgments.summary.get("matrix"),
         handouts=offered,
@@ -117,11 +118,12 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
 def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgments, queue: Queue) -> Progress:
     """Of the job that reads a version of the judgments, or that prepares its board."""
     may_change = policy.change_dataset(viewer, dataset)
+    retry = Retry.after(job.errors, "judgments", judgments.columns) if may_change else None
     return replace(
         queue.progress(job, may_cancel=may_change),
         errors=dataset_errors(viewer, dataset, job.errors),
         notes=dataset_notes(viewer, dataset, job.notes),
-        retry=Retry.after(job.errors, "judgments", judgments.columns) if may_change else None,
+        retry=retry and replace(retry, overrules_doubt=job.errors[0]["code"] in DOUBTS),
     )
 
 

@@ -13,6 +13,7 @@ from leaderboard.catalog.selectors import current_judgments
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.errors import NotAllowedError, NotFoundError, found
 from leaderboard.common.files import Download
+from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Progress, Queue
 from metrics.model.merging import by_id
 
@@ -27,8 +28,10 @@ class VersionReport:
 
 
 def version_reports(viewer: Viewer, dataset: Dataset) -> list[VersionReport]:
-    """The oldest first, whether they were applied or not."""
+    """The oldest first. Only those who can upload versions learn of a later one that was refused."""
     versions = list(dataset.versions.select_related("uploader").order_by("version"))
+    if dataset.has_board and not policy.change_dataset(viewer, dataset):
+        versions = [row for row in versions if row.status != Status.FAILED]
     shown, queue = set(keys.history(dataset).values_list("judgments", flat=True)), Queue(versions)
     return [
         VersionReport(

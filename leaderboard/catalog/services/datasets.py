@@ -13,7 +13,7 @@ from leaderboard.accounts.models import Actor, User
 from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
 from leaderboard.catalog.locks import locked_dataset, locked_task
-from leaderboard.catalog.models import Dataset, Judgments, Task, Texts
+from leaderboard.catalog.models import Dataset, Task, Texts
 from leaderboard.catalog.selectors import is_unreadable
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
@@ -38,10 +38,12 @@ def add_dataset(
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
     columns: str | Mapping[str, str] = "",
+    from_page: bool = False,
     request_id: str = "",
 ) -> Dataset:
     """Store the files and queue their reading. With no name or slug, the judgments' file name gives both.
 
+    It counts overall only if an organiser adds it, or says so later: it takes the rank of each system that lacks it.
     If a dataset of this slug could not be read, its judgments are replaced and it keeps its runs.
     """
     policy.add_dataset.require(actor, task)
@@ -59,11 +61,12 @@ def add_dataset(
             once = Once(user, request_id, "dataset", task.id, slug, chosen, digests)
             if earlier := task.datasets.filter(id=once.earlier_id).first():
                 return earlier
-            dataset, created = task.datasets.get_or_create(slug=slug, defaults=details | {"owner": user})
+            defaults = details | {"owner": user, "counts": policy.organise(actor, task)}
+            dataset, created = task.datasets.get_or_create(slug=slug, defaults=defaults)
             if not created:
                 _clear_unreadable(user, locked_dataset(dataset))
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
-            Judgments.objects.create(dataset=dataset, version=1, uploader=user, columns=chosen, **stored)
+            dataset.versions.create(version=1, uploader=user, columns=chosen, from_page=from_page, **stored)
             dataset.texts.filter(kind__in=texts).delete()
             for kind, fields in texts.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)

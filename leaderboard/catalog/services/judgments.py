@@ -11,6 +11,7 @@ from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
+from leaderboard.catalog.doubts import DOUBTS
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Judgments
 from leaderboard.catalog.selectors import current_judgments
@@ -40,13 +41,15 @@ def add_judgments(
     mode: str,
     comment: str = "",
     columns: str | Mapping[str, str] = "",
-    asks_if_foreign: bool = False,
+    from_page: bool = False,
+    use_anyway: bool = False,
     request_id: str = "",
 ) -> Judgments:
     """Queue a new version. It replaces the last one, or adds to it if `mode` is "merge"."""
     policy.change_dataset.require(actor, dataset)
     user, details = signed_in(actor), validation.clean(_INPUTS, {"mode": mode, "comment": comment, "columns": columns})
-    details |= {"merges": details.pop("mode") == "merge", "uploader": user, "asks_if_foreign": asks_if_foreign}
+    details |= {"merges": details.pop("mode") == "merge", "uploader": user}
+    details |= {"from_page": from_page, "use_anyway": use_anyway}
     use_allowance(user, request_id)
     with NewFiles() as files:
         stored = files.save_upload("uploads", judgments)
@@ -85,8 +88,8 @@ def retry_judgments(actor: Actor, dataset: Dataset, columns: Mapping[str, str] |
     policy.change_dataset.require(actor, current)
     newest = current.versions.latest("version")
     changes = reset_fields() | validation.clean(_INPUTS, {} if columns is None else {"columns": columns})
-    if any(error["code"] == "foreign_judgments" for error in newest.errors):  # This retry is "Use it anyway".
-        changes["asks_if_foreign"] = False
+    if any(error["code"] in DOUBTS for error in newest.errors):  # This retry is "Use it anyway".
+        changes["use_anyway"] = True
     was_failed = current.versions.filter(id=newest.id, status=Status.FAILED).update(**changes)
     if was_failed or any(key.status == Status.FAILED for key in keys.in_use(current)):
         keys.retarget(current.id)
@@ -94,6 +97,15 @@ def retry_judgments(actor: Actor, dataset: Dataset, columns: Mapping[str, str] |
             actor, current.task, f"Had version {newest.version} of the judgments of {current.name} read again."
         )
         wake_on_commit()
+
+
+@transaction.atomic
+def dismiss_judgments(actor: Actor, dataset: Dataset) -> None:
+    """Delete a version that was refused. A dataset with no other version keeps it."""
+    current = locked_dataset(dataset)
+    policy.change_dataset.require(actor, current)
+    if current.has_board and current.versions.filter(status=Status.FAILED).delete()[0]:
+        audit.record(actor, current.task, f"Dismissed the refused judgments of {current.name}.")
 
 
 @transaction.atomic

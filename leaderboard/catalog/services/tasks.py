@@ -1,6 +1,6 @@
 """Changes to a task, its people and its campaign settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -10,16 +10,21 @@ from leaderboard.accounts.models import Actor, User
 from leaderboard.catalog import keys
 from leaderboard.catalog.editable.tasks import ROLE_LISTS, task_inputs, task_snapshot
 from leaderboard.catalog.locks import lock_dataset, locked_task
-from leaderboard.catalog.models import Membership, Task
+from leaderboard.catalog.models import Dataset, Membership, Task
 from leaderboard.common import audit, validation
 from leaderboard.common.edits import Snapshot
-from leaderboard.common.errors import ConflictError
+from leaderboard.common.errors import ConflictError, UnconfirmedError
 from leaderboard.common.idempotency import Once
+from leaderboard.common.wording import listing
 
 _SWITCHES = {
     "hidden_judgments": ("Revealed the judgments.", "Hid the judgments."),
     "invitation_only": ("Opened the task to all signed-in users.", "Made the task invitation-only."),
     "rules_page": ("Removed the rules page.", "Changed the rules page."),
+    "require_acceptance": (
+        "Stopped asking participants to accept the rules.",
+        "Asked participants to accept the rules.",
+    ),
 }
 
 
@@ -44,15 +49,24 @@ def create_task(actor: Actor, slug: str, values: Mapping[str, Any], request_id: 
 
 
 @transaction.atomic
-def edit_task(actor: Actor, task: Task, values: Mapping[str, Any], revision: str = "") -> Task:
-    """Change the values that are given. If scores depend on one of them, every run is scored again."""
+def edit_task(
+    actor: Actor, task: Task, values: Mapping[str, Any], revision: str = "", *, confirmed: bool = True
+) -> Task:
+    """Change the values that are given. If scores depend on one of them, every run is scored again.
+
+    Judgments are revealed only if that is `confirmed`.
+    """
     current = locked_task(task)
     policy.organise.require(actor, current, "edit it")
     before = task_snapshot(current)
     changes, roles_before = before.changes(values, revision), _roles(before.values)
+    hidden = [dataset.id for dataset in current.datasets.all() if dataset.is_hidden]
     _apply(current, changes | {name: changes.get(name, before.values[name]) for name in ROLE_LISTS})
     if values.keys() & {"hidden_judgments", "revealed"}:
         _require_blind_phases_hidden(current)
+        _check_reveal(
+            [dataset for dataset in current.datasets.filter(id__in=hidden) if not dataset.is_hidden], confirmed
+        )
     for dataset_id in current.datasets.order_by("id").values_list("id", flat=True):
         keys.retarget(dataset_id)
     for line in _audit_lines(current, before, changes, roles_before):
@@ -94,12 +108,27 @@ def _apply(task: Task, values: Mapping[str, Any]) -> None:
 def _require_blind_phases_hidden(task: Task) -> None:
     for dataset in task.datasets.all():
         for phase in dataset.phases:
-            if phase.is_sealed and phase.state != "closed" and not dataset.is_hidden:
+            if phase.is_sealed and (phase.takes_runs or phase.state == "upcoming") and not dataset.is_hidden:
                 raise ConflictError(
-                    f"{phase.name} is blind, so the judgments of {dataset.name} must stay hidden until it closes. "
-                    "With them, teams could work their scores out.",
+                    f"{phase.name} is blind, so the judgments of {dataset.name} must stay hidden until it closes "
+                    "for everyone. With them, teams could work their scores out.",
                     code="blind_phase_open",
                 )
+
+
+def _check_reveal(datasets: Sequence[Dataset], confirmed: bool) -> None:
+    for dataset in datasets:
+        for phase in (phase for phase in dataset.phases if phase.takes_runs):
+            raise ConflictError(
+                f"The judgments of {dataset.name} cannot be revealed yet. {phase.why_still_open} "
+                "With the judgments, anyone could send a perfect run.",
+                code="phase_open",
+            )
+    if datasets and not confirmed:
+        raise UnconfirmedError(
+            f"This reveals every version of the judgments of {listing(dataset.name for dataset in datasets)} to all "
+            "who can see the task. Hiding them again takes nothing back, and a later run could be made from them."
+        )
 
 
 def _audit_lines(task: Task, before: Snapshot, changes: Mapping[str, Any], roles: Mapping[str, str]) -> Iterator[str]:

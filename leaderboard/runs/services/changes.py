@@ -1,6 +1,6 @@
 """Changes to runs that have been uploaded."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,7 +11,7 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.common import audit, validation
-from leaderboard.common.errors import ConflictError, blaming
+from leaderboard.common.errors import ConflictError, InvalidError, blaming
 from leaderboard.jobs.attempts import reset_fields
 from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.queue import cancel
@@ -19,7 +19,9 @@ from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.admission import AWAITS_FIRST_SCORES, readmit
 from leaderboard.runs.details import DETAILS, RUN_INPUTS, run_snapshot
 from leaderboard.runs.models import Charge, Run
-from leaderboard.runs.selectors import locked_run, runs_to_change
+from leaderboard.runs.moving import move_runs
+from leaderboard.runs.past import remember
+from leaderboard.runs.selectors import locked_run, runs_to_change, with_owners
 from metrics.model.conventions import check_choice
 
 
@@ -33,34 +35,61 @@ ACTIONS = {
     "unpin": Action({"pinned": False}, "Unpinned {}."),
     "mark_baseline": Action({"baseline": True}, "Marked {} as a baseline."),
     "unmark_baseline": Action({"baseline": False}, "Took the baseline mark off {}."),
-    "archive": Action({"archived": True, "pinned": False, "official": False}, "Archived {}."),
+    "archive": Action({"archived": True}, "Archived {}."),
     "restore": Action({"archived": False}, "Restored {}."),
 }
 
 
 @transaction.atomic
-def edit_run(actor: Actor, run: Run, values: Mapping[str, Any], revision: str = "") -> None:
-    """Change the details that are given. A new "system" moves the run to its entrant's system of that name."""
+def edit_run(
+    actor: Actor, run: Run, values: Mapping[str, Any], revision: str = "", *, rename: str = "run"
+) -> list[str]:
+    """Change the details that are given, and return warnings about what else that did.
+
+    A new "system" is for this "run" alone or for its whole "system", as `rename` says. If that is empty, it has to
+    be chosen where the system has other runs.
+    """
     run = locked_run(run)
     policy.manage_upload.require(actor, run, "edit a run")
     before = run_snapshot(run)
-    if not (
-        changes := before.changes({name: values[name] for name in ("system", *DETAILS) if name in values}, revision)
-    ):
-        return
+    changes = before.changes({name: values[name] for name in ("system", *DETAILS) if name in values}, revision)
+    if not changes:
+        return []
     audit.record(actor, run.task, f"Changed {run.describe()}: {before.describe(changes)}.")
-    if name := changes.get("system"):
-        policy.change_entry.require(actor, run)
-        system = run.entrant.system(name)
-        if run.official and system.runs.filter(dataset=run.dataset_id, phase=run.phase_id, official=True).exists():
-            raise ConflictError(f"{name} has an official run on this dataset already.", field="system")
-        changes |= {"system": system, "pinned": False}
-    Run.objects.filter(id=run.id).update(**changes)
+    name = changes.pop("system", "")
+    Run.objects.filter(id=run.id).update(**changes | ({"has_given_name": True} if name else {}))
+    return _rename(actor, run, name, rename) if name else []
+
+
+def _rename(actor: Actor, run: Run, name: str, rename: str) -> list[str]:
+    policy.change_entry.require(actor, run)
+    others = list(with_owners(run.system.runs.exclude(id=run.id)).select_related("dataset__task").order_by("id"))
+    if others and not rename:
+        raise InvalidError("Say whether the new name is for this run or for the whole system.", field="rename")
+    moved, left = ([run, *others], []) if rename == "system" else ([run], others)
+    if not all(policy.manage_upload(actor, one) and policy.change_entry(actor, one) for one in moved):
+        message = f"You can no longer change every run of {run.system}, so it cannot be renamed as a whole."
+        raise ConflictError(message, field="rename")
+    system = run.entrant.system(name)
+    picked = set(system.runs.filter(official=True, archived=False).values_list("dataset", "phase"))
+    if any(one.official and (one.dataset_id, one.phase_id) in picked for one in moved):
+        raise ConflictError(f"{name} has an official run on this dataset already.", field="system")
+    for task in {one.task for one in moved[1:]}:
+        audit.record(actor, task, f'Renamed the system "{run.system}" of {run.entrant} to "{name}".')
+    warnings = [
+        f"Run {run_id} is no longer pinned, since {name} has a pinned run on that dataset already."
+        for run_id in move_runs([one.id for one in moved], system)
+    ]
+    split = f"Only run {run.id} was renamed. The other runs of {run.system} keep that name, as another system."
+    return warnings + [split] * bool(left)
 
 
 @transaction.atomic
 def act_on_runs(actor: Actor, dataset: Dataset, run_ids: Collection[int], action: str) -> None:
-    """Pin, mark or archive runs, or undo that. `action` is one of `ACTIONS`."""
+    """Pin, mark or archive runs, or undo that. `action` is one of `ACTIONS`.
+
+    An archived run keeps its pin and its place among the picks, which count again once it is restored.
+    """
     dataset = locked_dataset(dataset)
     runs = runs_to_change(actor, dataset, run_ids)
     with blaming("action"):
@@ -71,7 +100,9 @@ def act_on_runs(actor: Actor, dataset: Dataset, run_ids: Collection[int], action
         systems = {run.system_id for run in runs}
         if len(systems) < len(runs):
             raise ConflictError("A system can have only one pinned run.", field="runs")
-        dataset.runs.filter(system__in=systems).update(pinned=False)
+        remember(replaced := dataset.runs.filter(system__in=systems, pinned=True).exclude(id__in=run_ids))
+        replaced.update(pinned=False)
+    remember(dataset.runs.filter(id__in=run_ids).exclude(**sets))
     dataset.runs.filter(id__in=run_ids).update(**sets)
     for run in runs:
         if any(getattr(run, name) != value for name, value in sets.items()):
@@ -97,6 +128,18 @@ def retry_run(actor: Actor, run: Run, columns: Mapping[str, str] | None = None) 
 
 
 @transaction.atomic
+def use_run_anyway(actor: Actor, run: Run) -> None:
+    """Put a run on the board that was held back as doubtful. It keeps its warning."""
+    run = locked_run(run)
+    policy.manage_upload.require(actor, run, "put a run on the board")
+    policy.overrule_doubt.require(actor, run)
+    if (held := run.scorings.filter(key__in=keys.in_use(run.dataset), held=True)).exists():
+        remember(Run.objects.filter(id=run.id))
+        held.update(held=False)
+        audit.record(actor, run.task, f"Put {run.describe()} on the board, although it is doubtful.")
+
+
+@transaction.atomic
 def cancel_run(actor: Actor, run: Run) -> None:
     """Stop the scoring of a run that has no scores yet. A run on the board is never left out of a re-scoring."""
     run = locked_run(run)
@@ -114,7 +157,20 @@ def delete_run(actor: Actor, run: Run) -> None:
     run = locked_run(run)
     policy.manage_upload.require(actor, run, "delete a run")
     policy.change_entry.require(actor, run)
-    Charge.objects.filter(runs__in=Run.objects.filter(AWAITS_FIRST_SCORES, id=run.id)).update(spent=True)
-    audit.record(actor, run.task, f"Deleted {run.describe()}.")
-    Run.objects.filter(id=run.id).delete()
-    keys.switch_if_ready(run.dataset_id)  # It may have been the last run that a re-scoring was waiting for.
+    _delete(actor, run.dataset, [run])
+
+
+@transaction.atomic
+def delete_runs(actor: Actor, dataset: Dataset, run_ids: Collection[int]) -> None:
+    """Delete all of these runs, or none."""
+    dataset = locked_dataset(dataset)
+    _delete(actor, dataset, runs_to_change(actor, dataset, run_ids))
+
+
+def _delete(actor: Actor, dataset: Dataset, runs: Sequence[Run]) -> None:
+    rows = Run.objects.filter(id__in=[run.id for run in runs])
+    Charge.objects.filter(runs__in=rows.filter(AWAITS_FIRST_SCORES)).update(spent=True)
+    for run in runs:
+        audit.record(actor, dataset.task, f"Deleted {run.describe()}.")
+    rows.delete()
+    keys.switch_if_ready(dataset.id)  # One may have been the last run that a re-scoring was waiting for.

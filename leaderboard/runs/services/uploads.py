@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 from django.core.files import File
@@ -18,12 +19,14 @@ from leaderboard.catalog.selectors import is_unreadable
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
 from leaderboard.common.idempotency import Once
-from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
-from leaderboard.runs.admission import admit
-from leaderboard.runs.creating import create_runs, systems_named
+from leaderboard.runs.admission import admit, require_accepted_rules
+from leaderboard.runs.creating import create_runs, queue_scorings, systems_named
 from leaderboard.runs.details import RUN_INPUTS, system_name
-from leaderboard.runs.models import Entrant, Run, Submission
+from leaderboard.runs.models import NAME_LENGTH, Entrant, Run, Submission
+from leaderboard.runs.moving import move_runs
+from leaderboard.runs.selectors import locked_run, why_not_replaceable
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,12 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
     received_at = timezone.now()
     policy.take_part.require(actor, dataset.task)
     user = signed_in(actor)
-    values = [validation.clean(RUN_INPUTS, {"system": system_name(u.system, u.file), **u.details}) for u in uploads]
+    require_accepted_rules(user, dataset.task)
+    values: list[dict[str, Any]] = [
+        validation.clean(RUN_INPUTS, {"system": name, **upload.details})
+        | {"has_given_name": bool(upload.system.strip())}
+        for name, upload in zip(_system_names(uploads), uploads, strict=True)
+    ]
     if any(one.get("baseline") for one in values):
         policy.mark_baselines.require(actor, dataset.task)
     names = [one.pop("system") for one in values]
@@ -70,6 +78,55 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
                 audit.record(user, current.task, text)
             files.keep()
     return runs
+
+
+def _system_names(uploads: Sequence[RunUpload]) -> list[str]:
+    """Files that only happen to share a name are different systems: "run", "run (2)"."""
+    taken, names = {upload.system.strip() for upload in uploads}, []
+    for upload in uploads:
+        name = stem = system_name(upload.system, upload.file)
+        numbers = count(2)
+        while name in taken and not upload.system.strip():
+            name = f"{stem[: NAME_LENGTH - 10]} ({next(numbers)})"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def replace_file(actor: Actor, run: Run, file: "File[Any]", request_id: str = "") -> None:
+    """Give a run that failed or was held back another file. It keeps its id, its name and its details.
+
+    For a participant it is a new upload, which needs an open phase and a place in the quota.
+    """
+    received_at = timezone.now()
+    policy.manage_upload.require(actor, run, "replace a run's file")
+    policy.take_part.require(actor, run.task)
+    use_allowance(user := signed_in(actor), request_id)
+    with NewFiles() as files:
+        fields = files.save_upload("uploads", file)
+        with transaction.atomic():
+            run = locked_run(run)
+            policy.manage_upload.require(actor, run, "replace a run's file")
+            policy.change_entry.require(actor, run)
+            once = Once(user, request_id, "replacement", run.id, fields["sha256"])
+            if once.earlier_id:
+                return
+            if reason := why_not_replaceable(run):
+                raise ConflictError(reason, code="not_replaceable")
+            run.scorings.all().delete()
+            run.stored_ranks.all().delete()
+            Run.objects.filter(id=run.id).update(charge=None)  # With no scoring, it would count as pending.
+            if quota := admit(user, run.task, received_at, dataset=run.dataset):
+                fields |= {"phase": quota.phase, "charge": quota.charge(1)[0], "created_at": received_at}
+                move_runs([run.id], quota.entrant.system(run.system.name))
+            else:
+                fields["charge"] = run.charge
+            Run.objects.filter(id=run.id).update(**fields, columns={}, origin={})
+            release([str(run.file)])
+            queue_scorings(run.dataset, [run])
+            once.record(run.id)
+            audit.record(user, run.task, f"Replaced the file of {run.describe()}.")
+            files.keep()
 
 
 def submit_archive(

@@ -11,7 +11,7 @@ from django.middleware.csrf import CSRF_TOKEN_LENGTH
 
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.common.edits import Snapshot, StaleError
-from leaderboard.common.errors import ConflictError, InvalidError, InvalidFieldsError, RefusalError
+from leaderboard.common.errors import ConflictError, InvalidError, InvalidFieldsError, RefusalError, UnconfirmedError
 from leaderboard.common.idempotency import FormId
 
 
@@ -24,6 +24,7 @@ class ServiceForm(forms.Form):
     """Bound to the request if that is a POST."""
 
     status_code = 200
+    question = ""  # What the service wants confirmed. forms/confirm.html draws it.
 
     def __init__(self, request: HttpRequest, initial: Mapping[str, Any] | None = None) -> None:
         is_sent = request.method == "POST"
@@ -39,8 +40,14 @@ class ServiceForm(forms.Form):
         except InvalidFieldsError as error:
             for name, fault in error.faults.items():
                 self._add_fault(name, fault)
+        except UnconfirmedError as error:
+            self.question = str(error)
         except (ConflictError, InvalidError) as error:
             self.show_refusal(error)
+
+    @property
+    def confirmed(self) -> bool:
+        return "confirmed" in self.data
 
     def show_refusal(self, error: RefusalError) -> None:
         self.status_code = 409 if isinstance(error, ConflictError) else 200

@@ -44,10 +44,17 @@ class SettingsForm(EditForm):
         help_text="Only participants can upload runs, not every signed-in user.",
     )
     rules_page = text_area(6, label="Rules", help_text="Markdown, shown as a page of the task. HTML is shown as text.")
+    require_acceptance = forms.BooleanField(
+        label="Participants must accept the rules",
+        required=False,
+        help_text="Once, before their first upload. Until then their uploads are refused, through the API too.",
+    )
 
     def __init__(self, request: HttpRequest, task: Task) -> None:
         self.task = task
         super().__init__(request, task_snapshot(task))
+        if not task.rules_page:  # New rules are to be accepted. A campaign that has rules goes on as it was.
+            self.initial["require_acceptance"] = True
 
     def adapt_fields(self) -> None:
         self.offer("revealed", self.task.datasets.all())

@@ -10,6 +10,7 @@ from django.http import HttpRequest
 
 from leaderboard.accounts.access import policy
 from leaderboard.catalog.models import Phase, Task
+from leaderboard.runs.details import system_name
 from leaderboard.runs.services.uploads import RunUpload
 from leaderboard.web.forms.base import EditForm, ListField, ServiceForm, text_area
 from metrics.readers.io.containers import FILE_ENDINGS
@@ -48,7 +49,13 @@ class UploadRunsForm(ServiceForm):
         elif len(names) != len(files):
             raise ValidationError("Give a system name for each file, or none to use the files' names.")
         details = {"baseline": self.cleaned_data.get("baseline", False)}
+        # The page fills in each file's name. Left as it is, that is no name that the user gave.
+        names = [name * (name.strip() != system_name("", file)) for file, name in zip(files, names, strict=True)]
         return {"uploads": [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]}
+
+
+class ReplaceFileForm(ServiceForm):
+    file = forms.FileField(label="The new file", allow_empty_file=True)
 
 
 class SubmissionForm(ServiceForm):
@@ -76,6 +83,15 @@ class ParamsField(forms.CharField):
 class RunForm(EditForm):
     system = forms.CharField(
         label="System name", help_text="Your runs of the same name count as one system, and its latest is on the board."
+    )
+    rename = forms.ChoiceField(
+        label="A new name is for",
+        required=False,
+        choices=[
+            ("", "Choose, if you change the name"),
+            ("system", "The whole system: all its runs, on every dataset"),
+            ("run", "This run alone, which becomes another system"),
+        ],
     )
     params = ParamsField(
         label="Parameters",

@@ -5,6 +5,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
+from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import read_benchmark_board
 from leaderboard.catalog.editable.benchmarks import benchmark_snapshot
@@ -16,7 +17,8 @@ from leaderboard.web.rendering import confirm_deletion, render_report
 
 
 def benchmark(request: HttpRequest, benchmark: str) -> HttpResponse:
-    report = read_benchmark_board(request.user, get_benchmark(request.user, benchmark), Filters.parse(request.GET))
+    current, choices = get_benchmark(request.user, benchmark), BoardChoices.parse(request.GET)
+    report = read_benchmark_board(request.user, current, choices, Filters.parse(request.GET))
     edit_url = reverse("edit_benchmark", args=[benchmark]) if policy.administer(request.user, None) else ""
     return render_report(request, "boards/benchmark.html", report, edit_url=edit_url)
 

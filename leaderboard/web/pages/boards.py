@@ -24,6 +24,7 @@ from leaderboard.boards.reads.versions import read_changes
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import board_version, get_dataset
 from leaderboard.common.downloads import send
+from leaderboard.common.errors import InvalidError
 from leaderboard.web.presenting import present
 from leaderboard.web.rendering import render_report
 
@@ -48,18 +49,33 @@ def board_page(view: BoardView) -> Callable[..., HttpResponseBase]:
 
 @board_page
 def board(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
-    options = BoardOptions.parse(request.GET)
+    options, where_fault = _board_options(request)
     report = read_full_leaderboard(request.user, dataset, choices, options)
     # Sorting by name or date keeps the ranks that are on show.
     ranked_by = None if report.metric == report.board.metrics[0] else report.metric.name
     filter_names = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")
     context = {
-        "table": present(request, report.table, by=ranked_by),
+        "table": present(request, report.table, by=ranked_by, metric=None),
+        "where_fault": where_fault,
         "options": options,
         "filters_in_use": any(any(request.GET.getlist(name)) for name in filter_names),
         "conditions": [*filter(None, request.GET.getlist("where")), ""],
     }
-    return render_report(request, "boards/board.html", report, dataset=dataset, tab="board", **context)
+    response = render_report(request, "boards/board.html", report, dataset=dataset, tab="board", **context)
+    response.status_code = 400 if where_fault else 200
+    return response
+
+
+def _board_options(request: HttpRequest) -> tuple[BoardOptions, str]:
+    """A condition that cannot be read is left out, and the page names its fault beside the field."""
+    try:
+        return BoardOptions.parse(request.GET), ""
+    except InvalidError as error:
+        if error.field != "where" or request.GET.get("format"):
+            raise
+        query = request.GET.copy()
+        del query["where"]
+        return BoardOptions.parse(query), str(error)
 
 
 @board_page

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from leaderboard.accounts.access import policy
 from leaderboard.boards.reads.runs import run_reports
 from leaderboard.campaigns.reads.organising import read_audit_log, read_campaign, read_entrants, read_extensions
-from leaderboard.campaigns.reads.phases import read_final_board, read_preview
+from leaderboard.campaigns.reads.phases import read_final_board, read_preview, still_published
 from leaderboard.campaigns.services import phases, results
 from leaderboard.campaigns.services.teams import set_role_invitation
 from leaderboard.catalog.models import Task
@@ -34,7 +34,7 @@ def campaign(request: HttpRequest, task: str) -> HttpResponse:
     report, form = read_campaign(request.user, current), SettingsForm(request, current)
     if form.is_valid():
         with form.showing_refusals():
-            edit_task(request.user, current, form.values, form.seen)
+            edit_task(request.user, current, form.values, form.seen, confirmed=form.confirmed)
             messages.success(request, "The campaign's settings are saved.")
             return redirect(current.url("campaign"))
     return _page(request, "campaign", current, report=report, form=form)
@@ -49,7 +49,7 @@ def edit_phase(request: HttpRequest, task: str, phase_id: int | None = None) -> 
     if form.is_valid():
         with form.showing_refusals():
             if phase:
-                saved = phases.edit_phase(actor, phase, form.values, form.seen)
+                saved = phases.edit_phase(actor, phase, form.values, form.seen, confirmed=form.confirmed)
             else:
                 saved = phases.create_phase(actor, current, form.values, form_id(request))
             messages.success(request, f"The phase {saved.name} is saved.")
@@ -100,7 +100,8 @@ def disqualify(request: HttpRequest, run_id: int) -> HttpResponse:
                 results.disqualify(request.user, run, form.values["reason"], form.seen)
             return redirect(run)
     [report] = run_reports(request.user, [run])
-    return render(request, "campaigns/disqualify.html", {"run": report, "dataset": run.dataset, "form": form})
+    context = {"run": report, "dataset": run.dataset, "form": form, "published": still_published(request.user, run)}
+    return render(request, "campaigns/disqualify.html", context)
 
 
 def audit_log(request: HttpRequest, task: str) -> HttpResponse:

@@ -31,8 +31,11 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         "tab": "dataset",
         "report": dataset_details(request.user, current),
         "run_count": visible_runs(request.user, [current]).count(),
-        "replace_url": reverse("upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}),
     }
+    if policy.add_dataset(request.user, current.task):
+        context["replace_url"] = reverse(
+            "upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}
+        )
     return render(request, "boards/dataset.html", context)
 
 
@@ -58,7 +61,9 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     form = DatasetForm(request, {name: request.GET.get(name) for name in ("name", "slug")})
     if form.is_valid():
         with form.showing_refusals():
-            added = services.add_dataset(request.user, current, **form.cleaned_data, request_id=form_id(request))
+            added = services.add_dataset(
+                request.user, current, **form.cleaned_data, from_page=True, request_id=form_id(request)
+            )
             return after_upload(request, added.url("dataset"))
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
@@ -87,7 +92,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
     if form.is_valid():
         with form.showing_refusals():
             judgments.add_judgments(
-                request.user, current, **form.cleaned_data, asks_if_foreign=True, request_id=form_id(request)
+                request.user, current, **form.cleaned_data, from_page=True, request_id=form_id(request)
             )
             return after_upload(request, current.url("versions"))
     return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions")
@@ -105,6 +110,13 @@ def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse
     current = get_dataset(signed_in(request.user), task, dataset)
     retry = version_reports(request.user, current)[-1].progress.retry
     judgments.retry_judgments(request.user, current, chosen_columns(request, retry))
+    return _to_its_progress(current)
+
+
+@require_POST
+def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = get_dataset(signed_in(request.user), task, dataset)
+    judgments.dismiss_judgments(request.user, current)
     return _to_its_progress(current)
 
 

@@ -1,7 +1,7 @@
 """A run's page, and the pages that upload and change runs."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
@@ -9,19 +9,31 @@ from django.views.decorators.http import require_POST
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
-from leaderboard.boards.choices import BoardChoices
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.runs import read_run, read_submission_report, run_reports
+from leaderboard.campaigns.reads.phases import still_published
+from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import get_dataset, get_task
 from leaderboard.common.downloads import send
 from leaderboard.common.errors import ConflictError
+from leaderboard.common.wording import listing
 from leaderboard.runs.details import run_snapshot
-from leaderboard.runs.selectors import get_run, get_submission, run_download, runs_to_change, same_files, sealed_runs
+from leaderboard.runs.selectors import (
+    get_run,
+    get_submission,
+    named_like_earlier,
+    run_download,
+    runs_to_change,
+    same_files,
+    sealed_runs,
+    ticked_runs,
+)
 from leaderboard.runs.services import changes, uploads
 from leaderboard.runs.upload_checks import upload_terms
 from leaderboard.web.forms.base import form_id, ticked_ids
 from leaderboard.web.forms.columns import chosen_columns
-from leaderboard.web.forms.runs import RunForm, SubmissionForm, UploadRunsForm
-from leaderboard.web.rendering import after_upload, confirm_deletion, render_report, upload_page
+from leaderboard.web.forms.runs import ReplaceFileForm, RunForm, SubmissionForm, UploadRunsForm
+from leaderboard.web.rendering import after_upload, ask_first, confirm_deletion, render_report, upload_page
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponse:
@@ -32,11 +44,14 @@ def run(request: HttpRequest, run_id: int) -> HttpResponse:
         "edit_run": is_theirs,
         "disqualify": current.task.is_campaign and policy.organise(viewer, current.task),
         "delete_run": is_theirs and not report.locked_because,
+        "replace_file": report.can_replace,
+        "use_run_anyway": report.can_use_anyway,
     }
     links = {name: reverse(name, args=[run_id]) for name, is_offered in offered.items() if is_offered}
-    if not report.locked_because:
+    if report.run.progress.errors and not report.can_replace and is_theirs and policy.take_part(viewer, current.task):
         links["upload_runs"] = current.dataset.url("upload_runs")
-    return render_report(request, "boards/run.html", report, run=report.run, dataset=current.dataset, links=links)
+    context = {"links": links, "published": still_published(viewer, current) if current.disqualified else []}
+    return render_report(request, "boards/run.html", report, run=report.run, dataset=current.dataset, **context)
 
 
 def download_run(request: HttpRequest, run_id: int) -> HttpResponseBase:
@@ -50,12 +65,32 @@ def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         with form.showing_refusals():
             runs = uploads.add_runs(request.user, current, form.cleaned_data["uploads"], form_id(request))
             messages.success(request, f"Uploaded {len(runs)} run{pluralize(runs)}.")
+            if known := named_like_earlier(runs):
+                messages.warning(
+                    request,
+                    f"You already have a system here that is named like this file: {listing(known)}. The new run "
+                    "counts as its latest. If it is another system, open the run and give it a name of its own.",
+                )
             same = same_files(request.user, runs)
             if again := [f"{run.file_name} (run {same[run.id][0]})" for run in runs if same[run.id]]:
                 messages.warning(request, f"Identical to a file that was uploaded before: {', '.join(again[:10])}.")
             is_sealed = sealed_runs(request.user, [current]).filter(id=runs[0].id).exists()
             return after_upload(request, current.task.url("team") if is_sealed else current.get_absolute_url())
     return upload_page(request, "runs/upload.html", form, dataset=current, task=current.task, tab="upload", terms=terms)
+
+
+def replace_file(request: HttpRequest, run_id: int) -> HttpResponse:
+    current, form = get_run(signed_in(request.user), run_id), ReplaceFileForm(request)
+    policy.manage_upload.require(request.user, current, "replace a run's file")
+    if form.is_valid():
+        with form.showing_refusals():
+            uploads.replace_file(request.user, current, form.cleaned_data["file"], form_id(request))
+            return after_upload(request, current.get_absolute_url())
+    context = {
+        "report": read_run(request.user, current, DEFAULT_CHOICES),
+        "terms": upload_terms(request.user, current.task, current.dataset),
+    }
+    return upload_page(request, "runs/replace.html", form, dataset=current.dataset, task=current.task, **context)
 
 
 def submit(request: HttpRequest, task: str) -> HttpResponse:
@@ -80,24 +115,69 @@ def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
     form = RunForm(request, run_snapshot(current))
     if form.is_valid():
         with form.showing_refusals():
-            changes.edit_run(request.user, current, form.values, form.seen)
+            rename = form.cleaned_data["rename"]
+            for warning in changes.edit_run(request.user, current, form.values, form.seen, rename=rename):
+                messages.warning(request, warning)
             return redirect(current)
     context = {"form": form, "run_id": run_id, "dataset": current.dataset}
     return render(request, "runs/edit.html", context, status=form.status_code)
 
 
 def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current, ids, error = get_dataset(request.user, task, dataset), ticked_ids(request.POST or request.GET, "runs"), ""
+    viewer, sent = signed_in(request.user), request.POST or request.GET
+    current, ids, error = get_dataset(viewer, task, dataset), ticked_ids(sent, "runs"), ""
+    back, action, counted = _way_back(current, sent.get("back", "")), request.POST.get("action"), _runs(len(set(ids)))
+    if action == "delete" and "confirmed" not in sent:
+        listed = listing(f"{run.system} (run {run.id})" for run in runs_to_change(viewer, current, ids))
+        loss = f"{listed}: the files and scores are deleted for good."
+        loss += " That gives nothing back to a quota." * bool(current.task.schedule)
+        again = [("action", action), ("confirmed", 1), ("back", back), *(("runs", run_id) for run_id in ids)]
+        return ask_first(request, f"Delete {counted}?", loss, "Delete", back, again)
+    if action == "delete":
+        changes.delete_runs(viewer, current, ids)
+        messages.success(request, f"Deleted {counted}.")
+        return redirect(_without_runs(current, back, ids))
     if request.method == "POST":
         try:
-            changes.act_on_runs(request.user, current, ids, request.POST.get("action", ""))
+            changes.act_on_runs(viewer, current, ids, action or "")
         except ConflictError as conflict:
             error = str(conflict)
         else:
-            messages.success(request, f"Changed {len(set(ids))} run{pluralize(set(ids))}.")
-            return redirect(current)
-    runs = run_reports(request.user, runs_to_change(request.user, current, ids))
-    return render(request, "runs/organise.html", {"dataset": current, "runs": runs, "error": error})
+            still_visible = "An archived run stays visible under Archived, to all who can see this board."
+            messages.success(request, f"Changed {counted}. {still_visible * (action == 'archive')}".strip())
+            return redirect(back)
+    ticked = ticked_runs(viewer, current, ids)
+    own = [run for run in ticked if policy.manage_upload(viewer, run) and policy.change_entry(viewer, run)]
+    context = {"runs": run_reports(viewer, own), "others": len(ticked) - len(own), "error": error, "back": back}
+    context["offers_baselines"] = policy.mark_baselines(viewer, current.task)
+    return render(request, "runs/organise.html", {"dataset": current, **context})
+
+
+def _runs(count: int) -> str:
+    return f"{count:,} run{pluralize(count)}"
+
+
+def _way_back(dataset: Dataset, url: str) -> str:
+    """The view of the dataset in which the rows were ticked."""
+    return url if url.startswith(dataset.get_absolute_url()) and url.isprintable() else dataset.get_absolute_url()
+
+
+def _without_runs(dataset: Dataset, url: str, deleted: list[int]) -> str:
+    """That view may rest on a run that is now gone: as its baseline, or as a system's last."""
+    path, _, text = url.partition("?")
+    query = QueryDict(text, mutable=True)
+    if set(ticked_ids(query, "baseline")) & set(deleted):
+        del query["baseline"]
+    if query.pop("system", None):
+        path = dataset.get_absolute_url()
+    return f"{path}?{query.urlencode(safe='@,')}".removesuffix("?")
+
+
+@require_POST
+def use_run_anyway(request: HttpRequest, run_id: int) -> HttpResponse:
+    current = get_run(signed_in(request.user), run_id)
+    changes.use_run_anyway(request.user, current)
+    return redirect(current)
 
 
 @require_POST

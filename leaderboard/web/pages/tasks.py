@@ -4,18 +4,24 @@ from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
 
 from leaderboard.accounts.access import policy
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.filters import Filters
 from leaderboard.boards.reads.overall import read_task_thresholds
 from leaderboard.boards.reads.tasks import read_task_overview
-from leaderboard.campaigns.reads.phases import read_phases
+from leaderboard.campaigns.reads.phases import read_latest_results, read_phases
+from leaderboard.campaigns.reads.rules import read_accepted_text, read_rules
+from leaderboard.campaigns.services import rules as rules_services
 from leaderboard.catalog.editable.tasks import task_snapshot
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import get_task, visible_tasks
 from leaderboard.catalog.services import tasks as services
 from leaderboard.catalog.services.datasets import place_datasets
+from leaderboard.common.edits import StaleError
 from leaderboard.web.forms.base import form_id
 from leaderboard.web.forms.tasks import PlacementForm, TaskForm
 from leaderboard.web.pages.boards import highlighted_runs, movement_context
@@ -30,7 +36,9 @@ def task(request: HttpRequest, task: str) -> HttpResponse:
     overview = read_task_overview(
         viewer, current, choices, filters, group=query.get("group", ""), metric=query.get("metric")
     )
-    context = {"task": current, "tab": "task", "overview": overview, "phases": read_phases(viewer, current)}
+    phases = read_phases(viewer, current)
+    context = {"task": current, "tab": "task", "overview": overview, "phases": phases}
+    context["results"] = read_latest_results(viewer, current, phases)
     return render_report(request, "boards/task.html", overview.overall, **context)
 
 
@@ -39,6 +47,7 @@ def task_thresholds(request: HttpRequest, task: str) -> HttpResponse:
     report = read_task_thresholds(
         request.user,
         current,
+        BoardChoices.parse(query),
         group=query.get("group", ""),
         metric=query.get("metric"),
         highlight=highlighted_runs(request),
@@ -49,8 +58,29 @@ def task_thresholds(request: HttpRequest, task: str) -> HttpResponse:
 
 def rules(request: HttpRequest, task: str) -> HttpResponse:
     current = get_task(request.user, task)
-    context = {"task": current, "tab": "rules", "rules": render_rules(current.rules_page)}
+    report = read_rules(request.user, current)
+    context = {"task": current, "tab": "rules", "report": report, "rules": render_rules(report.text)}
     return render(request, "campaigns/rules.html", context)
+
+
+@require_POST
+def accept_rules(request: HttpRequest, task: str) -> HttpResponse:
+    current, onward = get_task(request.user, task), request.POST.get("next", "")
+    try:
+        rules_services.accept_rules(request.user, current, request.POST.get("revision", ""))
+    except StaleError:
+        messages.error(request, "The rules have changed since you opened them. Read them again, and then accept.")
+        return redirect(reverse("rules", args=[task], query={"next": onward}))
+    messages.success(request, "You have accepted the rules.")
+    return redirect(onward if url_has_allowed_host_and_scheme(onward, None) and onward.startswith("/") else current)
+
+
+def accepted_text(request: HttpRequest, task: str, number: int) -> HttpResponse:
+    current = get_task(request.user, task)
+    text = render_rules(read_accepted_text(request.user, current, number))
+    return render(
+        request, "campaigns/rules.html", {"task": current, "tab": "campaign", "number": number, "rules": text}
+    )
 
 
 def new_task(request: HttpRequest) -> HttpResponse:

@@ -23,6 +23,7 @@ from leaderboard.catalog.selectors import get_phase, get_task
 from leaderboard.common.errors import ConflictError, InvalidError, InvalidFieldsError, RefusalError, found
 from leaderboard.web.forms.base import form_id, ticked_ids
 from leaderboard.web.forms.campaigns import TeamForm
+from leaderboard.web.rendering import ask_first
 from metrics.model.conventions import check_choice
 
 
@@ -50,7 +51,10 @@ def change_team(request: HttpRequest, task: str) -> HttpResponse:
     action = check_choice("action", sent.get("action", ""), ("enter", "new_link", "revoke", "remove", "rename"))
     if action == "enter":
         chosen = signed_in(actor).teams.filter(id__in=ticked_ids(sent, "team")).first()
-        services.enter_team(actor, current, found(chosen, "team"))
+        try:
+            services.enter_team(actor, current, found(chosen, "team"))
+        except ConflictError as error:
+            return _back(request, current, "The team was not entered.", error)
         return redirect(current.url("team"))
     own = own_team(actor, current)
     if action == "remove":
@@ -65,6 +69,23 @@ def change_team(request: HttpRequest, task: str) -> HttpResponse:
     else:
         services.set_team_invitation(actor, current, own, active=action == "new_link", request_id=form_id(request))
     return redirect(current.url("team"))
+
+
+def remove_member(request: HttpRequest, task: str, member_id: int) -> HttpResponse:
+    actor, current = request.user, get_task(request.user, task)
+    own = own_team(actor, current)
+    member = found(next((user for user in own.members_by_joining if user.id == member_id), None), "member")
+    if request.method == "POST":
+        services.remove_member(actor, own, member)
+        return redirect(current.url("team"))
+    effect = "The team keeps its runs, and what it has used of a quota goes on counting for both."
+    if member != actor:
+        policy.remove_others.require(actor, own)
+    elif own.members_by_joining == [member]:
+        effect = "You are its last member, so you go on in your own name, with its runs that are not published."
+    question, button = (f"Leave {own}?", "Leave") if member == actor else (f"Remove {member} from {own}?", "Remove")
+    effect += " This is for every task of the team, and its invitation link stops working."
+    return ask_first(request, question, effect, button, current.url("team"))
 
 
 @require_POST

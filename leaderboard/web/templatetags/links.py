@@ -4,10 +4,11 @@ A template tests only whether a link is there. No data depends on that: the read
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
+from django.http import HttpRequest
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
@@ -35,10 +36,26 @@ def kept_parameters(context: dict[str, Any], *replaced: str) -> SafeString:
     return _hidden_inputs((name, value) for name, values in lists if name not in replaced for value in values)
 
 
-@register.simple_tag
-def choice_inputs(board: BoardInfo) -> SafeString:
+@register.simple_tag(takes_context=True)
+def choice_inputs(context: dict[str, Any], board: BoardInfo) -> SafeString:
     """Hidden inputs through which a GET form takes the board's choices to another of its pages."""
-    return _hidden_inputs(board.choices.parameters(with_version=False).items())
+    return _hidden_inputs([*board.choices.parameters(with_version=False).items(), *_columns(context["request"])])
+
+
+def _columns(request: HttpRequest) -> list[tuple[str, str]]:
+    """The leaderboard's choice of columns. The other tabs only hand it on."""
+    return [(name, value) for name in ("metrics", "col") for value in request.GET.getlist(name)]
+
+
+def _metric(context: dict[str, Any], offered: Iterable[str]) -> list[tuple[str, str]]:
+    """The metric that the viewer chose, if any, for the next tab."""
+    query = context["request"].GET
+    names = ("sort", "by", "metric") if context.get("tab") == "board" else ("metric",)
+    return [("metric", query[name]) for name in names if query.get(name) in offered][:1]
+
+
+def _tab_url(path: str, pairs: Iterable[tuple[str, str]]) -> str:
+    return f"{path}?{urlencode(list(pairs), safe='@,')}".removesuffix("?")
 
 
 def _hidden_inputs(pairs: Iterable[tuple[str, str]]) -> SafeString:
@@ -53,13 +70,14 @@ def board_url(context: dict[str, Any], page: str, choices: BoardChoices | None =
 
 
 @register.simple_tag(takes_context=True)
-def permanent_link(context: dict[str, Any], board: BoardInfo) -> str:
-    """This very page, under the version's own address."""
+def permanent_link(context: dict[str, Any], choices: BoardChoices) -> str:
+    """This very page, as it is now. A dataset's page has the version in its path."""
     request = context["request"]
     if (page := request.resolver_match.url_name) == "run":
-        return link(request, version=board.version)
-    pinned = replace(board.choices, version=board.version)
-    return pinned.path(board.dataset, page) + link(request, version=None).removeprefix(request.path)
+        return link(request, version=choices.version)
+    frozen = {name: text for name, text in choices.parameters().items() if name in ("at", "boards")}
+    path = choices.path(context["dataset"], page) if "dataset" in request.resolver_match.kwargs else request.path
+    return path + link(request, version=None, **frozen).removeprefix(request.path)
 
 
 @register.filter
@@ -72,8 +90,20 @@ def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
     labels = {"board": "Leaderboard", "thresholds": "Thresholds"}
     if policy.read_judgments(context["request"].user, dataset):
         labels |= {"compare": "Compare", "queries": "Queries"}
-    scored = [(name, label, board_url(context, name)) for name, label in (labels | {"history": "History"}).items()]
-    return [*scored, ("dataset", "Dataset", dataset.url("dataset")), ("versions", "Versions", dataset.url("versions"))]
+    request, board = context["request"], context.get("board")
+    offered = [metric.name for metric in board.metrics] if board else dataset.task.metrics
+    chosen = board.choices.parameters(with_version=False).items() if board else _given(request, "threshold", "depth")
+    kept, choices = (
+        [*chosen, *_metric(context, offered), *_columns(request)],
+        board.choices if board else DEFAULT_CHOICES,
+    )
+    tabs = [(name, label, choices.path(dataset, name)) for name, label in (labels | {"history": "History"}).items()]
+    tabs += [("dataset", "Dataset", dataset.url("dataset")), ("versions", "Versions", dataset.url("versions"))]
+    return [(name, label, _tab_url(path, kept)) for name, label, path in tabs]
+
+
+def _given(request: HttpRequest, *names: str) -> list[tuple[str, str]]:
+    return [(name, str(request.GET[name])) for name in names if request.GET.get(name)]
 
 
 @register.simple_tag(takes_context=True)
@@ -90,7 +120,13 @@ def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
         ("team", "Your team and runs", has_team or (takes_part and task.is_campaign and not organises)),
         ("campaign", "Campaign", organises and task.is_campaign),
     ]
-    return [(name, label, task.url(name)) for name, label, applies in tabs if applies or name == context.get("tab")]
+    scored, is_scored = ("task", "task_thresholds"), context.get("tab") in ("task", "task_thresholds")
+    kept = [*_given(context["request"], "threshold", "group", "at", "boards"), *_metric(context, task.metrics)]
+    return [
+        (name, label, _tab_url(task.url(name), kept if is_scored and name in scored else ()))
+        for name, label, applies in tabs
+        if applies or name == context.get("tab")
+    ]
 
 
 def _offers_upload(viewer: Viewer, task: Task) -> bool:
@@ -114,7 +150,6 @@ def dataset_links(context: dict[str, Any], dataset: Dataset) -> dict[str, str]:
     viewer, tab = context["request"].user, context.get("tab")
     allowed = dict.fromkeys(("edit_dataset", "upload_judgments"), policy.change_dataset(viewer, dataset)) | {
         "upload_runs": _offers_upload(viewer, dataset.task),
-        "organise_runs": policy.take_part(viewer, dataset.task),
         **dict.fromkeys(("compare", "judge_next"), policy.read_judgments(viewer, dataset)),
         "delete_dataset": tab == "dataset" and policy.delete_dataset(viewer, dataset),  # This one takes a query.
     }

@@ -23,7 +23,10 @@ register = template.Library()
 
 @register.inclusion_tag("parts/table.html", takes_context=True)
 def table(context: template.RequestContext, shown: Table | Presented, **options: Any) -> dict[str, Any]:
-    """Options: `first` puts the notes above it; `tick` names a parameter for tick boxes, with `tick_label`."""
+    """Options: `first` puts the notes above it; `tick` names a parameter for tick boxes, with `tick_label`.
+
+    `no_export` is for a table that is not one of its page's report.
+    """
     presented = present(context.request, shown) if isinstance(shown, Table) else shown
     return {"request": context.request, "table": presented, **options}
 

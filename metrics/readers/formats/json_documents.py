@@ -1,7 +1,7 @@
 """Detects what a JSON document, or the equivalent Python value, holds."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -159,4 +159,6 @@ def _mteb_table(document: Mapping[Any, Any], file: str, part: str | None) -> Raw
     if not runs:
         raise refusal("json_shape", file=file, expected="{subset: {split: {query: {document: score}}}}", found="none")
     chosen = choose_part(file, "subset and split", list(runs), part)
-    return nested_table(file, runs[chosen], f"MTEB predictions ({chosen})")
+    name = document[_MTEB_KEY].get("model_name") if isinstance(document[_MTEB_KEY], Mapping) else None
+    table = nested_table(file, runs[chosen], f"MTEB predictions ({chosen})")
+    return replace(table, system=name if isinstance(name, str) else "")

@@ -56,15 +56,19 @@ class RunFile(NamedTuple):
     source: Source
 
 
-def archived_runs(content: Source | Archive) -> list[RunFile]:
-    """The runs in an archive of several, each named by its file or, where names repeat, by its path."""
+def archived_runs(content: Source | Archive, system: str = "") -> list[RunFile]:
+    """The runs in an archive of several, each named by its file or, where names repeat, by its path.
+
+    A `system` that was given for the whole archive goes before each name, as in "bm25/k1-0.9".
+    """
     if not isinstance(content, Archive) or is_workbook(content):
         return []
     names = [run_name(PurePosixPath(path).name) for path in content.paths]
     for longer in (map(run_name, content.paths), content.paths):
         uses = Counter(names)
         names = [name if uses[name] == 1 else path for name, path in zip(names, longer, strict=True)]
-    return [RunFile(name, member.source) for name, member in zip(names, content.members, strict=True)]
+    prefix = f"{system}/" if system else ""
+    return [RunFile(prefix + name, member.source) for name, member in zip(names, content.members, strict=True)]
 
 
 def files_in(source: Source) -> list[RunFile]:

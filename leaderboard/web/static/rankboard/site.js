@@ -33,7 +33,17 @@ function fitTables() {
   }
 }
 
+// Where a table is wider than the screen, start at the column that it is about: the sorted one, or the difference.
+function showKeyColumns() {
+  for (const box of document.querySelectorAll(".table .scroll:not(.fits)")) {
+    const heading = box.querySelector("[aria-sort]") ?? box.querySelector("thead .difference");
+    if (heading && !box.scrollLeft) box.scrollLeft = heading.getBoundingClientRect().right - box.getBoundingClientRect().right + 12;
+  }
+}
+
 fitTables();
+showKeyColumns();
+document.addEventListener("htmx:afterSettle", () => requestAnimationFrame(showKeyColumns));
 addEventListener("resize", fitTables);
 document.addEventListener("toggle", fitTables, true);
 document.addEventListener("htmx:afterSettle", fitTables);
