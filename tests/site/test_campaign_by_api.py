@@ -113,8 +113,8 @@ def test_changes_gives_the_tau_of_its_page(api, runs, client):
 
 def test_a_caveat_on_a_page_is_among_the_findings(runs, client):
     for analysis in ("leaderboard", "standings", "queries", "history"):
-        finding, *_ = call(client, "GET", f"{DATASET}/{analysis}?threshold=9")["findings"]
-        assert finding.startswith("No document is relevant from grade 9: the top grade is 3.")
+        findings = call(client, "GET", f"{DATASET}/{analysis}?threshold=9")["findings"]
+        assert any(one.startswith("No document is relevant from grade 9: the top grade is 3.") for one in findings)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,21 @@ from leaderboard.accounts.models import SYSTEM
 from leaderboard.accounts.services import issue_token
 from leaderboard.catalog.models import Judgments
 from leaderboard.runs.services.changes import act_on_runs
-from leaderboard.web.templatetags.links import permanent_link
 from tests.support.samples import QRELS, RUNS, trec_run
-from tests.support.site import BOARD, TASK_FORM, column, file, follow, make_dataset, page, rows, upload_run, words, work
+from tests.support.site import (
+    BOARD,
+    TASK_FORM,
+    column,
+    file,
+    follow,
+    make_dataset,
+    page,
+    permanent_link,
+    rows,
+    upload_run,
+    words,
+    work,
+)
 
 CORRECTED = QRELS.replace("q1 0 b 1\n", "").replace("q1 0 c 1", "q1 0 c 0") + "q1 0 x 2\nq2 0 y 1\n"
 

@@ -12,8 +12,8 @@ from tests.support.site import BOARD, file, follow, make_dataset, page, upload_r
 def test_a_dataset_counts_overall_only_by_an_organisers_word(task, admin, alice, bob):
     organiser = client_of(admin)
     for slug in ("en", "de"):
-        upload_run(alice, make_dataset(admin, task, slug=slug), "s", RUNS["broad"])
-    make_dataset(bob, task, slug="mine")
+        upload_run(alice, make_dataset(admin, task, slug=slug, counts=False), "s", RUNS["broad"])
+    make_dataset(bob, task, slug="mine", counts=False)
 
     def ranks():
         return [row["rank"] for row in call(organiser, "GET", "/tasks/skills/leaderboard")["rows"]]
