@@ -23,15 +23,19 @@ class NotGroupedError(Exception):
     """A query's rows are not all together: it appeared again after its block was yielded."""
 
 
-def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
+def query_blocks(batches: Iterable[pl.DataFrame], file: str, allowance: limits.Allowance) -> Iterator[Block]:
     seen: set[str] = set()
+
+    def check_query(count: int) -> None:
+        limits.QUERY_ROWS.check(count, file)
+        allowance.check_held_rows(count)
 
     def block(rows: pl.DataFrame, spans: pl.DataFrame) -> Block:
         expected = len(seen) + spans.height
         seen.update(spans["value"].to_list())
         if len(seen) != expected:
             raise NotGroupedError
-        limits.QUERY_ROWS.check(int(spans["len"].to_numpy().max()), file)
+        check_query(int(spans["len"].to_numpy().max()))
         return Block(rows, spans["value"].alias("id"), spans["len"].cast(pl.Int64).to_numpy())
 
     held: list[pl.DataFrame] = []  # The last query so far, which the next batch may continue.
@@ -40,7 +44,7 @@ def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
             continue
         if held and batch["query"][-1] == held[0]["query"][0] and (batch["query"] == batch["query"][-1]).all():
             held.append(batch)
-            limits.QUERY_ROWS.check(sum(map(len, held)), file)
+            check_query(sum(map(len, held)))
             continue
         rows = pl.concat([*held, batch])
         spans = rows["query"].rle().struct.unnest()
@@ -53,7 +57,7 @@ def query_blocks(batches: Iterable[pl.DataFrame], file: str) -> Iterator[Block]:
         yield block(rows, rows["query"].rle().struct.unnest())
 
 
-def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.DataFrame]:
+def regrouped(batches: Callable[[], Iterator[pl.DataFrame]], allowance: limits.Allowance) -> Iterator[pl.DataFrame]:
     """Group the rows by query, keeping their order within each query. This holds the whole run in memory.
 
     Each batch is sorted separately and the batches are merged slice by slice, so no step sorts the whole run.
@@ -62,7 +66,9 @@ def regrouped(batches: Callable[[], Iterator[pl.DataFrame]]) -> Iterator[pl.Data
 
     def sorted_batches() -> Iterator[pl.DataFrame]:
         nonlocal ids
+        count = 0
         for batch in read_ahead(batches()):
+            allowance.check_held_rows(count := count + batch.height)
             codes = batch["query"].cast(pl.Enum(ids), strict=False)
             if codes.has_nulls():
                 ids = pl.concat([ids, batch["query"].filter(codes.is_null()).unique(maintain_order=True)], rechunk=True)

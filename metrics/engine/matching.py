@@ -45,7 +45,7 @@ def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", ke
 def _match_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
     with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
         return _Matcher(judgments, run, duplicates, keep_top).read(batches)
-    with closing(read_ahead(regrouped(run.batches))) as batches:
+    with closing(read_ahead(regrouped(run.batches, run.allowance))) as batches:
         return _Matcher(judgments, run, duplicates, keep_top).read(batches)
 
 
@@ -80,7 +80,7 @@ class _Matcher:
         self.scores_are_grades = True
 
     def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
-        for block in query_blocks(batches, self.run.file):
+        for block in query_blocks(batches, self.run.file, self.run.allowance):
             self._add(block)
         if not self.row_count:
             raise refusal("empty", file=self.run.file)

@@ -42,3 +42,32 @@ DOCUMENT_BYTES = Limit("RANKBOARD_MAX_DOCUMENT_BYTES", 1 * GIB, "what must be he
 ARCHIVE_MEMBERS = Limit("RANKBOARD_MAX_ARCHIVE_MEMBERS", 10_000, "the archive", "members")
 JSON_DEPTH = Limit("RANKBOARD_MAX_JSON_DEPTH", 64, "the JSON's nesting", "levels")
 MATRIX_CELLS = Limit("RANKBOARD_MAX_MATRIX_CELLS", 200_000_000, "the matrix", "cells")
+EXPANSION = Limit("RANKBOARD_MAX_EXPANSION", 200, "the content, with all its repeats,", "times the file's size")
+
+SMALLEST_SIZE = MIB // 2  # A smaller file may expand as far as one of this size.
+SHORT_CELL_BYTES = 100  # Ordinary ids repeat without end in a sound file, so only text past this length counts.
+HELD_ROW_BYTES = 100
+
+
+@dataclass
+class Allowance:
+    """How far a file may expand. Compression, dictionaries and lists all let a few bytes stand for very many."""
+
+    file: str = ""
+    size: int | None = None  # As stored. None for a value that is in memory already, which has no limit.
+    spent: int = 0
+
+    def check(self, amount: int) -> None:
+        if self.size is not None and amount > EXPANSION.value * max(self.size, SMALLEST_SIZE):
+            raise EXPANSION.refusal(self.file)
+
+    def check_held_rows(self, count: int) -> None:
+        self.check(count * HELD_ROW_BYTES)
+
+    def spend(self, amount: int) -> None:
+        self.spent += amount
+        self.check(self.spent)
+
+    def renewed(self) -> "Allowance":
+        """The same allowance with nothing spent, for another pass over the file."""
+        return Allowance(self.file, self.size)

@@ -66,6 +66,8 @@ _FILES = {
     "other_spreadsheet": Message(
         "this kind of spreadsheet, or one with a password, is not read. Save it as .xlsx or CSV."
     ),
+    "wide_row": Message("a row holds far more than the {most:,} cells that a sheet can. Save the file again as CSV."),
+    "long_list_cell": Message('this cell is too long for a list in Python\'s notation. Write it as JSON: ["a", "b"].'),
     "bad_xml": Message("this XML cannot be read: {reason}."),
     "no_such_column": Message("there is no column {name:quoted} to be the {role}. Choose from {choices:quoted}."),
     "same_column": Message("one column was chosen for two roles. Choose a different column for each."),

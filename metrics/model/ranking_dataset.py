@@ -106,7 +106,9 @@ def flatten_labels(indices: Any, relevance: Any, shape: tuple[int, int]) -> pl.D
 def _flatten(lists: Any, name: str, query_count: int) -> tuple[Ints, Floats]:
     try:
         lengths = np.fromiter(map(len, lists), np.int64)
-        values = np.array(list(chain.from_iterable(lists)))
+        items = list(chain.from_iterable(lists))
+        # NumPy would make every item as wide as the longest text.
+        values = np.array(None if {str, list} & set(map(type, items)) else items)
     except (TypeError, ValueError):
         raise _bad(f"{name} must be a list of numbers for each query") from None
     if values.ndim != 1 or values.dtype.kind not in "iuf":

@@ -1,11 +1,13 @@
 """A run as the readers hand it to the engine."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 from numpy.typing import NDArray
+
+from .limits import Allowance
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class RunRows:
     batches: Callable[[], Iterator[pl.DataFrame]]
     place: str = "line"  # What to call a number in the line column: "line", "row", "entry" and so on.
     ties_by_column: bool = False  # True if the document ids are column numbers of a matrix.
+    allowance: Allowance = field(default_factory=Allowance)  # Bounds the rows that are held at once.
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from ..model.limits import Allowance
 from ..model.notes import refusal
 from .columns.aliases import is_header
 from .formats.frames import frame_table, from_pandas, is_pandas_frame
-from .formats.json_documents import Content, interpret, table_of_records
+from .formats.json_documents import Content, SavedRankings, interpret, table_of_records
 from .formats.json_lines import is_json_lines, json_records
 from .formats.layout import text_table
 from .formats.list_cells import with_lists
@@ -49,9 +50,9 @@ def opened(value: Any) -> Any:
 def detect(value: Any, what: str, part: str | None = None) -> Content:
     """Read a value that `opened` returned. Messages call it `what` if it has no file name."""
     if isinstance(value, Source):
-        return _detect_file(value, part)
+        return _with_allowance(_detect_file(value, part), value)
     if isinstance(value, Archive):
-        return _detect_in_archive(value, what, part)
+        return _with_allowance(_detect_in_archive(value, what, part), value.source)
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
@@ -61,6 +62,14 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
     if hasattr(value, "__array__"):
         return as_matrix(value, what)
     raise refusal("bad_argument", what=what, kind=type(value).__name__)
+
+
+def _with_allowance(content: Content, source: Source) -> Content:
+    if isinstance(content, SavedRankings):
+        return replace(content, table=replace(content.table, allowance=source.allowance()))
+    if isinstance(content, RawTable):
+        return replace(content, allowance=Allowance(content.file, source.stored_size))
+    return content
 
 
 def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content:

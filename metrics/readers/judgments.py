@@ -94,7 +94,9 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     listed_nothing: dict[str, None] = {}
 
     def batches() -> Iterator[pl.DataFrame]:
+        count = 0
         for batch in checked_batches(table, columns):
+            table.allowance.check_held_rows(count := count + batch.rows.height + len(batch.empty_queries))
             listed_nothing.update(dict.fromkeys(batch.empty_queries))
             yield batch.rows
 

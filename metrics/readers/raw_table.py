@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from ..model.limits import Allowance
 from ..model.notes import Note, excerpt
 
 SAMPLE_ROWS = 2000
@@ -44,6 +45,7 @@ class RawTable:
     ordered: bool = True  # False where documents come in sets.
     notes: list[Note] = field(default_factory=list)
     system: str = ""  # The system's name, where the file gives it.
+    allowance: Allowance = field(default_factory=Allowance)
 
     def column(self, position: int) -> list[str]:
         return [row[position].strip() for row in self.sample]

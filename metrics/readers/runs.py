@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..model.judgments import Judgments
+from ..model.judgments import Judgments, needs_merging
 from ..model.notes import Note, note, refusal
 from ..model.runs import Run, RunRows
 from .columns.cells import checked_batches
@@ -15,6 +15,7 @@ from .columns.positions import looks_like_grades, looks_like_texts
 from .columns.roles import run_columns, with_preview
 from .detect import detect, opened
 from .formats.json_documents import DatasetFields, SavedRankings
+from .formats.matrix import SavedMatrix
 from .formats.saved_rankings import aligned_rankings
 from .options import PART, ReadOptions
 from .raw_table import Columns, RawTable
@@ -42,6 +43,9 @@ def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
         return RunRead(*aligned_rankings(content, read.run, judgments.layout), read.reading)
     if isinstance(content, DatasetFields):
         raise refusal("judgments_as_run", file=content.file, evidence="a ranking dataset")
+    if isinstance(content, SavedMatrix):
+        needs_merging(judgments.layout, content.shape, content.file)  # Refuses a wrong shape before it is loaded.
+        content = content.load()
     return RunRead(content, [], {"format": "{} x {} matrix".format(*content.scores.shape)})
 
 
@@ -72,7 +76,9 @@ def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments
                 count += rows.height
 
     reading = table.preview() | {"columns": dict(columns)}
-    return RunRead(RunRows(table.file, batches, table.place), table.notes, reading, table.system)
+    return RunRead(
+        RunRows(table.file, batches, table.place, allowance=table.allowance), table.notes, reading, table.system
+    )
 
 
 def _check_not_swapped(table: RawTable, columns: Columns, judgments: Judgments) -> None:

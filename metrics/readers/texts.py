@@ -9,12 +9,12 @@ import polars as pl
 from ..model import limits
 from ..model.notes import refusal
 from .columns import aliases
-from .columns.cells import clean_ids
+from .columns.cells import clean_ids, long_text_bytes
 from .detect import is_json, read_listed_format
 from .formats.delimited import SEPARATORS, cells, delimited_table
 from .formats.json_lines import is_json_lines, json_records
 from .formats.layout import first_lines, headed_table
-from .formats.records import records_table
+from .formats.records import Record, records_table
 from .formats.topics import topic_records
 from .formats.xlsx import sheet_as_text
 from .io.archives import Archive
@@ -30,7 +30,7 @@ TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 def read_texts(source: Source, length: int, *, documents: bool = False) -> Iterator[pl.DataFrame]:
     """Yield batches of (id, text). A title is put before its text, and the result is cut to `length` characters."""
-    table = _table(unwrap(source))
+    table, allowance = _table(unwrap(source)), source.allowance()
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns, count = _sheet_columns(table, documents=documents) or _columns(table), 0
@@ -40,6 +40,8 @@ def read_texts(source: Source, length: int, *, documents: bool = False) -> Itera
     for batch in table.read(columns):
         count += batch.rows.height
         limits.ROWS.check(count, table.file)
+        allowance.check_held_rows(count)
+        allowance.spend(sum(map(long_text_bytes, batch.rows)))
         yield batch.rows.select(id=clean_ids(batch.rows["query"]), text=shown).drop_nulls()
 
 
@@ -134,7 +136,12 @@ def _json_table(source: Source) -> RawTable:
     if isinstance(document, Mapping) and _is_header(list(document)):
         document = [document]
     elif isinstance(document, Mapping):
-        document = [(v if isinstance(v, dict) else {"text": v}) | {"id": key} for key, v in document.items()]
+
+        def keyed() -> Iterator[Record]:
+            for number, (key, value) in enumerate(document.items(), 1):
+                yield number, {**(value if isinstance(value, Mapping) else {"text": value}), "id": key}
+
+        return records_table(source.name, "JSON", keyed, "item")
     if not all(isinstance(record, Mapping) for record in document):
         raise refusal("json_shape", file=source.name, expected="{id: text} or a list of objects", found="a plain list")
     return records_table(source.name, "JSON", lambda: enumerate(document, 1), "item")

@@ -26,6 +26,24 @@ def clean_ids(ids: pl.Series) -> pl.Series:
     return ids if ids.str.len_bytes().sum() == ids.str.len_chars().sum() else ids.str.normalize("NFC")
 
 
+def long_text_bytes(cells: pl.Series) -> int:
+    """The bytes in long cells, in lists too. It copies no text, so it is safe where many cells share a long one."""
+    if isinstance(cells.dtype, pl.Struct):
+        return sum(map(long_text_bytes, cells.struct.unnest()))
+    if cells.dtype.is_nested():
+        return long_text_bytes(cells.explode())
+    if cells.dtype == pl.String:
+        lengths = cells.str.len_bytes()
+    elif cells.dtype == pl.Binary:
+        lengths = cells.bin.size()
+    elif isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        lengths = cells.cat.len_bytes()
+    else:
+        return 0
+    long = lengths.filter(lengths > limits.SHORT_CELL_BYTES).cast(pl.Int64)
+    return int(long.sum()) - limits.SHORT_CELL_BYTES * len(long)
+
+
 def _faults(table: RawTable, rows: pl.DataFrame, wrong: pl.Series, code: str, role: str) -> list[Fault]:
     if not wrong.any():
         return []
@@ -45,11 +63,13 @@ def _refuse(faults: list[Fault]) -> None:
 
 def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
-    count = 0
+    count, allowance = 0, table.allowance.renewed()
     for batch in table.read(columns):
         rows, faults = batch.rows, []
         count += rows.height
         limits.ROWS.check(count, table.file)
+        if not batch.plain:
+            allowance.spend(sum(map(long_text_bytes, rows)))
         for role in () if batch.plain else ("query", "doc"):
             rows = rows.with_columns(clean_ids(rows[role]))
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ...model.limits import Allowance
 from ..columns import aliases
 from ..io.json_text import pairs_of
+from ..io.long_json import LongList
 
 Key = str | tuple[str, str]  # A field, or a field and a key inside it.
 
-LISTS = (list, tuple, AbstractSet, np.ndarray)
+LISTS = (list, LongList, tuple, AbstractSet, np.ndarray)
 VALUE = "value"  # The key of numbers that have no name, as in {document: number}.
+_TEXT = frozenset({str})
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -50,6 +53,8 @@ def _as_columns(name: str, value: Any) -> dict[Key, Any]:
     items = list(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)
     if items and all(isinstance(item, Mapping) for item in items):
         keys = {key: None for item in items for key in item}
+        # Items that each have keys of their own would make a vast table of blanks.
+        Allowance(size=sum(map(len, items))).check(8 * len(keys) * len(items))
         return {(name, as_text(key)): [item.get(key) for item in items] for key in keys}
     if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
         shapes: dict[int, tuple[Key, ...]] = {2: (name, (name, VALUE)), 3: (name, (name, "rank"), (name, VALUE))}
@@ -77,7 +82,7 @@ def _mapping_as_columns(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]
 
 def flattened(record: Mapping[Any, Any]) -> dict[Key, Any]:
     """A record as cells, each one value or a list with one for each document."""
-    if _SCALARS.issuperset(map(type, record.values())) and all(type(name) is str for name in record):
+    if _SCALARS.issuperset(map(type, record.values())) and _TEXT.issuperset(map(type, record)):
         return record if type(record) is dict else dict(record)
     return {key: cell for name, value in record.items() for key, cell in _as_columns(as_text(name), value).items()}
 

@@ -5,11 +5,16 @@ from typing import Any
 
 import polars as pl
 
-from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from ...model.limits import SHORT_CELL_BYTES
+from ..columns.cells import long_text_bytes
+from ..raw_table import BATCH_ROWS, SAMPLE_CHARACTERS, SAMPLE_ROWS, Batch, Columns, RawTable
 from .fields import as_text
 from .records import Record, records_table
 
 Slices = Callable[[list[str]], Iterator[pl.DataFrame]]
+
+_BUFFERED_BYTES = 1 << 20
+_SAMPLED_CELLS = 1_000_000
 
 
 def is_pandas_frame(value: Any) -> bool:
@@ -45,6 +50,30 @@ def _cells(column: pl.Series, role: str = "") -> pl.Series:
         return pl.Series([as_text(value) for value in column], dtype=pl.String)
 
 
+def _buffered(part: pl.DataFrame) -> int:
+    """How many rows to turn into Python values at once. Fewer if they hold long lists."""
+    return max(min(512, part.height * _BUFFERED_BYTES // max(int(part.estimated_size()), 1)), 1)
+
+
+def _sample(head: pl.DataFrame) -> list[list[str]]:
+    """The first rows as text. If they are very long, which a column that is never read may be, each cell is cut."""
+    head = head.head(min(SAMPLE_ROWS, _SAMPLED_CELLS // max(head.width, 1) + 1))
+    if sum(map(long_text_bytes, head)) > SAMPLE_CHARACTERS:
+        head = pl.DataFrame(
+            [_cut(column, SAMPLE_CHARACTERS // (head.height * head.width) + SHORT_CELL_BYTES) for column in head]
+        )
+    texts = [_cells(column).fill_null("").to_list() for column in head]
+    return [list(row) for row in zip(*texts, strict=True)]
+
+
+def _cut(column: pl.Series, length: int) -> pl.Series:
+    if column.dtype == pl.Binary:
+        return column.bin.head(length)
+    if isinstance(column.dtype, pl.Categorical | pl.Enum):
+        return column.cat.slice(0, length)
+    return column.str.head(length) if column.dtype == pl.String else column
+
+
 def frame_table(file: str, frame: pl.DataFrame) -> RawTable:
     return sliced_table(file, "data frame", frame, lambda names: frame.select(names).iter_slices(BATCH_ROWS))
 
@@ -54,7 +83,9 @@ def sliced_table(file: str, format_name: str, head: pl.DataFrame, slices: Slices
     names = head.columns
 
     def records() -> Iterator[Record]:
-        return enumerate((row for part in slices(names) for row in part.iter_rows(named=True)), 1)
+        return enumerate(
+            (row for part in slices(names) for row in part.iter_rows(named=True, buffer_size=_buffered(part))), 1
+        )
 
     if any(kind.is_nested() or kind == pl.Object for kind in head.dtypes):
         return records_table(file, format_name, records, "row")
@@ -66,5 +97,4 @@ def sliced_table(file: str, format_name: str, head: pl.DataFrame, slices: Slices
             yield Batch(pl.DataFrame(cells | {"line": pl.int_range(first, first + part.height, eager=True)}))
             first += part.height
 
-    texts = [_cells(column).fill_null("").to_list() for column in head.head(SAMPLE_ROWS)]
-    return RawTable(file, format_name, names, [list(row) for row in zip(*texts, strict=True)], read, place="row")
+    return RawTable(file, format_name, names, _sample(head), read, place="row")

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import eq
 from typing import Any
 
 from ...model.notes import refusal
 from ...model.runs import RunMatrix
 from ..columns import aliases
-from ..io.json_text import pairs_of
+from ..io.json_text import each_pair
+from ..io.long_json import JSON_LISTS, LongList
 from ..options import choose_part
 from ..raw_table import RawTable
 from .fields import column_names, flattened
-from .matrix import as_matrix
+from .matrix import SavedMatrix, as_matrix
 from .records import Record, nested_table, records_table
 
 _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
@@ -38,7 +40,7 @@ class SavedRankings:
     table: RawTable
 
 
-Content = RawTable | RunMatrix | DatasetFields | SavedRankings
+Content = RawTable | RunMatrix | SavedMatrix | DatasetFields | SavedRankings
 
 
 def interpret(document: Any, file: str, part: str | None = None) -> Content:
@@ -60,9 +62,17 @@ def interpret(document: Any, file: str, part: str | None = None) -> Content:
 def _from_list(items: Any, file: str) -> RawTable | RunMatrix:
     if not isinstance(items[0], Mapping):
         return as_matrix(items, file)
-    if not all(isinstance(item, Mapping) for item in items):
-        raise refusal("json_shape", file=file, expected="a list of objects", found="other items among them")
-    return table_of_records(file, "JSON records", lambda: enumerate(items, 1), "item")
+    return _from_records(lambda: items, file)
+
+
+def _from_records(items: Callable[[], Iterable[Any]], file: str) -> RawTable:
+    def records() -> Iterator[Record]:
+        for number, item in enumerate(items(), 1):
+            if type(item) is not dict and not isinstance(item, Mapping):
+                raise refusal("json_shape", file=file, expected="a list of objects", found="other items among them")
+            yield number, item
+
+    return table_of_records(file, "JSON records", records, "item")
 
 
 def table_of_records(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> RawTable:
@@ -73,19 +83,19 @@ def table_of_records(file: str, format_name: str, records: Callable[[], Iterable
 
     def pieces() -> Iterator[Record]:
         for number, record in records():
-            yield from (
-                (number, {"query id": query, "doc id": docs}) for query, docs in zip(*pairs_of(record), strict=True)
-            )
+            yield from ((number, {"query id": query, "doc id": docs}) for query, docs in each_pair(record))
 
     return records_table(file, format_name, pieces, place)
 
 
 def _is_nested(value: Any) -> bool:
-    return isinstance(value, Mapping) and all(isinstance(item, Mapping | list) for item in islice(value.values(), 20))
+    return isinstance(value, Mapping) and all(
+        isinstance(item, Mapping | list | LongList) for item in islice(value.values(), 20)
+    )
 
 
 def _is_flat(record: Mapping[Any, Any]) -> bool:
-    return not any(isinstance(value, Mapping | list) for value in record.values())
+    return not any(isinstance(value, Mapping | list | LongList) for value in record.values())
 
 
 def _is_record(value: Any) -> bool:
@@ -100,52 +110,60 @@ def _is_record(value: Any) -> bool:
 def _from_mapping(document: Mapping[Any, Any], file: str, part: str | None) -> Content:
     few = document if len(document) <= FEW_KEYS else {}
     # Such as OpenSearch Workbench's, whose "judgmentRatings" stand beside a name and a description.
-    lists = {str(k): v for k, v in few.items() if isinstance(v, list) and v and _is_record(v[0])}
+    lists = {str(k): v for k, v in few.items() if isinstance(v, JSON_LISTS) and v and _is_record(v[0])}
     if lists:
         return _from_list(lists[choose_part(file, "list", list(lists), part)], file)
     wrapped = next((key for key in _WRAPPERS if few.get(key) and _is_nested(few[key])), None)
     if wrapped:
         return nested_table(file, document[wrapped])
-    if rows := _data_frame_rows(few):
-        return _from_list(rows, file)
-    if _is_record(few) and not _is_nested(few):
+    if (rows := _data_frame_rows(few)) and next(iter(rows()), None) is not None:
+        return _from_records(rows, file)
+    if not _is_nested(few) and _is_record(few):
         return _from_list([document], file)
     first = next(iter(document.values()))
     if (
         isinstance(first, Mapping)
-        and _is_record(first)
         and _is_flat(first)
+        and _is_record(first)
         and any(isinstance(value, str) for value in first.values())
     ):
-        return _from_list(list(document.values()), file)  # pandas' orient="index".
-    if isinstance(first, Mapping) and any(isinstance(value, list) for value in first.values()):
-        return _from_list(
-            [
-                {"qid": key, **value} if isinstance(value, Mapping) else value
-                for key, value in zip(*pairs_of(document), strict=True)
-            ],
+        return _from_records(document.values, file)  # pandas' orient="index".
+    if isinstance(first, Mapping) and any(isinstance(value, JSON_LISTS) for value in first.values()):
+        return _from_records(
+            lambda: (
+                {"qid": key, **value} if isinstance(value, Mapping) else value for key, value in each_pair(document)
+            ),
             file,
         )
     return nested_table(file, document)
 
 
-def _data_frame_rows(document: Mapping[Any, Any]) -> list[dict[Any, Any]]:
+def _data_frame_rows(document: Mapping[Any, Any]) -> Callable[[], Iterable[dict[Any, Any]]] | None:
     """What pandas' `to_json` and `to_dict` write: `{"columns": ..., "data": ...}`, or a list or object per column."""
     names, rows = document.get("columns"), document.get("data")
     if (
         isinstance(names, list)
-        and isinstance(rows, list)
-        and all(isinstance(r, list) and len(r) == len(names) for r in rows)
+        and isinstance(rows, JSON_LISTS)
+        and all(isinstance(r, JSON_LISTS) and len(r) == len(names) for r in rows)
     ):
-        return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        return _named_rows(list(map(str, names)), lambda: rows)
     columns = list(document.values())
-    if not _is_record(dict.fromkeys(document)) or len({type(column) for column in columns}) > 1:
-        return []
-    if isinstance(columns[0], Mapping) and all(column.keys() == columns[0].keys() for column in columns):
-        return [{name: column[key] for name, column in document.items()} for key in columns[0]]
-    if isinstance(columns[0], list) and len(set(map(len, columns))) == 1:
-        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-    return []
+    if not _is_record(dict.fromkeys(document)):
+        return None
+    if all(isinstance(column, JSON_LISTS) for column in columns) and len(set(map(len, columns))) == 1:
+        return _named_rows(list(document), lambda: zip(*columns, strict=True))
+    if not all(isinstance(column, Mapping) and len(column) == len(columns[0]) for column in columns):
+        return None
+    if all(all(map(eq, column, columns[0])) for column in columns[1:]):
+        return _named_rows(list(document), lambda: zip(*(column.values() for column in columns), strict=True))
+    columns = [dict(column.items()) for column in columns]
+    if all(column.keys() == columns[0].keys() for column in columns):
+        return _named_rows(list(document), lambda: ([column[key] for column in columns] for key in columns[0]))
+    return None
+
+
+def _named_rows(names: list[Any], rows: Callable[[], Iterable[Any]]) -> Callable[[], Iterable[dict[Any, Any]]]:
+    return lambda: (dict(zip(names, row, strict=True)) for row in rows())
 
 
 def _mteb_table(document: Mapping[Any, Any], file: str, part: str | None) -> RawTable:

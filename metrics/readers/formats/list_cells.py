@@ -5,19 +5,26 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
-from ...model.notes import note
+from ...model.notes import note, refusal
 from ..columns import aliases
 from ..raw_table import SAMPLE_ROWS, RawTable
 from .records import Record, records_table
 
 _LITERAL = re.compile(r"""\[\s*(\]|["'\d\-\[({].*\])|\{\s*(\}|["'\d].*\})""", re.DOTALL)
 _SEPARATORS = "\n;|,"
+_PLAIN_TEXTS = re.compile(r"\[(?:'[^'\\\r\n\0]*+'(?:, |(?=\])))*+\]")
+_QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
+_NESTING_OPERATOR = re.compile(r"[-+]\s*[-+]|[~*]|(?:not|lambda|else)\b")
+_LONGEST_LITERAL = 500_000
+_DEEPEST = 64
 
 
-def _literal(text: str) -> Any:
+def _literal(text: str, file: str) -> Any:
     """Parse a list written as JSON, or as pandas writes a Python list or a NumPy array. None for any other text."""
     if not _LITERAL.fullmatch(text):
         return None
@@ -27,21 +34,45 @@ def _literal(text: str) -> Any:
         pass
     if re.fullmatch(r"\[[\d\s,]*\]", text):
         return re.findall(r"\d+", text)
+    # NumPy puts no commas between the items, and Python would join them into one text.
+    text = re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text)
+    if _PLAIN_TEXTS.fullmatch(text):
+        return text.split("'")[1::2]
+    if not _is_shallow(text):
+        return None
+    if len(text) > _LONGEST_LITERAL:
+        return _long_literal(text, file)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            # NumPy puts no commas between the items, and Python would join them into one text.
-            return ast.literal_eval(re.sub(r"""(['"])\s+(['"])""", r"\1, \2", text))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError):
         return None
 
 
-def _bracketed(text: str) -> list[str] | None:
+def _is_shallow(text: str) -> bool:
+    """Whether Python's parser can take it. It raises MemoryError for deep nesting, as if memory had run out."""
+    bare = _QUOTED.sub("", text)
+    depths = accumulate(1 if mark in "[({" else -1 for mark in re.findall(r"[\[\](){}]", bare))
+    return not _NESTING_OPERATOR.search(bare) and max(depths, default=0) <= _DEEPEST
+
+
+def _long_literal(text: str, file: str) -> Any:
+    """Python's parser takes some hundred times the size of its input, so this goes by way of JSON."""
+    if '"' not in text and "\\" not in text:
+        parts = text.split("'")
+        parts[::2] = (part.replace("(", "[").replace(")", "]") for part in parts[::2])
+        with suppress(ValueError):
+            return json.loads('"'.join(parts))
+    raise refusal("long_list_cell", file=file)
+
+
+def _bracketed(text: str, file: str) -> list[str] | None:
     """Parse a list that `_literal` cannot: [a, b] without quotes, a tuple, or items such as np.int64(7)."""
     if text[:1] + text[-1:] not in ("[]", "()"):
         return None
     inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
-    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]"), list):
+    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]", file), list):
         return found
     return [item.strip(" '\"") for item in inside.split(",") if item.strip()]
 
@@ -71,12 +102,14 @@ def with_lists(table: RawTable) -> RawTable:
     docs = {at for tiers in (aliases.JUDGED_DOC, aliases.RANKED_DOC) for at in aliases.matching(table.names, tiers)}
     filled = {at: [cell for cell in table.column(at)[:200] if cell] for at in range(len(table.names))}
     literal = {
-        at for at, cells in filled.items() if cells and sum(_literal(c) is not None for c in cells) * 2 >= len(cells)
+        at
+        for at, cells in filled.items()
+        if cells and sum(_literal(c, table.file) is not None for c in cells) * 2 >= len(cells)
     }
     plural = {at: _possible_list_cells(table, at) for at in docs if _is_plural(table, at)}
     separators = {}
     for at, cells in plural.items():
-        bare = [cell for cell in cells if _literal(cell) is None and _bracketed(cell) is None]
+        bare = [cell for cell in cells if _literal(cell, table.file) is None and _bracketed(cell, table.file) is None]
         if len(bare) < len(cells):
             literal.add(at)
         if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
@@ -86,9 +119,9 @@ def with_lists(table: RawTable) -> RawTable:
 
     def value(at: int, cell: str | None) -> Any:
         text = (cell or "").strip()
-        found = _literal(text) if at in literal else None
+        found = _literal(text, table.file) if at in literal else None
         if found is None and at in literal and at in plural:
-            found = _bracketed(text)
+            found = _bracketed(text, table.file)
         if found is not None:
             return found
         if at in separators:

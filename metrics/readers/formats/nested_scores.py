@@ -14,6 +14,7 @@ import polars as pl
 
 from ...model import limits
 from ...model.batches import read_ahead
+from ..columns.cells import long_text_bytes
 from ..io.json_text import load_json
 from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable
@@ -44,9 +45,10 @@ class _OtherJsonError(Exception):
 
 def _pieces(source: Source, size: int) -> Iterator[bytes]:
     """Yield pieces of the file that hold whole queries, each query followed by a comma."""
-    rest, total = None, 0
+    rest, total, allowance = None, 0, source.allowance()
     for block in source.blocks(size):
         limits.DOCUMENT_BYTES.check(total := total + len(block), source.name)  # The general path may yet be needed.
+        allowance.check(total)
         if rest is None:
             if not (block := block.lstrip(_SPACE.encode())).startswith(b"{"):
                 raise _OtherJsonError
@@ -76,7 +78,7 @@ def _split(piece: bytes) -> Batch:
     lengths = np.diff(starts.to_numpy(), append=len(keys))
     query = keys.gather(starts).gather(np.repeat(np.arange(len(starts), dtype=np.uint32), lengths))
     rows = pl.DataFrame({"query": query, "doc": keys, "score": values}).filter(pl.col("score") != "{")
-    return Batch(rows, plain=is_plain and not keys.str.ends_with(".0").any())
+    return Batch(rows, plain=is_plain and not keys.str.ends_with(".0").any() and not long_text_bytes(keys))
 
 
 def _head(source: Source) -> dict[str, dict[str, float]]:

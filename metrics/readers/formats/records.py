@@ -10,14 +10,15 @@ import polars as pl
 from ...model import limits
 from ...model.notes import refusal
 from ..columns import aliases
-from ..io.json_text import pairs_of
-from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, Batch, Columns, RawTable
+from ..io.json_text import each_pair
+from ..raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
 from .fields import LISTS, VALUE, Key, as_text, column_names, field_of, flattened, is_value_name
 
 Record = tuple[int, Mapping[Any, Any]]  # With its line or row number.
 
 SAMPLED_ITEMS = 10  # Of each record's list.
 HEAD_RECORDS = SAMPLE_ROWS // SAMPLED_ITEMS
+BATCH_ROWS = 50_000  # Fewer than elsewhere, since each cell is a Python object.
 
 
 def _series(values: list[Any], role: str) -> pl.Series:
@@ -32,6 +33,13 @@ def _series(values: list[Any], role: str) -> pl.Series:
     return pl.Series([as_text(value) for value in values], dtype=pl.String)
 
 
+def _shared_series(values: list[Any], role: str) -> pl.Series:
+    """As `_series`, but a value that stands in many rows is stored once."""
+    distinct = {id(value): value for value in values}
+    position = {key: at for at, key in enumerate(distinct)}
+    return _series(list(distinct.values()), role).gather([position[id(value)] for value in values])
+
+
 def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
     """The keys that become columns. An empty list makes a column only if no record has items in that field."""
     keys = {key: None for flat in flats for key, cell in flat.items() if _is_filled(cell)}
@@ -39,27 +47,37 @@ def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
     return [*keys, *{key: None for flat in flats for key in flat if field_of(key) not in known}]
 
 
-def _head(records: Iterator[Record]) -> list[Mapping[Any, Any]]:
-    """The records to sample: the first ones and, if those have no grade, score or rank, later ones with a new key."""
-    head = [record for _, record in islice(records, HEAD_RECORDS)]
-    seen = {key for record in head for key, cell in flattened(record).items() if _is_filled(cell)}
-    names = column_names(list({key for record in head for key in flattened(record)}))
+def _head(records: Iterator[Record]) -> tuple[list[dict[Key, Any]], bool]:
+    """The records to sample, flattened and with their lists cut short, and whether none of them has a set.
+
+    They are the first ones and, if those have no grade, score or rank, later ones with a new key.
+    """
+    head: list[dict[Key, Any]] = []
+    ordered = True
+
+    def keep(record: Mapping[Any, Any], flat: dict[Key, Any]) -> None:
+        nonlocal ordered
+        ordered = ordered and not any(isinstance(cell, set | frozenset) for cell in record.values())
+        head.append({key: cell[:SAMPLED_ITEMS] if isinstance(cell, list) else cell for key, cell in flat.items()})
+
+    for _, record in islice(records, HEAD_RECORDS):
+        keep(record, flattened(record))
+    seen = {key for flat in head for key, cell in flat.items() if _is_filled(cell)}
+    names = column_names(list({key for flat in head for key in flat}))
     if any(map(is_value_name, seen)) or not aliases.is_header(names):  # Not a header: a file of texts.
-        return head
+        return head, ordered
     for _, record in records:
         flat = flattened(record)
         if not flat.keys() <= seen and (new := {key for key, cell in flat.items() if _is_filled(cell)} - seen):
             seen |= new
-            head.append(record)
+            keep(record, flat)
             if len(head) == 2 * HEAD_RECORDS or any(map(is_value_name, new)):
                 break
-    return head
+    return head, ordered
 
 
 def records_table(file: str, format_name: str, records: Callable[[], Iterable[Record]], place: str) -> RawTable:
-    head = _head(iter(records()))
-    first = list(map(flattened, head))
-    ordered = not any(isinstance(cell, set | frozenset) for record in head for cell in record.values())
+    first, ordered = _head(iter(records()))
     keys = _keys(first)
     limits.COLUMNS.check(len(keys), file)
     lists = {at: field_of(key) for at, key in enumerate(keys) if any(isinstance(flat.get(key), list) for flat in first)}
@@ -87,6 +105,7 @@ def _is_filled(cell: Any) -> bool:
 
 def _sample_rows(cells: list[Any]) -> Iterator[list[str]]:
     longest = max((len(cell) for cell in cells if isinstance(cell, list)), default=1)
+    cells = [cell if isinstance(cell, list) else as_text(cell) for cell in cells]
     for at in range(max(1, min(longest, SAMPLED_ITEMS))):
         picked = ((cell[at] if at < len(cell) else None) if isinstance(cell, list) else cell for cell in cells)
         yield [as_text(cell) for cell in picked]
@@ -99,9 +118,12 @@ def _batches(
     lines: list[int] = []
     empty: list[str] = []
     entries = 0
+    shared: set[str] = set()  # Roles in which one long text has stood for a whole list.
 
     def flush() -> Batch:
-        rows = pl.DataFrame({role: _series(values, role) for role, values in cells.items()})
+        rows = pl.DataFrame(
+            {role: (_shared_series if role in shared else _series)(values, role) for role, values in cells.items()}
+        )
         batch = Batch(rows.with_columns(line=pl.Series(lines, dtype=pl.Int64)), empty_queries=tuple(empty))
         for values in (*cells.values(), lines, empty):
             values.clear()
@@ -122,12 +144,17 @@ def _batches(
         listed = flat.get(field_of(names.get("doc", ""))) if docs is None else docs
         if not _is_filled(listed):
             empty.append(query)
+            if len(empty) >= BATCH_ROWS:
+                yield flush()
             continue
         count = len(docs) if isinstance(docs, list) else 1
         at = f'query "{query}"' if place == "entry" else f"{place} {number}"
         for role, name in names.items():
             absent = name not in flat and (count > 1 or (isinstance(docs, list) and name[1:] == (VALUE,)))
-            cells[role] += _aligned(flat.get(name), count, role, file, at, absent=absent)
+            cell = flat.get(name)
+            cells[role] += _aligned(cell, count, role, file, at, absent=absent)
+            if count > 1 and not isinstance(cell, list) and len(as_text(cell)) > limits.SHORT_CELL_BYTES:
+                shared.add(role)
         if (values := (field_of(names.get("doc", "")), VALUE)) in flat and values not in known:
             raise refusal("json_shape", file=file, at=at, expected="a plain list, as before", found="ids with values")
         lines += range(entries + 1, entries + count + 1) if place == "entry" else [number] * count
@@ -158,10 +185,8 @@ def _aligned(cell: Any, count: int, role: str, file: str, at: str, *, absent: bo
 
 
 def nested_table(file: str, mapping: Mapping[Any, Any], format_name: str = "nested JSON") -> RawTable:
-    queries, documents = pairs_of(mapping)
-
     def records() -> Iterator[Record]:
-        for number, (query, docs) in enumerate(zip(queries, documents, strict=True), 1):
+        for number, (query, docs) in enumerate(each_pair(mapping), 1):
             yield number, {"query id": query, "doc id": [] if docs is None else docs}
 
     return records_table(file, format_name, records, "entry")

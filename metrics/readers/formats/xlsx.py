@@ -1,40 +1,53 @@
 """Excel workbooks. A sheet is converted to TSV, with a line for each row, and then read as text."""
 
 import csv
-import errno
 import io
 import re
+import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice, repeat
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from ...model import limits
-from ...model.notes import InputError, refusal
+from ...model.notes import refusal
 from ..io.archives import Archive
+from ..io.damage import reporting_damage
 from ..io.source import Source
 from ..options import choose_part
 from .fields import as_text
 from .layout import TITLE_LINES
+from .xlsx_parts import MeasuredZip
 
 _MOST_ROWS, _MOST_COLUMNS = 1 << 20, 200
+# openpyxl has no error of its own for a damaged part. It fails with whatever the bad value leads to.
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    AssertionError,
+    SyntaxError,
+    NotImplementedError,
+    RecursionError,
+    ExpatError,
+    struct.error,
+)
 
 
 @contextmanager
-def _workbook(archive: Archive) -> Iterator[Any]:
-    import openpyxl  # Here, since it is slow to import. It parses through defusedxml, which refuses entities.
+def _workbook(source: Source) -> Iterator[Any]:
+    from openpyxl.reader.excel import ExcelReader  # Here, since it is slow to import.
 
-    try:
-        with archive.source.open() as stream, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
-            yield openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # openpyxl has no error of its own for a damaged part.
-        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL: a bad offset.
-            raise
-        raise refusal("damaged", file=archive.source.name, kind="xlsx") from None
+    with source.open() as stream, reporting_damage(source.name, "xlsx", *_SIGNS_OF_DAMAGE), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
+        reader = ExcelReader(stream, read_only=True, data_only=True, keep_links=False)
+        reader.archive = MeasuredZip(stream, source)
+        reader.read()
+        yield reader.wb
 
 
 def _text(cell: Any) -> str:
@@ -44,41 +57,49 @@ def _text(cell: Any) -> str:
     return re.sub("[\t\r\n]+", " ", text)
 
 
-def _rows(sheet: Any) -> Iterator[list[str]]:
-    sheet.reset_dimensions()  # Some programs write a wrong size, which would cut the sheet short.
-    return ([_text(cell) for cell in row[:_MOST_COLUMNS]] for row in islice(sheet.iter_rows(), _MOST_ROWS))
+def _rows(sheet: Any, allowance: limits.Allowance) -> Iterator[list[str]]:
+    """Each row up to its last filled cell. `iter_rows` would pad it to its last cell, and keep every row's style."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    book, count = sheet.parent, 0
+    formats = {"epoch": book.epoch, "date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
+    with sheet._get_source() as part:
+        parser = WorkSheetParser(part, sheet._shared_strings, data_only=True, **formats)
+        for number, cells in parser.parse():
+            parser.row_dimensions.clear()
+            if number > _MOST_ROWS:
+                return
+            filled = [cell for cell in cells if cell["value"] is not None and cell["column"] <= _MOST_COLUMNS]
+            if number <= count or not filled:
+                continue
+            allowance.spend(sum(len(cell["value"]) for cell in filled if isinstance(cell["value"], str)))
+            texts = {cell["column"]: _text(ReadOnlyCell(sheet, **cell)) for cell in filled}
+            yield from repeat([], number - count - 1)
+            yield [texts.get(column, "") for column in range(1, max(texts) + 1)]
+            count = number
 
 
-def _lines(sheet: Any) -> Iterator[bytes]:
-    rows = _rows(sheet)
+def _lines(rows: Iterator[list[str]]) -> Iterator[bytes]:
     head = list(islice(rows, 1000))
     # Empty columns on the left are a margin, and every line is as wide as the widest at the top.
     filled = [at for row in head for at, cell in enumerate(row) if cell]
     margin, width = min(filled, default=0), max(filled, default=0) + 1
-    while head:
-        text = io.StringIO()
-        padded = ([*row, *[""] * (width - len(row))] for row in head)
-        kept = ((row if any(row[:margin]) else row[margin:]) for row in padded)
-        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-            _without_empty_end(row, width - margin) for row in kept
-        )
-        yield text.getvalue().encode()
-        head = list(islice(rows, 1000))
+    line = io.StringIO()
+    writer = csv.writer(line, delimiter="\t", lineterminator="\n")
+    for row in chain(head, rows):
+        if not row:
+            yield b"\n"
+            continue
+        padded = [*row, *[""] * (width - len(row))]
+        writer.writerow(_without_empty_end(padded if any(row[:margin]) else padded[margin:], width - margin))
+        yield line.getvalue().encode()
+        line.seek(0)
+        line.truncate()
 
 
 def _without_empty_end(row: list[str], width: int) -> list[str]:
     return row if any(row[width:]) else row[:width]
-
-
-def _check_cell_lengths(archive: Archive) -> None:
-    """A sheet is read as a stream, but each of its cells is held whole."""
-    most = limits.LINE_BYTES.value
-    for member in archive.members:
-        if member.path.startswith("xl/worksheets/") and member.size > most:
-            since_tag = 0
-            for block in member.source.blocks():
-                since_tag = 0 if b"<" in block else since_tag + len(block)
-                limits.LINE_BYTES.check(since_tag, archive.source.name)
 
 
 def sheet_as_text(archive: Archive, part: str | None, is_header: Callable[[list[str]], bool]) -> tuple[Source, str]:
@@ -86,13 +107,18 @@ def sheet_as_text(archive: Archive, part: str | None, is_header: Callable[[list[
     file = archive.source.name
     in_memory = (member.size for member in archive.members if not member.path.startswith("xl/worksheets/"))
     limits.DOCUMENT_BYTES.check(sum(in_memory), file)
-    _check_cell_lengths(archive)
-    with _workbook(archive) as workbook:
+    allowance = archive.source.allowance()
+    with _workbook(archive.source) as workbook:
         sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-        heads = {name: list(islice(_rows(s), TITLE_LINES)) for name, s in sheets.items() if s.sheet_state == "visible"}
+        heads = {
+            name: list(islice(_rows(s, allowance), TITLE_LINES))
+            for name, s in sheets.items()
+            if s.sheet_state == "visible"
+        }
         filled = [name for name, rows in heads.items() if any(map(any, rows))]
         candidates = [name for name in filled if any(map(is_header, heads[name]))] or filled
         if not candidates:
             raise refusal("empty", file=file)
         name = choose_part(file, "sheet", list(sheets) if part else candidates, part)
-        return Source.from_blocks(file, _lines(sheets[name])), name
+        text = Source.from_blocks(file, _lines(_rows(sheets[name], allowance.renewed())))
+        return text, name

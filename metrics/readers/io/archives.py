@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple
 
 from ...model import limits
 from ...model.notes import InputError, refusal
-from .compression import reporting_damage
+from .damage import reporting_damage
 from .source import Source
 
 _IGNORED_FILES = re.compile(
@@ -62,15 +62,13 @@ class _ReadLimiter(io.RawIOBase):
 @contextmanager
 def _reporting_bad_archive(file: str, kind: str) -> Iterator[None]:
     try:
-        with reporting_damage(file, kind):
+        with reporting_damage(file, kind, ValueError, OverflowError, struct.error):
             yield
-    except InputError:
-        raise
-    except (NotImplementedError, RuntimeError) as error:
+    except RuntimeError as error:
+        if type(error) not in (RuntimeError, NotImplementedError):  # zipfile raises just these.
+            raise
         reason = "it has a password" if "password" in str(error) else "it is packed in an unusual way"
         raise refusal("unreadable", file=file, reason=reason) from None
-    except (ValueError, OverflowError, struct.error):
-        raise refusal("damaged", file=file, kind=kind) from None
 
 
 def open_archive(source: Source) -> Archive | None:
@@ -87,7 +85,8 @@ def open_archive(source: Source) -> Archive | None:
 
 def _member(archive: Source, path: str, size: int, open_member: Any) -> Member:
     label = str(PurePosixPath(path.replace("\\", "/").encode(errors="replace").decode()))
-    return Member(label, size, Source(f"{archive.name}/{label}", open_member, packed=True))
+    source = Source(f"{archive.name}/{label}", open_member, packed=True, packed_size=archive.stored_size)
+    return Member(label, size, source)
 
 
 def _zip_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:

@@ -1,19 +1,15 @@
 """Compressed files, recognised by their first bytes."""
 
 import bz2
-import errno
 import gzip
 import lzma
 import re
 import sys
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from ...model.notes import refusal
+from .damage import reporting_damage
 from .source import Source
 
 if sys.version_info >= (3, 14):
@@ -36,20 +32,6 @@ CODECS = (
     Codec("xz", rb"\xfd7zXZ\x00", lzma.open),
     Codec("zstd", rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", zstd.open),
 )
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile, tarfile.TarError)
-
-
-@contextmanager
-def reporting_damage(file: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE:
-        raise refusal("damaged", file=file, kind=kind) from None
-    except OSError as error:
-        # EINVAL comes from a bad offset in the file. Any other error number is a problem with the disk.
-        if error.errno not in (None, errno.EINVAL):
-            raise
-        raise refusal("damaged", file=file, kind=kind) from None
 
 
 def decompressed(source: Source) -> Source:
@@ -68,4 +50,4 @@ def _through(codec: Codec, source: Source) -> Source:
         with source.open() as raw, reporting_damage(source.name, codec.name), codec.open(raw) as stream:
             yield stream
 
-    return Source(source.name, open_stream, packed=True)
+    return Source(source.name, open_stream, packed=True, packed_size=source.stored_size)

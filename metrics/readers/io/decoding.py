@@ -80,7 +80,7 @@ class Decoder:
         if data.isascii():
             return data
         try:
-            data.decode()
+            _check_utf8(data)
         except UnicodeDecodeError as error:
             bad_at = error.start
             has_utf8 = not data[:bad_at].isascii() or any(_is_utf8(line) for line in data[bad_at:].split(b"\n")[1:])
@@ -106,6 +106,18 @@ class Decoder:
             raise refusal("not_text", file=self.file) from None
 
 
+def _check_utf8(data: bytes) -> None:
+    """Decodes a slice at a time, since one emoji makes a Python text four times the size."""
+    start = 0
+    while start < len(data):
+        end = start + _CACHED_BYTES
+        try:
+            start += codecs.utf_8_decode(data[start:end], "strict", end >= len(data))[1]
+        except UnicodeDecodeError as error:
+            error.start += start
+            raise
+
+
 def _is_utf8(line: bytes) -> bool:
     return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
 
@@ -125,7 +137,7 @@ def _line_ends(data: bytes) -> Ints:
 
 
 def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk]:
-    decoder, line = Decoder(source.name), 1
+    decoder, line, allowance = Decoder(source.name), 1, source.allowance()
     for data in _whole_lines(source, size):
         if data is None:
             raise limits.LINE_BYTES.refusal(source.name, f"line {line}")
@@ -133,6 +145,7 @@ def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk
         if lowest == 0:
             at = line + data.count(b"\n", 0, data.index(b"\0"))
             raise refusal("not_text", file=source.name, at=f"line {at}")
+        allowance.spend(max(len(data) - count * limits.SHORT_CELL_BYTES, 0))
         is_ascii = highest < 128
         utf8 = data if is_ascii else decoder.to_utf8(data, line)
         if len(utf8) > limits.LINE_BYTES.value:

@@ -1,7 +1,9 @@
 """Parses JSON without losing a repeated key, and within the limits."""
 
+import io
 import json
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,10 @@ import numpy as np
 from ...model import limits
 from ...model.notes import refusal
 from .decoding import Decoder, head_text, narrow_blocks
+from .long_json import LongObject, LongParser
 from .source import Source
 
-_KEPT_UNMEASURED = 256 << 20
+LONG_BYTES = 4 << 20
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _DEPTH_STEP = np.zeros(256, np.int8)
 _DEPTH_STEP[list(b"[{")], _DEPTH_STEP[list(b"]}")] = 1, -1
@@ -27,9 +30,15 @@ class RepeatedKeys(dict[str, Any]):
 
 def pairs_of(mapping: Any) -> tuple[list[Any], list[Any]]:
     """A mapping's keys and values, with any repeats."""
-    if isinstance(mapping, RepeatedKeys):
-        return [key for key, _ in mapping.pairs], [value for _, value in mapping.pairs]
+    if isinstance(mapping, RepeatedKeys | LongObject):
+        pairs = list(mapping.pairs)
+        return [key for key, _ in pairs], [value for _, value in pairs]
     return list(mapping), list(mapping.values())
+
+
+def each_pair(mapping: Any) -> Iterable[tuple[Any, Any]]:
+    """A mapping's (key, value) pairs, with any repeats."""
+    return mapping.pairs if isinstance(mapping, RepeatedKeys | LongObject) else mapping.items()
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -38,26 +47,43 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_object)
+_FAULT_FINDER = json.JSONDecoder(
+    object_pairs_hook=bool, parse_float=bool, parse_int=lambda text: not int(text)
+)  # Keeps little.
 
 
 def _check_depth(data: bytes, file: str) -> None:
     if data.count(b"[") + data.count(b"{") <= limits.JSON_DEPTH.value:
         return
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = re.sub(rb'"[^"]*"', b"", data.translate(None, _NOT_STRUCTURE).replace(b'""', b""))
-    brackets = brackets.partition(b'"')[0]  # The start of a file may end inside a string.
-    depth = 0
-    for start in range(0, len(brackets), 1 << 20):
-        depths = depth + np.cumsum(_DEPTH_STEP[np.frombuffer(brackets[start : start + (1 << 20)], np.uint8)])
-        limits.JSON_DEPTH.check(int(depths.max()), file)
-        depth = depths[-1]
+    depth, in_string = 0, b""
+    for block in _slices(data):
+        if b"\\" in block:
+            block = block.replace(b"\\\\", b"").replace(b'\\"', b"")
+        brackets = re.sub(rb'"[^"]*"', b"", (in_string + block.translate(None, _NOT_STRUCTURE)).replace(b'""', b""))
+        brackets, in_string, _ = brackets.partition(b'"')
+        if brackets:
+            depths = depth + np.cumsum(_DEPTH_STEP[np.frombuffer(brackets, np.uint8)])
+            limits.JSON_DEPTH.check(int(depths.max()), file)
+            depth = depths[-1]
 
 
-def parse_json(data: bytes, file: str, first_line: int = 1) -> Any:
+def _slices(data: bytes) -> Iterator[bytes]:
+    """Slices of about a megabyte that never end inside an escape."""
+    return (found[0] for found in re.finditer(rb"(?s).{1,1000000}(?:(?<=\\)\\*.?)?", data))
+
+
+def _parse_long(data: bytes) -> Any:
+    try:
+        return LongParser(data, _DECODER.decode, each_pair).document()
+    except ValueError:
+        _FAULT_FINDER.decode(data.decode())  # Says what is wrong, and where.
+        raise
+
+
+def parse_json(data: bytes, file: str, first_line: int = 1, *, in_pieces: bool = False) -> Any:
     _check_depth(data, file)
     try:
-        return _DECODER.decode(data.decode())
+        return _parse_long(data) if in_pieces else _DECODER.decode(data.decode())
     except json.JSONDecodeError as error:
         at = f"line {first_line + error.lineno - 1}, column {error.colno}"
         near = error.doc[max(error.pos - 30, 0) : error.pos + 30]
@@ -68,15 +94,14 @@ def parse_json(data: bytes, file: str, first_line: int = 1) -> Any:
 
 
 def whole_text(source: Source) -> bytes:
-    """The whole file as UTF-8. A large file's size is checked first, so one over the limit is never held in memory."""
-    blocks, size = [], 0
+    """The whole file as UTF-8. Its size is checked first, so one over the limit is never held in memory."""
+    size, allowance = 0, source.allowance()
     for block in narrow_blocks(source):
-        size += len(block)
-        limits.DOCUMENT_BYTES.check(size, source.name)
-        blocks.append(block)
-        if size > _KEPT_UNMEASURED:
-            blocks.clear()
-    data = b"".join(narrow_blocks(source) if size > _KEPT_UNMEASURED else blocks)
+        limits.DOCUMENT_BYTES.check(size := size + len(block), source.name)
+        allowance.check(size)
+    whole = io.BytesIO()
+    whole.writelines(narrow_blocks(source))
+    data = whole.getvalue()
     return Decoder(source.name).to_utf8(data.removesuffix(b"\x1a"))
 
 
@@ -88,4 +113,5 @@ def load_json(source: Source) -> Any:
         for block in narrow_blocks(source):
             cells += block.count(b",")
             limits.MATRIX_CELLS.check(cells, source.name)
-    return parse_json(whole_text(source), source.name)
+    data = whole_text(source)
+    return parse_json(data, source.name, in_pieces=len(data) > LONG_BYTES)

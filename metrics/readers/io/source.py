@@ -1,5 +1,6 @@
 """Bytes with a name, which can be read from the start any number of times."""
 
+import errno
 import io
 import os
 import tempfile
@@ -7,7 +8,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,17 @@ from ...model.notes import refusal
 
 BLOCK_BYTES = 8 << 20
 _LONG_LINE = 1024
+_WRONG_PATH = (
+    errno.ENOENT,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EISDIR,
+    errno.ENOTDIR,
+    errno.ENAMETOOLONG,
+    errno.ELOOP,
+    errno.EINVAL,
+    errno.ENXIO,
+)
 _BYTES_PER_BOMB_CHECK = 32 << 20
 
 
@@ -39,6 +51,7 @@ class Source:
     open: Callable[[], AbstractContextManager[Any]]
     path: str | None = None  # Set if a file on disk holds exactly these bytes.
     packed: bool = False  # Whether they are unpacked from another file, so that the unpacked limit applies.
+    packed_size: int = 0  # The size of the outermost file that they were unpacked from, if any.
 
     @classmethod
     def from_bytes(cls, name: str, data: bytes) -> "Source":
@@ -53,6 +66,8 @@ class Source:
                     return cls(file.name, lambda: file.open("rb"), str(file.resolve()))
                 return cls.from_blocks(file.name, iter(lambda: stream.read(BLOCK_BYTES), b""))
         except OSError as error:
+            if error.errno not in _WRONG_PATH:  # The machine failed, and the file may be sound.
+                raise
             raise refusal("unreadable", file=str(path), reason=error.strerror or str(error)) from None
 
     @classmethod
@@ -71,6 +86,16 @@ class Source:
             remove()
             raise
         return cls(name, open_copy, path)
+
+    @property
+    def stored_size(self) -> int:
+        if self.packed_size:
+            return self.packed_size
+        with self.open() as stream:
+            return int(stream.seek(0, os.SEEK_END))
+
+    def allowance(self) -> limits.Allowance:
+        return limits.Allowance(self.name, self.stored_size)
 
     def head(self, size: int) -> bytes:
         with self.open() as stream:
@@ -99,4 +124,6 @@ class Source:
 
     def on_disk(self) -> "Source":
         """The same bytes in a file on disk, for formats that need to seek."""
-        return self if self.path else Source.from_blocks(self.name, self.blocks())
+        return (
+            self if self.path else replace(Source.from_blocks(self.name, self.blocks()), packed_size=self.packed_size)
+        )
