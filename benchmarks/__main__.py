@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluator, serving
+from benchmarks import evaluator, reading, serving
 from benchmarks.harness import Bench
 
 # Those that measure a child's memory come first, while this process is small.
 PARTS = {
     part.__name__: part
     for part in (
+        reading.reading,
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
         *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
     )

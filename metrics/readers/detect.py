@@ -76,7 +76,7 @@ def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content
     file = archive.source.name
     if is_workbook(archive):
         text, sheet = sheet_as_text(archive, part, is_header)
-        return replace(with_lists(text_table(text)), format=f'Excel (the sheet "{sheet}")')
+        return replace(with_lists(text_table(text), archive.source.allowance()), format=f'Excel (the sheet "{sheet}")')
     if not part and all(path.endswith(".npy") for path in archive.paths):
         raise refusal("bad_matrix", file=file, problem=f"this file holds {len(archive.paths)} arrays")
     chosen = archive.members[archive.paths.index(choose_part(file, "file", archive.paths, part))]
@@ -108,7 +108,7 @@ def _detect_file(source: Source, part: str | None) -> Content:
         if preface and _JSON_START.match(head, preface.end()):
             reason = "JSON allows no comment or code fence; remove it"
             raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
-        return with_lists(text_table(source))
+        return with_lists(text_table(source), source.allowance())
     if is_json_lines(source):
         return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
     return nested_scores(source) or interpret(load_json(source), source.name, part)

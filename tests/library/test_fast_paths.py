@@ -2,8 +2,10 @@
 
 import json
 import threading
+from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +16,7 @@ from metrics.engine.matching import match_run
 from metrics.model.batches import read_ahead
 from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
 from metrics.readers.formats import nested_scores, trec
-from metrics.readers.io import source
+from metrics.readers.io import json_text, long_json, source
 
 QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 3 for doc in range(0, 12, 2)} for query in range(40)}
 METRICS = ["ndcg", "map", "bpref"]
@@ -67,6 +69,80 @@ def test_plain_nested_json_never_needs_the_general_parser():
     )
     assert fast == result_or_error(content)
     assert "not valid JSON" in result_or_error(content[:-9], SMALLEST_BYTES=(nested_scores, 1000))
+
+
+def in_pieces(content, size):
+    return result_or_error(content, LONG_BYTES=(json_text, 0), PIECE_BYTES=(long_json, size))
+
+
+@pytest.mark.parametrize("odd", ODD_ENTRIES)
+def test_long_json(odd):
+    run = random_run(0)
+    run["q35"]["odd"] = 0
+    content = json.dumps(run, indent=1).replace('"odd": 0', odd)
+    assert in_pieces(content, 30) == in_pieces(content, 700) == result_or_error(content)
+
+
+def json_layouts():
+    run = random_run(2)
+    records = [{"qid": q, "docid": d, "score": s, "é": "😀,]"} for q, docs in run.items() for d, s in docs.items()]
+    frame = pd.DataFrame(records)
+    reordered = frame.to_dict() | {"score": frame["score"][::-1].to_dict()}
+    lists = {query: {"docids": list(docs), "scores": list(docs.values())} for query, docs in run.items()}
+    pairs = {query: list(docs.items()) for query, docs in run.items()}
+    mteb = {"mteb_model_meta": {}, "default": {"test": run}}
+    documents = [records, {"n": 1, "é": records}, {"run": run}, frame.to_dict("list"), reordered, lists, pairs, mteb]
+    frames = [frame.to_json(orient=orient) for orient in ("columns", "index", "split")]
+    return [*(json.dumps(document, ensure_ascii=False) for document in documents), *frames]
+
+
+@pytest.mark.parametrize("layout", range(11))
+def test_each_layout_of_long_json(layout):
+    content = json_layouts()[layout]
+    whole = result_or_error(content)
+    assert not isinstance(whole, str)
+    assert in_pieces(content, 40) == in_pieces(content, 900) == whole
+    for broken in (content[:-9], content + "]", content[:-1] + "," + content[-1]):
+        assert in_pieces(broken, 900) == result_or_error(broken)
+
+
+def held(value):
+    """A parsed value as plain lists, with every pair of an object, and with what a lookup finds."""
+    if isinstance(value, Mapping):
+        pairs = [(key, held(item)) for key, item in json_text.each_pair(value)]
+        return pairs, len(value), [(key, str(type(value[key]) is str and value[key])) for key in value]
+    return list(map(held, value)) if isinstance(value, long_json.JSON_LISTS) else repr(value)
+
+
+JSON_VALUES = st.recursive(
+    st.none() | st.integers() | st.floats() | st.text('ab"\\é😀,]}', max_size=4),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text('ab"é', max_size=2), inner),
+    max_leaves=20,
+)
+
+
+@given(JSON_VALUES, st.integers(1, 60), st.booleans(), st.integers(0, 99), st.sampled_from(["", "", *'",]}:1 ']))
+def test_long_json_is_parsed_as_python_parses_it(value, size, escaped, at, flaw):
+    text = json.dumps([value], ensure_ascii=escaped).replace("b", "a")  # Some keys now repeat.
+    found = []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(long_json, "PIECE_BYTES", size)
+        for long in (True, False):
+            try:
+                found.append(held(json_text.parse_json((text[:at] + flaw + text[at:]).encode(), "f", in_pieces=long)))
+            except InputError as error:
+                found.append(str(error))
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("size", [9, 200])
+def test_a_long_json_matrix_keeps_every_number(monkeypatch, size):
+    monkeypatch.setattr(json_text, "LONG_BYTES", 0)
+    monkeypatch.setattr(long_json, "PIECE_BYTES", size)
+    rows = [[1, 2, 3], [0.5, 0.1, 2**24 + 1], [1e300, -np.inf, 1e-300]] * 9
+    assert detect.detect(Source.from_bytes("m", json.dumps(rows).encode()), "run").scores.tolist() == rows
+    with pytest.raises(InputError, match="differ in length"):
+        detect.detect(Source.from_bytes("m", json.dumps([*rows, [1]]).encode()), "run")
 
 
 def only_fast(file, part):

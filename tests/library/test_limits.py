@@ -11,6 +11,7 @@ from metrics.readers import Source
 from metrics.readers.formats.layout import first_lines
 from metrics.readers.io.compression import decompressed
 from metrics.readers.texts import read_texts
+from tests.library import expanding
 from tests.support import writers
 from tests.support.samples import QRELS, RUNS
 
@@ -64,9 +65,8 @@ def test_json_is_refused_before_it_is_held(monkeypatch, content, setting):
 
 def test_a_huge_cell_in_a_workbook_is_refused(monkeypatch):
     monkeypatch.setenv("RANKBOARD_MAX_LINE_BYTES", "1000")
-    parts = {"xl/workbook.xml": "", "xl/worksheets/sheet1.xml": "<t>" + "x" * (9 << 20)}
     with pytest.raises(InputError, match="LINE_BYTES"):
-        evaluate(JUDGED, Source.from_bytes("run", writers.zipped(parts)))
+        evaluate(JUDGED, Source.from_bytes("run", expanding.workbook(expanding.row("x" * (1 << 20)))))
 
 
 def test_few_long_lines_are_sampled():
@@ -77,7 +77,8 @@ def test_few_long_lines_are_sampled():
     ("start", "filler", "setting"),
     [(b"", b"x", "LINE_BYTES"), (b'{"q1": "', b"x", "DOCUMENT_BYTES"), (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS")],
 )
-def test_a_bomb_is_refused_in_little_memory(write, start, filler, setting):
+def test_a_bomb_is_refused_in_little_memory(write, monkeypatch, start, filler, setting):
+    monkeypatch.setenv("RANKBOARD_MAX_EXPANSION", "10000")  # It would be the first limit to be met.
     bomb = write("bomb", gzip.compress(start) + gzip.compress(filler * ((16 << 20) // len(filler))) * 80)
     measured = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:]);"

@@ -17,6 +17,7 @@ ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "scor
 NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
 # 7.0, 1e+05, 9.78031E+12 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
 _REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
+_COPIED_BYTES = 16 << 20
 
 Fault = tuple[int, Note]
 
@@ -44,6 +45,17 @@ def long_text_bytes(cells: pl.Series) -> int:
     return int(long.sum()) - limits.SHORT_CELL_BYTES * len(long)
 
 
+def short_slices(rows: pl.DataFrame, long_bytes: int) -> Iterator[pl.DataFrame]:
+    """Halve the rows until each part's long text is small enough to be copied. `long_bytes` is their total."""
+    if long_bytes <= _COPIED_BYTES or rows.height < 2:
+        yield rows
+        return
+    first, second = rows.head(rows.height // 2), rows.slice(rows.height // 2)
+    in_first = sum(map(long_text_bytes, first))
+    yield from short_slices(first, in_first)
+    yield from short_slices(second, long_bytes - in_first)
+
+
 def _faults(table: RawTable, rows: pl.DataFrame, wrong: pl.Series, code: str, role: str) -> list[Fault]:
     if not wrong.any():
         return []
@@ -61,15 +73,21 @@ def _refuse(faults: list[Fault]) -> None:
         raise InputError(fault for _, fault in sorted(faults, key=lambda fault: fault[0]))
 
 
+def _measured_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
+    allowance = table.allowance.renewed()
+    for batch in table.read(columns):
+        allowance.spend(long_bytes := 0 if batch.plain else sum(map(long_text_bytes, batch.rows)))
+        for number, rows in enumerate(short_slices(batch.rows, long_bytes)):
+            yield Batch(rows, batch.plain, () if number else batch.empty_queries)
+
+
 def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
-    count, allowance = 0, table.allowance.renewed()
-    for batch in table.read(columns):
+    count = 0
+    for batch in _measured_batches(table, columns):
         rows, faults = batch.rows, []
         count += rows.height
         limits.ROWS.check(count, table.file)
-        if not batch.plain:
-            allowance.spend(sum(map(long_text_bytes, rows)))
         for role in () if batch.plain else ("query", "doc"):
             rows = rows.with_columns(clean_ids(rows[role]))
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)

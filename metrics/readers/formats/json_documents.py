@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
-from operator import eq
 from typing import Any
 
 from ...model.notes import refusal
 from ...model.runs import RunMatrix
 from ..columns import aliases
 from ..io.json_text import each_pair
-from ..io.long_json import JSON_LISTS, LongList
+from ..io.long_json import JSON_LISTS, LongList, have_same_keys
 from ..options import choose_part
 from ..raw_table import RawTable
 from .fields import column_names, flattened
@@ -154,7 +153,7 @@ def _data_frame_rows(document: Mapping[Any, Any]) -> Callable[[], Iterable[dict[
         return _named_rows(list(document), lambda: zip(*columns, strict=True))
     if not all(isinstance(column, Mapping) and len(column) == len(columns[0]) for column in columns):
         return None
-    if all(all(map(eq, column, columns[0])) for column in columns[1:]):
+    if all(have_same_keys(column, columns[0]) for column in columns[1:]):
         return _named_rows(list(document), lambda: zip(*(column.values() for column in columns), strict=True))
     columns = [dict(column.items()) for column in columns]
     if all(column.keys() == columns[0].keys() for column in columns):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
+from ...model.limits import Allowance
 from ...model.notes import note, refusal
 from ..columns import aliases
 from ..raw_table import SAMPLE_ROWS, RawTable
@@ -24,10 +25,17 @@ _LONGEST_LITERAL = 500_000
 _DEEPEST = 64
 
 
-def _literal(text: str, file: str) -> Any:
+def _check_items(text: str, marks: str, allowance: Allowance) -> None:
+    """Count a long cell's items before they are made."""
+    if len(text) > _LONGEST_LITERAL:
+        allowance.check_held_rows(max(map(text.count, marks)))
+
+
+def _literal(text: str, allowance: Allowance) -> Any:
     """Parse a list written as JSON, or as pandas writes a Python list or a NumPy array. None for any other text."""
     if not _LITERAL.fullmatch(text):
         return None
+    _check_items(text, ", ", allowance)
     try:
         return json.loads(text, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
@@ -41,7 +49,7 @@ def _literal(text: str, file: str) -> Any:
     if not _is_shallow(text):
         return None
     if len(text) > _LONGEST_LITERAL:
-        return _long_literal(text, file)
+        return _long_literal(text, allowance.file)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -67,12 +75,13 @@ def _long_literal(text: str, file: str) -> Any:
     raise refusal("long_list_cell", file=file)
 
 
-def _bracketed(text: str, file: str) -> list[str] | None:
+def _bracketed(text: str, allowance: Allowance) -> list[str] | None:
     """Parse a list that `_literal` cannot: [a, b] without quotes, a tuple, or items such as np.int64(7)."""
     if text[:1] + text[-1:] not in ("[]", "()"):
         return None
+    _check_items(text, ",", allowance)
     inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
-    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]", file), list):
+    if text[0] == "(" and isinstance(found := _literal(f"[{inside}]", allowance), list):
         return found
     return [item.strip(" '\"") for item in inside.split(",") if item.strip()]
 
@@ -96,7 +105,7 @@ def _possible_list_cells(table: RawTable, at: int) -> list[str]:
     return cells
 
 
-def with_lists(table: RawTable) -> RawTable:
+def with_lists(table: RawTable, allowance: Allowance) -> RawTable:
     if not table.has_header or not table.sample:
         return table
     docs = {at for tiers in (aliases.JUDGED_DOC, aliases.RANKED_DOC) for at in aliases.matching(table.names, tiers)}
@@ -104,12 +113,12 @@ def with_lists(table: RawTable) -> RawTable:
     literal = {
         at
         for at, cells in filled.items()
-        if cells and sum(_literal(c, table.file) is not None for c in cells) * 2 >= len(cells)
+        if cells and sum(_literal(c, allowance) is not None for c in cells) * 2 >= len(cells)
     }
     plural = {at: _possible_list_cells(table, at) for at in docs if _is_plural(table, at)}
     separators = {}
     for at, cells in plural.items():
-        bare = [cell for cell in cells if _literal(cell, table.file) is None and _bracketed(cell, table.file) is None]
+        bare = [cell for cell in cells if _literal(cell, allowance) is None and _bracketed(cell, allowance) is None]
         if len(bare) < len(cells):
             literal.add(at)
         if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
@@ -119,12 +128,13 @@ def with_lists(table: RawTable) -> RawTable:
 
     def value(at: int, cell: str | None) -> Any:
         text = (cell or "").strip()
-        found = _literal(text, table.file) if at in literal else None
+        found = _literal(text, allowance) if at in literal else None
         if found is None and at in literal and at in plural:
-            found = _bracketed(text, table.file)
+            found = _bracketed(text, allowance)
         if found is not None:
             return found
         if at in separators:
+            _check_items(text, separators[at], allowance)
             return [item for item in text.split(separators[at]) if item.strip()]
         return text if at not in literal else [text] if text else []
 

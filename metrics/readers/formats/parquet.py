@@ -11,7 +11,7 @@ import polars as pl
 from ...model import limits
 from ...model.arrays import Ints
 from ...model.notes import refusal
-from ..columns.cells import long_text_bytes
+from ..columns.cells import long_text_bytes, short_slices
 from ..io.damage import reporting_damage
 from ..io.source import Source
 from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, RawTable
@@ -72,10 +72,11 @@ def parquet_table(source: Source) -> RawTable:
         allowance = source.allowance()
         for start, count in _spans(groups):
             rows = read(start, count, wanted)
-            allowance.spend(sum(map(long_text_bytes, rows)))
+            allowance.spend(long_bytes := sum(map(long_text_bytes, rows)))
             limits.UNPACKED_BYTES.check(allowance.spent, source.name)
             allowance.check_held_rows(sum(map(_most_items, rows)))
-            yield from rows.iter_slices(BATCH_ROWS)
+            for part in short_slices(rows, long_bytes):
+                yield from part.iter_slices(BATCH_ROWS)
 
     return sliced_table(source.name, "Parquet", head, slices)
 

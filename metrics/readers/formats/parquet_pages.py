@@ -1,7 +1,7 @@
 """Measures a Parquet file before Polars, which has no limits of its own, decodes it.
 
 The sizes come from the header of each page, which the decoder obeys. The totals in the footer may be false.
-Numbers in brackets are field ids in the format's parquet.thrift.
+The numbers that serve as keys are field ids in the format's parquet.thrift.
 """
 
 import io
@@ -34,7 +34,7 @@ class _Column(NamedTuple):
 
 def row_groups(source: Source) -> list[RowGroup]:
     """The size of each row group. Refuses a file that would decode to far more than its own size."""
-    signs = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+    signs = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError, StopIteration)
     with source.open() as stream, reporting_damage(source.name, "Parquet", *signs):
         unread = stream.seek(-8, os.SEEK_END)
         stream.seek(unread - int.from_bytes(stream.read(4), "little"))
@@ -60,10 +60,10 @@ def row_groups(source: Source) -> list[RowGroup]:
 
 def _columns(schema: Iterator[Struct], above: tuple[int, ...]) -> list[_Column]:
     """The columns under the next element of the schema, which lists a tree depth first."""
-    element = next(schema, {})
+    element = next(schema)
     repetitions = (*above, element.get(3, _REQUIRED))
-    if 1 not in element:
-        return [column for _ in range(element[5]) for column in _columns(schema, repetitions)]
+    if element.get(5) or 1 not in element:
+        return [column for _ in range(element.get(5, 0)) for column in _columns(schema, repetitions)]
     width = max(element[2], 0) if element[1] == _FIXED_LENGTH else 0
     return [_Column(width, _REPEATED in repetitions, any(repetitions))]
 
@@ -77,19 +77,20 @@ def _measure(stream: IO[bytes], chunk: Struct, column: _Column, allowance: limit
         page = read_struct(stream)
         position = stream.tell() + page[3]
         data: Any = page.get(5) or page.get(8) or {1: 0}  # A dictionary page has neither.
-        if min(page[2], page[3], data[1]) < 0:
-            raise ValueError("a size is negative")
+        if min(page[2], page[3], data[1]) < 0 or position > end + 100:  # Old writers left a header out of the total.
+            raise ValueError("a page has an impossible size")
         unpacked = max(page[2], data[1] * column.width, page.get(7, {1: 0})[1] * _VALUE_BYTES)
         allowance.check(unpacked)
         if data.get(2 if 5 in page else 4) == _DELTA_BYTE_ARRAY:
             allowance.check(data[1] * _VALUE_BYTES)
-            unpacked += _prefix_bytes(_page_values(stream.read(page[3]), page, chunk[4], column), data[1])
+            texts = _page_values(stream.read(page[3]), page, chunk[4], column, allowance.file)
+            unpacked += _prefix_bytes(texts, data[1])
             allowance.check(unpacked)
         values, size = values + data[1], size + unpacked
     return values, size
 
 
-def _page_values(body: bytes, page: Struct, codec: int, column: _Column) -> IO[bytes]:
+def _page_values(body: bytes, page: Struct, codec: int, column: _Column, file: str) -> IO[bytes]:
     """A data page, unpacked, from where its values start."""
     levels = page[8][5] + page[8][6] if 8 in page else 0  # In version 2 they come first, and are never packed.
     body = body[levels:]
@@ -98,10 +99,8 @@ def _page_values(body: bytes, page: Struct, codec: int, column: _Column) -> IO[b
 
         module, unpacked = getattr(cramjam, _CODECS[codec]), bytearray(page[2] - levels)
         method = {1: "decompress_raw_into", 7: "decompress_block_into"}.get(codec, "decompress_into")
-        try:
+        with reporting_damage(file, "Parquet", cramjam.DecompressionError):
             getattr(module, method)(body, unpacked)
-        except cramjam.DecompressionError:
-            raise EOFError from None
         body = bytes(unpacked)
     values = io.BytesIO(body)
     for _ in range(0 if 8 in page else column.is_list + column.has_nulls):

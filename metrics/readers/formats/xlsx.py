@@ -8,7 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import iterparse
 from xml.parsers.expat import ExpatError
 
 from ...model import limits
@@ -38,16 +39,32 @@ _SIGNS_OF_DAMAGE = (
 )
 
 
+class _Sheet(NamedTuple):
+    parent: Any  # The workbook, under the name by which a cell looks for its number format.
+    reader: Any
+    path: str
+    is_visible: bool
+
+
 @contextmanager
-def _workbook(source: Source) -> Iterator[Any]:
+def _sheets(source: Source) -> Iterator[dict[str, _Sheet]]:
+    """Load only what cells need. `load_workbook` would also parse every sheet that does not state its size."""
     from openpyxl.reader.excel import ExcelReader  # Here, since it is slow to import.
+    from openpyxl.styles.stylesheet import apply_stylesheet
 
     with source.open() as stream, reporting_damage(source.name, "xlsx", *_SIGNS_OF_DAMAGE), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # About styles and extensions, which are not read.
         reader = ExcelReader(stream, read_only=True, data_only=True, keep_links=False)
         reader.archive = MeasuredZip(stream, source)
-        reader.read()
-        yield reader.wb
+        reader.read_manifest()
+        reader.read_strings()
+        reader.read_workbook()
+        apply_stylesheet(reader.archive, reader.wb)
+        yield {
+            sheet.name: _Sheet(reader.wb, reader, link.target, sheet.state == "visible")
+            for sheet, link in reader.parser.find_sheets()
+            if link.target in reader.valid_files and "chartsheet" not in link.Type
+        }
 
 
 def _text(cell: Any) -> str:
@@ -57,16 +74,18 @@ def _text(cell: Any) -> str:
     return re.sub("[\t\r\n]+", " ", text)
 
 
-def _rows(sheet: Any, allowance: limits.Allowance) -> Iterator[list[str]]:
+def _rows(sheet: _Sheet, allowance: limits.Allowance) -> Iterator[list[str]]:
     """Each row up to its last filled cell. `iter_rows` would pad it to its last cell, and keep every row's style."""
     from openpyxl.cell.read_only import ReadOnlyCell
-    from openpyxl.worksheet._reader import WorkSheetParser
+    from openpyxl.worksheet._reader import ROW_TAG, WorkSheetParser
 
     book, count = sheet.parent, 0
     formats = {"epoch": book.epoch, "date_formats": book._date_formats, "timedelta_formats": book._timedelta_formats}
-    with sheet._get_source() as part:
-        parser = WorkSheetParser(part, sheet._shared_strings, data_only=True, **formats)
-        for number, cells in parser.parse():
+    with sheet.reader.archive.open(sheet.path) as part:  # Opening it refuses entities.
+        parser = WorkSheetParser(part, sheet.reader.shared_strings, data_only=True, **formats)
+        for row in (element for _, element in iterparse(part) if element.tag == ROW_TAG):
+            number, cells = parser.parse_row(row)
+            row.clear()
             parser.row_dimensions.clear()
             if number > _MOST_ROWS:
                 return
@@ -108,13 +127,8 @@ def sheet_as_text(archive: Archive, part: str | None, is_header: Callable[[list[
     in_memory = (member.size for member in archive.members if not member.path.startswith("xl/worksheets/"))
     limits.DOCUMENT_BYTES.check(sum(in_memory), file)
     allowance = archive.source.allowance()
-    with _workbook(archive.source) as workbook:
-        sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-        heads = {
-            name: list(islice(_rows(s, allowance), TITLE_LINES))
-            for name, s in sheets.items()
-            if s.sheet_state == "visible"
-        }
+    with _sheets(archive.source) as sheets:
+        heads = {name: list(islice(_rows(s, allowance), TITLE_LINES)) for name, s in sheets.items() if s.is_visible}
         filled = [name for name, rows in heads.items() if any(map(any, rows))]
         candidates = [name for name in filled if any(map(is_header, heads[name]))] or filled
         if not candidates:

@@ -12,7 +12,7 @@ _BLOCK_BYTES = 1 << 16
 _MOST_CELLS = 16_384  # In a row, as in Excel.
 _MOST_IN_ROW = 10 * _MOST_CELLS  # With the cells' values and formatting.
 # An element counts for more than its text: one in a row takes time, and any other stays in memory too.
-_ROW_ELEMENT_BYTES, _KEPT_ELEMENT_BYTES = 50, 400
+_ROW_ELEMENT_BYTES, _KEPT_ELEMENT_BYTES = 75, 600
 
 
 class MeasuredZip(zipfile.ZipFile):

@@ -114,4 +114,5 @@ def load_json(source: Source) -> Any:
             cells += block.count(b",")
             limits.MATRIX_CELLS.check(cells, source.name)
     data = whole_text(source)
+    source.allowance().check_held_rows(data.count(b"{"))
     return parse_json(data, source.name, in_pieces=len(data) > LONG_BYTES)

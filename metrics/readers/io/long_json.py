@@ -84,6 +84,13 @@ class LongObject(Mapping[str, Any]):
                 yield key, self[key]
 
 
+def have_same_keys(one: Mapping[Any, Any], other: Mapping[Any, Any]) -> bool:
+    """Whether they have the same keys in the same order."""
+    if isinstance(one, LongObject) and isinstance(other, LongObject):
+        return np.array_equal(one.key_hashes, other.key_hashes)
+    return list(one) == list(other)
+
+
 class LongParser:
     """Checks a document and notes where its pieces are. Raises ValueError if it is not JSON."""
 

@@ -1,10 +1,11 @@
 """Reads Thrift's compact protocol, in which Parquet describes its pages. Polars does not show that description."""
 
+import os
 from typing import IO, Any
 
 Struct = dict[int, Any]  # By field id.
 
-_TRUE, _FALSE, _BYTE, _BINARY, _STRUCT = 1, 2, 3, 8, 12
+_TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _STRUCT = 1, 2, 3, 7, 8, 12
 _INTEGERS, _LISTS = (4, 5, 6), (9, 10)
 
 
@@ -24,7 +25,7 @@ def read_integer(stream: IO[bytes]) -> int:
 
 
 def read_struct(stream: IO[bytes]) -> Struct:
-    """Texts are skipped. Bad data raises ValueError or IndexError."""
+    """Texts and fractions are skipped. Bad data raises ValueError or IndexError."""
     fields, field = {}, 0
     while header := stream.read(1)[0]:
         field = field + (header >> 4) if header >> 4 else read_integer(stream)
@@ -43,7 +44,9 @@ def _read_value(stream: IO[bytes], kind: int) -> Any:
         return [_read_value(stream, header & 15) for _ in range(header >> 4 if header < 240 else read_size(stream))]
     if kind in (_TRUE, _FALSE, _BYTE):
         return stream.read(1)[0]
-    if kind == _BINARY:
-        stream.seek(read_size(stream), 1)
+    if kind in (_DOUBLE, _BINARY):
+        if length := 8 if kind == _DOUBLE else read_size(stream):
+            stream.seek(length - 1, os.SEEK_CUR)
+            stream.read(1)[0]  # Fails past the end, where a long list of these would otherwise go on.
         return None
     raise ValueError(f"unknown type {kind}")
