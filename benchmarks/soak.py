@@ -1,7 +1,7 @@
 """Uploads runs while killing parts of the site at random, then counts what was lost, stuck or wrong.
 
 Run it from the project's folder: python -m benchmarks.soak [--uploads 500] [--servers]
-It starts its own site on loopback, and gives up after 20 minutes.
+It starts its own site on loopback, and gives up after three seconds for each upload, or 20 minutes if that is more.
 """
 
 import argparse
@@ -12,7 +12,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,9 @@ import psutil
 from tests.support import reference
 from tests.support.faults import audit
 from tests.support.live import LiveSite
-from tests.support.programs import Postgres, Redis
+from tests.support.programs import S3, Postgres, Redis
 
-MOST_SECONDS = 1200
+OUTAGE_SECONDS = (15, 40)
 SETTLE_SECONDS = 180
 QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 4 for doc in range(12)} for query in range(20)}
 
@@ -41,9 +42,12 @@ def upload(site: Any, count: int, deadline: float) -> dict[str, float]:
     accepted = {}
     for seed in range(count):
         text, expected = random_run(seed)
+        once = {"Idempotency-Key": f"upload-{seed}"}
         while time.monotonic() < deadline:
             with contextlib.suppress(httpx.TransportError):
-                response = site.api.post(f"{site.dataset}/runs", data={"system": f"s{seed}"}, files={"file": text})
+                response = site.api.post(
+                    f"{site.dataset}/runs", data={"system": f"s{seed}"}, files={"file": text}, headers=once
+                )
                 if response.status_code == 202:
                     accepted[f"/runs/{response.json()['id']}"] = expected
                     break
@@ -52,7 +56,17 @@ def upload(site: Any, count: int, deadline: float) -> dict[str, float]:
     return accepted
 
 
-def faults_of(site: Any, redis: Any, postgres: Any, rng: random.Random) -> dict[str, Any]:
+def faults_of(site: Any, servers: Sequence[Any], rng: random.Random) -> dict[str, Any]:
+    def stop_for_a_while(server: Any) -> None:
+        server.stop()
+        time.sleep(rng.uniform(*OUTAGE_SECONDS))
+        server.start()
+
+    def freeze_for_a_while(server: Any) -> None:
+        server.process.send_signal(signal.SIGSTOP)
+        time.sleep(rng.uniform(*OUTAGE_SECONDS))
+        server.process.send_signal(signal.SIGCONT)
+
     def restart(server: Any, how: signal.Signals) -> None:
         server.process.send_signal(how)
         server.process.wait()
@@ -67,7 +81,11 @@ def faults_of(site: Any, redis: Any, postgres: Any, rng: random.Random) -> dict[
         "worker": lambda: site.worker().kill(),
         "site": whole_site,
     }
-    if redis:
+    if servers:
+        redis, postgres, s3 = servers
+        faults["postgres stopped"] = lambda: stop_for_a_while(postgres)
+        faults["s3 stopped"] = lambda: stop_for_a_while(s3)
+        faults["s3 frozen"] = lambda: freeze_for_a_while(s3)
         faults["redis"] = lambda: restart(redis, signal.SIGKILL)
         faults["postgres"] = lambda: restart(postgres, signal.SIGQUIT)
     return faults
@@ -76,10 +94,11 @@ def faults_of(site: Any, redis: Any, postgres: Any, rng: random.Random) -> dict[
 def soak(site: Any, count: int, faults: dict[str, Any], rng: random.Random) -> bool:
     done: Counter[str] = Counter()
     with ThreadPoolExecutor(1) as pool:
-        uploading = pool.submit(upload, site, count, time.monotonic() + MOST_SECONDS - SETTLE_SECONDS)
-        while not uploading.done():
-            time.sleep(rng.uniform(2, 7))
-            name = rng.choice(list(faults))
+        uploading = pool.submit(upload, site, count, time.monotonic() + max(3 * count, 1200))
+        turns: list[str] = []
+        while not wait([uploading], rng.uniform(5, 35)).done:
+            turns = turns or rng.sample(list(faults), len(faults))  # Each comes once before any comes again.
+            name = turns.pop()
             with contextlib.suppress(psutil.Error, ValueError):  # It was not there to be killed.
                 faults[name]()
                 done[name] += 1
@@ -93,28 +112,31 @@ def soak(site: Any, count: int, faults: dict[str, Any], rng: random.Random) -> b
     lost = sum("status" not in run for run in found.values())
     right = sum(abs(found[run].get("scores", {}).get("map", -1) - value) < 1e-12 for run, value in accepted.items())
     wrong, files = len(accepted) - right - lost - len(waiting), audit(site)
-    print(f"{len(accepted)} accepted under {done.total()} kills ({dict(done)})")
+    print(f"{len(accepted)} accepted under {done.total()} faults ({dict(done)}); {files['runs']} runs stored")
     print(
         f"{lost} lost, {len(waiting)} stuck, {wrong} wrong; all ended {time.monotonic() - calm:.0f} s after "
-        "the last kill"
+        "the last upload"
     )
     print(
         f"{sum(n > 1 for n in files['attempts'].values())} needed another attempt; {len(files['missing'])} "
         "files missing"
     )
-    return right == count and not files["missing"]
+    return right == count == files["runs"] and not files["missing"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--uploads", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--servers", action="store_true", help="use PostgreSQL and Redis, and kill them too")
+    parser.add_argument("--servers", action="store_true", help="use PostgreSQL, Redis and S3, and stop them too")
     arguments = parser.parse_args()
     rng = random.Random(arguments.seed)
     with contextlib.ExitStack() as stack:
-        redis, postgres = (stack.enter_context(kind()) if arguments.servers else None for kind in (Redis, Postgres))
-        settings = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url} if postgres and redis else {}
+        servers = [stack.enter_context(kind()) for kind in (Redis, Postgres, S3) if arguments.servers]
+        settings = {"RANKBOARD_UPLOADS_PER_HOUR": "1000000"}
+        if servers:
+            redis, postgres, s3 = servers
+            settings |= {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url, **s3.environment}
         site = LiveSite(Path(stack.enter_context(tempfile.TemporaryDirectory())), **settings)
         stack.callback(site.kill)
         site.start()
@@ -122,7 +144,7 @@ def main() -> None:
         qrels = "".join(f"{q} 0 {doc} {grade}\n" for q, grades in QRELS.items() for doc, grade in grades.items())
         site.dataset = site.add_dataset("soak", qrels, metrics=["map"])
         site.ended(site.dataset)
-        sys.exit(0 if soak(site, arguments.uploads, faults_of(site, redis, postgres, rng), rng) else 1)
+        sys.exit(0 if soak(site, arguments.uploads, faults_of(site, servers, rng), rng) else 1)
 
 
 if __name__ == "__main__":

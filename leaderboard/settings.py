@@ -138,11 +138,10 @@ MEDIA_ROOT = DATA_DIR / "files"
 if _bucket := env.str("RANKBOARD_S3_BUCKET", ""):
     STORAGES = {
         "default": {
-            "BACKEND": "storages.backends.s3.S3Storage",
+            "BACKEND": "leaderboard.common.s3.Storage",
             "OPTIONS": {
                 "bucket_name": _bucket,
                 "endpoint_url": env.str("RANKBOARD_S3_ENDPOINT", "") or None,
-                "max_memory_size": 8 << 20,
             },
         },
         "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from django.core.files.storage import default_storage
-
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.queries import all_query_scores_csv
 from leaderboard.boards.scores.entries import Entry, scored_entries
@@ -19,6 +17,8 @@ from leaderboard.campaigns.frozen import frozen_runs
 from leaderboard.campaigns.selectors import latest_final_boards
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.selectors import datasets_of
+from leaderboard.common.faults import LostFileError
+from leaderboard.common.files import open_file
 from leaderboard.runs.models import Run, Scoring
 
 _BLOCK = 1 << 20
@@ -70,15 +70,18 @@ def _files(viewer: Viewer, task: Task) -> Iterator[tuple[str, Iterable[bytes | s
         yield f"per-query/{scope.dataset.slug}.csv", all_query_scores_csv(scope, _entries(scope, runs))
     log = task.audit_log.order_by("id").values_list("created_at", "actor", "text")
     yield "audit-log.csv", [_MARK, csv_lines([("time", "user", "action"), *log])]
+    lost = []
     for run in runs:
         try:
-            stream = default_storage.open(str(run.file))
-        except FileNotFoundError:
-            if Run.objects.filter(id=run.id, file=run.file).exists():
-                raise
-            continue  # Deleted since the archive was begun.
+            stream = open_file(run.file)
+        except LostFileError:
+            if Run.objects.filter(id=run.id, file=run.file).exists():  # Or else it was deleted meanwhile.
+                lost.append([run.id, run.dataset.slug, run.system.name, _path(run), run.sha256])
+            continue
         with stream:
             yield _path(run), iter(partial(stream.read, _BLOCK), b"")
+    if lost:
+        yield "missing-files.csv", [_MARK, csv_lines([["run", "dataset", "system", "file", "sha256"], *lost])]
 
 
 def _run_rows(task: Task, runs: list[Run], scopes: list[Scope]) -> Iterator[list[Any]]:

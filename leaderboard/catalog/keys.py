@@ -1,12 +1,12 @@
 """Which score key a board shows, and how it moves to another. No other module knows of shown and target keys.
 
 A change to a task's scoring or to the judgments gives a dataset a new target key. Every run is scored under it, and
-the board goes on showing the old key until each is done or has failed. Uploads meanwhile are scored under both.
+the board goes on showing the old key until each is done or refused. Uploads meanwhile are scored under both.
 """
 
 import re
 from collections.abc import Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
@@ -38,6 +38,14 @@ def upcoming(dataset: Dataset) -> ScoreKey | None:
 def in_use(dataset: Dataset) -> list[ScoreKey]:
     """The keys under which a run has to be scored."""
     return [key for key in (current(dataset), upcoming(dataset)) if key]
+
+
+def stranded(dataset: Dataset) -> QuerySet[Any]:
+    """Scorings under the upcoming key that failed through no fault of their files, of runs that are on the board."""
+    key = found(upcoming(dataset), "upcoming version")
+    on_board = {"run__scorings__key": current(dataset), "run__scorings__status": Status.DONE}
+    failed = key.scorings.filter(status=Status.FAILED, errors__0__code="failure")
+    return failed.filter(**on_board, run__scorings__held=False, run__archived=False, run__disqualified="")
 
 
 def history(dataset: Dataset) -> QuerySet[ScoreKey]:
@@ -104,13 +112,13 @@ def retarget_outdated() -> None:
 
 @transaction.atomic
 def switch_if_ready(dataset_id: int) -> None:
-    """A dataset's first key is shown at once; a later one when every run is done or has failed under it."""
+    """A dataset's first key is shown at once; a later one when every run is done or its file is refused under it."""
     dataset = lock_dataset(dataset_id)
     target = dataset and upcoming(dataset)
     if not dataset or not target or target.status != Status.DONE:
         return
     if outgoing := dataset.shown_key:
-        if target.scorings.filter(status__in=PENDING).exists():
+        if target.scorings.filter(status__in=PENDING).exists() or stranded(dataset).exists():
             return
         outgoing.scorings.filter(run__pinned=True).update(was_pinned=True)
         outgoing.scorings.filter(run__archived=True).update(was_archived=True)

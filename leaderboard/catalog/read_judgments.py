@@ -65,7 +65,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         query_texts=queries.stored or store(read.query_texts),
         document_texts=("" if documents.row else documents.stored) or store(read.document_texts),
         reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
-        summary=_summary(judgments),
+        summary=summarise(judgments),
         public_queries=store_handout(queries.source, read.query_texts, files),
         public_documents=store_handout(corpus, read.document_texts, files),
     ):
@@ -121,7 +121,7 @@ def _set_aside(row: Texts, error: InputError) -> None:
         Texts.objects.filter(id=row.id).delete()
 
 
-def _summary(judgments: JudgmentArrays) -> dict[str, Any]:
+def summarise(judgments: JudgmentArrays) -> dict[str, Any]:
     """The histogram's entries are [lowest grade, highest grade, count]."""
     grades, counts = np.unique(judgments.grade, return_counts=True)
     bins = [(grades[at : at + 1], counts[at : at + 1]) for at in range(min(len(grades), MAX_EXACT_LEVELS + 4))]

@@ -7,14 +7,14 @@ import polars as pl
 from django.db.models.fields.files import FieldFile
 
 from leaderboard.catalog.models import Judgments, Texts
-from leaderboard.common.files import local_path, read_file
+from leaderboard.common.files import load_file, local_path, lost_if_unreadable
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.stored import load_judgments, scan_frame
 
 
 @lru_cache(maxsize=4)
 def _arrays(name: str) -> JudgmentArrays:
-    return load_judgments(read_file(name))  # A stored file never changes, and its name is never used again.
+    return load_file(name, load_judgments)  # A stored file never changes, and its name is never used again.
 
 
 def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
@@ -22,7 +22,9 @@ def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
 
 
 def scan(file: FieldFile | str) -> pl.LazyFrame:
-    return scan_frame(local_path(file))
+    path = local_path(file)
+    with lost_if_unreadable(file):
+        return scan_frame(path)
 
 
 def texts_file(judgments: Judgments, field: str) -> FieldFile | None:

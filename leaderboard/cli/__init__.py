@@ -5,7 +5,7 @@ import click
 from leaderboard.cli.evaluate import compare, evaluate
 from leaderboard.cli.gate import gate
 from leaderboard.cli.remote import board, create_task, submit, upload_dataset
-from leaderboard.cli.site import adduser, backup, manage, restore, serve, token, worker
+from leaderboard.cli.site import adduser, backup, check, manage, restore, serve, token, worker
 from rankboard._metrics import install_alias
 
 # Gunicorn and Celery put the working folder first on `sys.path`, where a user's metrics.py would hide ours.
@@ -27,6 +27,7 @@ install_alias()
         token,
         backup,
         restore,
+        check,
         manage,
     ]
 )

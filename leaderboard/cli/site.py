@@ -1,6 +1,9 @@
 """Commands that run or administer the site on this machine."""
 
+import contextlib
 import os
+import signal
+import sys
 from pathlib import Path
 
 import click
@@ -102,10 +105,40 @@ def backup(archive: Path) -> None:
     _open_site()
     from leaderboard.ops.backup import BackupError, back_up
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed, as after Ctrl-C.
     try:
-        click.echo(f"Wrote {archive}, with {back_up(archive):,} files.")
+        count = back_up(archive, lambda warning: click.echo(f"Warning: {warning}", err=True))
     except (BackupError, OSError) as error:
         raise click.ClickException(str(error)) from None
+    click.echo(f"Wrote {archive}, with {count:,} files.")
+
+
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild derived files from the uploads.")
+def check(repair: bool) -> None:
+    """Report stored files that are missing or altered, and exit with 1 if any is left. The site can keep running."""
+    _open_site()
+    from leaderboard.common.faults import LostFileError
+    from leaderboard.jobs.lost_files import rebuild
+    from leaderboard.ops.check import faults, stored_files
+
+    files, left = stored_files(), []
+    try:
+        for file, sentence in faults(files):
+            click.echo(sentence)
+            left.append(file)
+            if repair and not file.is_upload:
+                with contextlib.suppress(LostFileError):
+                    rebuild(file.name)
+                    left.pop()
+    except OSError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(f"Checked {len(files):,} files: {len(left):,} {'still ' * repair}missing or altered.")
+    if any(file.is_upload for file in left):
+        click.echo("Put each upload back under its stored name, from files/ in a backup or from its owner.")
+    if not all(file.is_upload for file in left):
+        click.echo("`rankboard check --repair` rebuilds derived files whose uploads are there.")
+    sys.exit(1 if left else 0)
 
 
 @click.command()

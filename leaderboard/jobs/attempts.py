@@ -2,7 +2,7 @@
 
 import logging
 import os
-import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -15,13 +15,17 @@ from django.db import Error, connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from leaderboard.common.faults import is_disk_full
+from leaderboard.common.faults import LostFileError, outage
+from leaderboard.jobs.heartbeat import Heartbeat, Interrupted
+from leaderboard.jobs.lost_files import rebuild
 from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.registry import KINDS, JobKind
+from leaderboard.jobs.wake import wake
 from metrics.model.notes import InputError, Note, note
 
 MAX_ATTEMPTS = 3
+OUTAGE_HOURS = 24  # How long a job waits for the platform. That uses none of its attempts.
 _SHARES = 4  # One attempt takes no more than this part of what is queued, so that other workers have some too.
 
 logger = logging.getLogger(__name__)
@@ -75,7 +79,8 @@ def done_fields() -> dict[str, Any]:
 def reset_fields() -> dict[str, Any]:
     """The fields of a job that starts over."""
     now = timezone.now()
-    return {"status": Status.QUEUED, "attempts": 0, "lease": None, "due_at": now, "ended_at": None, "errors": []}
+    unset = dict.fromkeys(("lease", "ended_at", "held_up_since"))
+    return {"status": Status.QUEUED, "attempts": 0, "due_at": now, "errors": [], **unset}
 
 
 def gave_up(cause: str) -> Note:
@@ -87,8 +92,6 @@ def _cause(error: BaseException) -> str:
         return f"it takes longer than the limit of {settings.JOB_TIME_LIMIT_SECONDS} seconds"
     if isinstance(error, MemoryError):
         return "the worker ran out of memory"
-    if is_disk_full(error):
-        return "the server's disk is full"
     return f"the server met an error ({type(error).__name__}); its log has the details"
 
 
@@ -97,6 +100,7 @@ class Attempt:
         self.kind, self.job = kind, job
         self.files = NewFiles(job.lease)
         self._has_batch = False
+        self._heartbeat = Heartbeat(self._renew, lambda: self._row.exists())
 
     @property
     def _row(self) -> QuerySet[Any]:
@@ -124,6 +128,7 @@ class Attempt:
 
         `lock` takes the lock of whatever owns the row. Taking it first, as deletions do, rules out a deadlock.
         """
+        self._heartbeat.let_finish()
         with transaction.atomic():
             lock()
             if not self._row.update(notes=[found.to_json() for found in notes], **done_fields() | fields):
@@ -134,55 +139,81 @@ class Attempt:
     def run(self) -> None:
         name = f"{self.kind.model.__name__} {self.job.id}"
         try:
-            with self._heartbeat(), self.files:
+            with self.files, self._heartbeat:
                 name = str(self.job)
                 logger.info("%s: attempt %d started in process %d", name, self.job.attempts, os.getpid())
-                self.kind.handle(self.job, self)
-            logger.info("%s: done", name)
-        except SupersededError:
-            logger.info("%s: dropped, since it was deleted or taken over", name)
+                self._work(name)
+        except (SupersededError, Interrupted) as error:
+            logger.info("%s: dropped, since it was cancelled, deleted or taken over", name)
+            if isinstance(error, Interrupted) and not connection.in_atomic_block:
+                connection.close()  # It may have been in the middle of a query.
             self.batch.update(**reset_fields())  # Through no fault of theirs.
         except InputError as error:
             logger.info("%s: refused (%s)", name, error.faults[0].code)
-            self._row.update(**failed_fields(error.faults))
+            self._settle(failed_fields(error.faults))
+        except LostFileError as error:
+            logger.error("%s: failed, since %s is missing or damaged", name, error.name)
+            self._settle(failed_fields([note("failure", reason=str(error))]))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A MemoryError or a panic in Polars would otherwise end the worker.
-            self._retry_or_fail(name, error)
+            self._postpone(name, error) if outage(error) else self._retry_or_fail(name, error)
         if self._has_batch:
             self.batch.update(status=Status.QUEUED, lease=None, due_at=timezone.now())  # Any that are unfinished.
         if self.kind.after:
             self.kind.after(self.job)
 
-    def _retry_or_fail(self, name: str, error: BaseException) -> None:
-        if not connection.in_atomic_block:
-            connection.close_if_unusable_or_obsolete()
-        if self.job.attempts >= MAX_ATTEMPTS:
-            held = self._row.update(**failed_fields([gave_up(_cause(error))]))
+    def _work(self, name: str) -> None:
+        try:
+            self.kind.handle(self.job, self)
+        except LostFileError as lost:
+            rebuild(lost.name)
+            self._heartbeat.let_finish()
+            self._settle(self._queued_again(0))
+            wake()
         else:
-            pause = timedelta(seconds=settings.JOB_LEASE_SECONDS / 10 * self.job.attempts)
-            held = self._row.update(status=Status.QUEUED, lease=None, due_at=timezone.now() + pause)
-        if held:
+            logger.info("%s: done", name)
+
+    def _renew(self) -> None:
+        self._row.update(due_at=_lease_end())
+        self.batch.update(due_at=_lease_end())
+
+    def _queued_again(self, seconds: float) -> dict[str, Any]:
+        """The fields that give this attempt back."""
+        due_at = timezone.now() + timedelta(seconds=seconds)
+        return {"status": Status.QUEUED, "lease": None, "due_at": due_at, "attempts": self.job.attempts - 1}
+
+    def _postpone(self, name: str, error: BaseException) -> None:
+        """The pause grows with the outage, up to two leases."""
+        since, lease = self.job.held_up_since or timezone.now(), settings.JOB_LEASE_SECONDS
+        waited = timezone.now() - since
+        logger.warning("%s: held up, since %s (%s)", name, outage(error), error)
+        if waited > timedelta(hours=OUTAGE_HOURS):
+            reason = f"gave up after {OUTAGE_HOURS} hours: {outage(error)}. Nothing is wrong with the file."
+            self._settle(failed_fields([note("failure", reason=reason)]))
+        else:
+            pause = min(max(waited.total_seconds() / 2, lease / 10), lease * 2)
+            self._settle(self._queued_again(pause) | {"held_up_since": since})
+
+    def _retry_or_fail(self, name: str, error: BaseException) -> None:
+        if self.job.attempts >= MAX_ATTEMPTS:
+            fields = failed_fields([gave_up(_cause(error))])
+        else:
+            pause = settings.JOB_LEASE_SECONDS / 10 * self.job.attempts
+            fields = self._queued_again(pause) | {"attempts": self.job.attempts}
+        if self._settle(fields):
             logger.error("%s: attempt %d failed", name, self.job.attempts, exc_info=error)
         else:
-            logger.info("%s: dropped, since it was deleted or taken over", name)
+            logger.info("%s: dropped, since it was cancelled, deleted or taken over", name)
 
-    @contextmanager
-    def _heartbeat(self) -> Iterator[None]:
-        over = threading.Event()
-
-        def renew() -> None:
-            while not over.wait(settings.JOB_LEASE_SECONDS / 4):
-                try:
-                    self._row.update(due_at=_lease_end())
-                    self.batch.update(due_at=_lease_end())
-                except Error as error:
-                    logger.warning("Could not renew a lease: %s", error)
-                finally:
-                    connection.close()
-
-        threading.Thread(target=renew, name="lease", daemon=True).start()
-        try:
-            yield
-        finally:
-            over.set()
+    def _settle(self, fields: dict[str, Any]) -> bool:
+        """Returns whether the row was still ours. It waits for the database, or the attempt would count as a crash."""
+        while True:
+            try:
+                if not connection.in_atomic_block:
+                    connection.close_if_unusable_or_obsolete()
+                return bool(self._row.update(**fields))
+            except Error as error:
+                if not outage(error):
+                    raise
+                time.sleep(1)

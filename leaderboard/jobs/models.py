@@ -28,6 +28,7 @@ class Job(models.Model):
     # When a worker may take it: for a running job, the lease's end.
     due_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
+    held_up_since = models.DateTimeField(null=True, blank=True)  # When an outage first stopped it.
     ended_at = models.DateTimeField(null=True, blank=True)
     notes = models.JSONField(default=list, blank=True)
     errors = models.JSONField(default=list, blank=True)
@@ -35,6 +36,15 @@ class Job(models.Model):
     class Meta:
         abstract = True
         indexes = [models.Index(fields=["status", "priority", "id"], name="%(class)s_queue")]
+
+
+class Rebuild(Job):
+    """A derived file that a request found to be lost. The row goes once the file is made again."""
+
+    name = models.CharField(max_length=100, unique=True)
+
+    def __str__(self) -> str:
+        return f"Rebuilding {self.name}"
 
 
 class LooseFile(models.Model):

@@ -4,7 +4,7 @@ A file is marked as loose before it is written, and again in the transaction tha
 ever removed, so pointing a site at the wrong database can never cost it its files.
 """
 
-import hashlib
+import secrets
 import uuid
 from collections.abc import Iterable
 from datetime import timedelta
@@ -21,7 +21,8 @@ from django.db import Error, models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from leaderboard.common.files import upload_name
+from leaderboard.common.faults import NO_STORAGE, outage
+from leaderboard.common.files import sha256_of, upload_name
 from leaderboard.jobs.models import LooseFile, Status
 from leaderboard.jobs.registry import KINDS
 
@@ -43,25 +44,29 @@ class NewFiles:
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         if not self.names or isinstance(error, Error):  # With no database, the sweep sorts them out later.
             return
-        if not self._kept:
+        if outage(error) == NO_STORAGE:  # Asking it again now would only double the wait.
+            soon = timezone.now() + timedelta(seconds=settings.JOB_LEASE_SECONDS)
+            LooseFile.objects.filter(batch=self.batch).update(due_at=soon, lease=None)
+        elif not self._kept:
             self.discard()
         elif error:  # It may have come before the commit or after it, and only the marks can say which.
             _remove(Q(batch=self.batch))
 
     def save(self, folder: str, content: "bytes | File[Any]") -> str:
-        name = f"{folder}/{uuid.uuid4().hex}"
+        """Store a derived file."""
+        file = ContentFile(content) if isinstance(content, bytes) else content
+        return self._write(f"{folder}/{secrets.token_hex(8)}-{sha256_of(file)}", file)
+
+    def _write(self, name: str, content: "File[Any]") -> str:
         due_at = timezone.now() + timedelta(seconds=settings.JOB_TIME_LIMIT_SECONDS + 3600)
         LooseFile.objects.create(name=name, batch=self.batch, lease=self.lease, due_at=due_at)
         self.names.append(name)
-        return default_storage.save(name, ContentFile(content) if isinstance(content, bytes) else content)
+        return default_storage.save(name, content)
 
     def save_upload(self, folder: str, upload: "File[Any]") -> dict[str, Any]:
         """The fields of an `Upload`."""
-        digest = hashlib.sha256()
-        for chunk in upload.chunks(1 << 20):
-            digest.update(chunk)
-        fields = {"file_name": upload_name(upload), "size": upload.size, "sha256": digest.hexdigest()}
-        return fields | {"file": self.save(folder, upload)}
+        fields = {"file_name": upload_name(upload), "size": upload.size, "sha256": sha256_of(upload)}
+        return fields | {"file": self._write(f"{folder}/{uuid.uuid4().hex}", upload)}
 
     def keep(self) -> None:
         """To be called inside the transaction."""

@@ -38,6 +38,7 @@ class Progress:
     notes: Sequence[NoteText] = ()
     place: int | None = None  # In the queue.
     no_worker: bool = False
+    is_held_up: bool = False  # By an outage.
     can_cancel: bool = False  # This and `retry` are set only for a viewer who may.
     retry: Retry | None = None
 
@@ -63,4 +64,5 @@ class Queue:
         """Without the job's notes and errors, which the policy decides on."""
         if job.status not in PENDING:
             return Progress(job.status)
-        return Progress(job.status, place=self._places.get(job), no_worker=self.no_worker, can_cancel=may_cancel)
+        waits = {"no_worker": self.no_worker, "is_held_up": bool(job.held_up_since), "can_cancel": may_cancel}
+        return Progress(job.status, (), (), self._places.get(job), **waits, retry=None)

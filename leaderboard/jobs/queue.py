@@ -36,7 +36,7 @@ def _ahead_of(priority: int, created_at: datetime) -> Q:
 
 
 def cancel(jobs: QuerySet[Any]) -> bool:
-    """Return whether any was pending. A worker that is running one finds its lease gone, and writes nothing."""
+    """Return whether any was pending. A worker that is running one finds its lease gone, and stops."""
     return bool(jobs.filter(status__in=PENDING).update(**failed_fields([note("cancelled")])))
 
 

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from leaderboard.jobs.models import Job
 
 if TYPE_CHECKING:
     from leaderboard.jobs.attempts import Attempt
+    from leaderboard.jobs.new_files import NewFiles
 
 
 @dataclass(frozen=True)
@@ -24,4 +25,6 @@ class JobKind:
 
 
 KINDS: list[JobKind] = []
+# For each model with derived files: makes the file of one row and field again, and returns its new name.
+REBUILDERS: dict[type[Model], Callable[[Any, str, "NewFiles"], str]] = {}
 SWEEP_STEPS: list[Callable[[], None]] = []  # Run at every sweep, to finish whatever a crash left between two steps.

@@ -1,6 +1,7 @@
 import logging
 import uuid
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -8,7 +9,10 @@ from django.db import connection
 
 from leaderboard.jobs.queue import live_workers
 
+STORAGE_SECONDS = 3
+
 logger = logging.getLogger(__name__)
+_prober = ThreadPoolExecutor(1, "storage-probe")
 
 
 def _database_answers() -> bool:
@@ -25,6 +29,15 @@ def _storage_takes_a_file() -> bool:
         default_storage.delete(name)
 
 
+def _storage_answers_soon() -> bool:
+    """Storage that hangs holds one thread, however often this is asked."""
+    probe = _prober.submit(_storage_takes_a_file)
+    try:
+        return probe.result(STORAGE_SECONDS)
+    finally:
+        probe.cancel()
+
+
 def _passes(check: Callable[[], bool]) -> bool:
     try:
         return check()
@@ -34,8 +47,8 @@ def _passes(check: Callable[[], bool]) -> bool:
 
 
 def readiness() -> dict[str, bool]:
-    checks = {"database": _database_answers, "storage": _storage_takes_a_file, "worker": live_workers().exists}
-    return {name: _passes(check) for name, check in checks.items()}
+    database, storage = _passes(_database_answers), _passes(_storage_answers_soon)
+    return {"database": database, "storage": storage, "worker": database and _passes(live_workers().exists)}
 
 
 def is_healthy() -> bool:

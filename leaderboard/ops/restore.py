@@ -17,7 +17,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from leaderboard.ops.backup import FILES, FORMAT_VERSION, MANIFEST, ROWS, BackupError
 
-_STORED_NAME = re.compile(r"[a-z]+/[0-9a-f]{32}")
+_STORED_NAME = re.compile(r"[a-z]+/([0-9a-f]{32}|[0-9a-f]{16}-[0-9a-f]{64})")
 _ROWS_AT_ONCE = 200
 
 

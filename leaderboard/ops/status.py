@@ -11,7 +11,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.models import Judgments, NewTexts, ScoreKey
 from leaderboard.common.audit import AuditEntry
 from leaderboard.common.messages import render_notes
-from leaderboard.jobs.models import PENDING, Priority, Status, Worker
+from leaderboard.jobs.models import PENDING, Priority, Rebuild, Status, Worker
 from leaderboard.jobs.queue import live_workers
 from leaderboard.ops.health import readiness
 from leaderboard.runs.models import Scoring, Submission
@@ -58,6 +58,7 @@ def read_status(viewer: Viewer) -> SiteStatus:
         "Re-scoring": Scoring.objects.filter(priority=Priority.BACKGROUND),
         "Unpacking submissions": Submission.objects.all(),
         "Reading texts": NewTexts.objects.all(),
+        "Rebuilding lost files": Rebuild.objects.all(),
     }
     queued, alive = Q(status=Status.QUEUED), set(live_workers())
     figures = {

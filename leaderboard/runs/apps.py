@@ -6,12 +6,14 @@ class RunsConfig(AppConfig):
 
     def ready(self) -> None:
         from leaderboard.catalog.models import ScoreKey
-        from leaderboard.jobs.registry import KINDS, JobKind
+        from leaderboard.jobs.registry import KINDS, REBUILDERS, JobKind
         from leaderboard.runs import rollout
-        from leaderboard.runs.models import Scoring, Submission
+        from leaderboard.runs.models import Scoring, StoredRanks, Submission
+        from leaderboard.runs.reducing import rebuild_ranks
         from leaderboard.runs.scoring import score_run
         from leaderboard.runs.submissions import read_submission
 
         KINDS.append(JobKind(ScoreKey, rollout.roll_out))
         KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
         KINDS.append(JobKind(Submission, read_submission))
+        REBUILDERS[StoredRanks] = rebuild_ranks

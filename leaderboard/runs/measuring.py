@@ -1,60 +1,66 @@
-"""All that is stored of one run under one key, from its judged ranks."""
+"""All that is stored of one run under one key, from its judged ranks.
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+Keys that differ only in their metrics or threshold give the same per-query scores. So a run's arrays are stored once,
+with its first scoring under such keys, and later ones add only the metrics that are new.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from leaderboard.catalog import keys
 from leaderboard.catalog.models import ScoreKey
-from leaderboard.runs.models import QueryScores
+from leaderboard.jobs.models import Status
+from leaderboard.runs.models import Scoring
 from metrics.engine.scoring import mean, score
 from metrics.model.judgments import Judgments
 from metrics.model.ranks import JudgedRanks
-from metrics.model.stored import dump_scores, load_scores
+from metrics.model.stored import dump_scores
 
 # Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
 CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
-Arrays = Mapping[tuple[int, str], bytes]  # By cut and metric.
-
 
 class Measured(NamedTuple):
     fields: dict[str, Any]  # Of a Scoring.
-    arrays: Arrays
+    arrays: Mapping[tuple[int, str], bytes]  # Those that are not stored yet, by cut and metric.
 
 
-def measured_before(key: ScoreKey, runs: Sequence[int]) -> Mapping[int, Arrays]:
-    """What each run has under the key that is on the board, where that differs only in its metrics or threshold."""
-    shown, found = keys.current(key.judgments.dataset), defaultdict[int, dict[tuple[int, str], bytes]](dict)
+def measured_before(key: ScoreKey, runs: Sequence[int]) -> Mapping[int, Scoring]:
+    """Each run's latest scoring that has the same per-query scores, under a key that was shown and so is kept."""
 
     def basis(of: ScoreKey) -> object:
-        return of.judgments_id, of.engine_version, of.levels, of.score_settings.conventions
+        return of.engine_version, of.levels, of.score_settings.conventions
 
-    if shown and basis(shown) == basis(key):
-        stored = QueryScores.objects.filter(scoring__key=shown, scoring__run__in=runs)
-        for run, cut, metric, array in stored.values_list("scoring__run", "cut", "metric", "array"):
-            found[run][cut, metric] = bytes(array)
-    return found
+    earlier = ScoreKey.objects.filter(judgments=key.judgments_id, id__lt=key.id).exclude(shown_at=None)
+    alike = [other.id for other in earlier if basis(other) == basis(key)]
+    scorings = Scoring.objects.filter(key__in=alike, run__in=runs, status=Status.DONE).defer("notes")
+    return {scoring.run_id: scoring for scoring in scorings.order_by("key")}
 
 
-def measure(key: ScoreKey, judgments: Judgments, ranks: JudgedRanks, known: Arrays | None = None) -> Measured:
-    uncut, known = [metric for metric in key.score_settings.binary_metrics if metric.k is None], known or {}
-    wanted = {0: key.score_settings.stored_metrics} | {
-        depth: uncut for depth in CUT_DEPTHS if uncut and depth < ranks.depth
-    }
+def measure(key: ScoreKey, judgments: Judgments, ranks: Callable[[], JudgedRanks], earlier: Scoring | None) -> Measured:
+    """`ranks` is called only if there is something to compute, and must be cheap to call again."""
+    if earlier:
+        depth, incomplete = earlier.depth, earlier.incomplete
+    else:
+        depth, incomplete = ranks().depth, not ranks().returned.all() or not len(ranks().query)
+    settings = key.score_settings
+    uncut = [metric for metric in settings.binary_metrics if metric.k is None]
+    wanted = {0: settings.stored_metrics} | {cut: uncut for cut in CUT_DEPTHS if uncut and cut < depth}
     arrays, means = dict[tuple[int, str], bytes](), {}
     for cut, metrics in wanted.items():
-        arrays |= {(cut, metric.name): known.get((cut, metric.name), b"") for metric in metrics}
-        if new := [metric for metric in metrics if not arrays[cut, metric.name]]:
+        known = {} if not earlier else dict(earlier.cut_means.get(f"top{cut}", {}) if cut else earlier.means)
+        if new := [metric for metric in metrics if metric.name not in known]:
             values = score(
-                judgments, ranks.cut(cut) if cut else ranks, new, key.levels.values, key.score_settings.conventions
+                judgments, ranks().cut(cut) if cut else ranks(), new, key.levels.values, settings.conventions
             )
-            arrays |= {(cut, m.name): dump_scores(rows if m.is_binary else rows[:1]) for m, rows in values.items()}
-        means[cut] = {metric.name: list(map(mean, load_scores(arrays[cut, metric.name]))) for metric in metrics}
+            for metric, levels in values.items():
+                rows = levels if metric.is_binary else levels[:1]
+                arrays[cut, metric.name], known[metric.name] = dump_scores(rows), list(map(mean, rows))
+        means[cut] = {metric.name: known[metric.name] for metric in metrics}
     fields = {
-        "depth": ranks.depth,
-        "incomplete": not ranks.returned.all() or not len(ranks.query),
+        "depth": depth,
+        "incomplete": incomplete,
         "means": means.pop(0),
         "cut_means": {f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
+        "arrays_in": earlier and (earlier.arrays_in_id or earlier.id),
     }
     return Measured(fields, arrays)

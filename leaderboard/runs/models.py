@@ -211,6 +211,8 @@ class Scoring(Job):
     was_archived = models.BooleanField(default=False)
     means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
     cut_means = models.JSONField(default=dict, blank=True)  # {"top100": means}, had the run stopped there.
+    # The run's scoring under an earlier key, if that one holds the per-query scores for both. See measuring.py.
+    arrays_in = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="+")
 
     class Meta(Job.Meta):
         constraints = [models.UniqueConstraint(fields=["key", "run"], name="one_scoring_per_key")]

@@ -1,11 +1,10 @@
 import contextlib
 import sys
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
 
-from leaderboard.common.faults import is_disk_full
-from leaderboard.web.middleware import plain_refusal
+from leaderboard.common.faults import is_disk_full, outage
+from leaderboard.web.middleware import plain_refusal, unavailable
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
@@ -21,10 +20,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if is_disk_full(error):
         message = "The server's disk is full, so nothing was stored. Tell the site's admin, and try again later."
         return plain_refusal(request, 507, "disk_full", "The disk is full", message)
-    if isinstance(error, OperationalError | InterfaceError):
-        return plain_refusal(
-            request, 503, "no_database", "Try again shortly", "The database does not answer. Try again shortly."
-        )
+    if cause := outage(error):
+        return unavailable(request, f"{cause.capitalize()}. Try again shortly.")
     return plain_refusal(
         request, 500, "server_error", "Something went wrong", "The fault is on the server, and its log has the details."
     )

@@ -21,6 +21,8 @@ from leaderboard.common.errors import (
     TooManyUploadsError,
     error_body,
 )
+from leaderboard.common.faults import LostFileError
+from leaderboard.jobs.rebuilds import ask_for_rebuild
 from metrics import InputError
 from metrics.model import limits
 
@@ -34,6 +36,12 @@ def plain_refusal(request: HttpRequest, status: int, code: str, title: str, mess
     if request.headers.get("HX-Request"):
         return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
     return HttpResponse(render_to_string("error.html", {"title": title, "message": message}), status=status)
+
+
+def unavailable(request: HttpRequest, message: str) -> HttpResponse:
+    refusal = plain_refusal(request, 503, "unavailable", "Try again shortly", message)
+    refusal["Retry-After"] = 5
+    return refusal
 
 
 def upload_limit(get_response: Handler) -> Handler:
@@ -82,6 +90,10 @@ class RefusalMiddleware(MiddlewareMixin):
             refusal = plain_refusal(request, 429, error.code, "Too many uploads", str(error))
             refusal["Retry-After"] = error.retry_after_seconds
             return refusal
+        if isinstance(error, LostFileError):
+            if reason := ask_for_rebuild(error):
+                return plain_refusal(request, 410, "file_lost", "A file is lost", reason)
+            return unavailable(request, "A file that this needs was lost, and is being rebuilt. Try again shortly.")
         if isinstance(error, InvalidError | InputError):
             context = {"title": "This view cannot be shown", "message": error, "back": request.path}
             return render(request, "error.html", context, status=400)

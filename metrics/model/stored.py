@@ -2,6 +2,8 @@
 
 import io
 import json
+import struct
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,20 @@ from .arrays import Floats
 from .judgments import Judgments, MatrixLayout
 from .ranks import JudgedRanks
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 FORMAT_VERSION = 1
+PACKED_SCORES_VERSION = 2  # Of per-query scores alone.
+_PACKED_FROM_QUERIES = 500  # With fewer, unpacking would slow a large board down and save little.
 _METADATA_KEY = "rankboard"
 _SCORES_MAGIC = b"RBQS"
 
 
-def _check_version(version: int) -> None:
-    if version > FORMAT_VERSION:
+def _check_version(version: int, newest: int = FORMAT_VERSION) -> None:
+    if version > newest:
         raise ValueError(f"This data has format version {version}, from a newer Rankboard. Upgrade to read it.")
 
 
@@ -81,11 +90,30 @@ def load_ranks(data: bytes) -> JudgedRanks:
 
 
 def dump_scores(values: Floats) -> bytes:
-    """Encode a levels x queries array: an 8-byte header (magic, version, number of levels), then the floats."""
-    return _SCORES_MAGIC + np.array([FORMAT_VERSION, len(values)], "<u2").tobytes() + values.astype("<f8").tobytes()
+    """Encode a levels x queries array, after an 8-byte header (magic, version, number of levels).
+
+    Version 1 is the floats. Version 2 is where each level ends, and then each level's floats as a Zstandard frame.
+    """
+    values = values.astype("<f8")
+    if values.shape[1] < _PACKED_FROM_QUERIES:
+        version, body = FORMAT_VERSION, values.tobytes()
+    else:
+        frames = [zstd.compress(level.tobytes()) for level in values]
+        ends = np.cumsum(list(map(len, frames))).astype("<u4")
+        version, body = PACKED_SCORES_VERSION, b"".join([ends.tobytes(), *frames])
+    return _SCORES_MAGIC + np.array([version, len(values)], "<u2").tobytes() + body
+
+
+def load_level(data: bytes | memoryview, level: int) -> Floats:
+    """One row of what `dump_scores` encoded."""
+    version, levels = struct.unpack_from("<HH", data, 4)
+    _check_version(version, PACKED_SCORES_VERSION)
+    if version == FORMAT_VERSION:
+        size = (len(data) - 8) // levels
+        return np.frombuffer(data, "<f8", count=size // 8, offset=8 + level * size)
+    ends, frames = (0, *struct.unpack_from(f"<{levels}I", data, 8)), memoryview(data)[8 + 4 * levels :]
+    return np.frombuffer(zstd.decompress(frames[ends[level] : ends[level + 1]]), "<f8")
 
 
 def load_scores(data: bytes | memoryview) -> Floats:
-    version, levels = np.frombuffer(data, "<u2", count=2, offset=4).tolist()
-    _check_version(version)
-    return np.frombuffer(data, "<f8", offset=8).reshape(levels, -1)
+    return np.stack([load_level(data, level) for level in range(struct.unpack_from("<H", data, 6)[0])])

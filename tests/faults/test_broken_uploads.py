@@ -47,10 +47,9 @@ def test_a_full_disk_is_named_and_leaves_nothing_half_stored(small_disk, start, 
         assert (response.status_code, "disk is full" in response.json()["detail"]) == (507, True)
     assert site.http.get("/readyz").json()["storage"] is False
     site.spawn("worker")
-    assert "disk is full" in site.ended(site.dataset)["error"]
+    wait_for(lambda: "held up, since the server's disk is full" in site.log)
 
     (small_disk / "ballast").unlink()
-    site.post_form("/tasks/skills/en/retry/")
     site.reaches(waiting, "done")
     assert_scored_once(site, {waiting: "broad"})
     assert audit(site)["runs"] == 1

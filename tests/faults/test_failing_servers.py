@@ -32,6 +32,7 @@ def test_postgres_restarts_in_mid_job(start, postgres, redis):
         assert (refused.status_code, site.http.get("/healthz").status_code) == (503, 503)
         assert "database does not answer" in refused.json()["detail"]
         wait_for(lambda: "The sweep failed" in site.log)
+        wait_for(lambda: "held up, since the database" in site.log)
     finally:
         postgres.start()
     assert_scored_once(site, runs)

@@ -8,7 +8,7 @@ from leaderboard.accounts.models import SYSTEM
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.sweep import sweep
-from leaderboard.runs import scoring
+from leaderboard.runs import reducing
 from leaderboard.runs.models import QueryScores, Scoring
 from leaderboard.runs.services.changes import delete_run
 from tests.support.samples import RUNS
@@ -48,7 +48,7 @@ def test_an_error_in_the_worker_is_retried_and_then_explained(run, client, monke
     def exhaust_memory(*args, **kwargs):
         raise MemoryError
 
-    monkeypatch.setattr(scoring, "match_run", exhaust_memory)
+    monkeypatch.setattr(reducing, "match_run", exhaust_memory)
     statuses = []
     for _ in range(3):
         work()

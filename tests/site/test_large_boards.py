@@ -3,7 +3,6 @@
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from django.utils import timezone
 
 from leaderboard.accounts.models import SYSTEM
 from leaderboard.catalog.models import Dataset
@@ -43,7 +42,7 @@ def test_a_board_that_was_just_shown_is_never_stale(client, runs):
 @pytest.fixture
 def rescoring(task, dataset, runs, alice):
     add_systems(dataset, alice, 10)
-    edit_task(SYSTEM, task, {"binary_relevance_threshold": 2})
+    edit_task(SYSTEM, task, {"metrics": ["map", "bpref"]})
     claim_next().run()
 
 
@@ -58,8 +57,13 @@ def test_runs_are_scored_again_together_and_as_they_would_be_alone(task, dataset
     assert Scoring.objects.filter(status="queued").count() == 13 - 4
     work()
     add_systems(dataset, alice, 13)
+
+    def arrays(scoring):
+        held = (scoring.arrays_in or scoring).query_scores.filter(metric__in=list(scoring.means))
+        return sorted(held.values_list("cut", "metric", "array"))
+
     stored = [
-        (scoring.means, scoring.cut_means, sorted(scoring.query_scores.values_list("cut", "metric", "array")))
+        (scoring.means, scoring.cut_means, arrays(scoring))
         for scoring in Scoring.objects.filter(key=Dataset.objects.get().shown_key).order_by("run")
     ]
     assert stored[:13] == stored[13:]
@@ -67,19 +71,19 @@ def test_runs_are_scored_again_together_and_as_they_would_be_alone(task, dataset
 
 def test_one_broken_run_does_not_fail_those_that_it_was_taken_with(client, rescoring, runs):
     StoredRanks.objects.filter(run=runs["poor"]).update(arrays="ranks/gone")
-    for _ in range(3):
-        Scoring.objects.update(due_at=timezone.now())
-        work()
+    Run.objects.filter(id=runs["poor"].id).update(file="uploads/gone")
+    work()
     assert [scoring.run for scoring in Scoring.objects.exclude(status="done")] == [runs["poor"]]
-    assert len(rows(page(client, BOARD))) == 12
+    assert len(rows(page(client, BOARD))) == 13
 
 
 def test_runs_taken_along_with_one_that_is_deleted_lose_no_attempt(rescoring, monkeypatch):
     attempt, taken = claim_next(), []
 
     def delete_the_first(key, runs):
-        taken.extend(runs)
-        attempt.job.run.delete()
+        if runs != [attempt.job.run_id]:
+            taken.extend(runs)
+            attempt.job.run.delete()
         return {}
 
     monkeypatch.setattr("leaderboard.runs.scoring.measured_before", delete_the_first)

@@ -1,5 +1,6 @@
 """Real servers, each on a free loopback port and in a folder of its own."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -7,7 +8,10 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest import mock
 
@@ -126,7 +130,7 @@ class S3(Server):
 
     stop_signal = signal.SIGKILL
 
-    def start(self):
+    def prepare(self):
         keys = {"accessKey": "rankboard", "secretKey": "test-secret"}
         identity = {"name": "site", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
         Path(self.folder, "s3.json").write_text(json.dumps({"identities": [identity]}))
@@ -147,8 +151,7 @@ class S3(Server):
             "master.volumeSizeLimitMB": 16,
         }
         options |= {"filer.localSocket": f"{self.folder}/filer.sock", "s3.localSocket": f"{self.folder}/s3.sock"}
-        command = [find_program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.command = [find_program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
         self.environment = {
             "RANKBOARD_S3_BUCKET": "rankboard",
             "RANKBOARD_S3_ENDPOINT": f"http://127.0.0.1:{self.port}",
@@ -157,7 +160,53 @@ class S3(Server):
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+
+    def start(self):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(self.command, cwd=self.folder, **quiet)
         wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)), ignoring=OSError).close()
         with mock.patch.dict(os.environ, self.environment):
             client = boto3.Session().client("s3", endpoint_url=self.environment["RANKBOARD_S3_ENDPOINT"])
-            wait_for(lambda: client.create_bucket(Bucket="rankboard"), ignoring=client.exceptions.ClientError)
+            wait_for(
+                lambda: client.list_buckets().get("Buckets") or client.create_bucket(Bucket="rankboard"),
+                ignoring=client.exceptions.ClientError,
+            )
+
+
+class FussyGateway(ThreadingHTTPServer):
+    """Stands in front of S3. It refuses checksums, as some stores do, and answers 503 while `is_failing`."""
+
+    is_failing = False
+
+    def __init__(self, s3):
+        super().__init__(("127.0.0.1", 0), _Relay)
+        self.s3_port, self.url = s3.port, f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+
+class _Relay(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.server.is_failing or any("checksum" in name.lower() for name in self.headers):
+            return self.send_error(503 if self.server.is_failing else 400)
+        with contextlib.closing(HTTPConnection("127.0.0.1", self.server.s3_port)) as s3:
+            s3.request(self.command, self.path, body, dict(self.headers))
+            answer = s3.getresponse()
+            content = answer.read()
+        self.send_response_only(answer.status)
+        for name, value in ({"Content-Length": len(content)} | dict(answer.getheaders())).items():
+            if name != "Transfer-Encoding":
+                self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    def log_message(self, *arguments):
+        pass

@@ -26,7 +26,7 @@ from leaderboard.boards.tables.table import (
 )
 from leaderboard.catalog.stored import document_texts, judgment_arrays, scan
 from leaderboard.runs.models import StoredRanks
-from leaderboard.runs.scoring import TOP_RESULTS
+from leaderboard.runs.reducing import TOP_RESULTS
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import current_judgments
+from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.progress import Progress, Queue
 from leaderboard.runs.doubts import DOUBTS
@@ -43,6 +44,8 @@ class Rescoring(NamedTuple):
     ended: int = 0
     total: int = 0
     has_failed: bool = False
+    stranded: Sequence[Unranked] = ()  # Runs that the site failed to score again, as far as the viewer may see them.
+    can_retry: bool = False
 
 
 def activity(viewer: Viewer, dataset: Dataset) -> Activity:
@@ -93,6 +96,16 @@ def rescoring(viewer: Viewer, dataset: Dataset) -> Rescoring | None:
     if not upcoming and newest <= shown:
         return None
     runs = visible_runs(viewer, [dataset])
+    if upcoming and not upcoming.scorings.filter(status__in=PENDING).exists() and keys.stranded(dataset).exists():
+        rows = keys.stranded(dataset).filter(run__in=runs).select_related("run__system").order_by("run")
+        stranded = [
+            Unranked(row.run.system.name, row.run.get_absolute_url(), _failure(row), "")
+            for row in rows[:LISTED_UNRANKED]
+        ]
+        text = (
+            "The latest change is not applied, since the site failed to score some runs. These are the earlier scores."
+        )
+        return Rescoring(text, has_failed=True, stranded=stranded, can_retry=policy.change_dataset(viewer, dataset))
     ended, total = upcoming.scorings.filter(status__in=ENDED, run__in=runs).count() if upcoming else 0, runs.count()
     cause = (
         f"There are new judgments (version {newest}), and the" if newest > shown else "The task has changed, and its"
@@ -102,3 +115,7 @@ def rescoring(viewer: Viewer, dataset: Dataset) -> Rescoring | None:
         f"Until all are done, you see the earlier scores, on version {shown}."
     )
     return Rescoring(text, ended, total)
+
+
+def _failure(row: Scoring) -> Progress:
+    return Progress(row.status, render_notes(row.errors, may_read_judgments=False))

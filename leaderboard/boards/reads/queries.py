@@ -22,7 +22,7 @@ from leaderboard.catalog.stored import query_texts
 from leaderboard.common.errors import InvalidError, NotFoundError, blaming
 from leaderboard.common.files import Download
 from leaderboard.runs.models import Run
-from leaderboard.runs.scoring import TOP_RESULTS
+from leaderboard.runs.reducing import TOP_RESULTS
 from metrics.analysis.statistics import known
 from metrics.measures.names import Metric
 from metrics.model.conventions import check_choice

@@ -170,7 +170,7 @@ def poorly_judged(
     low = [_low_shares(scope, own) for scope, own in zip(scopes, means, strict=True)]
     if not any(low):
         return {}
-    found = {}
+    found: dict[int, RunWarning] = {}
     for shares, board in zip(low, boards or _stored(scopes, False, None), strict=True):
         if shares and board:
             median = statistics.median(entry.means[COVERAGE.name][0] for entry in one_per_system(board))

@@ -10,11 +10,11 @@ import numpy as np
 from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.common.errors import NotFoundError
-from leaderboard.runs.models import QueryScores
+from leaderboard.runs.models import QueryScores, Scoring
 from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
-from metrics.model.stored import load_scores
+from metrics.model.stored import load_level
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,28 @@ class StoredScores:
     cut: int
     query_count: int
     skips: bool  # Whether a query with no relevant document is left out.
+    may_share: bool  # Whether an earlier key may hold the arrays.
 
     @classmethod
     def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "StoredScores":
         scope.require_judgments()
         level, scorings = scope.level_of(metric), tuple(entry.scoring for entry in entries)
         skips = scope.settings.no_positive == "skip"
-        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips)
+        may_share = scope.key.number != 1
+        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips, may_share)
 
     def load(self) -> Floats:
         if self.level is None:
             return np.full((len(self.scorings), self.query_count), np.nan if self.skips else 0.0)
-        stored = QueryScores.objects.filter(scoring__in=self.scorings, metric=self.metric, cut__in={0, self.cut})
+        shared = Scoring.objects.filter(id__in=self.scorings).exclude(arrays_in=None) if self.may_share else None
+        elsewhere = {} if shared is None else dict(shared.values_list("id", "arrays_in"))
+        holders = [elsewhere.get(scoring, scoring) for scoring in self.scorings]
+        stored = QueryScores.objects.filter(scoring__in=holders, metric=self.metric, cut__in={0, self.cut})
         arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
-        values = {scoring: load_scores(array)[self.level].copy() for scoring, array in arrays}
-        if len(values) < len(set(self.scorings)):
+        values = {holder: load_level(array, self.level).copy() for holder, array in arrays}
+        if len(values) < len(set(holders)):
             raise NotFoundError("A run was deleted while this page was being made. Load it again.")
-        return np.array([values[scoring] for scoring in self.scorings]).reshape(len(self.scorings), self.query_count)
+        return np.array([values[holder] for holder in holders]).reshape(len(holders), self.query_count)
 
 
 def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:

@@ -83,7 +83,9 @@ def cancel_judgments(actor: Actor, dataset: Dataset) -> None:
 
 @transaction.atomic
 def retry_judgments(actor: Actor, dataset: Dataset, columns: Mapping[str, str] | None = None) -> None:
-    """Queue the newest version again if it failed, optionally with another choice of columns."""
+    """Queue the newest version again if it failed, optionally with another choice of columns, or else the runs that
+    keep the board from moving to it.
+    """
     current = locked_dataset(dataset)
     policy.change_dataset.require(actor, current)
     newest = current.versions.latest("version")
@@ -96,6 +98,9 @@ def retry_judgments(actor: Actor, dataset: Dataset, columns: Mapping[str, str] |
         audit.record(
             actor, current.task, f"Had version {newest.version} of the judgments of {current.name} read again."
         )
+        wake_on_commit()
+    elif keys.upcoming(current) and keys.stranded(current).update(**reset_fields()):
+        audit.record(actor, current.task, f"Had the runs of {current.name} that the site failed to score tried again.")
         wake_on_commit()
 
 

@@ -1,0 +1,56 @@
+"""Makes a dataset's lost files again, from what was uploaded."""
+
+from leaderboard.catalog.handouts import store_handout
+from leaderboard.catalog.models import Judgments, Texts
+from leaderboard.catalog.read_judgments import summarise
+from leaderboard.catalog.read_texts import store_excerpts, store_queries
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.common.faults import LostFileError
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.new_files import NewFiles
+from metrics.model.merging import merged
+from metrics.model.stored import dump_frame, dump_judgments
+from metrics.readers import ReadOptions, read_judgments
+from metrics.readers.io.source import Source
+from metrics.readers.judgments import JudgmentsRead
+
+
+def rebuild_excerpts(texts: Texts, field: str, files: NewFiles) -> str:
+    return store_excerpts(texts.source(), files)
+
+
+def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str:
+    """The name is empty for texts that came with a version that has since been deleted."""
+    if field == "arrays":
+        return _arrays(version, files)
+    is_queries = field in ("query_texts", "public_queries")
+    source: Source | None
+    if is_queries and (uploaded := version.dataset.texts.filter(kind=Texts.Kind.QUERIES).first()):
+        source, table = uploaded.source(), None
+    else:
+        read = _read_again(version)
+        source, table = (read.query_file, read.query_texts) if is_queries else (read.document_file, read.document_texts)
+    if field.startswith("public_"):
+        return store_handout(source, table, files)
+    if source:
+        return (
+            store_queries(source, judgment_arrays(version), files)[0] if is_queries else store_excerpts(source, files)
+        )
+    return "" if table is None else files.save("texts", dump_frame(table))
+
+
+def _read_again(version: Judgments) -> JudgmentsRead:
+    """With the grade labels of that time, since the task's may have changed."""
+    labels = version.reading.get("task_labels", {})
+    return read_judgments(version.source(), ReadOptions(grade_labels=labels, columns=version.columns))
+
+
+def _arrays(version: Judgments, files: NewFiles) -> str:
+    judgments = _read_again(version).judgments
+    earlier = version.dataset.versions.filter(version__lt=version.version, status=Status.DONE).order_by("version")
+    if version.merges and (base := earlier.last()):
+        judgments, _ = merged(judgment_arrays(base), judgments, version.file_name)
+    # Stored scores go by position, so other judgments must never take the place of these.
+    if any(version.summary[name] != value for name, value in summarise(judgments).items()):
+        raise LostFileError(str(version.arrays), str(version))
+    return files.save("judgments", dump_judgments(judgments))
