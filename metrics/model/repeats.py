@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from .notes import SAMPLE_SIZE, InputError, note
@@ -9,6 +10,9 @@ from .notes import SAMPLE_SIZE, InputError, note
 
 def drop_repeats(rows: pl.DataFrame, duplicates: str, file: str, place: str) -> tuple[pl.Series, dict[str, Any]]:
     """Returns a mask of each pair's first row, and a description of one repeat (empty if there is none)."""
+    hashes = np.sort(rows["query"].hash(1).to_numpy() + rows["doc"].hash(2).to_numpy())
+    if (hashes[1:] != hashes[:-1]).all():  # The usual case, which this finds in far less memory.
+        return pl.repeat(True, rows.height, eager=True), {}
     is_first = rows.select(pl.struct("query", "doc").is_first_distinct()).to_series()
     if is_first.all():
         return is_first, {}

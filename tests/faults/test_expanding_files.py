@@ -2,6 +2,7 @@ import re
 import resource
 from pathlib import Path
 
+import polars as pl
 import psutil
 import pytest
 
@@ -24,7 +25,7 @@ def test_a_worker_with_capped_memory_scores_or_refuses_each_costly_file(start):
 
     for content, reason in [
         (files.long_ids(3000), "RANKBOARD_MAX_EXPANSION"),
-        (files.long_ids(30_000), "RANKBOARD_MAX_EXPANSION"),
+        (files.long_ids(30_000, pl.Categorical), "RANKBOARD_MAX_EXPANSION"),
         (files.constant_rows(9_000_000), "RANKBOARD_MAX_EXPANSION"),
         (files.wide_row(), "16,384 cells"),
         (files.shared_text(30_000), "RANKBOARD_MAX_EXPANSION"),

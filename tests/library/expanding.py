@@ -23,6 +23,7 @@ def parquet(rows, **columns):
 
 
 def long_ids(rows, kind=pl.String):
+    """As categories, it is far quicker to write."""
     return parquet(rows, docid=pl.lit(LONG).cast(kind))
 
 

@@ -109,6 +109,11 @@ def test_long_ids_within_the_limit_are_scored_a_few_at_a_time(monkeypatch):
         assert (sum(heights), max(heights)) == (30, 2)
 
 
+def test_a_parquet_column_of_maps_is_measured_and_read():
+    pairs = pl.Series([[{"key": "a", "value": 2}]]).cast(pl.Map(pl.String, pl.Int64))
+    assert grades(saved(pl.DataFrame({"qid": ["q"], "qrels": pairs}).write_parquet)) == {"a": 2}
+
+
 def test_a_row_wider_than_any_sheet_is_refused():
     with pytest.raises(InputError, match="more than the 16,384 cells"):
         evaluate(JUDGED, source(files.wide_row(200_000)))

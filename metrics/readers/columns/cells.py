@@ -31,7 +31,9 @@ def long_text_bytes(cells: pl.Series) -> int:
     """The bytes in long cells, in lists too. It copies no text, so it is safe where many cells share a long one."""
     if isinstance(cells.dtype, pl.Struct):
         return sum(map(long_text_bytes, cells.struct.unnest()))
-    if cells.dtype.is_nested():
+    if isinstance(cells.dtype, pl.Map):
+        return long_text_bytes(cells.map.entries())
+    if isinstance(cells.dtype, pl.List | pl.Array):
         return long_text_bytes(cells.explode())
     if cells.dtype == pl.String:
         lengths = cells.str.len_bytes()

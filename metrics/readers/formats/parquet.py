@@ -87,9 +87,11 @@ def _most_items(cells: pl.Series) -> int:
 
 
 def _items(cells: pl.Series) -> Ints:
+    if isinstance(cells.dtype, pl.Map):
+        return _items(cells.map.entries())
     if isinstance(cells.dtype, pl.Struct):
         return sum(map(_items, cells.struct.unnest()), np.zeros(len(cells), np.int64))
-    if not cells.dtype.is_nested():
+    if not isinstance(cells.dtype, pl.List | pl.Array):
         return np.ones(len(cells), np.int64)
     lists = cells.arr.to_list() if isinstance(cells.dtype, pl.Array) else cells
     lengths = lists.list.len().fill_null(0).cast(pl.Int64).to_numpy()

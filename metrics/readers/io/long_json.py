@@ -9,6 +9,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
@@ -26,6 +27,7 @@ _match_key = re.compile(rf"({_TEXT}){_SPACE}:{_SPACE}".encode()).match
 _match_scalar = re.compile(rf"{_TEXT}|[^\s,\]}}]+".encode()).match
 _match_comma = re.compile(f"{_SPACE},{_SPACE}").match
 _match_colon = re.compile(f"{_SPACE}:{_SPACE}").match
+_list_items = json.JSONDecoder(object_pairs_hook=list).decode
 _skip_value = json.JSONDecoder().raw_decode
 
 
@@ -128,7 +130,8 @@ class LongParser:
         if self.data.startswith(closing, at):
             return {} if is_object else [], at + 1
         while True:
-            count, end = self._whole_items(at, hashes if is_object else None)
+            key_hashes = hashes if is_object else None
+            count, end = self._guessed_items(at, key_hashes) or self._whole_items(at, key_hashes)
             if not count:  # The last item, or a long one.
                 key = _required(_match_key(self.data, at)) if is_object else None
                 if key:
@@ -147,6 +150,18 @@ class LongParser:
             if not self.data.startswith(b",", end):
                 raise ValueError("a comma is missing")
             at = self._after_space(end + 1)
+
+    def _guessed_items(self, at: int, key_hashes: "array[int] | None") -> tuple[int, int] | None:
+        """As `_whole_items`, in one call. If the text up to a comma parses, then that comma is between two items."""
+        for mark in (b"},", b"],", b","):
+            if (end := self.data.rfind(mark, at, at + PIECE_BYTES) + len(mark) - 1) > at:
+                with suppress(json.JSONDecodeError):
+                    text = self.data[at:end].decode()
+                    items = _list_items(f"[{text}]" if key_hashes is None else f"{{{text}}}")
+                    if key_hashes is not None:
+                        key_hashes.extend(hash(key) for key, _ in items)
+                    return len(items), end
+        return None
 
     def _whole_items(self, at: int, key_hashes: "array[int] | None") -> tuple[int, int]:
         """How many items from here fit in a piece, each with its comma, and where the last of them ends."""
