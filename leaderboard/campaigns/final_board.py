@@ -81,4 +81,6 @@ def why_not_publishable(phase: Phase) -> str:
         return "Some runs that came in time have not been scored yet."
     if any((state := rescoring(AnonymousUser(), dataset)) and not state.has_failed for dataset in _boards_of(phase)):
         return "The runs are being scored again. Wait until that is done."
+    if waiting := [one.name for one in _boards_of(phase) if keys.upcoming(one) and keys.stranded(one).exists()]:
+        return f"The latest change to {waiting[0]} is not applied, since the site failed to score a run. See its board."
     return ""

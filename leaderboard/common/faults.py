@@ -25,7 +25,7 @@ class LostFileError(Exception):
         what = f"The file of {owner[:1].lower()}{owner[1:]}" if owner else "A file that this needs"
         super().__init__(
             f"{what} is missing or damaged in the server's storage. Tell the site's admin, who can find it with "
-            "`rankboard check` and put it back from a backup."
+            '"rankboard check" and put it back from a backup.'
         )
         self.name = name
 

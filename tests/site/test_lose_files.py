@@ -17,7 +17,7 @@ from leaderboard.jobs.models import Rebuild
 from leaderboard.jobs.sweep import sweep
 from leaderboard.ops.check import faults, stored_files
 from leaderboard.runs.models import Scoring, StoredRanks
-from tests.support.campaign import call, client_of
+from tests.support.campaign import add_phase, call, client_of, close
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import BOARD, column, file, make_dataset, page, upload_run, words, work
 from tests.support.writers import zipped
@@ -155,3 +155,9 @@ def test_an_outage_uses_no_attempts_and_is_given_up_on_only_after_a_day(dataset,
     Scoring.objects.update(due_at=timezone.now(), held_up_since=timezone.now() - timedelta(hours=25))
     work()
     assert "storage does not answer. Nothing is wrong with the file" in words(page(client, run.get_absolute_url()))
+
+
+def test_results_are_not_published_from_the_scores_that_a_change_was_to_replace(stranded, task, admin):
+    close(phase := add_phase(task))
+    response = client_of(admin).post(phase.url("publish"))
+    assert (response.status_code, "is not applied" in response.text) == (409, True)
