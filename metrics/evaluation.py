@@ -11,8 +11,10 @@ from .measures.names import DEFAULT_METRICS, parse_metrics
 from .model.arrays import Floats
 from .model.conventions import ANY_GRADE, DUPLICATE_OPTIONS, check_choice, check_threshold, choose_conventions
 from .model.judgments import Judgments
-from .readers import ReadOptions, read_judgments, read_run
-from .readers.options import parse_columns
+from .model.run_filters import RunFilters
+from .readers import ReadOptions, read_judgments, read_pairs, read_run
+from .readers.options import check_encoding, parse_columns
+from .readers.regrading import parse_grades
 
 
 @dataclass(frozen=True)
@@ -39,21 +41,36 @@ def evaluate(
     no_positive: str | None = None,
     duplicates: str = "resolve",
     columns: Mapping[str, str | int] | None = None,
+    encoding: str | None = None,
+    grades: Mapping[Any, float] | str | None = None,
+    chunk_separator: str | None = None,
+    ignore_identical_ids: bool = False,
+    exclude: Any = None,
 ) -> Evaluation:
     """Score a run. Each input is a path, a nested dict, or a pandas or Polars frame.
 
     A `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
     `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") override the preset. `columns` says which
-    column is which, as in `{"grade": "final_rating"}`. Bad input raises `InputError`, a `ValueError`.
+    column is which, as in `{"grade": "final_rating"}`. `encoding` is the code page of any file that is not Unicode, and
+    `grades` gives the judgments new ones, as in `{1: 4, 4: 1}`.
+
+    Before ranking, ids are cut at their last `chunk_separator`, and a document's best chunk counts. Then results
+    leave the run that have their query's id (`ignore_identical_ids`) or that `exclude` lists, in any form that
+    judgments can have. Bad input raises `InputError`, a `ValueError`.
     """
     wanted, thresholds = parse_metrics(metrics), [check_threshold(threshold)]
     conventions = choose_conventions(preset, gain, no_positive)
     options = ReadOptions(
-        duplicates=check_choice("duplicates option", duplicates, DUPLICATE_OPTIONS), columns=parse_columns(columns)
+        duplicates=check_choice("duplicates option", duplicates, DUPLICATE_OPTIONS),
+        columns=parse_columns(columns),
+        encoding=check_encoding(encoding),
+        grades=parse_grades(grades),
     )
     qrels = read_judgments(judgments, options)
     ranking = read_run(run, qrels.judgments, options)
-    matched = match_run(qrels.judgments, ranking.run, duplicates=duplicates)
+    excluded = None if exclude is None else read_pairs(exclude, options)
+    filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
+    matched = match_run(qrels.judgments, ranking.run, duplicates=duplicates, filters=filters)
     values = score(qrels.judgments, matched.ranks, wanted, thresholds, conventions)
     notes = [
         *qrels.notes,

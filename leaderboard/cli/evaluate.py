@@ -21,7 +21,7 @@ from leaderboard.cli.output import print_records, print_scores
     help="The grade from which a document is relevant; repeat for more. nDCG ignores it.  [default: any grade above 0]",
 )
 @options.conventions
-@options.columns
+@options.reading
 @click.option("--explain", is_flag=True, help="Say how each file was read.")
 @click.option("--per-query", is_flag=True, help="Give each query's value in place of the mean.")
 @options.output
@@ -44,7 +44,7 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.metrics
 @options.threshold
 @options.conventions
-@options.columns
+@options.reading
 @options.output
 @wrappers.report_errors
 @wrappers.fast_start

@@ -9,7 +9,16 @@ from click.core import ParameterSource
 from leaderboard.cli import options, wrappers
 
 REGRESSION = 3  # 1 is an error, and 2 a wrong use of the command.
-_OFFLINE_ONLY = ("preset", "gain", "no_positive", "duplicates")
+_OFFLINE_ONLY = (
+    "preset",
+    "gain",
+    "no_positive",
+    "duplicates",
+    "grades",
+    "chunk_separator",
+    "ignore_identical_ids",
+    "exclude",
+)
 
 
 @click.command()
@@ -27,7 +36,7 @@ _OFFLINE_ONLY = ("preset", "gain", "no_positive", "duplicates")
     help="The level at which any significant drop fails too; 0 turns that off.",
 )
 @options.conventions
-@options.columns
+@options.reading
 @options.server
 @wrappers.report_errors
 def gate(
@@ -50,6 +59,7 @@ def gate(
     from leaderboard.cli.differences import against_baseline
     from leaderboard.cli.gate_inputs import from_files, from_site
     from leaderboard.cli.gate_verdict import failures, summary
+    from leaderboard.cli.offline import chosen_columns
     from leaderboard.client import Client
 
     if len(inputs) != (2 if board else 3):
@@ -60,8 +70,9 @@ def gate(
         if any(
             click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT for name in _OFFLINE_ONLY
         ):
-            raise click.UsageError("With --board, the task's own conventions apply.")
-        pair = from_site(Client(url, token), board.strip("/"), inputs, system, metrics, threshold, reading["columns"])
+            raise click.UsageError("With --board, the task's own conventions and the dataset's reading options apply.")
+        sent = {"columns": chosen_columns(reading["columns"]), "encoding": reading["encoding"]}
+        pair = from_site(Client(url, token), board.strip("/"), inputs, system, metrics, threshold, sent)
     else:
         pair = from_files(inputs, metrics, threshold, **reading)
     rows = [against_baseline(metric, runs)[0] for metric, runs in pair.scores.items()]

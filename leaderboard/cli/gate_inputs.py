@@ -1,13 +1,13 @@
 """The two runs that a gate compares, from files or from a site."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import click
 
-from leaderboard.cli.offline import chosen_columns, score_files
+from leaderboard.cli.offline import score_files
 from leaderboard.client import Client, Run
 from leaderboard.common.escaping import terminal_text
 from metrics.measures.names import parse_metrics
@@ -41,7 +41,7 @@ def from_site(
     system: str | None,
     metrics: Sequence[str],
     threshold: str | None,
-    columns: Sequence[str],
+    reading: Mapping[str, Any],
 ) -> Pair:
     level = parse_threshold(threshold) if threshold else None
     baseline = _find_run(client, board, inputs[0])  # First, in case the new run takes its place on the board.
@@ -58,7 +58,7 @@ def from_site(
                 f"The new run would take the place of {baseline.system}, and a second try would pass. "
                 f"Pin run {baseline.id}, name the baseline by that id, or give another --system."
             )
-        run = client.submit(board, inputs[1], system=system, columns=chosen_columns(columns)).wait()
+        run = client.submit(board, inputs[1], system=system, **reading).wait()
     elif (run := _find_run(client, board, inputs[1])).id == baseline.id:
         raise click.ClickException(f"The baseline and the run are both run {run.id}.")
     version = client.request("GET", f"/tasks/{board.replace('/', '/datasets/')}/leaderboard", params={"limit": 0})[

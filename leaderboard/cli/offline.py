@@ -23,10 +23,12 @@ from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_thres
 from metrics.model.judgments import Judgments
 from metrics.model.notes import note
 from metrics.model.ranks import JudgedRanks
-from metrics.readers import ReadOptions, read_judgments, read_run
+from metrics.model.run_filters import RunFilters
+from metrics.readers import ReadOptions, read_judgments, read_pairs, read_run
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
-from metrics.readers.options import PART, parse_columns
+from metrics.readers.options import PART, check_encoding, parse_columns
+from metrics.readers.regrading import parse_grades
 
 
 @dataclass(frozen=True)
@@ -67,13 +69,19 @@ def score_files(
     no_positive: str | None,
     duplicates: str,
     columns: Sequence[str],
+    encoding: str | None = None,
+    grades: str | None = None,
+    chunk_separator: str | None = None,
+    ignore_identical_ids: bool = False,
+    exclude: str | None = None,
     explain: bool = False,
 ) -> Scored:
     """Score run files, given the command's unparsed options. Prints the notes after every file has been read."""
     wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
     levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
-    options, file = ReadOptions(duplicates, columns=chosen_columns(columns)), Path(judgments).name
-    qrels = read_judgments(judgments, options)
+    options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
+    qrels, file = read_judgments(judgments, options), Path(judgments).name
+    filters = RunFilters(chunk_separator or "", ignore_identical_ids, read_pairs(exclude, options) if exclude else None)
     notes = [_explanation(file, qrels.reading)] if explain else []
     notes += [
         n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
@@ -83,7 +91,7 @@ def score_files(
         if scored.runs:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
         read = read_run(content, qrels.judgments, options)
-        matched = match_run(qrels.judgments, read.run, duplicates=duplicates)
+        matched = match_run(qrels.judgments, read.run, duplicates=duplicates, filters=filters)
         notes += [_explanation(name, read.reading | {"rows": matched.rows})] if explain else []
         about_run = [found.about(name) for found in (*read.notes, *matched.notes)]
         notes += [found.render() for found in about_run]

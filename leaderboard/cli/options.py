@@ -24,6 +24,17 @@ columns = click.option(
     help="Which column, by name or number, is the query, doc, grade, score or rank, and which sheet or split is the "
     "part to read. Put judgments. or run. before a role to mean that file alone.",
 )
+encoding = click.option("--encoding", metavar="NAME", help="The code page of any file that is not Unicode.")
+reading = _together(
+    columns,
+    encoding,
+    click.option("--grades", metavar="OLD=NEW,...", help="Give the judgments other grades. OLD may be a word."),
+    click.option(
+        "--chunk-separator", metavar="TEXT", help="Score documents by their best chunk: cut each id at its last TEXT."
+    ),
+    click.option("--ignore-identical-ids", is_flag=True, help="Leave out a result that has its query's id."),
+    click.option("--exclude", metavar="FILE", help="Pairs that leave the run, such as items seen in training."),
+)
 conventions = _together(
     click.option("--preset", default="default", metavar="NAME", help="default, trec_eval or workrb."),
     click.option("--gain", metavar="NAME", help="nDCG's gain, in place of the preset's: exponential or linear."),

@@ -75,6 +75,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 @click.option("--wait", is_flag=True, help="Wait for the scores, and exit with 1 if a run fails.")
 @click.option("--dry-run", is_flag=True, help="Check the files, the details and any quota, and send nothing.")
 @options.columns
+@options.encoding
 @options.output
 @options.server
 @wrappers.report_errors
@@ -135,8 +136,8 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
     if "/" not in dataset.strip("/"):
         from leaderboard.client.payloads import git_state, to_json
 
-        if details["columns"]:
-            raise click.UsageError("--columns is for a run on one dataset.")
+        if details["columns"] or details["encoding"]:
+            raise click.UsageError("--columns and --encoding are for a run on one dataset.")
         runs, notes = client.submit_archive(dataset.strip("/"), file, system=details["system"])
         for note in notes:
             click.echo(terminal_text(f"Note: {note}"), err=True)
@@ -211,17 +212,17 @@ def create_task(
 @click.argument("judgments", type=_FILE)
 @click.option("--queries", type=_FILE, help="Query texts.")
 @click.option("--documents", type=_FILE, help="Document texts.")
-@options.columns
+@options.reading
 @options.server
 @wrappers.report_errors
 def upload_dataset(
-    dataset: str, judgments: Path, columns: tuple[str, ...], url: str | None, token: str | None, **texts: Any
+    dataset: str, judgments: Path, columns: tuple[str, ...], url: str | None, token: str | None, **given: Any
 ) -> None:
     """Add a dataset to a task on a site, and wait until it has been read."""
     from leaderboard.cli.offline import chosen_columns
 
     client = _client(url, token)
-    found = client.upload_dataset(dataset, judgments, columns=chosen_columns(columns), **texts)
+    found = client.upload_dataset(dataset, judgments, columns=chosen_columns(columns), **given)
     for note in found["notes"]:
         click.echo(f"Note: {note}", err=True)
     click.echo(f"{client.url}/tasks/{found['task']}/{found['slug']}/")

@@ -56,13 +56,24 @@ class Client(Connection):
         queries: Any = None,
         documents: Any = None,
         columns: Mapping[str, str | int] | None = None,
+        encoding: str | None = None,
+        grades: Mapping[Any, float] | str | None = None,
+        chunk_separator: str | None = None,
+        ignore_identical_ids: bool = False,
+        exclude: Any = None,
         timeout: float = 3600,
     ) -> dict[str, Any]:
-        """Add a dataset and wait until it is read. `judgments` is a path, nested dict, frame or `RankingDataset`."""
+        """Add a dataset and wait until it is read. `judgments` is a path, nested dict, frame or `RankingDataset`.
+
+        The reading options are those of `evaluate`. They stay with the dataset, and apply to all its runs.
+        """
         path = _dataset_path(dataset)
         parent, _, slug = path.rpartition("/")
-        files = {"judgments": judgments, "queries": queries, "documents": documents}
-        self._upload(parent, {"slug": slug, "columns": to_json(columns or {})}, files)
+        files = {"judgments": judgments, "queries": queries, "documents": documents, "exclude": exclude}
+        fields = {"slug": slug, "columns": to_json(columns or {}), "encoding": encoding or ""}
+        fields |= {"grades": grades if isinstance(grades, str) else to_json(grades or {})}
+        fields |= {"chunk_separator": chunk_separator or "", "ignore_identical_ids": to_json(ignore_identical_ids)}
+        self._upload(parent, fields, files)
         return self._wait(path, timeout)
 
     def dataset(self, dataset: str) -> dict[str, Any]:
@@ -79,6 +90,7 @@ class Client(Connection):
         description: str = "",
         links: Iterable[str] = (),
         columns: Mapping[str, str | int] | None = None,
+        encoding: str | None = None,
         git: bool = True,
         progress: Progress | None = None,
     ) -> Run:
@@ -89,6 +101,7 @@ class Client(Connection):
         if not system and not isinstance(run, str | os.PathLike):
             raise RankboardError("A run that is not a file needs a system name.")
         fields = {"system": system or "", "params": to_json(params or {}), "columns": to_json(columns or {})}
+        fields |= {"encoding": encoding or ""}
         fields |= {"tags": _joined(tags), "links": _joined(links), "description": description} | (
             git_state() if git else {}
         )

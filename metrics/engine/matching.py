@@ -15,8 +15,10 @@ from ..model.judgments import Judgments
 from ..model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
 from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
 from ..model.repeats import drop_repeats
+from ..model.run_filters import NO_FILTERS, RunFilters
 from ..model.runs import Run, RunMatrix, RunRows
 from .blocks import Block, NotGroupedError, query_blocks, regrouped
+from .filtering import Filtering, chunk_hint, identical_hint
 from .matrix_matching import match_matrix
 from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 
@@ -24,29 +26,38 @@ _FILTER_SLOTS_PER_JUDGMENT = 100
 _MAX_FILTER_BITS = 26
 _FEW_SHARED = 32
 _TOO_MANY_FOR_CHANCE = 20
+_SAMPLE_ROWS = 5000
+_NOTHING_FOUND = pl.DataFrame(schema={"query": pl.Int64, "rank": pl.Int64, "grade": pl.Float64})
 
 
-def match_run(judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0) -> JudgedRun:
+def match_run(
+    judgments: Judgments, run: Run, *, duplicates: str = "resolve", keep_top: int = 0, filters: RunFilters = NO_FILTERS
+) -> JudgedRun:
+    if filters and (isinstance(run, RunMatrix) or run.ties_by_column):
+        raise refusal("filters_need_ids", file=run.file)
     if isinstance(run, RunMatrix):
         return match_matrix(judgments, run, keep_top)
+
+    def match_rows(named: Judgments) -> JudgedRun:
+        def matcher() -> _Matcher:
+            return _Matcher(named, run, duplicates, keep_top, Filtering(filters, judgments))
+
+        with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
+            return matcher().read(batches)
+        with closing(read_ahead(regrouped(run.batches, run.allowance))) as batches:
+            return matcher().read(batches)
+
     try:
-        return _match_rows(judgments, run, duplicates, keep_top)
+        return match_rows(judgments)
     except InputError as error:
         names = judgments.query_names
         if error.faults[0].code != "no_shared_query" or names is None or names.is_duplicated().any():
             raise
         try:
-            matched = _match_rows(replace(judgments, query_ids=names.alias("id")), run, duplicates, keep_top)
+            matched = match_rows(replace(judgments, query_ids=names.alias("id")))
         except InputError:
             raise error from None
         return replace(matched, notes=[note("matched_by_text"), *matched.notes])
-
-
-def _match_rows(judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> JudgedRun:
-    with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
-        return _Matcher(judgments, run, duplicates, keep_top).read(batches)
-    with closing(read_ahead(regrouped(run.batches, run.allowance))) as batches:
-        return _Matcher(judgments, run, duplicates, keep_top).read(batches)
 
 
 def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
@@ -61,7 +72,10 @@ def _sort_key(rows: pl.DataFrame) -> Floats:
 
 
 class _Matcher:
-    def __init__(self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int) -> None:
+    def __init__(
+        self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int, filtering: Filtering
+    ) -> None:
+        self.filtering = filtering
         self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
         self.positions = {query: position for position, query in enumerate(judgments.query_ids.to_list())}
         self.hashes = pair_hashes(judgments.query, judgments.doc)
@@ -73,7 +87,8 @@ class _Matcher:
         self.top = [TOP_SCHEMA.to_frame()]
         self.extra_queries: list[str] = []
         self.contradicted: list[Ints] = []
-        self.sample_docs: list[str] = []
+        self.sample = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String})
+        self.returned_itself = [np.empty(0, np.int64)]
         self.first_repeat: dict[str, Any] = {}
         self.row_count = self.repeat_count = self.tied_count = 0
         self.ordered_by = "score"
@@ -90,7 +105,12 @@ class _Matcher:
         found = pl.concat(self.found)
         query, rank, grade = (found[name].to_numpy() for name in ("query", "rank", "grade"))
         ranks = JudgedRanks.arrange(query, rank, grade, self.returned)
-        return JudgedRun(ranks, self._notes(ranks), self.row_count, pl.concat(self.top).sort("query", "rank"))
+        return JudgedRun(
+            ranks,
+            self._notes(ranks) + self._filter_notes(found),
+            self.row_count,
+            pl.concat(self.top).sort("query", "rank"),
+        )
 
     def _add(self, block: Block) -> None:
         rows, lengths = block.rows, block.lengths
@@ -100,8 +120,14 @@ class _Matcher:
         if not is_judged.all():
             self.extra_queries += block.query_ids.filter(~is_judged).to_list()
             rows, lengths = rows.filter(np.repeat(is_judged, lengths)), lengths[is_judged]
+        queries = position[is_judged]
+        if self.filtering.filters and not rows.is_empty():
+            if self.filtering.filters.chunk_separator:  # Afterwards, a repeated chunk would look like another one.
+                self._count_repeats(rows)
+            rows, queries, lengths = self.filtering.apply(rows, queries, lengths)
+            self.found.append(_NOTHING_FOUND)
         if not rows.is_empty():
-            self._rank(rows, position[is_judged], lengths)
+            self._rank(rows, queries, lengths)
 
     def _judgments_of(self, queries: Ints) -> Ints:
         counts = self.judged_counts[queries]
@@ -140,7 +166,10 @@ class _Matcher:
 
         self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
-        self.sample_docs = self.sample_docs or doc.head(SAMPLE_SIZE).to_list()
+        if self.sample.is_empty():
+            self.sample = pl.DataFrame({"query": queries[group[:_SAMPLE_ROWS]], "doc": doc.head(_SAMPLE_ROWS)})
+        is_itself = doc.gather(order.source_rows(starts)) == self.filtering.query_ids.gather(queries)
+        self.returned_itself.append(queries[is_itself.to_numpy()])
         if is_top is not None:
             places = np.flatnonzero(is_top)
             score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
@@ -158,10 +187,23 @@ class _Matcher:
             return has_all_positives or count >= _TOO_MANY_FOR_CHANCE
         return self.ordered_by == "rank" and has_all_positives and count == positives >= _TOO_MANY_FOR_CHANCE
 
-    def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
-        is_first, repeat = drop_repeats(ordered, self.duplicates, self.run.file, self.run.place)
+    def _count_repeats(self, rows: pl.DataFrame) -> pl.Series:
+        """Returns a mask of each pair's first row."""
+        is_first, repeat = drop_repeats(rows, self.duplicates, self.run.file, self.run.place)
         self.repeat_count += int((~is_first).sum())
         self.first_repeat = self.first_repeat or repeat
+        return is_first
+
+    def _filter_notes(self, found: pl.DataFrame) -> list[Note]:
+        notes, answered = self.filtering.notes(), int((self.returned > 0).sum())
+        if self.judgments.layout:  # Its ids are positions.
+            return notes
+        if not self.filtering.filters.chunk_separator:
+            notes += chunk_hint(self.sample, self.judgments, has_match=not found.is_empty())
+        return notes + identical_hint(np.concatenate(self.returned_itself), found, answered)
+
+    def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
+        is_first = self._count_repeats(ordered)
         self._rank(ordered.filter(is_first), queries, np.bincount(group[is_first.to_numpy()]), distinct=True)
 
     def _notes(self, ranks: JudgedRanks) -> list[Note]:
@@ -174,7 +216,11 @@ class _Matcher:
             notes.append(note("extra_queries", count=len(self.extra_queries), ids=self.extra_queries[:SAMPLE_SIZE]))
         if not len(ranks.query):
             judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
-            notes.append(note("no_judged_documents", run_ids=self.sample_docs, judged_ids=judged_ids))
+            notes.append(
+                note(
+                    "no_judged_documents", run_ids=self.sample["doc"].head(SAMPLE_SIZE).to_list(), judged_ids=judged_ids
+                )
+            )
         if self._copies_judgments(ranks):
             notes.append(note("copies_judgments"))
         if self.repeat_count:

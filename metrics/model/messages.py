@@ -251,4 +251,28 @@ _SUBMISSIONS = {
     "two_files_match": Message("both {paths:quoted} are named after the dataset {dataset:quoted}. Keep one."),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _ADDITIONS | _SUBMISSIONS
+_READING_OPTIONS = {
+    "bad_separator": Message("a chunk separator has at most {most} printable characters, unlike {text:quoted}."),
+    "bad_regrading": Message("write the new grades as OLD=NEW, such as 1=4,2=3 or good=1, not {text:quoted}."),
+    "bad_encoding": Message("there is no code page named {name:quoted}. Give one such as cp1250 or shift_jis."),
+    "no_grades_to_change": Message("these judgments have none of the grades to be changed: {old:quoted}."),
+    "regraded": Message("the grades were changed: {mapping}."),
+    "filters_need_ids": Message(
+        "a prediction matrix has no ids, so chunks, identical ids and excluded pairs cannot be applied to it. Give the "
+        "run as rows of query, document and score."
+    ),
+    "chunks_merged": Message("each id was cut at its last {separator:quoted}, and a document's best chunk counts."),
+    "excluded_results": Message("{count:result/results} of the run left it as excluded pairs."),
+    "maybe_chunks": Message(
+        "the run's ids look like chunks of the judged documents. To score documents, set the chunk separator to "
+        "{separator:quoted} (--chunk-separator '{separator}').",
+        warning=True,
+    ),
+    "returns_itself": Message(
+        "in {count:query/queries}, the first result has the query's own id. BEIR and MTEB leave such results out; to "
+        "do so, ignore identical ids (--ignore-identical-ids).",
+        warning=True,
+    ),
+}
+
+MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS

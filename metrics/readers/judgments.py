@@ -8,6 +8,7 @@ import polars as pl
 
 from ..model.batches import collect_batches
 from ..model.judgments import Judgments
+from ..model.merging import by_id
 from ..model.notes import InputError, Note, note, refusal
 from ..model.ranking_dataset import RankingDataset, dataset_judgments
 from ..model.repeats import drop_repeats
@@ -22,6 +23,7 @@ from .io.containers import dataset_files, is_workbook
 from .io.source import Source
 from .options import PART, ReadOptions
 from .raw_table import RawTable
+from .regrading import regraded, regraded_cells
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,31 @@ class JudgmentsRead:
 
 
 def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
+    read = _read(value, options)
+    if options.grades and read.judgments.layout:  # A table's cells are regraded before they are parsed.
+        judgments, about = regraded(read.judgments, options.grades)
+        return replace(read, judgments=judgments, notes=[*read.notes, about])
+    return read
+
+
+def read_pairs(value: Any, options: ReadOptions) -> pl.DataFrame:
+    """The (query, doc) of a file in any format of judgments, whatever their grades.
+
+    A training set is often laid out as its test set, so the judgments' choice of columns is tried first.
+    """
+    columns = {role: name for role, name in options.chosen("judgments").items() if role != PART}
+    plain = ReadOptions(grade_labels={**options.grade_labels, **options.grades}, encoding=options.encoding)
+    value = opened(value)
+    try:
+        read = _read(value, replace(plain, columns=columns))
+    except InputError:
+        if not columns:
+            raise
+        read = _read(value, plain)
+    return by_id(read.judgments).select("query", "doc")
+
+
+def _read(value: Any, options: ReadOptions) -> JudgmentsRead:
     if isinstance(value, RankingDataset):
         return _from_dataset(value)
     value, chosen = opened(value), options.chosen("judgments")
@@ -103,6 +130,11 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     rows = pl.concat(collect_batches(batches))
     reading = table.preview() | {"columns": dict(columns), "rows": rows.height}
     graded = "grade" in columns
+    if options.grades:
+        cells = rows["grade"] if graded else pl.Series(dtype=pl.String)
+        cells, about = regraded_cells(cells, options.grades, table.file, decimal_comma=table.decimal_comma)
+        rows = rows.with_columns(grade=cells)
+        table.add_note(about)
     if graded:
         rows, notes = read_grades(table, rows, options.grade_labels)
     else:

@@ -1,5 +1,6 @@
 """What a user can say about how a file is to be read."""
 
+import codecs
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ class ReadOptions:
     duplicates: str = "resolve"
     grade_labels: Mapping[str, float] = field(default_factory=dict)  # Words that may stand for grades.
     columns: Mapping[str, str] = field(default_factory=dict)  # A role, and the name or number of its column.
+    encoding: str = ""  # The code page of any file that is not Unicode.
+    grades: Mapping[str, float] = field(default_factory=dict)  # Old grades, as they are written, and their new ones.
 
     def chosen(self, kind: str) -> dict[str, str]:
         """The column choices for one kind of file, "judgments" or "run". `run.doc` overrides `doc` for the run."""
@@ -54,6 +57,15 @@ def _from_text(text: str) -> Mapping[str, object]:
         return dict(pair.split("=", 1) for pair in text.split(",") if pair.strip())
     except (ValueError, RecursionError):
         raise refusal("bad_columns", text=text) from None
+
+
+def check_encoding(name: str | None) -> str:
+    """The code page's usual name."""
+    try:
+        b"a".decode(name or "ascii", "ignore")  # Unlike a lookup, this refuses codecs that are not for text.
+        return codecs.lookup(name).name if name else ""
+    except (LookupError, ValueError, TypeError):
+        raise refusal("bad_encoding", name=str(name)) from None
 
 
 def choose_part(file: str, what: str, choices: Sequence[str], chosen: str | None) -> str:

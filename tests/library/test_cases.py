@@ -9,7 +9,8 @@ CASES = sorted(path.parent for path in (Path(__file__).parents[1] / "cases").glo
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_case(case):
+def test_case(case, monkeypatch):
+    monkeypatch.chdir(case)
     expect = json.loads((case / "expect.json").read_text())
     metrics = [f"--metric={name}" for name in expect.get("values", [])]
     files = case / expect["judgments"], case / expect["run"]

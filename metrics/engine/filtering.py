@@ -1,0 +1,71 @@
+"""Applies a run's filters to a block of its queries, and sees where a run seems to need one."""
+
+import numpy as np
+import polars as pl
+
+from ..model.arrays import Ints
+from ..model.judgments import Judgments
+from ..model.notes import Note, note
+from ..model.run_filters import RunFilters
+
+# Where two fit equally well, the earlier is named.
+_USUAL_SEPARATORS = ("#", "::", "_chunk_", "-chunk-", "_chunk", "__", "|", ":", "@", "_", "-", "/", ".")
+
+
+def documents_of(chunks: pl.Series, separator: str) -> pl.Series:
+    """An id with nothing before the separator stays whole."""
+    return chunks.str.replace(f"(?s)^(.+){pl.escape_regex(separator)}.*$", "$1")
+
+
+class Filtering:
+    def __init__(self, filters: RunFilters, judgments: Judgments) -> None:
+        self.filters, self.query_ids = filters, judgments.query_ids
+        self.excluded, self.chunks_cut, self.excluded_count = None, False, 0
+        if filters.excluded is not None:
+            positions = pl.DataFrame({"query": judgments.query_ids, "position": np.arange(judgments.query_count)})
+            self.excluded = filters.excluded.join(positions, on="query").select("position", "doc")
+
+    def apply(self, rows: pl.DataFrame, queries: Ints, lengths: Ints) -> tuple[pl.DataFrame, Ints, Ints]:
+        """The rows that stay, the queries that still have any, and how many each has."""
+        group = np.repeat(np.arange(len(lengths)), lengths)
+        rows = rows.with_columns(group=group, position=queries[group])
+        if separator := self.filters.chunk_separator:
+            documents = documents_of(rows["doc"], separator)
+            self.chunks_cut |= not documents.equals(rows["doc"])
+            worst_last = -pl.col("score") if "score" in rows.columns else pl.col("rank")
+            rows = rows.with_columns(doc=documents).sort("group", worst_last, maintain_order=True)
+            rows = rows.unique(["group", "doc"], keep="first", maintain_order=True)
+        if self.filters.ignore_identical_ids:
+            rows = rows.filter(rows["doc"] != self.query_ids.gather(rows["position"]))
+        if self.excluded is not None:
+            own, before = self.excluded.filter(pl.col("position").is_in(pl.Series(queries).implode())), rows.height
+            rows = rows.join(own, on=["position", "doc"], how="anti", maintain_order="left")
+            self.excluded_count += before - rows.height
+        lengths = np.bincount(rows["group"].to_numpy(), minlength=len(queries))
+        return rows.drop("group", "position"), queries[lengths > 0], lengths[lengths > 0]
+
+    def notes(self) -> list[Note]:
+        notes = [] if self.excluded is None else [note("excluded_results", count=self.excluded_count)]
+        return notes + [note("chunks_merged", separator=self.filters.chunk_separator)] * self.chunks_cut
+
+
+def chunk_hint(sample: pl.DataFrame, judgments: Judgments, *, has_match: bool) -> list[Note]:
+    """If far more of these (query, doc) would be judged without the end of their ids."""
+    separators = _USUAL_SEPARATORS[:2] if has_match else _USUAL_SEPARATORS
+    if not sample["doc"].str.contains_any(list(separators)).any():
+        return []
+
+    def judged(docs: pl.Series) -> int:
+        return sample.with_columns(doc=docs).unique().join(judgments.pairs, on=["query", "doc"], how="semi").height
+
+    counts = {separator: judged(documents_of(sample["doc"], separator)) for separator in separators}
+    best = max(counts, key=counts.__getitem__)
+    return [note("maybe_chunks", separator=best)] if counts[best] > 2 * judged(sample["doc"]) else []
+
+
+def identical_hint(returned_itself: Ints, found: pl.DataFrame, answered: int) -> list[Note]:
+    """`returned_itself` has the queries whose first result has their id. In a tenth of them, that is no chance."""
+    if not len(returned_itself):
+        return []
+    count = len(np.setdiff1d(returned_itself, found.filter(pl.col("rank") == 1, pl.col("grade") > 0)["query"]))
+    return [note("returns_itself", count=count)] if count and count * 10 >= answered else []
