@@ -19,6 +19,7 @@ from leaderboard.api.common import (
     Revision,
     job_fields,
 )
+from leaderboard.api.reading import ReadingIn
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import PendingTexts, dataset_details, dataset_reports
 from leaderboard.catalog.reads.versions import (
@@ -106,6 +107,8 @@ def upload_dataset(
     task: str,
     slug: Form[str],
     judgments: File[UploadedFile],
+    reading: Form[ReadingIn],
+    exclude: File[UploadedFile | None] = None,
     queries: File[UploadedFile | None] = None,
     documents: File[UploadedFile | None] = None,
     name: Form[str] = "",
@@ -123,6 +126,8 @@ def upload_dataset(
         queries=queries,
         documents=documents,
         columns=columns,
+        reading=reading.model_dump(),
+        exclude=exclude,
         request_id=key,
     )
     return Status(202, _datasets_out(request, [dataset])[0])

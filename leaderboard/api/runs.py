@@ -132,6 +132,7 @@ def upload_run(
     system: Form[str] = "",
     params: Form[str] = "",
     columns: Form[str] = "",
+    encoding: Form[str] = "",
     tags: Form[str] = "",
     description: Form[str] = "",
     commit: Form[str] = "",
@@ -144,7 +145,8 @@ def upload_run(
 ) -> Status[dict[str, Any]]:
     """`params` is a JSON object; `tags` are separated by commas and `links` by line ends."""
     details = {"params": params, "tags": tags, "description": description, "commit": commit, "dirty": dirty}
-    details |= {"links": links, "author": author, "ran_at": ran_at, "columns": columns, "baseline": baseline}
+    details |= {"links": links, "author": author, "ran_at": ran_at, "baseline": baseline}
+    details |= {"columns": columns, "encoding": encoding}
     current = get_dataset(signed_in(request.user), task, dataset)
     [run] = uploads.add_runs(request.user, current, [RunUpload(file, system, details)], key)
     return Status(202, run_out(run_reports(request.user, [run])[0]))

@@ -1,6 +1,6 @@
 """The job that reads an uploaded dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -23,7 +23,8 @@ from metrics.model.levels import MAX_EXACT_LEVELS
 from metrics.model.merging import merged
 from metrics.model.notes import InputError, Note, note
 from metrics.model.stored import dump_frame, dump_judgments
-from metrics.readers import ReadOptions, Source, read_judgments
+from metrics.readers import ReadOptions, Source, read_judgments, read_pairs
+from metrics.readers.regrading import parse_grades
 
 HISTOGRAM_BINS = 10
 
@@ -31,9 +32,8 @@ HISTOGRAM_BINS = 10
 def read_dataset(job: Judgments, attempt: Attempt) -> None:
     task = job.dataset.task
     labels = {label: float(grade) for grade, label in task.grade_labels.items()}
-    read = read_judgments(
-        job.source(), ReadOptions(duplicates=task.duplicates, grade_labels=labels, columns=job.columns)
-    )
+    options = read_options(job, labels, task.duplicates)
+    read = read_judgments(job.source(), options)
     judgments, notes = read.judgments, list(read.notes)
     refuse_if_doubtful(job, judgments)
     if job.merges:
@@ -58,6 +58,8 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     def store(table: pl.DataFrame | None) -> str:
         return "" if table is None else files.save("texts", dump_frame(table))
 
+    unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
+    pairs = store(read_pairs(unread.source(), options)) if unread else ""
     with attempt.finishing(
         [*notes, *queries.notes, *documents.notes],
         lock=lambda: lock_dataset(job.dataset_id),
@@ -74,9 +76,15 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         )
         if documents.row and documents.stored:
             job.dataset.texts.filter(id=documents.row.id).update(excerpts=documents.stored)
+        if unread:
+            job.dataset.exclusions.filter(id=unread.id).update(pairs=pairs)
         for row, fault in failed.items():
             _set_aside(row, fault)
         retarget(job.dataset_id)
+
+
+def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:
+    return ReadOptions(duplicates, labels, version.columns, version.encoding, parse_grades(version.grades))
 
 
 class _Kept(NamedTuple):

@@ -1,8 +1,8 @@
 """Makes a dataset's lost files again, from what was uploaded."""
 
 from leaderboard.catalog.handouts import store_handout
-from leaderboard.catalog.models import Judgments, Texts
-from leaderboard.catalog.read_judgments import summarise
+from leaderboard.catalog.models import Exclusions, Judgments, Texts
+from leaderboard.catalog.read_judgments import read_options, summarise
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.faults import LostFileError
@@ -10,13 +10,19 @@ from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
 from metrics.model.merging import merged
 from metrics.model.stored import dump_frame, dump_judgments
-from metrics.readers import ReadOptions, read_judgments
+from metrics.readers import read_judgments, read_pairs
 from metrics.readers.io.source import Source
 from metrics.readers.judgments import JudgmentsRead
 
 
 def rebuild_excerpts(texts: Texts, field: str, files: NewFiles) -> str:
     return store_excerpts(texts.source(), files)
+
+
+def rebuild_exclusions(exclusions: Exclusions, field: str, files: NewFiles) -> str:
+    first = exclusions.versions.earliest("version")
+    options = read_options(first, first.reading.get("task_labels", {}))
+    return files.save("texts", dump_frame(read_pairs(exclusions.source(), options)))
 
 
 def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str:
@@ -41,8 +47,7 @@ def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str
 
 def _read_again(version: Judgments) -> JudgmentsRead:
     """With the grade labels of that time, since the task's may have changed."""
-    labels = version.reading.get("task_labels", {})
-    return read_judgments(version.source(), ReadOptions(grade_labels=labels, columns=version.columns))
+    return read_judgments(version.source(), read_options(version, version.reading.get("task_labels", {})))
 
 
 def _arrays(version: Judgments, files: NewFiles) -> str:

@@ -9,6 +9,7 @@ from django.db.models.fields.files import FieldFile
 from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.common.files import load_file, local_path, lost_if_unreadable
 from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.run_filters import RunFilters
 from metrics.model.stored import load_judgments, scan_frame
 
 
@@ -19,6 +20,13 @@ def _arrays(name: str) -> JudgmentArrays:
 
 def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
     return _arrays(str(judgments.arrays))
+
+
+def run_filters(version: Judgments) -> RunFilters:
+    excluded = (
+        load_file(version.exclusions.pairs, lambda data: scan_frame(data).collect()) if version.exclusions else None
+    )
+    return RunFilters(version.chunk_separator, version.ignore_identical_ids, excluded)
 
 
 def scan(file: FieldFile | str) -> pl.LazyFrame:

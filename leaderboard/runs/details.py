@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.core.validators import URLValidator
 
+from leaderboard.catalog.editable.reading import READING_INPUTS
 from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.escaping import terminal_text
@@ -74,6 +75,7 @@ DETAILS = tuple(_DETAILS)
 RUN_INPUTS = _DETAILS | {
     "system": Input("the system name", validation.one_line(NAME_LENGTH)),
     "columns": validation.columns("run"),
+    "encoding": READING_INPUTS["encoding"],
     "baseline": Input("the baseline mark", bool),
     "reason": Input("the reason for disqualifying it", validation.text(1000, required=True)),
 }

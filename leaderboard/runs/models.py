@@ -117,6 +117,7 @@ class Run(Upload):
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
     has_given_name = models.BooleanField(default=True)  # If not, its content may name its system.
+    encoding = models.CharField(max_length=40, blank=True)  # If not its dataset's.
     params = models.JSONField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")

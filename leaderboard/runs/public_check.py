@@ -18,6 +18,7 @@ from metrics.engine.matching import match_run
 from metrics.model.judgments import Judgments
 from metrics.model.notes import InputError, Note, note
 from metrics.model.ranks import JudgedRanks, JudgedRun
+from metrics.model.run_filters import RunFilters
 from metrics.model.runs import Run, RunRows
 from metrics.readers.columns.cells import clean_ids
 
@@ -31,10 +32,10 @@ _PUBLIC_CODES = {
 
 
 def match_hidden(
-    version: models.Judgments, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int
+    version: models.Judgments, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int, filters: RunFilters
 ) -> JudgedRun:
     if not isinstance(run, RunRows):
-        return match_run(judgments, run, keep_top=keep_top)
+        return match_run(judgments, run, keep_top=keep_top, filters=filters)
     listed = public_query_ids(version)
     try:
         checked = match_run(_without_grades(listed, judgments, run), run, duplicates=duplicates)
@@ -44,7 +45,7 @@ def match_hidden(
         raise InputError([Note("no_listed_query", error.faults[0].data)]) from None
     public = [Note(_PUBLIC_CODES[n.code], {**n.data, PUBLIC: True}) for n in checked.notes if n.code in _PUBLIC_CODES]
     try:
-        judged = match_run(judgments, run, duplicates=duplicates, keep_top=keep_top)
+        judged = match_run(judgments, run, duplicates=duplicates, keep_top=keep_top, filters=filters)
     except InputError as error:
         if listed is None or error.faults[0].code != "no_shared_query":
             raise

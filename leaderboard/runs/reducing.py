@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from leaderboard.catalog.models import Judgments
-from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.stored import judgment_arrays, run_filters
 from leaderboard.common.files import load_file
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.doubts import DOUBTS
@@ -42,9 +42,13 @@ def reduce(
 
 def _matched(run: Run, content: object, version: Judgments, duplicates: str) -> tuple[RunRead, JudgedRun]:
     judgments = judgment_arrays(version)
-    read = read_run(content, judgments, ReadOptions(duplicates, columns=run.columns))
+    read = read_run(
+        content, judgments, ReadOptions(duplicates, columns=run.columns, encoding=run.encoding or version.encoding)
+    )
     matching = partial(match_hidden, version) if run.dataset.is_hidden else match_run
-    return read, matching(judgments, read.run, duplicates=duplicates, keep_top=TOP_RESULTS)
+    return read, matching(
+        judgments, read.run, duplicates=duplicates, keep_top=TOP_RESULTS, filters=run_filters(version)
+    )
 
 
 def ranks_on_demand(stored: StoredRanks) -> Callable[[], JudgedRanks]:

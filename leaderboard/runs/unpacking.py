@@ -20,7 +20,7 @@ from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import RunFile
 
 LISTED_RUNS = 100
-_SHARED = (*DETAILS, "owner", "columns", "created_at", "phase", "baseline", "has_given_name")
+_SHARED = (*DETAILS, "owner", "columns", "encoding", "created_at", "phase", "baseline", "has_given_name")
 
 
 def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:

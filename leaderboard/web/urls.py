@@ -25,6 +25,7 @@ dataset_routes: list[URLPattern | URLResolver] = [
     re_path(r"^v(?P<version>[0-9.]+)/", include(board_routes)),
     path("about/", datasets.dataset, name="dataset"),
     path("edit/", datasets.edit_dataset, name="edit_dataset"),
+    path("reading/", datasets.edit_reading, name="edit_reading"),
     path("texts/<slug:kind>/", datasets.download_texts, name="download_texts"),
     path("versions/", datasets.versions, name="versions"),
     path("versions/new/", datasets.upload_judgments, name="upload_judgments"),

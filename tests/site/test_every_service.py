@@ -52,6 +52,7 @@ CALLS = {
     "delete_task": ("admin", lambda w: [w.task]),
     "add_dataset": ("organiser", lambda w: [w.task, {"judgments": file("new", QRELS)}]),
     "edit_dataset": ("organiser", lambda w: [w.dataset, {}, "", {"queries": file("new", QUERIES)}]),
+    "change_reading": ("organiser", lambda w: [w.dataset, {"chunk_separator": "#"}]),
     "place_datasets": ("organiser", lambda w: [w.task, {"en-groups": "New"}]),
     "delete_dataset": ("organiser", lambda w: [w.dataset]),
     "add_judgments": ("organiser", lambda w: [w.dataset, {"judgments": file("new", QRELS), "mode": "merge"}]),

@@ -42,7 +42,7 @@ ROUTES = {
     "organiser": """
         edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
         publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
-        edit_dataset delete_version api:upload_dataset
+        edit_dataset delete_version api:upload_dataset edit_reading api:read_reading api:edit_reading
         api:edit_task api:list_members api:delete_dataset api:retry_judgments api:cancel_judgments api:upload_judgments
         api:edit_dataset api:delete_version api:upload_texts api:create_phase api:edit_phase api:delete_phase
         api:list_extensions api:set_extension api:disqualify api:reinstate api:preview_results api:publish

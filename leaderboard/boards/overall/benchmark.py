@@ -90,13 +90,17 @@ class BenchmarkBoard:
 
     @property
     def subject(self) -> Subject:
+        options = [
+            f"{t.task.slug}: {text}" for t in self.tasks if (text := t.subject.provenance.get("reading_options"))
+        ]
         return Subject(
             title=self.benchmark.name,
             file_stem=self.benchmark.slug,
             identity={"benchmark": self.benchmark.slug},
             provenance={
                 "tasks": "; ".join(f"{t.task.slug}: {_measure(t)}, {t.scope.settings.preset}" for t in self.tasks)
-            },
+            }
+            | ({"reading_options": " ".join(options)} if options else {}),
             conventions=" ".join(f"{task.task.name}: {task.subject.conventions}" for task in self.tasks),
         )
 

@@ -206,13 +206,20 @@ class Overall:
         settings = self.scope.settings
         versions = {part.dataset.slug: part.scope.key.judgments.version for part in self.parts}
         listed = ", ".join(f"{slug} {version}" for slug, version in versions.items())
+        options = " ".join(
+            f"On {part.dataset.slug}, {'; '.join(clauses)}."
+            for part in self.parts
+            if (clauses := part.scope.key.judgments.scoring_options)
+        )
         return Subject(
             title=self.task.name,
             file_stem=self.task.slug,
             identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
-            provenance={"judgments_versions": listed} | settings.provenance,
+            provenance={"judgments_versions": listed}
+            | settings.provenance
+            | ({"reading_options": options} if options else {}),
             conventions=f"Judgments versions: {listed}. The {settings.preset} preset. "
-            + settings.conventions.describe(),
+            + f"{settings.conventions.describe()} {options}".strip(),
             relevance=self.relevance,
         )
 

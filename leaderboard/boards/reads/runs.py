@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import models
 from django.urls import reverse
@@ -69,8 +69,17 @@ class RunReport:
         return "valid" if self.sealed and self.progress.status == Status.DONE else self.progress.status
 
 
+class Offer(NamedTuple):
+    """A reading option of the dataset, and the value that a run seems to need."""
+
+    label: str
+    option: str
+    value: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunDetails(Report):
+    offers: list[Offer]
     run: RunReport
     params: list[tuple[str, Flat]]
     file: tuple[str, int] | None  # Its name and size, for a viewer who may download it.
@@ -191,6 +200,18 @@ def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue, c
     )
 
 
+def _offers(viewer: Viewer, run: Run, report: RunReport) -> list[Offer]:
+    """The reading options that the run's notes name, for someone who can set them."""
+    codes = {found.code for found in report.progress.notes} & {"maybe_chunks", "returns_itself"}
+    if not codes or not policy.change_dataset(viewer, run.dataset):
+        return []
+    offers = [Offer("Ignore identical ids", "ignore_identical_ids", "on")] * ("returns_itself" in codes)
+    for notes in run.scorings.filter(key=keys.current(run.dataset)).values_list("notes", flat=True):
+        separators = [found["data"]["separator"] for found in notes if found["code"] == "maybe_chunks"]
+        offers += [Offer(f'Cut ids at "{text}" and score documents', "chunk_separator", text) for text in separators]
+    return offers
+
+
 def list_runs(viewer: Viewer, dataset: Dataset, offset: int, limit: int) -> tuple[int, list[RunReport]]:
     """How many there are, and one page of them, the newest first."""
     every = with_owners(visible_runs(viewer, [dataset])).order_by("-id")
@@ -210,6 +231,7 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
     may_change = policy.manage_upload(viewer, run) and not is_locked
     needs_file = bool(report.progress.errors or report.held) and may_change and policy.take_part(viewer, run.task)
     details = RunDetails(
+        offers=_offers(viewer, run, report),
         can_replace=needs_file and not why_not_replaceable(run),
         can_use_anyway=report.held and may_change and policy.overrule_doubt(viewer, run),
         run=report,

@@ -173,17 +173,18 @@ class Scope:
         return (
             f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
             f"{self.settings.conventions.describe()} Of equal scores, {ties} ranks first."
-        )
+        ) + "".join(f" {capfirst(clause)}." for clause in judgments.scoring_options)
 
     @property
     def subject(self) -> Subject:
         task, dataset, settings, judgments = self.task, self.dataset, self.settings, self.key.judgments
         digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
+        options = {"reading_options": "; ".join(judgments.scoring_options)} if judgments.scoring_options else {}
         return Subject(
             title=f"{task.name}, {dataset.name}",
             file_stem=f"{task.slug}-{dataset.slug}",
             identity={"task": task.slug, "dataset": dataset.slug} | digest,
-            provenance={"judgments_version": judgments.version} | settings.provenance,
+            provenance={"judgments_version": judgments.version} | settings.provenance | options,
             conventions=self.conventions,
             relevance=self.relevance,
         )

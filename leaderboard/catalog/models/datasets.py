@@ -13,6 +13,7 @@ from leaderboard.common.files import Upload
 from leaderboard.common.validation import SLUG_LENGTH, validate_slug
 from leaderboard.jobs.models import Job
 from metrics.model.levels import Levels
+from metrics.model.run_filters import MAX_SEPARATOR_LENGTH
 
 if TYPE_CHECKING:
     from leaderboard.catalog.models.campaigns import Phase
@@ -59,14 +60,32 @@ class Dataset(models.Model):
         return [phase for phase in self.task.schedule if phase.covers(self)]
 
 
+class Exclusions(Upload):
+    """Pairs of query and document that leave every run before it is ranked."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="exclusions")
+    pairs = models.FileField(blank=True)  # Made when the first version that uses them is read.
+
+    class Meta:
+        verbose_name_plural = "exclusions"
+
+    def __str__(self) -> str:
+        return f"Excluded pairs of {self.dataset}"
+
+
 class Judgments(Job, Upload):
-    """One immutable version of a dataset's judgments. Reading it is the job."""
+    """One immutable version of a dataset's judgments, and of its reading options. Reading it is the job."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     version = models.PositiveIntegerField()
     merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
     from_page = models.BooleanField(default=False)  # Someone is there to answer, so weaker doubts stop it too.
     use_anyway = models.BooleanField(default=False)  # No doubt stops it. See doubts.py.
+    encoding = models.CharField(max_length=40, blank=True)  # This and the next four are the reading options.
+    grades = models.TextField(blank=True)  # "1=4, 2=3"
+    chunk_separator = models.CharField(max_length=MAX_SEPARATOR_LENGTH, blank=True)
+    ignore_identical_ids = models.BooleanField(default=False)
+    exclusions = models.ForeignKey(Exclusions, models.RESTRICT, null=True, blank=True, related_name="versions")
     comment = models.CharField(max_length=500, blank=True)
     uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
     arrays = models.FileField(blank=True)
@@ -83,6 +102,17 @@ class Judgments(Job, Upload):
 
     def __str__(self) -> str:
         return f"Judgments of {self.dataset}, version {self.version}"
+
+    @property
+    def scoring_options(self) -> list[str]:
+        """A clause for each reading option that changes scores."""
+        clauses = {
+            f"the grades were changed ({self.grades})": self.grades,
+            f'ids are cut at their last "{self.chunk_separator}" and the best chunk counts': self.chunk_separator,
+            "a result with its query's id is left out": self.ignore_identical_ids,
+            "excluded pairs are left out of each run": self.exclusions_id,
+        }
+        return [clause for clause, applies in clauses.items() if applies]
 
 
 class Texts(Upload):

@@ -6,6 +6,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
+from leaderboard.catalog.editable.reading import latest_version, options_of, reading_snapshot
 from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import JudgmentsFile, file_of, job_progress
@@ -25,6 +26,25 @@ class VersionReport:
     was_shown: bool  # Whether the board has switched to it, now or in the past.
     comment: str
     file: JudgmentsFile | None
+
+
+@dataclass(frozen=True)
+class ReadingReport:
+    version: int
+    encoding: str
+    grades: str
+    chunk_separator: str
+    ignore_identical_ids: bool
+    exclude: str | None  # The file's name.
+    revision: str
+
+
+def reading_report(viewer: Viewer, dataset: Dataset) -> ReadingReport:
+    policy.change_dataset.require(viewer, dataset)
+    latest = latest_version(dataset)
+    options = options_of(latest)
+    exclude = options.pop("exclusions") and latest.exclusions and latest.exclusions.file_name
+    return ReadingReport(latest.version, **options, exclude=exclude, revision=reading_snapshot(dataset).revision)
 
 
 def version_reports(viewer: Viewer, dataset: Dataset) -> list[VersionReport]:

@@ -12,6 +12,7 @@ from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor, User
 from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
+from leaderboard.catalog.editable.reading import READING_INPUTS
 from leaderboard.catalog.locks import locked_dataset, locked_task
 from leaderboard.catalog.models import Dataset, Task, Texts
 from leaderboard.catalog.selectors import is_unreadable
@@ -38,6 +39,8 @@ def add_dataset(
     queries: "File[Any] | None" = None,
     documents: "File[Any] | None" = None,
     columns: str | Mapping[str, str] = "",
+    reading: Mapping[str, Any] | None = None,
+    exclude: "File[Any] | None" = None,
     from_page: bool = False,
     request_id: str = "",
 ) -> Dataset:
@@ -50,15 +53,16 @@ def add_dataset(
     user, name = signed_in(actor), name.strip() or slug or run_name(upload_name(judgments))[:200]
     slug = validation.new_slug(slug, name.replace(".", "-"))
     details = validation.clean(_NEW_DATASET, {"name": name, "description": description, "columns": columns})
-    chosen = details.pop("columns")
+    chosen, options = details.pop("columns"), validation.clean(READING_INPUTS, reading or {})
     use_allowance(user, request_id)
     with NewFiles() as files:
         stored, texts = files.save_upload("uploads", judgments), _store_texts(files, queries, documents)
+        excluded = None if exclude is None else files.save_upload("uploads", exclude)
         with transaction.atomic():
             task = locked_task(task)
             policy.add_dataset.require(actor, task)
-            digests = [fields["sha256"] for fields in (stored, *texts.values())]
-            once = Once(user, request_id, "dataset", task.id, slug, chosen, digests)
+            digests = [fields["sha256"] for fields in (stored, *texts.values(), excluded) if fields]
+            once = Once(user, request_id, "dataset", task.id, slug, chosen, options, digests)
             if earlier := task.datasets.filter(id=once.earlier_id).first():
                 return earlier
             defaults = details | {"owner": user, "counts": policy.organise(actor, task)}
@@ -66,7 +70,8 @@ def add_dataset(
             if not created:
                 _clear_unreadable(user, locked_dataset(dataset))
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
-            dataset.versions.create(version=1, uploader=user, columns=chosen, from_page=from_page, **stored)
+            options["exclusions"] = excluded and dataset.exclusions.create(**excluded)
+            dataset.versions.create(version=1, uploader=user, columns=chosen, from_page=from_page, **stored, **options)
             dataset.texts.filter(kind__in=texts).delete()
             for kind, fields in texts.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
@@ -167,5 +172,6 @@ def _clear_unreadable(user: User, dataset: Dataset) -> None:
         error["data"].get("file", "").split("/")[0] for version in dataset.versions.all() for error in version.errors
     ]
     dataset.versions.all().delete()
+    dataset.exclusions.all().delete()
     # Texts stay unless they were at fault, so that sending the judgments alone always gets past a failure.
     dataset.texts.filter(file_name__in=at_fault).delete()

@@ -12,6 +12,7 @@ from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
 from leaderboard.catalog.doubts import DOUBTS
+from leaderboard.catalog.editable.reading import latest_version, options_of
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Judgments
 from leaderboard.catalog.selectors import current_judgments
@@ -64,6 +65,7 @@ def add_judgments(
                 raise ConflictError(message, code="not_ready")
             current.versions.filter(status=Status.FAILED).delete()
             number = current.versions.latest("version").version + 1
+            details |= options_of(latest_version(current))
             version = Judgments.objects.create(dataset=current, version=number, **details, **stored)
             once.record(version.id)
             audit.record(user, current.task, f"Uploaded version {number} of the judgments of {current.name}.")
@@ -129,3 +131,4 @@ def delete_version(actor: Actor, dataset: Dataset, number: int) -> None:
             setattr(version, name, "")
     audit.record(actor, current.task, f"Deleted version {number} of the judgments of {current.name}.")
     version.delete()
+    current.exclusions.filter(versions=None).delete()

@@ -1,5 +1,7 @@
 """Forms for a dataset and its files."""
 
+from typing import Any
+
 from django import forms
 from django.http import HttpRequest
 
@@ -7,12 +9,75 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import User
 from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import dataset_snapshot
+from leaderboard.catalog.editable.reading import READING_INPUTS, reading_snapshot
 from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.reads.versions import ReadingReport
 from leaderboard.web.forms.base import EditForm, ServiceForm, text_area, ticked_ids
 from leaderboard.web.forms.tasks import SLUG_HELP
 
 
-class DatasetForm(ServiceForm):
+class _ReadingFields(forms.Form):
+    chunk_separator = forms.CharField(
+        required=False,
+        strip=False,
+        help_text="With #, the result 876#2 is a chunk of the document 876, and a document's best chunk counts.",
+    )
+    ignore_identical_ids = forms.BooleanField(
+        required=False, help_text="A result that has its query's id is left out, as in BEIR and MTEB."
+    )
+    exclude = forms.FileField(
+        label="Pairs to exclude",
+        required=False,
+        allow_empty_file=True,
+        help_text="They leave each run before ranking, such as items seen in training. In any format of judgments.",
+    )
+    grades = forms.CharField(
+        label="Change the grades",
+        required=False,
+        help_text="Such as 1=4, 2=3 or good=1. It applies to later uploads of judgments too.",
+    )
+    encoding = forms.CharField(
+        label="Code page", required=False, help_text="Of any file that is not Unicode, such as cp1250 or shift_jis."
+    )
+
+
+class ReadingForm(EditForm, _ReadingFields):
+    optional_in_request = ["chunk_separator", "grades", "encoding"]
+
+    keep_excluded = forms.BooleanField(required=False)
+
+    def __init__(self, request: HttpRequest, dataset: Dataset, report: ReadingReport) -> None:
+        self.excluded = report.exclude
+        super().__init__(request, reading_snapshot(dataset))
+
+    def adapt_fields(self) -> None:
+        self.order_fields(["chunk_separator", "ignore_identical_ids", "keep_excluded"])
+        self.fields["keep_excluded"].label = f"Exclude the pairs in {self.excluded}"
+        if not self.excluded:
+            del self.fields["keep_excluded"]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """A button beside a note sends `only`, and changes that one option."""
+        only = self.data.get("only")
+        return {name: value for name, value in super().values.items() if only in (None, name)}
+
+
+class DatasetForm(ServiceForm, _ReadingFields):
+    @property
+    def reading_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in _ReadingFields.base_fields]
+
+    @property
+    def main_fields(self) -> list[forms.BoundField]:
+        return [field for field in self.visible_fields() if field.name not in _ReadingFields.base_fields]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        values = dict(self.cleaned_data)
+        reading = {name: values.pop(name) for name in READING_INPUTS}
+        return values | {"reading": reading}
+
     judgments = forms.FileField(
         allow_empty_file=True,
         help_text="As you have them: TREC qrels, CSV, Excel, JSON, Parquet, or a whole BEIR folder as one zip.",

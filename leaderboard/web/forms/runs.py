@@ -36,6 +36,7 @@ class UploadRunsForm(ServiceForm):
     file = _FilesField(allow_empty_file=True, widget=_FilesInput(attrs={"data-endings": FILE_ENDINGS}))
     system = forms.Field(required=False, widget=_NamesInput)
     baseline = forms.BooleanField(label="These are baselines", required=False)
+    encoding = forms.CharField(label="Code page", required=False, help_text="Such as cp1250 or shift_jis.")
 
     def __init__(self, request: HttpRequest, task: Task) -> None:
         super().__init__(request)
@@ -48,7 +49,7 @@ class UploadRunsForm(ServiceForm):
             names = [""] * len(files)
         elif len(names) != len(files):
             raise ValidationError("Give a system name for each file, or none to use the files' names.")
-        details = {"baseline": self.cleaned_data.get("baseline", False)}
+        details = {"baseline": self.cleaned_data.get("baseline", False), "encoding": self.cleaned_data.get("encoding")}
         # The page fills in each file's name. Left as it is, that is no name that the user gave.
         names = [name * (name.strip() != system_name("", file)) for file, name in zip(files, names, strict=True)]
         return {"uploads": [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]}

@@ -12,15 +12,22 @@ from leaderboard.boards.reads.queries import RESULT_COUNTS
 from leaderboard.boards.reads.versions import read_versions
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import dataset_details
-from leaderboard.catalog.reads.versions import judgments_download, texts_download, version_report, version_reports
+from leaderboard.catalog.reads.versions import (
+    judgments_download,
+    reading_report,
+    texts_download,
+    version_report,
+    version_reports,
+)
 from leaderboard.catalog.selectors import get_dataset, get_task
 from leaderboard.catalog.services import datasets as services
 from leaderboard.catalog.services import judgments
+from leaderboard.catalog.services.reading import change_reading
 from leaderboard.common.downloads import send
 from leaderboard.runs.selectors import visible_runs
 from leaderboard.web.forms.base import form_id
 from leaderboard.web.forms.columns import chosen_columns
-from leaderboard.web.forms.datasets import DatasetChangeForm, DatasetForm, JudgmentsForm
+from leaderboard.web.forms.datasets import DatasetChangeForm, DatasetForm, JudgmentsForm, ReadingForm
 from leaderboard.web.rendering import after_upload, confirm_deletion, upload_page
 
 
@@ -62,7 +69,7 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             added = services.add_dataset(
-                request.user, current, **form.cleaned_data, from_page=True, request_id=form_id(request)
+                request.user, current, **form.values, from_page=True, request_id=form_id(request)
             )
             return after_upload(request, added.url("dataset"))
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
@@ -85,6 +92,18 @@ def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
             messages.success(request, "The dataset is saved.")
             return after_upload(request, current.url("dataset"))
     return upload_page(request, "catalog/edit_dataset.html", form, dataset=current, tab="dataset")
+
+
+def edit_reading(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
+    current = _to_change(request, task, dataset)
+    form = ReadingForm(request, current, reading_report(request.user, current))
+    if form.is_valid():
+        with form.showing_refusals():
+            values = form.values
+            exclude = values.pop("exclude", None)
+            change_reading(request.user, current, values, form.seen, exclude=exclude)
+            return after_upload(request, current.url("versions" if current.has_board else "dataset"))
+    return upload_page(request, "catalog/reading_form.html", form, dataset=current, tab="dataset")
 
 
 def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:

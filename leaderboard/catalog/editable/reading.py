@@ -1,0 +1,34 @@
+"""A dataset's reading options. They belong to a version of its judgments, so that a change makes a new one."""
+
+from typing import Any
+
+from leaderboard.catalog.models import Dataset, Judgments
+from leaderboard.common.edits import Snapshot
+from leaderboard.common.validation import Input
+from leaderboard.jobs.models import Status
+from metrics.model.run_filters import check_separator
+from metrics.readers.options import check_encoding
+from metrics.readers.regrading import parse_grades, show_grades
+
+READING_INPUTS = {
+    "encoding": Input("the code page", check_encoding),
+    "grades": Input("the change of grades", lambda given: show_grades(parse_grades(given))),
+    "chunk_separator": Input("the chunk separator", check_separator),
+    "ignore_identical_ids": Input("ignoring identical ids", bool),
+}
+
+
+def latest_version(dataset: Dataset) -> Judgments:
+    """The one whose options the next will have. A refused one counts only where there is no other."""
+    versions = dataset.versions.select_related("exclusions").order_by("-version")
+    return versions.exclude(status=Status.FAILED).first() or versions[0]
+
+
+def options_of(version: Judgments) -> dict[str, Any]:
+    return {name: getattr(version, name) for name in (*READING_INPUTS, "exclusions")}
+
+
+def reading_snapshot(dataset: Dataset) -> Snapshot:
+    values = options_of(latest_version(dataset))
+    values["keep_excluded"] = bool(values.pop("exclusions"))
+    return Snapshot("the reading options", READING_INPUTS | {"keep_excluded": Input("excluding pairs", bool)}, values)

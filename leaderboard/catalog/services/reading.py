@@ -1,0 +1,75 @@
+"""Changes to a dataset's reading options."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.files import File
+from django.db import transaction
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.allowance import use_allowance
+from leaderboard.accounts.models import Actor
+from leaderboard.catalog.editable.reading import latest_version, options_of, reading_snapshot
+from leaderboard.catalog.locks import locked_dataset
+from leaderboard.catalog.models import Dataset, Judgments
+from leaderboard.common import audit
+from leaderboard.common.errors import ConflictError
+from leaderboard.common.files import open_file
+from leaderboard.jobs.models import PENDING, Status
+from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.wake import wake_on_commit
+
+
+def change_reading(
+    actor: Actor, dataset: Dataset, values: Mapping[str, Any], revision: str = "", *, exclude: "File[Any] | None" = None
+) -> None:
+    """Change the options that are given. The latest file becomes a new version with them, and runs are scored again."""
+    policy.change_dataset.require(actor, dataset)
+    user, seen = signed_in(actor), latest_version(dataset)
+    if not reading_snapshot(dataset).changes(values, revision) and exclude is None:
+        return
+    use_allowance(user)
+    with NewFiles() as files:
+        with open_file(seen.file, str(seen)) as original:
+            copy = files.save_upload("uploads", original) | {"file_name": seen.file_name, "sha256": seen.sha256}
+        excluded = {} if exclude is None else files.save_upload("uploads", exclude)
+        with transaction.atomic():
+            current = locked_dataset(dataset)
+            policy.change_dataset.require(actor, current)
+            before, latest = reading_snapshot(current), latest_version(current)
+            changes = before.changes(values, revision)
+            if excluded or changes.get("keep_excluded"):  # A new file decides, and with none there is nothing to keep.
+                changes.pop("keep_excluded", None)
+            has_new_pairs = bool(excluded) and excluded["sha256"] != getattr(latest.exclusions, "sha256", "")
+            if not (what := "; ".join(filter(None, [before.describe(changes), "the excluded pairs" * has_new_pairs]))):
+                return
+            _require_changeable(latest, seen, changes)
+            fields = options_of(latest) | changes | copy | {"uploader": user}
+            if excluded or not fields.pop("keep_excluded", True):
+                fields["exclusions"] = current.exclusions.create(**excluded) if excluded else None
+            _add_version(latest, fields, f"Changed {what}.")
+            audit.record(user, current.task, f"Changed the reading options of {current.name}: {what}.")
+            files.keep()
+            wake_on_commit()
+
+
+def _add_version(latest: Judgments, fields: dict[str, Any], comment: str) -> None:
+    if latest.status == Status.FAILED:  # The dataset's first, which the new options may make readable.
+        fields |= {"version": 1, "from_page": latest.from_page, "use_anyway": latest.use_anyway}
+    else:
+        fields |= {"version": latest.version + 1, "use_anyway": True, "comment": comment[:500]}
+    latest.dataset.versions.filter(status=Status.FAILED).delete()
+    latest.dataset.versions.create(merges=latest.merges, columns=latest.columns, **fields)
+    latest.dataset.exclusions.filter(versions=None).delete()
+
+
+def _require_changeable(latest: Judgments, seen: Judgments, changes: Mapping[str, Any]) -> None:
+    if latest.status in PENDING or latest != seen:
+        raise ConflictError("The last judgments have not been read yet. Wait for them.", code="not_ready")
+    if latest.merges and (names := sorted(changes.keys() & {"grades", "encoding"})):
+        raise ConflictError(
+            "The latest version adds to an earlier one, so this would change only the additions. Upload all the "
+            "judgments as one file first.",
+            field=names[0],
+        )
