@@ -20,6 +20,8 @@ class MeasuredZip(zipfile.ZipFile):
 
     def __init__(self, stream: IO[bytes], source: Source) -> None:
         super().__init__(stream)
+        if any(part.header_offset < 0 for part in self.infolist()):  # Even a part that is never read.
+            raise zipfile.BadZipFile
         self.allowance = source.allowance()
         self.costs: dict[str, int] = {}
 
