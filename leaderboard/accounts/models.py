@@ -1,22 +1,25 @@
 from functools import cached_property
 
 from django.contrib.auth.models import AbstractUser, AnonymousUser
+from django.core.exceptions import ValidationError
 from django.db import models
-from django.db.models.functions import Lower
+
+from leaderboard.accounts.names import NameKeyField, name_key
 
 
 class User(AbstractUser):
     allowance_full_at = models.DateTimeField(null=True, editable=False)  # See allowance.py.
+    name_key = NameKeyField(source="username")
+    namesake = models.PositiveIntegerField(default=0, editable=False)  # See names.py.
 
     class Meta:
-        # Signing in ignores case, so two names that differ only in case would lock each other out.
-        constraints = [
-            models.UniqueConstraint(
-                Lower("username"),
-                name="one_user_per_name",
-                violation_error_message="A user with that name already exists.",
-            )
-        ]
+        constraints = [models.UniqueConstraint(fields=["name_key", "namesake"], name="one_user_per_name_key")]
+
+    def clean(self) -> None:
+        super().clean()
+        alike = User.objects.filter(name_key=name_key(self.username))
+        if alike.exclude(id=self.id).exists() and not alike.filter(id=self.id).exists():
+            raise ValidationError({"username": "A user with that name already exists."})
 
     @property
     def is_admin(self) -> bool:
@@ -52,6 +55,11 @@ Actor = User | AnonymousUser | SystemActor  # Who a write is made by.
 class Team(models.Model):
     name = models.CharField(max_length=100, unique=True)
     members = models.ManyToManyField(User, related_name="teams")
+    name_key = NameKeyField(source="name")
+    namesake = models.PositiveIntegerField(default=0, editable=False)  # See names.py.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["name_key", "namesake"], name="one_team_per_name_key")]
 
     def __str__(self) -> str:
         return self.name

@@ -1,16 +1,34 @@
-"""Finds users by name and by token."""
+"""Finds users and teams by name, and users by token."""
 
 import hashlib
+from typing import TypeVar
 
 from django import forms
+from django.db.models import QuerySet
 
-from leaderboard.accounts.models import User
+from leaderboard.accounts.models import Team, User
+from leaderboard.accounts.names import name_key
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
 
+Row = TypeVar("Row", User, Team)
+
+
+def users_named(name: str) -> QuerySet[User]:
+    return User.objects.filter(name_key=name_key(name))
+
 
 def find_user(name: str) -> User | None:
-    return User.objects.filter(username__iexact=name).first()
+    return _meant(name, {user.username: user for user in users_named(name)})
+
+
+def find_team(teams: QuerySet[Team], name: str) -> Team | None:
+    return _meant(name, {team.name: team for team in teams.filter(name_key=name_key(name))})
+
+
+def _meant(name: str, alike: dict[str, Row]) -> Row | None:
+    """Case does not matter, except between namesakes."""
+    return next(iter(alike.values())) if len(alike) == 1 else alike.get(name)
 
 
 def token_digest(token: str) -> str:

@@ -13,7 +13,7 @@ from django.utils.http import urlsafe_base64_encode
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.first_admin import require_setup_secret
 from leaderboard.accounts.models import SYSTEM, Actor, Token, User
-from leaderboard.accounts.selectors import email_snapshot, find_user, token_digest
+from leaderboard.accounts.selectors import email_snapshot, find_user, token_digest, users_named
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, InvalidError, found
 from leaderboard.common.idempotency import Once
@@ -26,7 +26,7 @@ _TOKEN = {"name": Input("the name", validation.text(100))}
 def add_user(actor: Actor, name: str, *, admin: bool = False, password: str = "") -> str:
     """Add a user and return their password, which is generated unless one is given."""
     policy.administer.require(actor, None, "add users")
-    if find_user(name):
+    if users_named(name).exists():
         raise ConflictError(f"There is already a user named {name}.", code="name_taken", field="username")
     password = password or get_random_string(20)
     user = User(username=name, is_staff=admin, is_superuser=admin)
@@ -54,8 +54,7 @@ def change_email(actor: Actor, user: User, email: str, revision: str = "") -> No
     policy.manage_account.require(actor, user)
     current = User.objects.select_for_update(no_key=True).get(id=user.id)
     if changes := email_snapshot(current).changes({"email": email}, revision):
-        if changes["email"] and _is_anothers(changes["email"], user):
-            raise ConflictError("Another account has this address.", code="email_taken", field="email")
+        require_free_address(changes["email"], user)
         User.objects.filter(id=user.id).update(**changes)
         audit.record(actor, None, f"Changed the email address of {user}.")
     EmailAddress.objects.filter(user=user).delete()  # Or a reset could still go to an old address.
@@ -85,6 +84,7 @@ def revoke_token(actor: Actor, token: Token) -> None:
         audit.record(actor, None, f"Revoked the token {token} of {token.user}.")
 
 
-def _is_anothers(email: str, user: User) -> bool:
+def require_free_address(email: str, user: User) -> None:
     having = Q(email__iexact=email) | Q(emailaddress__email__iexact=email)
-    return User.objects.filter(having).exclude(id=user.id).exists()
+    if email and User.objects.filter(having).exclude(id=user.id).exists():
+        raise ConflictError("Another account has this address.", code="email_taken", field="email")

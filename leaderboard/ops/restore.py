@@ -82,6 +82,9 @@ def _migrate_to(targets: list[Any]) -> Any:
     executor.migrate([(app, None) for app in executor.loader.migrated_apps])
     executor = MigrationExecutor(connection)
     executor.migrate(targets)
+    if connection.vendor == "postgresql":
+        # Up to 0.3.0, this index let SQLite hold "Émile" and "émile", but not PostgreSQL. A migration replaces it.
+        connection.cursor().execute("DROP INDEX IF EXISTS one_user_per_name")
     return executor.loader.project_state(targets).apps
 
 

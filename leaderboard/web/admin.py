@@ -5,17 +5,19 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
+from django.contrib.auth.forms import UserChangeForm
 from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor, Token, User
-from leaderboard.accounts.services import revoke_token
+from leaderboard.accounts.services import change_email, require_free_address, revoke_token
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.services.datasets import delete_dataset
 from leaderboard.catalog.services.tasks import delete_task
-from leaderboard.common.errors import found
+from leaderboard.common.errors import ConflictError, found
 from leaderboard.runs.models import Run
 from leaderboard.runs.services.changes import delete_run
 from leaderboard.web.pages import datasets, tasks
@@ -23,8 +25,20 @@ from leaderboard.web.pages import datasets, tasks
 admin.site.unregister(Group)  # Roles are set on each task.
 
 
+class UserForm(UserChangeForm[User]):
+    def clean_email(self) -> str:
+        email = self.cleaned_data["email"].lower()
+        if email != self.instance.email.lower():
+            try:
+                require_free_address(email, self.instance)
+            except ConflictError as error:
+                raise ValidationError(str(error)) from None
+        return email
+
+
 @admin.register(User)
 class SiteUserAdmin(UserAdmin[User]):
+    form = UserForm
     fieldsets = [
         (None, {"fields": ["username", "password", "email", "last_login", "date_joined"]}),
         ("Access", {"fields": ["is_active", "is_staff", "is_superuser"]}),
@@ -32,6 +46,11 @@ class SiteUserAdmin(UserAdmin[User]):
     readonly_fields = ("last_login", "date_joined")
     list_display = ("username", "email", "is_staff", "is_active")
     list_filter = ("is_staff", "is_active")
+
+    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if "email" in form.changed_data:
+            change_email(request.user, obj, obj.email)
+        super().save_model(request, obj, form, change)
 
 
 class ServiceAdmin(admin.ModelAdmin[Any]):

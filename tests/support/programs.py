@@ -15,6 +15,7 @@ import boto3
 import psycopg
 import pytest
 import redis
+import trustme
 
 
 def missing(reason):
@@ -81,6 +82,24 @@ class Redis(Server):
         wait_for(self.client.ping, ignoring=redis.ConnectionError)
 
 
+class TlsRedis(Server):
+    """Its certificate is for `name`, from a CA of its own, whose file is `ca`."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def start(self):
+        authority, self.ca, own = trustme.CA(), f"{self.folder}/ca.pem", f"{self.folder}/own.pem"
+        authority.cert_pem.write_to_path(self.ca)
+        authority.issue_cert(self.name).private_key_and_cert_chain_pem.write_to_path(own)
+        command = [find_program("redis-server"), "--bind", "127.0.0.1", "--port", "0", "--tls-port", str(self.port)]
+        command += ["--tls-cert-file", own, "--tls-key-file", own, "--tls-auth-clients", "no", "--save", ""]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.url = f"rediss://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis.from_url(self.url, ssl_cert_reqs="none")
+        wait_for(self.client.ping, ignoring=redis.ConnectionError)
+
+
 class Postgres(Server):
     stop_signal = signal.SIGINT  # Its fast shutdown, which does not wait for clients.
 
@@ -113,11 +132,11 @@ class Postgres(Server):
     def url(self, database):
         return f"postgres://rankboard@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self, name=None):
+    def new_database(self, name=None, options=""):
         self.databases += 1
         name = name or f"site{self.databases}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor
-from leaderboard.accounts.selectors import find_user
+from leaderboard.accounts.selectors import find_team, find_user
 from leaderboard.campaigns import entrants
 from leaderboard.campaigns.editable import phase_inputs, phase_snapshot
 from leaderboard.catalog.locks import locked_task
@@ -161,7 +161,7 @@ def _describe(phase: Phase) -> str:
 
 
 def _entrant_named(phase: Phase, name: str) -> Entrant:
-    if team := phase.task.teams.filter(name__iexact=name).first():
+    if team := find_team(phase.task.teams.all(), name):
         return Entrant(team=team)
     if user := find_user(name):
         return Entrant(user=user) if phase.extensions.filter(user=user).exists() else Entrant.of(user, phase.task)

@@ -10,7 +10,8 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.access.roles import INVITED_ROLES
 from leaderboard.accounts.models import Actor, Team, User
-from leaderboard.accounts.selectors import find_user
+from leaderboard.accounts.names import name_key
+from leaderboard.accounts.selectors import users_named
 from leaderboard.campaigns import entrants
 from leaderboard.campaigns.editable import TEAM_INPUTS, team_snapshot
 from leaderboard.campaigns.entrants import awaiting_results
@@ -161,7 +162,8 @@ def _replace_link(
 
 def _save_as(actor: Actor, team: Team, name: str) -> None:
     taken = ConflictError(f'The name "{name}" is taken.', code="name_taken", field="name")
-    if Team.objects.filter(name__iexact=name).exclude(id=team.pk).exists() or find_user(name) not in (None, actor):
+    teams, users = Team.objects.filter(name_key=name_key(name)).exclude(id=team.pk), users_named(name)
+    if teams.exists() or any(user != actor for user in users):
         raise taken
     team.name = name
     try:

@@ -1,6 +1,7 @@
 """The first admin, a user's address, and their tokens."""
 
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
@@ -36,7 +37,8 @@ def first_admin(request: HttpRequest, secret: str) -> HttpResponse:
     form = FirstAdminForm(request.POST or None)
     if form.is_valid():
         name, password = form.cleaned_data["username"], form.cleaned_data["password1"]
-        login(request, services.add_first_admin(request.user, secret, name, password))
+        user = services.add_first_admin(request.user, secret, name, password)
+        login(request, user, settings.AUTHENTICATION_BACKENDS[0])
         messages.success(request, "You are signed in as the admin.")
         return redirect("home")
     return render(request, "account/first_admin.html", {"form": form})
