@@ -8,6 +8,7 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt '/source[s3]
 
 USER rankboard
 ENV RANKBOARD_DATA_DIR=/data
+WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 CMD ["rankboard", "serve", "--host", "0.0.0.0"]

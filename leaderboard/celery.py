@@ -1,11 +1,16 @@
 """The Celery application. Its messages only wake a worker; the jobs themselves are database rows."""
 
 import os
+import ssl
 
 from celery import Celery
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.settings")
+# Celery prefers these to its configuration, and another program on the machine may have set them for its own use.
+for _name in list(os.environ):
+    if _name.startswith("CELERY_") or _name in ("APP", "BROKER_URL", "CONFIG_MODULE", "LOADER", "RESULT_BACKEND"):
+        del os.environ[_name]
 
 app = Celery("rankboard", include=["leaderboard.jobs.worker"])
 app.conf.update(
@@ -27,6 +32,10 @@ app.conf.update(
 if settings.REDIS_URL:
     # Acknowledging late, one at a time, keeps a busy worker from taking the wake-up that an idle one could use.
     app.conf.update(broker_url=settings.REDIS_URL, task_acks_late=True, worker_prefetch_multiplier=1)
+    if settings.REDIS_URL.lower().startswith("rediss:"):
+        # Without this, kombu accepts any certificate. Options in the URL, such as ssl_ca_certs, take its place, and
+        # redis-py then checks the certificate by default.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     # Reconnect within seconds, however long Redis was away, and notice a connection that has gone dead.
     app.conf.broker_transport_options = {
         "interval_max": 2,

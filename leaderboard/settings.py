@@ -5,27 +5,31 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import django_stubs_ext
-import environ
+from environ import Env
 from platformdirs import user_data_path
 
 from leaderboard.common import data_folder
+from leaderboard.common import environment as env
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
 
 PACKAGE_DIR = Path(__file__).resolve().parent
-DATA_DIR = data_folder.prepare(Path(env.str("RANKBOARD_DATA_DIR", "") or user_data_path("rankboard")))
+DATA_DIR = data_folder.prepare(Path(env.text("RANKBOARD_DATA_DIR") or user_data_path("rankboard")))
 
-DEBUG = env.bool("RANKBOARD_DEBUG", False)
-SECRET_KEY = env.str("RANKBOARD_SECRET_KEY", "") or data_folder.generated_secret(DATA_DIR)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("RANKBOARD_ALLOWED_HOSTS", default=[])]
-if _bound_host := env.str("RANKBOARD_BOUND_HOST", ""):  # Set by `rankboard serve` from its --host.
+DEBUG = env.switch("RANKBOARD_DEBUG", False)
+SECRET_KEY = env.text("RANKBOARD_SECRET_KEY") or data_folder.generated_secret(DATA_DIR)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.items("RANKBOARD_ALLOWED_HOSTS")]
+if _bound_host := env.text("RANKBOARD_BOUND_HOST"):  # Set by `rankboard serve` from its --host.
     ALLOWED_HOSTS += [f"[{_bound_host}]" if ":" in _bound_host else _bound_host, socket.gethostname()]
 
-PROXY_COUNT = ALLAUTH_TRUSTED_PROXY_COUNT = env.int("RANKBOARD_PROXIES", 0)
+_is_web_server = env.switch("RANKBOARD_WEB_SERVER", False)  # Set by wsgi.py.
+REQUESTS_AT_ONCE = 12  # In each web process, not counting those that wait for their client.
+CLIENT_TIMEOUT_SECONDS = env.number("RANKBOARD_CLIENT_TIMEOUT_SECONDS", 60)
+
+PROXY_COUNT = ALLAUTH_TRUSTED_PROXY_COUNT = env.whole_number("RANKBOARD_PROXIES", 0)
 if PROXY_COUNT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-if env.bool("RANKBOARD_HTTPS", False):
+if env.switch("RANKBOARD_HTTPS", False):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
@@ -107,8 +111,8 @@ TEMPLATES = [
     }
 ]
 
-if env.str("DATABASE_URL", ""):
-    DATABASES = {"default": env.db("DATABASE_URL")}
+if _database_url := env.text("DATABASE_URL"):
+    DATABASES = {"default": Env.db_url_config(_database_url)}
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "rankboard.sqlite3"}}
 DATABASES["default"] |= {"CONN_MAX_AGE": 300, "CONN_HEALTH_CHECKS": True}
@@ -121,6 +125,12 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     }
 else:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
+    # Only for the web server's many threads. A command needs a real close, which ends its locks, and the real error.
+    if _is_web_server:
+        from leaderboard.common.database_pool import pool_options
+
+        DATABASES["default"]["CONN_MAX_AGE"] = 0
+        DATABASES["default"]["OPTIONS"]["pool"] = pool_options(REQUESTS_AT_ONCE)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # In the database, so that sign-in limits hold across processes and do not depend on Redis.
 CACHES = {
@@ -135,13 +145,13 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [("plotly", str(distribution("plotly").locate_file("plotly/package_data")))]
 WHITENOISE_USE_FINDERS = True  # Files are served from the installed packages, so there is nothing to collect.
 MEDIA_ROOT = DATA_DIR / "files"
-if _bucket := env.str("RANKBOARD_S3_BUCKET", ""):
+if _bucket := env.text("RANKBOARD_S3_BUCKET"):
     STORAGES = {
         "default": {
             "BACKEND": "storages.backends.s3.S3Storage",
             "OPTIONS": {
                 "bucket_name": _bucket,
-                "endpoint_url": env.str("RANKBOARD_S3_ENDPOINT", "") or None,
+                "endpoint_url": env.text("RANKBOARD_S3_ENDPOINT") or None,
                 "max_memory_size": 8 << 20,
             },
         },
@@ -151,7 +161,10 @@ FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
 
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTHENTICATION_BACKENDS = [
+    "leaderboard.web.accounts.backend.NameBackend",
+    "allauth.account.auth_backends.AuthenticationBackend",  # Only for sessions that earlier releases began.
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -173,20 +186,24 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/300s/key", "signup": "20/m/ip"}
-SIGNUP_OPEN = env.bool("RANKBOARD_SIGNUP", True)
-UPLOADS_PER_HOUR = max(env.int("RANKBOARD_UPLOADS_PER_HOUR", 1000), 1)
+SIGNUP_OPEN = env.switch("RANKBOARD_SIGNUP", True)
+UPLOADS_PER_HOUR = max(env.whole_number("RANKBOARD_UPLOADS_PER_HOUR", 1000), 1)
 
-globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "consolemail://"))
+_mail = Env.email_url_config(env.text("EMAIL_URL") or "consolemail://")
+globals().update(_mail)
+DELIVERING_EMAIL_BACKEND = _mail["EMAIL_BACKEND"]
+if _is_web_server:
+    EMAIL_BACKEND = "leaderboard.accounts.mail.BackgroundBackend"
 EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env.str("RANKBOARD_FROM_EMAIL", "") or "rankboard@localhost"
+DEFAULT_FROM_EMAIL = env.text("RANKBOARD_FROM_EMAIL") or "rankboard@localhost"
 
 USE_I18N = False
 TIME_ZONE = "UTC"
 
-REDIS_URL = env.str("REDIS_URL", "")
-WORKER_PROCESSES = env.int("RANKBOARD_WORKER_PROCESSES", 2)
-JOB_LEASE_SECONDS = env.float("RANKBOARD_JOB_LEASE_SECONDS", 30)
-JOB_TIME_LIMIT_SECONDS = env.int("RANKBOARD_JOB_TIME_LIMIT_SECONDS", 3600)
+REDIS_URL = env.text("REDIS_URL")
+WORKER_PROCESSES = env.whole_number("RANKBOARD_WORKER_PROCESSES", 2)
+JOB_LEASE_SECONDS = env.number("RANKBOARD_JOB_LEASE_SECONDS", 30)
+JOB_TIME_LIMIT_SECONDS = env.whole_number("RANKBOARD_JOB_TIME_LIMIT_SECONDS", 3600)
 
 LOGGING = {
     "version": 1,

@@ -9,6 +9,7 @@ from metrics.readers import Source
 from metrics.readers.texts import read_texts
 
 ROOT = Path(__file__).parents[1]
+SET_BY_THE_SITE = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER"}
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 
@@ -23,7 +24,7 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
         for package in ("leaderboard", "metrics", "rankboard")
         for path in (ROOT / package).rglob("*.py")
     )
-    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - {"RANKBOARD_BOUND_HOST"}
+    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - SET_BY_THE_SITE
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))
 
 

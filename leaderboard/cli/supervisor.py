@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import click
 from celery.platforms import set_pdeathsig
+from django.db import connections
 
 RESTART_PAUSE_SECONDS = 2
 STOP_GRACE_SECONDS = 6
@@ -52,6 +53,7 @@ def _die_with_parent() -> None:
 
 
 def supervise(listener: socket.socket, greeting: str, *, with_worker: bool) -> None:
+    connections.close_all()  # This process has no more use for the database.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.

@@ -2,14 +2,19 @@
 
 import gc
 import os
+import resource
 
 from celery.platforms import set_pdeathsig
 
 wsgi_app = "leaderboard.wsgi"
 workers = int(os.environ.get("RANKBOARD_WEB_PROCESSES") or 2)
-# Threads, so that a slow upload neither blocks pages nor runs into the worker timeout.
-worker_class = "gthread"
-threads = 12
+worker_class = "leaderboard.cli.web_worker.Worker"
+threads = 1000  # Started only as needed.
+worker_connections = 2 * threads
+# Longer than clients and proxies keep an idle connection, or it could close just as they send on it.
+keepalive = 75
+limit_request_line = 8190  # The most that Gunicorn allows.
+limit_request_field_size = 2 * limit_request_line  # A Referer holds such an address, and more.
 graceful_timeout = 3
 loglevel = "warning"
 control_socket_disable = True
@@ -17,6 +22,10 @@ control_socket_disable = True
 
 def post_fork(server: object, worker: object) -> None:
     set_pdeathsig("SIGKILL")
+    # The usual limit of 1,024 open files is too few: a connection may also hold an upload and SQLite's files.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < (wanted := 5 * worker_connections):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 def post_worker_init(worker: object) -> None:

@@ -150,3 +150,9 @@ def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start,
         assert new.signed_in().get(f"{next(iter(runs))}/file/").text == RUNS["broad"]
     finally:
         new.kill()
+
+
+def test_the_image_works_in_the_folder_that_its_user_owns_and_compose_keeps():
+    steps = dict(line.split(" ", 1) for line in (ROOT / "Dockerfile").read_text().splitlines() if line[:1].isupper())
+    [volume] = json.loads(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]["web"]["volumes"]
+    assert steps["WORKDIR"] == steps["VOLUME"] == volume["target"]

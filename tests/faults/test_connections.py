@@ -1,0 +1,84 @@
+"""How the site connects to Redis and PostgreSQL."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+from rankboard import Client
+from tests.support.live import LiveSite
+from tests.support.programs import TlsRedis, free_port, wait_for
+from tests.support.samples import RUNS
+
+WAKE = "from leaderboard.jobs.wake import _publish; _publish()"
+BOARD = "/tasks/skills/en/"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("127.0.0.1", ""), ("127.0.0.1", "?ssl_check_hostname=true"), ("other.test", "?ssl_ca_certs={ca}")],
+    ids=["unknown CA", "unknown CA and an option", "another host's certificate"],
+)
+def test_a_redis_with_a_wrong_certificate_is_not_used(tmp_path, name, options):
+    with TlsRedis(name) as redis:
+        site = LiveSite(tmp_path, REDIS_URL=redis.url + options.format(ca=redis.ca))
+        try:
+            site.spawn("worker")
+            site.command("manage", "shell", "-c", WAKE)
+            wait_for(lambda: "certificate verify failed" in site.log, 40)
+            assert redis.client.keys() == []
+        finally:
+            site.kill()
+
+
+def test_a_redis_with_a_private_ca_is_used_whatever_celerys_own_variables_say(start):
+    elsewhere = f"redis://127.0.0.1:{free_port()}"
+    names = ["CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"]
+    stray = dict.fromkeys([*names, "BROKER_URL", "RESULT_BACKEND"], elsewhere)
+    stray |= dict.fromkeys(["CELERY_CONFIG_MODULE", "CELERY_LOADER", "APP"], "another.program")
+    with TlsRedis("127.0.0.1") as redis:
+        site = start(REDIS_URL=f"{redis.url}?ssl_ca_certs={redis.ca}", **stray)
+        assert site.ended(site.add_run(site.dataset, "sharp", RUNS["sharp"]))["scores"] == {"map": 0.5}
+        assert {"cmdstat_lpush", "cmdstat_brpop"} <= set(redis.client.info("commandstats"))
+        assert "Could not wake" not in site.log
+
+
+def crowd(site):
+    with ThreadPoolExecutor(40) as pool:
+        return set(pool.map(lambda _: site.http.get(BOARD).status_code, range(160)))
+
+
+def test_connections_to_postgres_are_few_and_come_back_after_an_outage(start, postgres):
+    url = postgres.new_database()
+    site = start(DATABASE_URL=url, RANKBOARD_WEB_PROCESSES="1", RANKBOARD_WORKER_PROCESSES="1")
+
+    def connections():
+        with psycopg.connect(url) as own:
+            return own.execute(
+                "SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()"
+            ).fetchone()[0]
+
+    assert crowd(site) == {200}
+    busy = connections()
+    assert 6 < busy <= 12 + 3
+    wait_for(lambda: connections() < busy, 40)
+
+    postgres.stop()
+    postgres.start()
+    assert site.http.get(BOARD).status_code == 200  # Though every connection in the pool was dead.
+
+    postgres.stop()
+    with ThreadPoolExecutor() as pool, Client(site.url, site.api.headers["Authorization"].split()[1]) as client:
+        try:
+            sent = pool.submit(client.submit, "skills/en", {"q1": ["a", "b", "c"]}, system="patient")
+            created = pool.submit(client.create_task, "later")
+            back_at = time.monotonic() + 60
+            while time.monotonic() < back_at:
+                for path in ("/healthz", BOARD):
+                    assert site.http.get(path, timeout=8).status_code == 503
+        finally:
+            postgres.start()
+        assert site.http.get(BOARD).status_code == 200
+        assert (sent.result().wait().scores, created.result()["slug"]) == ({"map": 0.5}, "later")
+    assert site.api.get(f"{site.dataset}/runs").json()["count"] == 1
