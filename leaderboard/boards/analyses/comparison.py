@@ -28,6 +28,7 @@ from leaderboard.boards.tables.table import (
     table_of,
 )
 from leaderboard.catalog.stored import query_texts
+from leaderboard.common.long_ids import id_for_link
 from metrics.analysis.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
@@ -135,6 +136,7 @@ class Comparison:
             "a": np.round(a[order], 6).tolist(),
             "b": np.round(b[order], 6).tolist(),
             "url": f"{query_url(scope, self.metric)}{run_list(self.entries)}&id=",
+            "long_ids": [[ids[at], short] for at in order if (short := id_for_link(ids[at])) != ids[at]],
         }
 
     def matrix_table(self) -> Table:

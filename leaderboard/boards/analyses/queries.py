@@ -24,6 +24,7 @@ from leaderboard.boards.tables.table import (
     table_of,
 )
 from leaderboard.catalog.stored import judgment_arrays, query_texts
+from leaderboard.common.long_ids import id_for_link
 from metrics.analysis.statistics import known
 from metrics.measures.names import Metric
 
@@ -48,7 +49,7 @@ def query_columns(scope: Scope, metric: Metric, runs: str | Sequence[str]) -> li
     """Each query's id, which opens it for those runs; its text if any; and its number of relevant documents."""
     ids, texts, url = query_ids(scope), query_texts(scope.key.judgments), query_url(scope, metric)
     each = [runs] * len(ids) if isinstance(runs, str) else runs
-    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{each[at]}&id={quote_plus(ids[at])}"))
+    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{each[at]}&id={quote_plus(id_for_link(ids[at]))}"))
     relevant = Column("relevant", "Relevant", Style.COUNT, help=f"Documents that are relevant {scope.relevance}.")
     text = Column("text", "Text", Style.TEXT, low_first=True, formats=NOT_IN_PRINT | {"md"})
     return [

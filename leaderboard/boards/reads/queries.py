@@ -21,6 +21,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.stored import query_texts
 from leaderboard.common.errors import InvalidError, NotFoundError, blaming
 from leaderboard.common.files import Download
+from leaderboard.common.long_ids import id_from_link
 from leaderboard.runs.models import Run
 from leaderboard.runs.scoring import TOP_RESULTS
 from metrics.analysis.statistics import known
@@ -78,6 +79,7 @@ def read_query(
     ids, chosen = query_ids(scope), scope.metric(metric)
     entries = named_entries(scope, runs, MAX_COMPARED)
     entries = entries or [entry for _, entry in Standings(scope, scored_entries(scope), chosen).ranked[:2]]
+    query_id = id_from_link(query_id, ids)
     if query_id not in ids or not entries:
         raise NotFoundError("There is no such query, or no run to show for it.")
     with blaming("top"):

@@ -181,7 +181,7 @@ const FIGURES = {
 // A click opens a query or toggles a system, through the URL, so that the view can be shared.
 function follow(clicked) {
   if (data.links) return location.assign(data.links[clicked]);
-  if (data.url) return location.assign(data.url + encodeURIComponent(clicked));
+  if (data.url) return location.assign(data.url + encodeURIComponent(new Map(data.long_ids).get(clicked) ?? clicked));
   const chosen = new Set(data.highlighted);
   if (!chosen.delete(clicked)) chosen.add(clicked);
   const url = new URL(location);
