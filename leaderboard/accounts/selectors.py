@@ -4,11 +4,12 @@ import hashlib
 from typing import TypeVar
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.models import Team, User
 from leaderboard.accounts.names import name_key
 from leaderboard.common.edits import Snapshot
+from leaderboard.common.errors import ConflictError
 from leaderboard.common.validation import Input
 
 Row = TypeVar("Row", User, Team)
@@ -44,3 +45,9 @@ def email_snapshot(user: User) -> Snapshot:
         return forms.EmailField(required=False, max_length=254).clean(text).lower()  # As allauth looks it up.
 
     return Snapshot("your account", {"email": Input("the address", clean)}, {"email": user.email})
+
+
+def require_free_address(email: str, user: User) -> None:
+    having = Q(email__iexact=email) | Q(emailaddress__email__iexact=email)
+    if email and User.objects.filter(having).exclude(id=user.id).exists():
+        raise ConflictError("Another account has this address.", code="email_taken", field="email")

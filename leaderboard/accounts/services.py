@@ -6,14 +6,13 @@ import secrets
 from allauth.account.models import EmailAddress
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.db.models import Q
 from django.utils.crypto import get_random_string, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.first_admin import require_setup_secret
 from leaderboard.accounts.models import SYSTEM, Actor, Token, User
-from leaderboard.accounts.selectors import email_snapshot, find_user, token_digest, users_named
+from leaderboard.accounts.selectors import email_snapshot, find_user, require_free_address, token_digest, users_named
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, InvalidError, found
 from leaderboard.common.idempotency import Once
@@ -82,9 +81,3 @@ def revoke_token(actor: Actor, token: Token) -> None:
     policy.manage_account.require(actor, token.user)
     if Token.objects.filter(id=token.id).delete()[0]:
         audit.record(actor, None, f"Revoked the token {token} of {token.user}.")
-
-
-def require_free_address(email: str, user: User) -> None:
-    having = Q(email__iexact=email) | Q(emailaddress__email__iexact=email)
-    if email and User.objects.filter(having).exclude(id=user.id).exists():
-        raise ConflictError("Another account has this address.", code="email_taken", field="email")

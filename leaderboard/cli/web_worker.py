@@ -54,6 +54,8 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def handle(self, conn: Any) -> Any:
         if not isinstance(conn.sock, _PacedSocket):
             conn.sock = _PacedSocket(fileno=conn.sock.detach())
+            # A connection made while Gunicorn started has not inherited this, and each answer would wait 40 ms.
+            conn.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         conn.sock.allowance = settings.CLIENT_TIMEOUT_SECONDS
         is_kept = super().handle(conn)
         if not is_kept:

@@ -13,7 +13,8 @@ from django.http import HttpRequest, HttpResponse
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor, Token, User
-from leaderboard.accounts.services import change_email, require_free_address, revoke_token
+from leaderboard.accounts.selectors import require_free_address
+from leaderboard.accounts.services import change_email, revoke_token
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.services.datasets import delete_dataset
 from leaderboard.catalog.services.tasks import delete_task
