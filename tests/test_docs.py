@@ -9,7 +9,7 @@ from metrics.readers import Source
 from metrics.readers.texts import read_texts
 
 ROOT = Path(__file__).parents[1]
-SET_BY_THE_SITE = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER"}
+NOT_SETTINGS = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER", "BROKER_URL"}  # The site sets or removes these itself.
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 
@@ -24,7 +24,7 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
         for package in ("leaderboard", "metrics", "rankboard")
         for path in (ROOT / package).rglob("*.py")
     )
-    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - SET_BY_THE_SITE
+    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - NOT_SETTINGS
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))
 
 
