@@ -8,10 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from ..model.limits import Allowance
 from ..model.notes import refusal
 from .columns.aliases import is_header
 from .formats.frames import frame_table, from_pandas, is_pandas_frame
-from .formats.json_documents import Content, interpret, table_of_records
+from .formats.json_documents import Content, SavedRankings, interpret, table_of_records
 from .formats.json_lines import is_json_lines, json_records
 from .formats.layout import text_table
 from .formats.list_cells import with_lists
@@ -49,9 +50,9 @@ def opened(value: Any) -> Any:
 def detect(value: Any, what: str, part: str | None = None) -> Content:
     """Read a value that `opened` returned. Messages call it `what` if it has no file name."""
     if isinstance(value, Source):
-        return _detect_file(value, part)
+        return _with_allowance(_detect_file(value, part), value)
     if isinstance(value, Archive):
-        return _detect_in_archive(value, what, part)
+        return _with_allowance(_detect_in_archive(value, what, part), value.source)
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
@@ -63,11 +64,19 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
     raise refusal("bad_argument", what=what, kind=type(value).__name__)
 
 
+def _with_allowance(content: Content, source: Source) -> Content:
+    if isinstance(content, SavedRankings):
+        return replace(content, table=replace(content.table, allowance=source.allowance()))
+    if isinstance(content, RawTable):
+        return replace(content, allowance=Allowance(content.file, source.stored_size))
+    return content
+
+
 def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content:
     file = archive.source.name
     if is_workbook(archive):
         text, sheet = sheet_as_text(archive, part, is_header)
-        return replace(with_lists(text_table(text)), format=f'Excel (the sheet "{sheet}")')
+        return replace(with_lists(text_table(text), archive.source.allowance()), format=f'Excel (the sheet "{sheet}")')
     if not part and all(path.endswith(".npy") for path in archive.paths):
         raise refusal("bad_matrix", file=file, problem=f"this file holds {len(archive.paths)} arrays")
     chosen = archive.members[archive.paths.index(choose_part(file, "file", archive.paths, part))]
@@ -99,7 +108,7 @@ def _detect_file(source: Source, part: str | None) -> Content:
         if preface and _JSON_START.match(head, preface.end()):
             reason = "JSON allows no comment or code fence; remove it"
             raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
-        return with_lists(text_table(source))
+        return with_lists(text_table(source), source.allowance())
     if is_json_lines(source):
         return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
     return nested_scores(source) or interpret(load_json(source), source.name, part)

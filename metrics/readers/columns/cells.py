@@ -17,6 +17,7 @@ ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "scor
 NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
 # 7.0, 1e+05, 9.78031E+12 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
 _REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
+_COPIED_BYTES = 16 << 20
 
 Fault = tuple[int, Note]
 
@@ -24,6 +25,37 @@ Fault = tuple[int, Note]
 def clean_ids(ids: pl.Series) -> pl.Series:
     ids = ids.str.strip_chars()
     return ids if ids.str.len_bytes().sum() == ids.str.len_chars().sum() else ids.str.normalize("NFC")
+
+
+def long_text_bytes(cells: pl.Series) -> int:
+    """The bytes in long cells, in lists too. It copies no text, so it is safe where many cells share a long one."""
+    if isinstance(cells.dtype, pl.Struct):
+        return sum(map(long_text_bytes, cells.struct.unnest()))
+    if isinstance(cells.dtype, pl.Map):
+        return long_text_bytes(cells.map.entries())
+    if isinstance(cells.dtype, pl.List | pl.Array):
+        return long_text_bytes(cells.explode())
+    if cells.dtype == pl.String:
+        lengths = cells.str.len_bytes()
+    elif cells.dtype == pl.Binary:
+        lengths = cells.bin.size()
+    elif isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        lengths = cells.cat.len_bytes()
+    else:
+        return 0
+    long = lengths.filter(lengths > limits.SHORT_CELL_BYTES).cast(pl.Int64)
+    return int(long.sum()) - limits.SHORT_CELL_BYTES * len(long)
+
+
+def short_slices(rows: pl.DataFrame, long_bytes: int) -> Iterator[pl.DataFrame]:
+    """Halve the rows until each part's long text is small enough to be copied. `long_bytes` is their total."""
+    if long_bytes <= _COPIED_BYTES or rows.height < 2:
+        yield rows
+        return
+    first, second = rows.head(rows.height // 2), rows.slice(rows.height // 2)
+    in_first = sum(map(long_text_bytes, first))
+    yield from short_slices(first, in_first)
+    yield from short_slices(second, long_bytes - in_first)
 
 
 def _faults(table: RawTable, rows: pl.DataFrame, wrong: pl.Series, code: str, role: str) -> list[Fault]:
@@ -43,10 +75,18 @@ def _refuse(faults: list[Fault]) -> None:
         raise InputError(fault for _, fault in sorted(faults, key=lambda fault: fault[0]))
 
 
+def _measured_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
+    allowance = table.allowance.renewed()
+    for batch in table.read(columns):
+        allowance.spend(long_bytes := 0 if batch.plain else sum(map(long_text_bytes, batch.rows)))
+        for number, rows in enumerate(short_slices(batch.rows, long_bytes)):
+            yield Batch(rows, batch.plain, () if number else batch.empty_queries)
+
+
 def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
     count = 0
-    for batch in table.read(columns):
+    for batch in _measured_batches(table, columns):
         rows, faults = batch.rows, []
         count += rows.height
         limits.ROWS.check(count, table.file)
