@@ -11,7 +11,7 @@ from leaderboard.common.audit import AuditEntry
 from leaderboard.web.forms.base import EditForm
 from tests.support.campaign import TASK, add_phase, call, client_of, close, scored_run
 from tests.support.samples import RUNS
-from tests.support.site import BOARD, form_data, make_dataset, page, soup_of, words
+from tests.support.site import BOARD, form_data, make_dataset, page, soup_of, words, work
 
 
 class Tabs(NamedTuple):
@@ -36,7 +36,7 @@ FORMS = {
     "BenchmarkForm": Tabs("/benchmarks/all/edit/", {"name": "Theirs"}, {"description": "Mine"}, 'name is now "Theirs"'),
     "EmailForm": Tabs("/accounts/email/", {"email": "a@example.org"}, {"email": "b@example.org"}, "a@example.org"),
 }
-TESTED_BELOW = {"PublishForm"}
+TESTED_BELOW = {"PublishForm", "ReadingForm"}
 
 
 @pytest.fixture
@@ -151,3 +151,14 @@ def test_the_api_answers_409_to_a_stale_revision_and_needs_none(ids, admin, clie
     )
     assert call(api, "GET", path) == changed
     assert call(api, "PATCH", path, **second).items() >= (first | second).items()
+
+
+def test_stale_reading_options_undo_nothing(dataset, admin):
+    client, url = client_of(admin), f"{BOARD}reading/"
+    stale, _ = form_data(page(client, url), "[name=grades]")
+    client.post(url, stale | {"chunk_separator": "#"})
+    work()
+    refused = soup_of(client.post(url, stale | {"grades": "3=4"}))
+    assert 'the chunk separator is now "#"' in words(refused)
+    client.post(url, form_data(refused, "[name=grades]")[0])
+    assert dataset.versions.values_list("chunk_separator", "grades").get(version=3) == ("#", "3=4")
