@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
-from leaderboard.accounts.access.visibility import own_run_filter, sealed_run_filter
+from leaderboard.accounts.access.visibility import NOTHING, own_run_filter, sealed_run_filter
 from leaderboard.accounts.models import Actor, SystemActor, Viewer
 from leaderboard.catalog import keys
 from leaderboard.catalog.locks import locked_dataset
@@ -24,8 +24,15 @@ def sealed_runs(viewer: Viewer, datasets: Sequence[Dataset], at: datetime | None
     return Run.objects.filter(sealed_run_filter(viewer, datasets, at))
 
 
+def seals_any(viewer: Viewer, datasets: Sequence[Dataset], at: datetime | None = None) -> bool:
+    """Whether a phase is blind for the viewer. Mostly none is, and leaving out a subquery saves a page much time."""
+    return sealed_run_filter(viewer, datasets, at) is not NOTHING
+
+
 def visible_runs(viewer: Viewer, datasets: Sequence[Dataset]) -> QuerySet[Run]:
     """A sealed run exists only for its team, for its uploader, who may have left that team, and for the organisers."""
+    if not seals_any(viewer, datasets):
+        return Run.objects.filter(dataset__in=datasets)
     others_sealed = sealed_runs(viewer, datasets).exclude(own_run_filter(viewer) | Q(owner=viewer.pk or 0))
     return Run.objects.filter(dataset__in=datasets).exclude(id__in=others_sealed)
 
@@ -37,7 +44,8 @@ def with_owners(runs: QuerySet[Run]) -> QuerySet[Run]:
 def get_run(viewer: Viewer, run_id: int) -> Run:
     runs = with_owners(Run.objects.filter(id=run_id, dataset__task__in=visible_tasks(viewer)))
     run = found(keys.with_keys(runs.select_related("dataset__task"), "dataset__").first(), "run")
-    return found(run if visible_runs(viewer, [run.dataset]).filter(id=run.id).exists() else None, "run")
+    is_visible = not seals_any(viewer, [run.dataset]) or visible_runs(viewer, [run.dataset]).filter(id=run.id).exists()
+    return found(run if is_visible else None, "run")
 
 
 def ticked_runs(actor: Actor, dataset: Dataset, ids: Collection[int]) -> list[Run]:

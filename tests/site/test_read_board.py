@@ -85,7 +85,7 @@ def test_more_runs_take_no_more_queries(client, runs, dataset, alice, url):
     work()
     with CaptureQueriesContext(connection) as many:
         page(client, url)
-    assert len(many) == count
+    assert len(many) <= count
 
 
 def test_names_stay_text(client, dataset, alice):

@@ -13,7 +13,7 @@ from leaderboard.accounts.models import User, Viewer
 if TYPE_CHECKING:
     from leaderboard.catalog.models import Dataset
 
-_NOTHING = Q(pk__in=[])
+NOTHING = Q(pk__in=[])
 
 
 def visible_task_filter(viewer: Viewer) -> Q:
@@ -35,7 +35,7 @@ def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"], at: datetim
         if any(is_sealed):
             (all_outside if all(is_sealed) else all_but_baselines).append(dataset.id)
     if not phases:
-        return _NOTHING
+        return NOTHING
     outside = Q(dataset__in=all_outside) | Q(dataset__in=all_but_baselines, baseline=False)
     return Q(phase__in=phases) | (Q(phase=None) & outside)
 
@@ -43,5 +43,5 @@ def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"], at: datetim
 def own_run_filter(viewer: Viewer) -> Q:
     """Runs whose system is the viewer's or their team's."""
     if not isinstance(viewer, User):
-        return _NOTHING
+        return NOTHING
     return Q(system__owner=viewer) | Q(system__team__in=viewer.teams.all())

@@ -11,7 +11,7 @@ from leaderboard.boards.analyses.queries import query_columns, query_ids, query_
 from leaderboard.boards.analyses.standings import distinct_names, system_columns
 from leaderboard.boards.analyses.uncertainty import SIGNIFICANT, too_few_queries
 from leaderboard.boards.scores.entries import Entry, mean_scores
-from leaderboard.boards.scores.per_query import StoredScores, query_scores, randomised
+from leaderboard.boards.scores.per_query import StoredScores, paired, query_scores, randomised
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -52,7 +52,8 @@ class Comparison:
         return query_scores(self.scope, self.entries, self.metric)
 
     def summary(self) -> str:
-        test, (a, b), label = paired_t(self.values[:1], self.values[1]), self.names[:2], self.metric.label
+        test = paired(StoredScores.of(self.scope, self.entries[:2], self.metric))
+        (a, b), label = self.names[:2], self.metric.label
         found, wins, losses, ties = test.difference, test.wins[0], test.losses[0], test.ties[0]
         if not found.queries:
             return f"No query has a relevant document at this threshold, so there is nothing to compare by {label}."
@@ -77,8 +78,7 @@ class Comparison:
 
     def pair_table(self) -> Table:
         scope, pair, metrics = self.scope, self.entries[:2], self.scope.grouped_metrics
-        a, b = np.stack([query_scores(scope, pair, metric) for metric in metrics], axis=1)
-        tests = [paired_t(ours[None], theirs) for ours, theirs in zip(a, b, strict=True)]
+        tests = [paired(StoredScores.of(scope, pair, metric)) for metric in metrics]
         means = [score_cells(mean_scores(scope, pair, metric)) for metric in metrics]
         low, high = np.array([[test.difference.low[0], test.difference.high[0]] for test in tests]).T
         gap, p, wins = "A minus B", "p-value", "Queries, for A"

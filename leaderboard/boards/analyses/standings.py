@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from leaderboard.boards.analyses import uncertainty
 from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
 from leaderboard.boards.scores.scope import Scope
@@ -41,6 +43,11 @@ class Standings:
     def ranked(self) -> list[tuple[int, Entry]]:
         ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
         return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
+
+    @property
+    def leaders(self) -> list[Entry]:
+        first = np.flatnonzero(places(mean_scores(self.scope, self.entries, self.metric)) == 1)
+        return sorted((self.entries[at] for at in first), key=lambda entry: entry.system.casefold())
 
     def table(
         self,
@@ -79,9 +86,9 @@ class Standings:
         ]
         if offers_baseline and len(entries) > 1:
             links = Cells(
-                ["set"] * len(entries),
+                ("chosen" if entry == baseline else "set" for entry in entries),
                 lambda at, cell: (
-                    Cell("chosen") if entries[at] == baseline else Cell("set", sets=("baseline", str(entries[at].run)))
+                    cell if cell.value == "chosen" else Cell("set", sets=("baseline", str(entries[at].run)))
                 ),
             )
             columns.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
@@ -18,7 +18,7 @@ from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.progress import Progress, Queue
 from leaderboard.runs.doubts import DOUBTS
 from leaderboard.runs.models import Scoring
-from leaderboard.runs.selectors import sealed_runs, visible_runs
+from leaderboard.runs.selectors import sealed_runs, seals_any, visible_runs
 
 LISTED_UNRANKED = 30
 
@@ -47,18 +47,10 @@ class Rescoring(NamedTuple):
 
 def activity(viewer: Viewer, dataset: Dataset) -> Activity:
     """Everyone sees what is waiting; a failed or doubtful run is listed for those who can do something about it."""
-    others_sealed = sealed_runs(viewer, [dataset]).exclude(own_run_filter(viewer))
-    scorings = (
-        Scoring.objects.filter(key=keys.current(dataset)).exclude(run__in=others_sealed).select_related("run__system")
-    )
+    scorings = Scoring.objects.filter(key=keys.current(dataset)).select_related("run__system")
+    if seals_any(viewer, [dataset]):
+        scorings = scorings.exclude(run__in=sealed_runs(viewer, [dataset]).exclude(own_run_filter(viewer)))
     waiting = scorings.filter(status__in=PENDING).order_by("id")
-    # With hidden judgments, that a run is doubtful is for the organisers alone to know.
-    is_secret = Q(doubtful=True) if dataset.is_hidden and policy.organise(viewer, dataset.task) else Q(held=True)
-    failed = scorings.filter(
-        Q(status=Status.FAILED) | Q(held=True) | is_secret, run__archived=False, run__disqualified=""
-    )
-    if not policy.organise(viewer, dataset.task):
-        failed = failed.filter(run__in=dataset.runs.filter(own_run_filter(viewer)))
     pending = list(waiting[:LISTED_UNRANKED])
     queue = Queue(
         [row for row in pending if row.status == Status.QUEUED][:1] or pending
@@ -74,7 +66,7 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
         return Unranked(row.run.system.name, row.run.get_absolute_url(), progress, replace_url)
 
     count = waiting.count() if pending else 0
-    latest = list(failed.order_by("-run_id")[:LISTED_UNRANKED])
+    latest = _needing_attention(viewer, dataset, scorings) if viewer.is_authenticated else []
     return Activity(
         list(map(unranked, pending)),
         count,
@@ -82,6 +74,17 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
         [unranked(row) for row in latest if row.held],
         [unranked(row) for row in latest if row.doubtful and not row.held],
     )
+
+
+def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scoring]) -> list[Scoring]:
+    # With hidden judgments, that a run is doubtful is for the organisers alone to know.
+    is_secret = Q(doubtful=True) if dataset.is_hidden and policy.organise(viewer, dataset.task) else Q(held=True)
+    failed = scorings.filter(
+        Q(status=Status.FAILED) | Q(held=True) | is_secret, run__archived=False, run__disqualified=""
+    )
+    if not policy.organise(viewer, dataset.task):
+        failed = failed.filter(run__in=dataset.runs.filter(own_run_filter(viewer)))
+    return list(failed.order_by("-run_id")[:LISTED_UNRANKED])
 
 
 def rescoring(viewer: Viewer, dataset: Dataset) -> Rescoring | None:

@@ -65,7 +65,8 @@ class BoardInfo:
     rescoring: Rescoring | None
 
     @classmethod
-    def of(cls, scope: Scope) -> "BoardInfo":
+    def of(cls, scope: Scope, *, links_moment: bool = True) -> "BoardInfo":
+        at = last_change([scope]) if links_moment and scope.is_live else scope.choices.at
         top_grade = f"{scope.levels.top_grade:.4f}".rstrip("0").rstrip(".")
         above_top = (
             f"No document is relevant {scope.relevance}: the top grade is {top_grade}. Every binary metric is 0."
@@ -75,9 +76,7 @@ class BoardInfo:
             choices=scope.choices,
             version=scope.key.name,
             is_current=scope.is_current,
-            permanent=replace(
-                scope.choices, version=scope.key.name, at=last_change([scope]) if scope.is_live else scope.choices.at
-            ),
+            permanent=replace(scope.choices, version=scope.key.name, at=at),
             phase_notices=phase_notices(scope.dataset.phases),
             judgments_hidden=scope.means_only,
             metrics=scope.grouped_metrics,
@@ -114,9 +113,13 @@ class BoardReport(Report):
         return self.board.caveats
 
 
-def about(scope: Scope, entries: Iterable[Entry] = ()) -> dict[str, Any]:
-    """The fields that every `BoardReport` has. `entries` are the runs whose scores it shows."""
-    return {"board": BoardInfo.of(scope), "subject": scope.subject, "warnings": warning_notes(entries)}
+def about(scope: Scope, entries: Iterable[Entry] = (), *, links_moment: bool = True) -> dict[str, Any]:
+    """The fields that every `BoardReport` has. `entries` are the runs whose scores it shows.
+
+    Without `links_moment`, the permanent link names the version alone, which is enough for one run.
+    """
+    board = BoardInfo.of(scope, links_moment=links_moment)
+    return {"board": board, "subject": scope.subject, "warnings": warning_notes(entries)}
 
 
 def as_it_stood(moment: datetime) -> str:

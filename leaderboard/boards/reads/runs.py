@@ -28,7 +28,14 @@ from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Progress, Queue, Retry
 from leaderboard.runs.details import DETAILS, run_snapshot
 from leaderboard.runs.models import Run, Scoring, Submission
-from leaderboard.runs.selectors import same_files, sealed_runs, visible_runs, why_not_replaceable, with_owners
+from leaderboard.runs.selectors import (
+    same_files,
+    sealed_runs,
+    seals_any,
+    visible_runs,
+    why_not_replaceable,
+    with_owners,
+)
 from metrics.model.notes import note
 
 
@@ -119,7 +126,11 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
     scorings = {row.run_id: row for row in stored}
     if choices.version:
         found(len(scorings) == len(runs) or None, "run in this version")
-    sealed = set(sealed_runs(viewer, datasets).filter(id__in=[run.id for run in runs]).values_list("id", flat=True))
+    sealed = set[int]()
+    if seals_any(viewer, datasets):
+        sealed.update(
+            sealed_runs(viewer, datasets).filter(id__in=[run.id for run in runs]).values_list("id", flat=True)
+        )
     queue, same = Queue(scorings.values()), same_files(viewer, runs)
     models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "versions")
 
@@ -221,7 +232,7 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
         return details
     scope = Scope.of(viewer, run.dataset, choices)
     [entry] = named_entries(scope, [run.id], 1)
-    details = replace(details, **about(scope), means=means_table(scope, entry))
+    details = replace(details, **about(scope, links_moment=False), means=means_table(scope, entry))
     if may_download:
         reading = run.stored_ranks.get(judgments=scope.key.judgments).reading
         details = replace(details, reading=reading | ({"queries": None} if scope.means_only else {}))

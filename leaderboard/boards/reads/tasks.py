@@ -14,9 +14,9 @@ from leaderboard.boards.overall.task import DatasetScores, Overall
 from leaderboard.boards.reads.overall import TaskBoardReport, task_board
 from leaderboard.boards.scores.entries import RunLink
 from leaderboard.catalog.handouts import Handout, handouts
-from leaderboard.catalog.models import Benchmark, Dataset, Task
+from leaderboard.catalog.models import Benchmark, Dataset, Phase, Task
 from leaderboard.catalog.reads.datasets import DatasetReport, dataset_reports
-from leaderboard.catalog.selectors import load_datasets, visible_benchmarks, visible_tasks
+from leaderboard.catalog.selectors import visible_benchmarks, visible_tasks
 from leaderboard.runs.selectors import visible_runs
 from metrics.measures.names import Metric
 
@@ -24,16 +24,17 @@ LISTED_DATASETS = 12
 
 
 class TaskLine(NamedTuple):
-    task: Task  # With its datasets loaded.
+    task: Task
+    datasets: list[Dataset]
     run_count: int
 
     @property
     def listed(self) -> list[Dataset]:
-        return list(self.task.datasets.all())[:LISTED_DATASETS]
+        return self.datasets[:LISTED_DATASETS]
 
     @property
     def unlisted(self) -> int:
-        return len(self.task.datasets.all()) - len(self.listed)
+        return len(self.datasets) - len(self.listed)
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,20 @@ class TaskOverview:
 
 
 def read_task_lines(viewer: Viewer) -> list[TaskLine]:
-    tasks = list(visible_tasks(viewer))
-    load_datasets(tasks)
-    runs = visible_runs(viewer, [dataset for task in tasks for dataset in task.datasets.all()])
-    counts = dict(runs.values_list("dataset__task").annotate(count=Count("id")))
-    return [TaskLine(task, counts.get(task.id, 0)) for task in tasks]
+    tasks = {task.id: task for task in visible_tasks(viewer)}
+    # Prefetching would make a query set for each task, which would be most of this page's work.
+    datasets: dict[int, list[Dataset]] = {task: [] for task in tasks}
+    for task in tasks.values():
+        task.schedule = []
+    for phase in Phase.objects.filter(task__in=tasks).prefetch_related("datasets"):
+        phase.task = tasks[phase.task_id]
+        phase.task.schedule.append(phase)
+    for dataset in Dataset.objects.filter(task__in=tasks):
+        dataset.task = tasks[dataset.task_id]
+        datasets[dataset.task_id].append(dataset)
+    runs = visible_runs(viewer, [dataset for own in datasets.values() for dataset in own])
+    counts = dict(runs.values_list("dataset").annotate(count=Count("id")))
+    return [TaskLine(tasks[at], own, sum(counts.get(one.id, 0) for one in own)) for at, own in datasets.items()]
 
 
 def read_task_overview(
@@ -94,7 +104,7 @@ def _line(viewer: Viewer, report: DatasetReport, scores: DatasetScores | None) -
     if not scores:
         return line
     scope, metric = scores.scope, scores.scope.settings.primary
-    leaders = [entry for rank, entry in Standings(scope, list(scores.entries.values()), metric).ranked if rank == 1]
+    leaders = Standings(scope, list(scores.entries.values()), metric).leaders
     line = replace(line, systems=len(scores.entries), metric=metric)
     if not leaders:
         return line

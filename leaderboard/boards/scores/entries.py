@@ -18,7 +18,7 @@ from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
 from leaderboard.runs.past import states_at
-from leaderboard.runs.selectors import sealed_runs
+from leaderboard.runs.selectors import sealed_runs, seals_any
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
@@ -112,7 +112,7 @@ def entries_of_each(scopes: Sequence[Scope]) -> list[list[Entry]]:
 def named_entries(scope: Scope, runs: Sequence[int], most: int, parameter: str = "runs") -> list[Entry]:
     if len(runs) > most:
         raise InvalidError(f"Choose at most {most} runs.", field=parameter)
-    entries = {entry.run: entry for entry in scored_entries(scope, runs=runs)}
+    entries = {entry.run: entry for entry in scored_entries(scope, runs=runs)} if runs else {}
     if absent := [run for run in runs if run not in entries]:
         raise InvalidError(f"Run {absent[0]} has no scores on this dataset. It may have been deleted.", field=parameter)
     return [entries[run] for run in runs]
@@ -129,8 +129,9 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
     first, entries = scopes[0], {scope.key.id: list[Entry]() for scope in scopes}
     at, datasets = first.choices.at, [scope.dataset for scope in scopes]
     scorings = Scoring.objects.filter(key__in=entries, status=Status.DONE).order_by("run_id")
-    if not first.includes_sealed:
-        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, at if runs is None else None))
+    sealed_at = at if runs is None else None
+    if not first.includes_sealed and seals_any(first.viewer, datasets, sealed_at):
+        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, sealed_at))
     flags, past = "run__" if first.is_current or at else "was_", states_at(at, datasets) if at else {}
     if runs is not None:
         scorings = scorings.filter(run__in=runs)
@@ -170,10 +171,10 @@ def poorly_judged(
     low = [_low_shares(scope, own) for scope, own in zip(scopes, means, strict=True)]
     if not any(low):
         return {}
-    found = {}
+    found, name = {}, COVERAGE.name
     for shares, board in zip(low, boards or _stored(scopes, False, None), strict=True):
         if shares and board:
-            median = statistics.median(entry.means[COVERAGE.name][0] for entry in one_per_system(board))
+            median = statistics.median(entry.means[name][0] for entry in one_per_system(board))
             text = f"the judged share of its top 10 is {{:.2f}}, well below the board's median of {median:.2f}"
             found |= {
                 run: RunWarning(POORLY_JUDGED, text.format(share))
@@ -187,7 +188,8 @@ def _low_shares(scope: Scope, means: Mapping[int, Means]) -> dict[int, float]:
     """Those that some median would make too low. If there are none, the board need not be loaded."""
     if scope.means_only or not scope.key.judgments.summary["has_non_relevant"]:
         return {}
-    return {run: share for run, own in means.items() if is_poorly_judged(share := own[COVERAGE.name][0], 1.0)}
+    name = COVERAGE.name
+    return {run: share for run, own in means.items() if is_poorly_judged(share := own[name][0], 1.0)}
 
 
 def warning_notes(entries: Iterable[Entry]) -> list[str]:

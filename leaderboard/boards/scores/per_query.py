@@ -1,9 +1,10 @@
 """Reads stored per-query scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, ra
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 from metrics.model.stored import load_scores
+
+SCORES_AT_ONCE = 500_000
+
+Figures = TypeVar("Figures", Estimate, Paired)
 
 
 @dataclass(frozen=True)
@@ -52,11 +57,41 @@ def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: in
     return StoredScores.of(scope, entries, metric, cut).load()
 
 
+def in_batches(selection: StoredScores) -> Iterator[StoredScores]:
+    """A few runs at a time, so that memory does not grow with runs times queries."""
+    size = max(SCORES_AT_ONCE // selection.query_count, 1)
+    for start in range(0, len(selection.scorings), size):
+        yield replace(selection, scorings=selection.scorings[start : start + size])
+
+
+def _joined(parts: Sequence[Figures]) -> Figures:
+    """The figures of several batches of runs as one. Each batch starts with the same run, which is kept once."""
+
+    def join(name: str) -> Any:
+        first, *others = (getattr(part, name) for part in parts)
+        if isinstance(first, np.ndarray):
+            return np.concatenate([first, *(other[1:] for other in others)])
+        return _joined([first, *others]) if isinstance(first, Estimate) else first
+
+    return type(parts[0])(**{name: join(name) for name in vars(parts[0])})
+
+
 @lru_cache(maxsize=128)
 def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
     """Each run's interval, and its test against the first."""
-    values = selection.load()
-    return estimate(values), paired_t(values, values[0])
+    first, estimates, tests = selection.scorings[:1], [], []
+    for batch in list(in_batches(replace(selection, scorings=selection.scorings[1:]))) or [None]:
+        values = replace(selection, scorings=first + (batch.scorings if batch else ())).load()
+        estimates.append(estimate(values))
+        tests.append(paired_t(values, values[0]))
+    return _joined(estimates), _joined(tests)
+
+
+@lru_cache(maxsize=1024)
+def paired(pair: StoredScores) -> Paired:
+    """The first run's test against the second."""
+    values = pair.load()
+    return paired_t(values[:1], values[1])
 
 
 @lru_cache(maxsize=1024)

@@ -6,7 +6,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import filterfalse, groupby
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -90,18 +90,30 @@ class LazyList(Sequence[T]):
 
 
 class Cells(LazyList[Cell]):
-    """A column's values, and what makes a cell of each. NaN is an empty cell."""
+    """A column's values, and what makes a cell of each without changing its value. NaN is an empty cell."""
 
     def __init__(self, values: Iterable[Value] | np.ndarray, decorate: Decorate | None = None) -> None:
         self.numbers = values if isinstance(values, np.ndarray) and values.dtype.kind in "if" else None
-        self.values: list[Value] = values.tolist() if isinstance(values, np.ndarray) else list(values)
-        listed = self.values
+        self._values: Sequence[Value]
+        if self.numbers is not None:
+            self._values = LazyList(len(self.numbers), self.numbers.item)
+        elif isinstance(values, LazyList):
+            self._values = values
+        else:
+            self._values = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        value_at = self._values.__getitem__ if self.numbers is None else self.numbers.item
 
         def make(at: int) -> Cell:
-            cell = Cell(None if listed[at] != listed[at] else listed[at])
+            value = value_at(at)
+            cell = Cell(None if value != value else value)
             return decorate(at, cell) if decorate else cell
 
-        super().__init__(len(listed), make)
+        super().__init__(len(self._values), make)
+
+    def values_at(self, positions: Sequence[int]) -> list[Value]:
+        """Much faster than making their cells."""
+        found = map(self._values.__getitem__, positions) if self.numbers is None else self.numbers[positions].tolist()
+        return [None if value != value else value for value in found]
 
     def decorated(self, decorate: Decorate) -> "Cells":
         """The same values, with more on each cell."""
@@ -111,6 +123,13 @@ class Cells(LazyList[Cell]):
 
 
 ColumnData = tuple[Column, Sequence[Cell]]
+
+
+def values_at(cells: Sequence[Cell], positions: Sequence[int]) -> list[Value]:
+    """With None for an empty cell."""
+    if isinstance(cells, Cells):
+        return cells.values_at(positions)
+    return [None if (value := cells[at].value) != value else value for at in positions]
 
 
 @dataclass(frozen=True)
@@ -157,12 +176,10 @@ class Table:
             digits, exponent = np.frexp(cells.numbers[order])
             level = np.ldexp(rounded(digits), exponent)
             return replace(self, order=order[np.argsort(-level if descending else level, kind="stable")].tolist())
-        values = cells.values if isinstance(cells, Cells) else [cell.value for cell in cells]
-        empty = [at for at in self.order if values[at] is None or values[at] != values[at]]
-        present = sorted(
-            filterfalse(set(empty).__contains__, self.order), key=lambda at: _sort_key(values[at]), reverse=descending
-        )
-        return replace(self, order=present + empty)
+        values = values_at(cells, range(len(cells)))
+        keys = list(map(_sort_key, values))
+        present = sorted((at for at in self.order if values[at] is not None), key=keys.__getitem__, reverse=descending)
+        return replace(self, order=present + [at for at in self.order if values[at] is None])
 
     def shown_in(self, format_name: str) -> list[int]:
         return [at for at, column in enumerate(self.columns) if format_name in column.formats]
@@ -211,7 +228,7 @@ def score_cells(values: Floats) -> Cells:
 
 
 def interval_columns(name: str, low: Floats, high: Floats, group: str = "", about: str = "") -> list[ColumnData]:
-    ranges = [None if math.isnan(a) else (a, b) for a, b in zip(low.tolist(), high.tolist(), strict=True)]
+    ranges = LazyList(len(low), lambda at: None if math.isnan(low[at]) else (low.item(at), high.item(at)))
     return [
         (Column(f"{name}_interval", "95% interval", Style.RANGE, group, about, formats=FOR_PEOPLE), Cells(ranges)),
         (Column(f"{name}_low", "Interval, from", formats=FOR_PROGRAMS), Cells(low)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,16 @@ from metrics.analysis.ordering import places
 from metrics.analysis.statistics import kendall_tau
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Ints
+
+
+def agreement(scores: Floats) -> Floats:
+    """Kendall's tau between each two rows. It compares every pair of systems, so the answer is kept."""
+    return _agreement(scores.astype(np.float64).tobytes(), len(scores))
+
+
+@lru_cache(maxsize=64)
+def _agreement(scores: bytes, orders: int) -> Floats:
+    return kendall_tau(np.frombuffer(scores).reshape(orders, -1))
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Movement:
     @cached_property
     def taus(self) -> Floats:
         """Between each two of the levels and, last, the graded reference."""
-        return kendall_tau(np.vstack([self.scores, self.reference]))
+        return agreement(np.vstack([self.scores, self.reference]))
 
     def winners(self, level: Level) -> list[int]:
         return np.flatnonzero(self.ranks[level.position] == 1).tolist()

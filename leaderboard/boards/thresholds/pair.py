@@ -8,7 +8,7 @@ import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names
 from leaderboard.boards.scores.entries import Entry
-from leaderboard.boards.scores.per_query import query_scores
+from leaderboard.boards.scores.per_query import StoredScores, paired
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -24,7 +24,7 @@ from leaderboard.boards.thresholds.movement import Movement
 from leaderboard.boards.thresholds.tables import level_columns
 from leaderboard.common.wording import listing
 from metrics.analysis.ordering import rounded
-from metrics.analysis.statistics import ALPHA, Paired, paired_t
+from metrics.analysis.statistics import ALPHA, Paired
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Mask
 
@@ -38,11 +38,8 @@ class PairAtThresholds:
 
     @cached_property
     def tests(self) -> list[Paired]:
-        pairs = (
-            query_scores(self.scope.at(level), self.entries[:2], self.metric, self.cut)
-            for level in self.scope.all_levels
-        )
-        return [paired_t(values[:1], values[1]) for values in pairs]
+        scopes = map(self.scope.at, self.scope.all_levels)
+        return [paired(StoredScores.of(scope, self.entries[:2], self.metric, self.cut)) for scope in scopes]
 
     @cached_property
     def gaps(self) -> Floats:

@@ -21,9 +21,8 @@ from leaderboard.boards.tables.table import (
     score_cells,
     table_of,
 )
-from leaderboard.boards.thresholds.movement import Movement
+from leaderboard.boards.thresholds.movement import Movement, agreement
 from metrics.analysis.ordering import places
-from metrics.analysis.statistics import kendall_tau
 from metrics.model.conventions import NO_POSITIVE_EFFECTS
 
 
@@ -136,9 +135,7 @@ def head_to_head_tables(scope: Scope, entries: Sequence[Entry], pair: tuple[Leve
     for side, level in enumerate(pair):
         column = Column(f"winner-{level.parameter}", level.heading, Style.TEXT, "Winner", low_first=True)
         summary.append((column, [winner(both[side]) for both in scores]))
-    summary.append(
-        (Column("tau", "Tau-b", Style.TWO_DECIMALS), Cells(float(kendall_tau(both)[0, 1]) for both in scores))
-    )
+    summary.append((Column("tau", "Tau-b", Style.TWO_DECIMALS), Cells(float(agreement(both)[0, 1]) for both in scores)))
 
     columns = system_columns(entries)
     for metric, both in zip(metrics, scores, strict=True):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from django.contrib.humanize.templatetags.humanize import ordinal
 
-from leaderboard.boards.scores.per_query import query_scores
+from leaderboard.boards.scores.per_query import StoredScores, paired
 from leaderboard.boards.scores.scope import Level
 from leaderboard.boards.tables.table import Style, show
 from leaderboard.boards.thresholds.movement import Movement
 from leaderboard.common.wording import listing
-from metrics.analysis.statistics import ALPHA, pair_count, paired_t, separable
+from metrics.analysis.statistics import ALPHA, pair_count, separable
 
 
 def headline(movement: Movement) -> str:
@@ -39,8 +39,8 @@ def _at_level(movement: Movement, level: Level) -> str:
         gap = movement.scores[level.position, first] - movement.scores[level.position, second]
         return f"{start} wins with {best}, {gap:.4f} ahead of {movement.names[second]}."
     pair = [movement.entries[first], movement.entries[second]]
-    values = query_scores(movement.scope.at(level), pair, movement.metric, movement.cut)
-    test, count = paired_t(values[:1], values[1]), len(movement.entries)
+    test = paired(StoredScores.of(movement.scope.at(level), pair, movement.metric, movement.cut))
+    count = len(movement.entries)
     lead = f"{start} wins with {best}. Its lead of {test.difference.mean[0]:.4f} over {movement.names[second]}"
     if test.difference.queries < 2:
         return f"{lead} rests on one query, so it cannot be tested."

@@ -41,7 +41,8 @@ def export_links(request: HttpRequest, presented: Presented) -> SafeString:
 def tick_box(presented: Presented, row: Row, name: str, ticked: Collection[int]) -> SafeString:
     label = next(row.cells[heading.at].value for heading in presented.headings if heading.column.heads_row)
     box = '<td class="tick"><input type="checkbox" form="ticks" name="{}" value="{}" aria-label="Tick {}"{}></td>'
-    return format_html(box, name, row.id, label, " checked" if row.id in (ticked or ()) else "")
+    values = (escape(str(value)) for value in (name, row.id, label))
+    return mark_safe(box.format(*values, " checked" if row.id in (ticked or ()) else ""))
 
 
 @register.simple_tag
