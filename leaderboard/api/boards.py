@@ -158,7 +158,7 @@ def read_query(request: HttpRequest, task: str, dataset: str, view: Query[QueryV
     report = queries.read_query(
         *_board(request, task, dataset), query_id=view.id, runs=runs, metric=view.metric, top=view.top
     )
-    return tables_out(request, report, view) | {"text": report.text}
+    return tables_out(request, report, view, text=report.text)
 
 
 @router.get(f"{DATASET}/history", response=TablesOut)
@@ -172,7 +172,7 @@ def read_history(request: HttpRequest, task: str, dataset: str, view: Query[Hist
 @router.get(f"{DATASET}/changes", response=ChangesOut)
 def read_changes(request: HttpRequest, task: str, dataset: str, view: Query[MetricView]) -> dict[str, Any]:
     report = versions.read_changes(*_board(request, task, dataset), metric=view.metric)
-    return tables_out(request, report, view) | {"counts": report.counts, "tau": report.tau}
+    return tables_out(request, report, view, counts=report.counts, tau=report.tau)
 
 
 @router.get(f"{DATASET}/judge-next")

@@ -202,7 +202,7 @@ def reinstate(request: HttpRequest, run_id: int, body: Edit) -> dict[str, Any]:
 def preview_results(request: HttpRequest, task: str, phase_id: int, paging: Query[Paging]) -> dict[str, Any]:
     """The final board as it would be published now. `findings` says why it cannot be, if so."""
     preview = read_preview(request.user, get_phase(request.user, task, phase_id))
-    return tables_out(request, preview, paging) | {"revision": preview.snapshot.revision}
+    return tables_out(request, preview, paging, revision=preview.snapshot.revision)
 
 
 @router.post(f"{PHASE}/publish", response={201: PublishedOut})

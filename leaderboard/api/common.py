@@ -1,18 +1,21 @@
 """What the API's routes share: paths, paging, revisions, and the answers about jobs and tables."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import fields
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from django.db import models
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import Header, Schema
+from ninja.responses import NinjaJSONEncoder
 from pydantic import ConfigDict, Field, create_model
 
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.report import Report
-from leaderboard.boards.tables.exports import plain_rows
+from leaderboard.boards.tables.exports import is_large, plain_blocks
 from leaderboard.boards.tables.sorting import sort_table
+from leaderboard.boards.tables.table import Table
 from leaderboard.jobs.progress import Progress
 
 Item = TypeVar("Item")
@@ -101,10 +104,28 @@ class TablesOut(Schema):
     conventions: str
 
 
-def tables_out(request: HttpRequest, report: Report, paging: Paging) -> dict[str, Any]:
-    tables = {
-        name: paging.of(plain_rows(sort_table(table, request.GET).table)) | {"notes": table.notes}
-        for name, table in report.tables.items()
-    }
+def tables_out(request: HttpRequest, report: Report, paging: Paging, **more: Any) -> Any:
+    """A `TablesOut` with `more` fields. A large one is sent while it is being written."""
+    pages, tables = {}, {}
+    for name, table in report.tables.items():
+        order = sort_table(table, request.GET).table.order
+        pages[name] = replace(table, order=order[paging.offset : paging.offset + paging.limit])
+        tables[name] = {"count": len(order), "rows": [], "notes": table.notes}
     conventions = report.subject.conventions if report.subject else ""
-    return {"findings": report.all_findings, "tables": tables, "conventions": conventions}
+    answer = {"findings": report.all_findings, "tables": tables, "conventions": conventions, **more}
+    if any(map(is_large, pages.values())):
+        return StreamingHttpResponse(_with_rows(answer, pages.values()), content_type="application/json; charset=utf-8")
+    for name, page in pages.items():
+        tables[name]["rows"] = [row for rows in plain_blocks(page) for row in rows]
+    return answer
+
+
+def _with_rows(answer: Mapping[str, Any], pages: Iterable[Table]) -> Iterator[str]:
+    # Inside a JSON string the quotes would be escaped, so this finds only the tables' empty lists.
+    start, *rests = json.dumps(answer, cls=NinjaJSONEncoder).split(', "rows": []')
+    yield start
+    for page, rest in zip(pages, rests, strict=True):
+        yield ', "rows": ['
+        for number, rows in enumerate(plain_blocks(page)):
+            yield ", " * bool(number) + json.dumps(rows)[1:-1]
+        yield "]" + rest

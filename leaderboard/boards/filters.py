@@ -3,6 +3,7 @@
 import json
 import operator
 import re
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -13,11 +14,12 @@ from leaderboard.boards.choices import Parameters
 from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.tables.table import Table
 from leaderboard.common.errors import InvalidError
-from leaderboard.common.params import Flat
+from leaderboard.common.params import MAX_NAME_LENGTH, Flat
 from leaderboard.common.wording import listing
 from metrics.model.notes import excerpt
 
 _CONDITION = re.compile(r"(.+?)\s*(<=|>=|=<|=>|<>|!=|==|=|<|>)\s*(.*)", re.DOTALL)
+_LISTED_NAMES = 30
 _SPELLINGS = {"=<": "<=", "=>": ">=", "<>": "!="}
 _QUOTED = re.compile(r"""\"([^"]*)"|'([^']*)'|[“„]([^“”]*)[”“]""")
 _AND = re.compile(rf"{_QUOTED.pattern}|(?P<joint>\s+and\s+|\s*(?:,|;|&&?)\s*)", re.IGNORECASE)
@@ -43,7 +45,7 @@ def _number_in(text: str) -> float | None:
         number = json.loads(_as_in_json(text))
     except (ValueError, RecursionError):
         return None
-    return number if type(number) in (int, float) and abs(number) < 1e300 else None
+    return number if type(number) in (int, float) and abs(number) <= sys.float_info.max else None
 
 
 def as_number(value: Flat) -> float | None:
@@ -130,20 +132,25 @@ class Filters:
 
     def why_unmet(self, entries: Sequence[Entry]) -> str:
         """A warning if a condition names a parameter, or a value of one, that no run has."""
-        names = sorted({name for entry in entries for name in entry.params}) if self.conditions else []
-        if unknown := [name for name, _, _ in self.conditions if name not in names]:
-            known = f" They have {', '.join(names[:30])}." if names else ""
+        names, values = list[str](), {name: dict[Flat, None]() for name, _, _ in self.conditions}
+        for params in (entry.params for entry in entries) if self.conditions else ():
+            names = sorted({*names, *params})[:_LISTED_NAMES] if not all(values.values()) else names
+            for name in values.keys() & params.keys():
+                values[name][params[name]] = None
+        if unknown := [name for name, _, _ in self.conditions if not values[name]]:
+            known = f" They have {', '.join(excerpt(name, MAX_NAME_LENGTH) for name in names)}." if names else ""
             return f"No run has a parameter named {' or '.join(unknown)}.{known}"
         for name, sign, wanted in self.conditions:
-            values = dict.fromkeys(entry.params[name] for entry in entries if name in entry.params)
-            if not any(_holds(value, sign, wanted) for value in values):
-                return f"No run has {name}{sign}{wanted}. They have {listing(excerpt(str(v), 60) for v in values)}."
+            if not any(_holds(value, sign, wanted) for value in values[name]):
+                found = listing(excerpt(str(value), 60) for value in values[name])
+                return f"No run has {name}{sign}{wanted}. They have {found}."
         return ""
 
     def passes(self, entry: Entry) -> bool:
+        params = entry.params if self.conditions else {}
         return (
             all(word in f"{entry.system} {entry.owner} {' '.join(entry.tags)}".casefold() for word in self.words)
-            and all(_holds(entry.params.get(name), sign, wanted) for name, sign, wanted in self.conditions)
+            and all(_holds(params.get(name), sign, wanted) for name, sign, wanted in self.conditions)
             and set(self.tags) <= set(entry.tags)
             and self.owner in ("", entry.owner)
             and (self.since or date.min) <= entry.time.date() <= (self.until or date.max)

@@ -13,7 +13,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.queries import all_query_scores_csv
 from leaderboard.boards.scores.entries import Entry, scored_entries
 from leaderboard.boards.scores.scope import Scope
-from leaderboard.boards.tables.exports import csv_lines
+from leaderboard.boards.tables.csv_text import csv_lines
 from leaderboard.campaigns.final_runs import final_runs
 from leaderboard.campaigns.frozen import frozen_runs
 from leaderboard.campaigns.selectors import latest_final_boards

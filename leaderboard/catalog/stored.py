@@ -10,6 +10,7 @@ from leaderboard.catalog.models import Judgments, Texts
 from leaderboard.common.files import local_path, read_file
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.stored import load_judgments, scan_frame
+from metrics.readers.texts import TEXT_SCHEMA
 
 
 @lru_cache(maxsize=4)
@@ -35,12 +36,21 @@ def texts_file(judgments: Judgments, field: str) -> FieldFile | None:
     return getattr(max(earlier, key=lambda row: row.version), field) if earlier else None
 
 
-def query_texts(judgments: Judgments) -> dict[str, str]:
-    file = texts_file(judgments, "query_texts")
-    return dict(scan(file).collect().iter_rows()) if file else {}
+def query_texts(judgments: Judgments) -> pl.Series | None:
+    """In the order of the queries, with null for one that has no text. None if none has."""
+    if not (file := texts_file(judgments, "query_texts")):
+        return None
+    ids, texts = judgment_arrays(judgments).query_ids.to_frame("id"), scan(file).collect().unique("id", keep="last")
+    return ids.join(texts, on="id", how="left", maintain_order="left")["text"] if texts.height else None
+
+
+def document_text_frame(judgments: Judgments, ids: pl.Series) -> pl.DataFrame:
+    """(id, text), with a row for each id at most."""
+    uploaded = Texts.objects.filter(dataset=judgments.dataset_id, kind=Texts.Kind.DOCUMENTS).first()
+    if not (file := uploaded.excerpts if uploaded else texts_file(judgments, "document_texts")):
+        return TEXT_SCHEMA.to_frame()
+    return scan(file).filter(pl.col("id").is_in(ids.implode())).collect().unique("id", keep="first")
 
 
 def document_texts(judgments: Judgments, ids: Collection[str]) -> dict[str, str]:
-    uploaded = Texts.objects.filter(dataset=judgments.dataset_id, kind=Texts.Kind.DOCUMENTS).first()
-    file = uploaded.excerpts if uploaded else texts_file(judgments, "document_texts")
-    return dict(scan(file).filter(pl.col("id").is_in(list(ids))).collect().reverse().iter_rows()) if file else {}
+    return dict(document_text_frame(judgments, pl.Series(list(ids), dtype=pl.String)).iter_rows())

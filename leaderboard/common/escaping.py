@@ -2,10 +2,13 @@
 
 import re
 
+FORMULA_START = r"^(?:[\t\r]|[\s\x1c-\x1f]*[=+@-])"  # For Polars too, whose \s lacks those four separators.
+_FORMULA = re.compile(FORMULA_START)
+
 
 def spreadsheet_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def terminal_text(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -13,25 +14,46 @@ from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.escaping import terminal_text
 from leaderboard.common.files import upload_name
+from leaderboard.common.params import MAX_NAME_LENGTH, MAX_PARAMS, flat_params
 from leaderboard.common.validation import Input
 from leaderboard.runs.models import NAME_LENGTH, Run
+from metrics.model.notes import excerpt
 from metrics.readers.io.containers import run_name
 
 MAX_PARAMS_LENGTH, MAX_PARAMS_DEPTH = 100_000, 20
 MAX_ITEMS, MAX_TAG_LENGTH, MAX_LINKS_LENGTH = 30, 50, 20_000
 
 
-def _params(value: str | Mapping[str, Any] | None) -> dict[str, Any]:
+def _params(value: str | Mapping[str, Any] | None, stored: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The run's `stored` ones pass whatever their size, so that its other details can still be edited."""
     try:
-        text = value if isinstance(value, str) else json.dumps(value or {}, ensure_ascii=False)
-        params = json.loads(validation.text(MAX_PARAMS_LENGTH)(text) or "{}")
+        text = value.strip() if isinstance(value, str) else json.dumps(value or {}, ensure_ascii=False)
+        if not stored:
+            validation.text(MAX_PARAMS_LENGTH)(text)
+        params = json.loads(text or "{}")
         json.dumps(params, allow_nan=False, ensure_ascii=False).encode()
     except (ValueError, RecursionError) as error:
         raise ValidationError(f"This is not valid JSON: {terminal_text(str(error))}") from None
     if not isinstance(params, dict):
         raise ValidationError('Give a JSON object, such as {"k1": 0.9}.')
-    _check_storable(params, MAX_PARAMS_DEPTH)
+    if params != stored:
+        validation.text(MAX_PARAMS_LENGTH)(text)
+        _check_storable(params, MAX_PARAMS_DEPTH)
+        _check_names(flat_params(params))
     return params
+
+
+def _check_names(names: Collection[str]) -> None:
+    if len(names) > MAX_PARAMS:
+        raise ValidationError(
+            f"A run can have at most {MAX_PARAMS:,} parameters, nested ones included, and this has {len(names):,}. "
+            "Leave some out, or put them in a list, which counts as one."
+        )
+    if overlong := next((name for name in names if len(name) > MAX_NAME_LENGTH), ""):
+        raise ValidationError(
+            f"A parameter's name can have at most {MAX_NAME_LENGTH} characters, with those that it is nested under. "
+            f'Shorten "{terminal_text(excerpt(overlong))}".'
+        )
 
 
 def _check_storable(value: Any, depth: int) -> None:
@@ -81,7 +103,8 @@ RUN_INPUTS = _DETAILS | {
 
 def run_snapshot(run: Run) -> Snapshot:
     values = {"system": run.system.name, "reason": run.disqualified} | {name: getattr(run, name) for name in DETAILS}
-    return Snapshot("this run", RUN_INPUTS, values)
+    params = RUN_INPUTS["params"]._replace(clean=partial(_params, stored=run.params))
+    return Snapshot("this run", RUN_INPUTS | {"params": params}, values)
 
 
 def system_name(typed: str, file: "File[Any]") -> str:

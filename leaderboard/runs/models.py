@@ -10,6 +10,7 @@ from django.utils import timezone
 from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models import Dataset, Judgments, Phase, ScoreKey, Task
 from leaderboard.common.files import Upload
+from leaderboard.common.json_text import JSONTextField
 from leaderboard.jobs.models import Job, Status
 
 NAME_LENGTH = 200
@@ -117,7 +118,7 @@ class Run(Upload):
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
     has_given_name = models.BooleanField(default=True)  # If not, its content may name its system.
-    params = models.JSONField(default=dict, blank=True)
+    params = JSONTextField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
     baseline = models.BooleanField(default=False)

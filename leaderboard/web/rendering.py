@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
 from leaderboard.boards.reads.report import Report
-from leaderboard.boards.tables.exports import export
+from leaderboard.boards.tables.exports import export, is_large
 from leaderboard.boards.tables.sorting import sort_table
-from leaderboard.common.downloads import attachment_headers
+from leaderboard.common.downloads import attachment_headers, send
 from leaderboard.common.errors import InvalidError, blaming
 from metrics.model.conventions import check_choice
 
 
-def render_report(request: HttpRequest, template: str, report: Report | None, **context: Any) -> HttpResponse:
+def render_report(request: HttpRequest, template: str, report: Report | None, **context: Any) -> HttpResponseBase:
     """A page or, with `format` in the URL, an export of the table that `table` names, or else of the first."""
     if not (format_name := request.GET.get("format")):
         return render(request, template, {"report": report, "board": getattr(report, "board", None), **context})
@@ -24,8 +24,9 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
         raise InvalidError("This page has no table to export yet.", field="format")
     with blaming("table"):
         name = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
-    download = export(sort_table(report.exported(name), request.GET).table, report.subject, format_name)
-    return HttpResponse(download.blocks, headers=attachment_headers(download))
+    table = sort_table(report.exported(name), request.GET).table
+    download = export(table, report.subject, format_name)
+    return send(download) if is_large(table) else HttpResponse(download.blocks, headers=attachment_headers(download))
 
 
 def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:

@@ -83,7 +83,7 @@ def test_texts_and_judgments_read_at_the_same_time_end_with_the_new_texts(
     monkeypatch.setattr(outer, "finishing", after_the_other)
     outer.run()
     work()
-    assert query_texts(Judgments.objects.get(version=2))["q2"] == "baker"
+    assert query_texts(Judgments.objects.get(version=2))[1] == "baker"
 
 
 def test_a_rating_sheet_serves_as_both_kinds_of_text_and_is_not_handed_out(runs, admin, bob, sign_in):

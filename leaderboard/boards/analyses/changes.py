@@ -1,17 +1,12 @@
-"""What a new version of the judgments changed, and what is worth judging next."""
-
-from collections.abc import Iterator, Sequence
+"""What a new version of the judgments changed."""
 
 import numpy as np
-import polars as pl
 
 from leaderboard.boards.analyses.standings import system_columns
-from leaderboard.boards.scores.entries import Entry, mean_scores, scored_entries
+from leaderboard.boards.scores.entries import mean_scores, scored_entries
 from leaderboard.boards.scores.scope import Scope
-from leaderboard.boards.tables.exports import csv_lines
 from leaderboard.boards.tables.table import Cells, Column, ColumnData, Style, Table, name_column, score_cells, table_of
-from leaderboard.catalog.stored import document_texts, judgment_arrays, query_texts, scan
-from leaderboard.runs.models import StoredRanks
+from leaderboard.catalog.stored import judgment_arrays
 from metrics.analysis.ordering import places
 from metrics.analysis.statistics import kendall_tau, known
 from metrics.measures.names import Metric
@@ -68,23 +63,3 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
     title, run_ids = f"each system's move in {metric.label}", [entry.run for entry in now]
     table = table_of("moves", title, columns, row_ids=run_ids, notes=notes, threshold=after.threshold)
     return known(kendall_tau(scores)[0, 1]), table
-
-
-def unjudged_csv(scope: Scope, entries: Sequence[Entry], depth: int) -> Iterator[str]:
-    """Unjudged documents in the entries' top results, first those that the most runs return, with a blank grade."""
-    version, judgments = scope.key.judgments, judgment_arrays(scope.key.judgments)
-    yield "\ufeff" + csv_lines([["query_id", "doc_id", "grade", "runs", "best_place", "query_text", "document_text"]])
-    stored = StoredRanks.objects.filter(judgments=version, run__in=[entry.run for entry in entries]).only("top")
-    tops = [scan(row.top).filter(pl.col("rank") <= depth).select("query", "doc", "rank") for row in stored]
-    if not tops:
-        return
-    pool = pl.concat(tops).group_by("query", "doc").agg(runs=pl.len(), best=pl.col("rank").min())
-    pool = pool.join(judgments.pairs.lazy(), on=["query", "doc"], how="anti")
-    rows = pool.sort("runs", "best", "query", "doc", descending=[True, False, False, False]).collect()
-    ids, queries = judgments.query_ids.to_list(), query_texts(version)
-    for part in rows.iter_slices(50_000):
-        texts = document_texts(version, part["doc"].unique().to_list())
-        yield csv_lines(
-            [ids[q], doc, "", runs, best, queries.get(ids[q], ""), texts.get(doc, "")]
-            for q, doc, runs, best in part.iter_rows()
-        )

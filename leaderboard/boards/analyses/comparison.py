@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from leaderboard.boards.analyses.queries import query_columns, query_ids, query_
 from leaderboard.boards.analyses.standings import distinct_names, system_columns
 from leaderboard.boards.analyses.uncertainty import SIGNIFICANT, too_few_queries
 from leaderboard.boards.scores.entries import Entry, mean_scores
-from leaderboard.boards.scores.per_query import StoredScores, paired, query_scores, randomised
+from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, paired, query_scores, randomised
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -33,6 +33,18 @@ from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
 HOVER_TEXT_LENGTH = 70
+MOST_DRAWN = 2000
+
+
+@lru_cache(maxsize=64)
+def _every_pair(selection: StoredScores) -> Floats:
+    """The p-value of each run against each later one, in the order of `np.triu_indices`."""
+    values, size, found = selection.load(), max(SCORES_AT_ONCE // selection.query_count, 1), []
+    for at, row in enumerate(values):
+        # With the row itself too, since NumPy adds up a lone row in another order, which changes the last digits.
+        for start in range(at + 1, len(values), size):
+            found.append(paired_t(values[start - 1 : start + size], row).p[1:])
+    return np.concatenate(found)
 
 
 @dataclass(frozen=True)
@@ -123,15 +135,18 @@ class Comparison:
         return run_list([a, b, *(entry for entry in self.entries if entry not in (a, b))])
 
     def chart(self) -> dict[str, Any]:
-        """The data that charts.js draws."""
+        """The data that charts.js draws. Of very many queries, it takes some at even steps of the difference."""
         scope, (a, b) = self.scope, self.values[:2]
-        ids, texts = query_ids(scope), query_texts(scope.key.judgments)
-        order = np.argsort(b - a, kind="stable")[: np.count_nonzero(~np.isnan(a))].tolist()
+        ids, texts, count = query_ids(scope), query_texts(scope.key.judgments), int(np.count_nonzero(~np.isnan(a)))
+        places = np.linspace(0, count - 1, min(count, MOST_DRAWN)).round().astype(np.int64)
+        order = np.argsort(b - a, kind="stable")[places].tolist()
         return {
             "metric": self.metric.label,
             "names": self.names[:2],
+            "places": (places + 1).tolist(),
+            "sample": f"{len(order):,} of the {count:,} queries" if len(order) < count else "",
             "ids": [ids[at] for at in order],
-            "texts": [texts.get(ids[at], "")[:HOVER_TEXT_LENGTH] for at in order] if texts else [],
+            "texts": [] if texts is None else texts.gather(order).fill_null("").str.head(HOVER_TEXT_LENGTH).to_list(),
             "a": np.round(a[order], 6).tolist(),
             "b": np.round(b[order], 6).tolist(),
             "url": f"{query_url(scope, self.metric)}{run_list(self.entries)}&id=",
@@ -141,7 +156,7 @@ class Comparison:
         count, upper = len(self.entries), np.triu_indices(len(self.entries), 1)
         means = mean_scores(self.scope, self.entries, self.metric)
         p = np.full((count, count), np.nan)
-        p[upper] = p.T[upper] = holm(np.array([paired_t(self.values, row).p for row in self.values])[upper])
+        p[upper] = p.T[upper] = holm(_every_pair(StoredScores.of(self.scope, self.entries, self.metric)))
         columns: list[ColumnData] = [
             (Column("number", "No.", Style.COUNT, low_first=True), Cells(range(1, count + 1))),
             *system_columns(self.entries),
@@ -179,7 +194,8 @@ class Comparison:
         )
 
     def queries_table(self) -> Table:
-        columns = query_columns(self.scope, self.metric, run_list(self.entries))
+        runs = run_list(self.entries)
+        columns = query_columns(self.scope, self.metric, lambda at: runs)
         difference = Column("difference", "A minus B", Style.DIFFERENCE, self.metric.label, low_first=True)
         columns.append((difference, Cells(self.values[0] - self.values[1])))
         for at, (entry, name, values) in enumerate(zip(self.entries, self.names, self.values, strict=True)):

@@ -1,15 +1,19 @@
 """Tables with a row for each query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote_plus
 
 import numpy as np
+import polars as pl
 
 from leaderboard.boards.analyses.standings import distinct_names, metric_column
 from leaderboard.boards.scores.entries import Entry
-from leaderboard.boards.scores.per_query import query_scores
+from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, in_batches, query_scores
 from leaderboard.boards.scores.scope import Scope
-from leaderboard.boards.tables.exports import csv_lines, provenance
+from leaderboard.boards.tables.csv_text import csv_lines, float_field, frame_lines, text_field
+from leaderboard.boards.tables.exports import provenance
 from leaderboard.boards.tables.table import (
     NOT_IN_PRINT,
     RELEVANCE,
@@ -18,16 +22,17 @@ from leaderboard.boards.tables.table import (
     Cells,
     Column,
     ColumnData,
+    LazyList,
     Style,
     Table,
     name_column,
     table_of,
 )
 from leaderboard.catalog.stored import judgment_arrays, query_texts
-from metrics.analysis.statistics import known
 from metrics.measures.names import Metric
+from metrics.model.arrays import Floats, Ints
 
-EXPORTED_AT_ONCE = 20
+LINES_AT_ONCE = 10_000
 
 
 def query_ids(scope: Scope) -> list[str]:
@@ -44,63 +49,90 @@ def run_list(entries: Sequence[Entry]) -> str:
     return ",".join(str(entry.run) for entry in entries)
 
 
-def query_columns(scope: Scope, metric: Metric, runs: str | Sequence[str]) -> list[ColumnData]:
+def query_columns(scope: Scope, metric: Metric, runs: Callable[[int], str]) -> list[ColumnData]:
     """Each query's id, which opens it for those runs; its text if any; and its number of relevant documents."""
     ids, texts, url = query_ids(scope), query_texts(scope.key.judgments), query_url(scope, metric)
-    each = [runs] * len(ids) if isinstance(runs, str) else runs
-    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{each[at]}&id={quote_plus(ids[at])}"))
+    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{runs(at)}&id={quote_plus(ids[at])}"))
     relevant = Column("relevant", "Relevant", Style.COUNT, help=f"Documents that are relevant {scope.relevance}.")
     text = Column("text", "Text", Style.TEXT, low_first=True, formats=NOT_IN_PRINT | {"md"})
     return [
         (name_column("query", "Query"), links),
-        *([(text, Cells(map(texts.get, ids)))] if texts else []),
+        *([] if texts is None else [(text, Cells(LazyList(len(texts), texts.item)))]),
         (relevant, Cells(judgment_arrays(scope.key.judgments).positives(scope.threshold))),
     ]
 
 
 def run_queries_table(scope: Scope, entry: Entry) -> Table:
-    columns = query_columns(scope, scope.settings.primary, str(entry.run))
+    columns = query_columns(scope, scope.settings.primary, lambda at: str(entry.run))
     columns += [(metric_column(scope, m), Cells(query_scores(scope, [entry], m)[0])) for m in scope.grouped_metrics]
     return table_of("per-query", f"{entry.system} on each query", columns, threshold=scope.threshold)
 
 
+class _AcrossRuns(NamedTuple):
+    """For each query."""
+
+    mean: Floats
+    spread: Floats
+    lowest: Floats
+    highest: Floats
+    worst: Ints  # The position of the first run that has the lowest score.
+    best: Ints
+
+
+@lru_cache(maxsize=4)
+def _across_runs(selection: StoredScores) -> _AcrossRuns:
+    count, seen = selection.query_count, 0
+    total, squares, lowest, highest = np.zeros(count), np.zeros(count), np.full(count, np.inf), np.full(count, -np.inf)
+    worst, best = np.zeros(count, np.int64), np.zeros(count, np.int64)
+    for seen, values in enumerate(row for batch in in_batches(selection) for row in batch.load()):
+        worst[values < lowest], best[values > highest] = seen, seen
+        total, lowest, highest = total + values, np.minimum(lowest, values), np.maximum(highest, values)
+    mean = total / (seen + 1)
+    for values in (row for batch in in_batches(selection) for row in batch.load()):
+        squares += (values - mean) ** 2
+    return _AcrossRuns(mean, np.sqrt(squares / (seen + 1)), lowest, highest, worst, best)
+
+
 def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Table:
-    values = query_scores(scope, entries, metric)
-    judgments = judgment_arrays(scope.key.judgments)
+    across, judgments = _across_runs(StoredScores.of(scope, entries, metric)), judgment_arrays(scope.key.judgments)
     unanswerable = (judgments.positives(scope.threshold) if metric.is_binary else judgments.best_grade) == 0
-    values[:, unanswerable] = np.nan
-    best, worst = values.argmax(axis=0), values.argmin(axis=0)
+    mean, spread, lowest, highest = (np.where(unanswerable, np.nan, values) for values in across[:4])
+    worst, best = (np.where(unanswerable, 0, positions) for positions in across[4:])
     # Opening a query sets its best run beside its worst.
-    columns = query_columns(
-        scope, metric, [run_list([entries[a], entries[b]]) for a, b in zip(best, worst, strict=True)]
-    )
+    columns = query_columns(scope, metric, lambda at: run_list([entries[best[at]], entries[worst[at]]]))
     group, names = f"{metric.label} over {len(entries):,} system{'s' * (len(entries) > 1)}", distinct_names(entries)
-    spread = "The standard deviation of the systems' scores."
-    has_winner = values.max(axis=0) > values.min(axis=0)
+    winners = LazyList(len(best), lambda at: names[best[at]] if highest[at] > lowest[at] else None)
+
+    def linked(at: int, cell: Cell) -> Cell:
+        return cell if cell.value is None else Cell(cell.value, entries[best[at]].url, mark=entries[best[at]].marks)
+
+    about_spread = "The standard deviation of the systems' scores."
     columns += [
-        (Column("mean", "Mean", group=group, low_first=True), Cells(values.mean(axis=0))),
-        (Column("spread", "Spread", group=group, help=spread), Cells(values.std(axis=0))),
-        (Column("lowest", "Lowest", group=group), Cells(values.min(axis=0))),
-        (Column("highest", "Highest", group=group), Cells(values.max(axis=0))),
-        (
-            Column("best", "A best system", Style.TEXT, low_first=True),
-            [
-                Cell(names[at], entries[at].url, mark=entries[at].marks) if wins else Cell(None)
-                for at, wins in zip(best, has_winner, strict=True)
-            ],
-        ),
+        (Column("mean", "Mean", group=group, low_first=True), Cells(mean)),
+        (Column("spread", "Spread", group=group, help=about_spread), Cells(spread)),
+        (Column("lowest", "Lowest", group=group), Cells(lowest)),
+        (Column("highest", "Highest", group=group), Cells(highest)),
+        (Column("best", "A best system", Style.TEXT, low_first=True), Cells(winners, linked)),
     ]
     notes = ["A query with no relevant document is left blank: no system can do well on it."] * bool(unanswerable.any())
     return table_of("queries", f"{metric.label} by query", columns, notes=notes, threshold=scope.threshold)
 
 
-def all_query_scores_csv(scope: Scope, entries: Sequence[Entry]) -> Iterator[str]:
+def all_query_scores_csv(scope: Scope, entries: Sequence[Entry]) -> Iterator[str | bytes]:
     """A row for each run and query, a few runs at a time, since there may be millions."""
-    ids, metrics, about = query_ids(scope), scope.settings.metrics, provenance(scope.subject, scope.threshold)
+    metrics, about = scope.settings.metrics, provenance(scope.subject, scope.threshold)
     yield csv_lines([["system", "run", "query", *(metric.name for metric in metrics), *about, RELEVANCE, WARNINGS]])
-    for start in range(0, len(entries), EXPORTED_AT_ONCE):
-        some = entries[start : start + EXPORTED_AT_ONCE]
-        for entry, values in zip(some, np.stack([query_scores(scope, some, m) for m in metrics], axis=2), strict=True):
-            rows = zip(ids, values.tolist(), strict=True)
+    ids = judgment_arrays(scope.key.judgments).query_ids.to_frame("id").select(text_field(pl.col("id")).alias("id"))
+    runs_at_once = max(SCORES_AT_ONCE // (scope.query_count * len(metrics)), 1)
+    for start in range(0, len(entries), runs_at_once):
+        some = entries[start : start + runs_at_once]
+        for entry, values in zip(some, np.stack([query_scores(scope, some, m) for m in metrics], axis=1), strict=True):
             last = [*about.values(), scope.relevance, entry.warning_text]
-            yield csv_lines([entry.system, entry.run, query, *map(known, row), *last] for query, row in rows)
+            fields = [_constant(entry.system), _constant(entry.run), pl.col("id")]
+            fields += [*(pl.lit(float_field(row)) for row in values), *map(_constant, last)]
+            lines = ids.select(field.alias(str(at)) for at, field in enumerate(fields))
+            yield from map(frame_lines, lines.iter_slices(LINES_AT_ONCE))
+
+
+def _constant(value: object) -> pl.Expr:
+    return text_field(pl.lit(value)) if isinstance(value, str) else pl.lit(str(value))

@@ -46,7 +46,7 @@ class Standings:
 
     @property
     def leaders(self) -> list[Entry]:
-        first = np.flatnonzero(places(mean_scores(self.scope, self.entries, self.metric)) == 1)
+        first = np.flatnonzero(places(mean_scores(self.scope, self.entries, self.metric)) == 1).tolist()
         return sorted((self.entries[at] for at in first), key=lambda entry: entry.system.casefold())
 
     def table(

@@ -1,7 +1,7 @@
 """The board as a record of experiments: parameters as columns, groups and trade-offs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +17,8 @@ from leaderboard.boards.tables.table import (
     Cells,
     Column,
     ColumnData,
+    LazyList,
+    SparseCells,
     Style,
     Table,
     name_column,
@@ -30,21 +32,35 @@ from metrics.measures.names import Metric
 BY_SYSTEM = "(system)"
 
 
-def param_names(entries: Sequence[Entry], *, numeric: bool = False) -> list[str]:
-    if not numeric:
-        return sorted(set[str]().union(*(entry.params for entry in entries)))
-    pairs = set[tuple[str, Flat]]().union(*(entry.params.items() for entry in entries))
-    return sorted({name for name, value in pairs if as_number(value) is not None})
+def varying_params(sets: Iterable[Mapping[str, Flat]]) -> list[str]:
+    """The names that some of these lack, or have another value for."""
+    first: Mapping[str, Flat] | None = None
+    names = set[str]()
+    for params in sets:
+        first = params if first is None else first
+        names.update(name for name, _ in params.items() ^ first.items())
+    return sorted(names)
 
 
 def param_column(name: str, values: Sequence[Flat], group: str = "Parameters") -> ColumnData:
-    numeric = all(value is None or as_number(value) is not None for value in values)
-    shown = [as_number(v) if numeric and isinstance(v, str) else v if numeric or v is None else str(v) for v in values]
-    return Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True), Cells(shown)
+    return _param_column(name, len(values), {at: value for at, value in enumerate(values) if value is not None}, group)
+
+
+def _param_column(name: str, length: int, values: dict[int, Flat], group: str) -> ColumnData:
+    """`values` has only the rows in which it is set."""
+    numeric = all(as_number(value) is not None for value in values.values())
+    for at, value in values.items():
+        values[at] = as_number(value) if numeric else str(value)
+    column = Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True)
+    return column, SparseCells(length, values)
 
 
 def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[ColumnData]:
-    columns = [param_column(name, [entry.params.get(name) for entry in entries]) for name in names]
+    values: dict[str, dict[int, Flat]] = {name: {} for name in names}
+    for at, params in enumerate(entry.params for entry in entries) if names else ():
+        for name in values.keys() & params.keys():
+            values[name][at] = params[name]
+    columns = [_param_column(name, len(entries), own, "Parameters") for name, own in values.items()]
     if any(entry.tags for entry in entries):
         columns.append(
             (Column("tags", "Tags", Style.TEXT, low_first=True), Cells(", ".join(e.tags) or None for e in entries))
@@ -55,7 +71,7 @@ def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[Column
 def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequence[Metric] = ()) -> Table:
     groups: dict[Any, list[Entry]] = defaultdict(list)
     for entry in entries:
-        value = entry.params.get(by)
+        value = None if by == BY_SYSTEM else entry.params.get(by)
         same = value if as_number(value) is None else as_number(value)
         groups[(entry.system_id, entry.system) if by == BY_SYSTEM else (0, same)].append(entry)
     label, values = "System" if by == BY_SYSTEM else by, [value for _, value in groups]
@@ -86,13 +102,14 @@ def trade_off(
     scope: Scope, entries: Sequence[Entry], metric: Metric, name: str, *, higher: bool
 ) -> tuple[Table, dict[str, Any]]:
     """The runs on the Pareto front, and the chart's data."""
-    entries = [entry for entry in entries if as_number(entry.params.get(name)) is not None]
-    costs = np.array([as_number(entry.params[name]) for entry in entries], np.float64)
+    values = {entry.run: entry.params.get(name) for entry in entries}
+    entries = [entry for entry in entries if as_number(values[entry.run]) is not None]
+    costs = np.array([as_number(values[entry.run]) for entry in entries], np.float64)
     scores = mean_scores(scope, entries, metric)
     front = pareto_front(-costs if higher else costs, scores)
     columns = [
         *system_columns([entries[at] for at in front]),
-        param_column(name, [entries[at].params[name] for at in front], group=""),
+        param_column(name, [values[entries[at].run] for at in front], group=""),
         (Column(metric.name, metric.label), Cells(scores[front])),
     ]
     side = "higher" if higher else "lower"
@@ -115,12 +132,14 @@ def trade_off(
 
 
 def differing_params(entries: Sequence[Entry]) -> Table:
-    facts: list[dict[str, Flat]] = [
-        entry.params | ({"(commit)": entry.commit} if entry.commit else {}) for entry in entries
-    ]
-    names = [name for name in sorted({n for one in facts for n in one}) if len({one.get(name) for one in facts}) > 1]
+    facts = [{**entry.params, **({"(commit)": entry.commit} if entry.commit else {})} for entry in entries]
+    names = varying_params(facts)
+
+    def cells(own: Mapping[str, Flat]) -> Cells:
+        values = LazyList(len(names), lambda at: str(own[names[at]]) if names[at] in own else None)
+        return Cells(values, lambda at, cell: Cell(None, detail="not set") if cell.value is None else cell)
+
     columns: list[ColumnData] = [(name_column("parameter", "Parameter"), Cells(names))]
-    for entry, label, one in zip(entries, distinct_names(entries), facts, strict=True):
-        cells = [Cell(str(one[name])) if name in one else Cell(None, detail="not set") for name in names]
-        columns.append((Column(f"run-{entry.run}", label, Style.TEXT, low_first=True), cells))
+    for entry, label, own in zip(entries, distinct_names(entries), facts, strict=True):
+        columns.append((Column(f"run-{entry.run}", label, Style.TEXT, low_first=True), cells(own)))
     return table_of("parameters", "parameters that differ", columns)

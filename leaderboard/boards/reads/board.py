@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses import tracking
+from leaderboard.boards.analyses.offered import Offered, offered
 from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.choices import BoardChoices, Parameters, row_numbers
 from leaderboard.boards.filters import Filters, only_rows
@@ -25,6 +26,7 @@ from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import blaming
 from leaderboard.common.params import Flat
+from leaderboard.common.wording import listing
 from leaderboard.runs.selectors import may_change_any
 from metrics.measures.names import Metric, parse_metrics
 
@@ -40,10 +42,15 @@ class BoardOptions:
     ranked_by: Sequence[str]  # The first of these that names one of the board's metrics ranks it.
     metrics: Sequence[str]
     columns: Sequence[str]
+    param_search: str  # Narrows the parameters that the page offers.
     baseline: Sequence[int]
     group: str
     trade_off: str  # A numeric parameter.
     higher_is_better: bool
+
+    @property
+    def params_in_use(self) -> set[str]:
+        return {*self.columns, self.group, self.trade_off} - {"", tracking.BY_SYSTEM}
 
     @classmethod
     def parse(cls, parameters: Parameters) -> "BoardOptions":
@@ -55,7 +62,8 @@ class BoardOptions:
             filters=Filters.parse(parameters),
             ranked_by=[text("sort"), text("by"), text("metric")],
             metrics=parameters.getlist("metrics"),
-            columns=list(dict.fromkeys(parameters.getlist("col")))[:MOST_COLUMNS],
+            columns=list(dict.fromkeys(parameters.getlist("col"))),
+            param_search=text("find").strip(),
             baseline=row_numbers(parameters, "baseline"),
             group=text("group"),
             trade_off=text("x"),
@@ -74,21 +82,6 @@ class RankedRun(NamedTuple):
     tags: list[str]
     scores: dict[str, float]
     warnings: list[str]
-
-
-class Offered(NamedTuple):
-    """The values that the runs have, for the page's filters."""
-
-    params: list[str]
-    numeric_params: list[str]
-    tags: list[str]
-    owners: list[str]
-    by_system: str = tracking.BY_SYSTEM  # The value that groups runs by their system.
-
-    @property
-    def example(self) -> str:
-        """A condition on one of these parameters."""
-        return f"{self.numeric_params[0]}<50" if self.numeric_params else f"{[*self.params, 'name'][0]}=value"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +118,7 @@ class _Ranked(NamedTuple):
     leaderboard: Leaderboard
     standings: Standings
     every_run: list[Entry]
+    matching: list[Entry]  # Those of every run that pass the filters.
     shown: list[Entry]
 
 
@@ -143,7 +137,7 @@ def read_full_leaderboard(
     waiting = activity(viewer, dataset) if scope.is_live else Activity()
     by_name = {metric.name: metric for metric in scope.settings.metrics}
     metric = next((by_name[name] for name in options.ranked_by if name in by_name), scope.settings.primary)
-    leaderboard, standings, every_run, shown = _rank(scope, options, metric)
+    leaderboard, standings, every_run, matching, shown = _rank(scope, options, metric)
     baseline = next(iter(named_entries(scope, options.baseline, 1, "baseline")), None)
     with blaming("metrics"):
         wanted = parse_metrics([metric.name, *(options.metrics or by_name)])
@@ -151,12 +145,13 @@ def read_full_leaderboard(
     if options.group:
         table = tracking.grouped_table(scope, shown, options.group, metrics)
     else:
-        extra = tracking.extra_columns([entry for _, entry in standings.ranked], options.columns)
+        extra = tracking.extra_columns([entry for _, entry in standings.ranked], options.columns[:MOST_COLUMNS])
         table = only_rows(standings.table(baseline, not scope.means_only, extra, metrics), shown)
+        if left_out := options.columns[MOST_COLUMNS:]:
+            table.notes.append(f"A board shows up to {MOST_COLUMNS} parameters, so it leaves out {listing(left_out)}.")
     table.notes.extend(options.filters.describe())
     pareto, chart = None, None
     if options.trade_off:
-        matching = options.filters.keep(every_run)
         pareto, chart = tracking.trade_off(scope, matching, metric, options.trade_off, higher=options.higher_is_better)
         on_front = [entry for entry in matching if entry.run in pareto.row_ids]
         pareto.notes.extend([*options.filters.describe(), *warning_notes(on_front)])
@@ -169,12 +164,7 @@ def read_full_leaderboard(
         shown_metrics=metrics,
         baseline=baseline.link if baseline and not options.group else None,
         marked_baselines=[] if scope.means_only or options.group else [entry.link for entry in marked[:5]],
-        offered=Offered(
-            tracking.param_names(every_run),
-            tracking.param_names(every_run, numeric=True),
-            sorted({tag for entry in every_run for tag in entry.tags}),
-            sorted({entry.owner for entry in every_run}),
-        ),
+        offered=offered(every_run, options.param_search, options.params_in_use, options.filters.tags),
         activity=waiting,
         has_own_runs=scope.is_live and may_change_any(viewer, dataset),
     )
@@ -184,8 +174,10 @@ def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
     filters = options.filters
     every_run = scored_entries(scope, all_runs=True, archived=options.rows == "archived")
     entries = every_run if options.rows in ("all", "archived") or options.group else one_per_system(every_run)
-    standings, shown = Standings(scope, entries, metric), filters.keep(entries)
-    ranked = [pair for pair in standings.ranked if filters.passes(pair[1])] if filters else standings.ranked
+    standings, matching = Standings(scope, entries, metric), filters.keep(every_run)
+    passing = {entry.run for entry in matching} if filters else set()
+    shown = [entry for entry in entries if entry.run in passing] if filters else entries
+    ranked = [pair for pair in standings.ranked if pair[1].run in passing] if filters else standings.ranked
 
     def row(at: int) -> RankedRun:
         rank, e = ranked[at]
@@ -199,7 +191,7 @@ def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
         metric=metric,
         rows=LazyList(len(ranked), row),
         run_count=len(entries),
-        earlier_runs=len(filters.keep(every_run)) - len(shown),
+        earlier_runs=len(matching) - len(shown),
         unmet_condition=unmet,
     )
-    return _Ranked(leaderboard, standings, every_run, shown)
+    return _Ranked(leaderboard, standings, every_run, matching, shown)

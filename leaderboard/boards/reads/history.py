@@ -7,7 +7,7 @@ from typing import Any
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
-from leaderboard.boards.analyses.tracking import extra_columns, param_names
+from leaderboard.boards.analyses.tracking import extra_columns, varying_params
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.report import BoardReport, about
 from leaderboard.boards.scores.entries import Entry, RunLink, mean_scores, scored_entries
@@ -46,9 +46,18 @@ class HistoryReport(BoardReport):
 
 
 def read_history(
-    viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, metric: str | None = None, system: Sequence[int] = ()
+    viewer: Viewer,
+    dataset: Dataset,
+    choices: BoardChoices,
+    *,
+    metric: str | None = None,
+    system: Sequence[int] = (),
+    for_people: bool = False,
 ) -> HistoryReport:
-    """With a `system` id it lists that system's runs, and otherwise those that raised the best score."""
+    """With a `system` id it lists that system's runs, and otherwise those that raised the best score.
+
+    `for_people` leaves out the columns of parameters that only CSV and JSON have, which can be very many.
+    """
     scope = Scope.of(viewer, dataset, choices)
     chosen = scope.metric(metric)
     entries = [entry for entry in scored_entries(scope, all_runs=True) if not system or entry.system_id == system[0]]
@@ -64,26 +73,27 @@ def read_history(
         **about(scope, entries),
         has_own_runs=scope.is_live and may_change_any(viewer, dataset),
         metric=chosen,
-        table=_table(scope, entries if system else [entries[at] for at in best], title),
+        table=_table(scope, entries if system else [entries[at] for at in best], title, for_people),
         chart=_chart(entries, scores, best, chosen),
         system=entries[0].link if system else None,
         elsewhere=_other_datasets(viewer, dataset, system[0]) if system else (),
     )
 
 
-def _table(scope: Scope, entries: Sequence[Entry], title: str) -> Table:
-    varying = [name for name in param_names(entries) if len({entry.params.get(name) for entry in entries}) > 1]
-    beyond = {f"params.{name}" for name in varying[PARAMETERS_IN_PRINT:]}
-    notes = [f"{len(beyond):,} more parameters vary. The CSV and JSON exports have them all."] * bool(beyond)
+def _table(scope: Scope, entries: Sequence[Entry], title: str, for_people: bool) -> Table:
+    varying = varying_params(entry.params for entry in entries)
+    beyond = len(varying[PARAMETERS_IN_PRINT:])
+    notes = [f"{beyond:,} more parameters vary. The CSV and JSON exports have them all."] * bool(beyond)
+    names = varying[:PARAMETERS_IN_PRINT] if for_people else varying
+    extra = extra_columns(entries, names)
+    for at in range(PARAMETERS_IN_PRINT, len(names)):
+        extra[at] = replace(extra[at][0], formats=FOR_PROGRAMS), extra[at][1]
     formats = EVERYWHERE if any(entry.commit for entry in entries) else FOR_PROGRAMS
     columns = [
         (Column("time", "Time (UTC)", Style.MOMENT), [Cell(entry.time, entry.url) for entry in entries]),
         *system_columns(entries),
         *((metric_column(scope, m), score_cells(mean_scores(scope, entries, m))) for m in scope.grouped_metrics),
-        *(
-            (replace(column, formats=FOR_PROGRAMS) if column.name in beyond else column, cells)
-            for column, cells in extra_columns(entries, varying)
-        ),
+        *extra,
         (Column("commit", "Commit", Style.TEXT, formats=formats), Cells(e.commit[:10] or None for e in entries)),
     ]
     table = table_of(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.boards.analyses.changes import unjudged_csv
 from leaderboard.boards.analyses.opened_query import OpenedQuery
 from leaderboard.boards.analyses.queries import all_query_scores_csv, difficulty_table, query_ids, run_list
 from leaderboard.boards.analyses.standings import Standings
+from leaderboard.boards.analyses.unjudged import unjudged_csv
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.compare import MAX_COMPARED
 from leaderboard.boards.reads.report import BoardReport, about
@@ -83,11 +83,12 @@ def read_query(
     with blaming("top"):
         top = check_choice("number of results", top or RESULT_COUNTS[0], RESULT_COUNTS)
     opened = OpenedQuery(scope, entries, ids.index(query_id), int(top))
+    texts = query_texts(scope.key.judgments)
     return QueryReport(
         **about(scope, entries),
         metric=chosen,
         query_id=query_id,
-        text=query_texts(scope.key.judgments).get(query_id),
+        text=None if texts is None else texts[opened.position],
         runs=run_list(entries) if len(entries) > 1 else "",
         top=top,
         results=replace(opened.results_table(), is_main=True),

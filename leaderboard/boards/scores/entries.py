@@ -64,8 +64,13 @@ class Entry(NamedTuple):
     tags: list[str]
     commit: str
     time: datetime  # When it was run.
-    params: dict[str, Flat]
+    params_text: str
     url_query: str = ""  # The choices, for a link to the run.
+
+    @property
+    def params(self) -> Mapping[str, Flat]:
+        """A large set is decoded at each use, so that a board never holds those of all its runs."""
+        return (_remembered_params if len(self.params_text) < _REMEMBERED_PARAMS else _params)(self.params_text)
 
     @property
     def url(self) -> str:
@@ -89,11 +94,16 @@ def _decoded(row: tuple[Any, ...], url_query: str) -> Entry:
     created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
     warnings = (INCOMPLETE,) * incomplete + (DOUBTFUL,) * doubtful
     about = (pinned, created_at, depth, warnings, json.loads(means), baseline, json.loads(tags), commit, time)
-    return Entry._make((*names, *about, flat_params(json.loads(params)), url_query))
+    return Entry._make((*names, *about, params, url_query))
+
+
+def _params(text: str) -> Mapping[str, Flat]:
+    return flat_params(json.loads(text))
 
 
 # Decoding JSON and times is most of a large board's work. The cache is by the whole row, so it is never stale.
 _remembered = lru_cache(maxsize=5000)(_decoded)
+_remembered_params = lru_cache(maxsize=5000)(_params)
 
 
 def scored_entries(
@@ -171,7 +181,7 @@ def poorly_judged(
     low = [_low_shares(scope, own) for scope, own in zip(scopes, means, strict=True)]
     if not any(low):
         return {}
-    found, name = {}, COVERAGE.name
+    found, name = dict[int, RunWarning](), COVERAGE.name
     for shares, board in zip(low, boards or _stored(scopes, False, None), strict=True):
         if shares and board:
             median = statistics.median(entry.means[name][0] for entry in one_per_system(board))

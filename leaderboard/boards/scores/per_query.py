@@ -80,8 +80,8 @@ def _joined(parts: Sequence[Figures]) -> Figures:
 def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
     """Each run's interval, and its test against the first."""
     first, estimates, tests = selection.scorings[:1], [], []
-    for batch in list(in_batches(replace(selection, scorings=selection.scorings[1:]))) or [None]:
-        values = replace(selection, scorings=first + (batch.scorings if batch else ())).load()
+    for others in [batch.scorings for batch in in_batches(replace(selection, scorings=selection.scorings[1:]))] or [()]:
+        values = replace(selection, scorings=first + others).load()
         estimates.append(estimate(values))
         tests.append(paired_t(values, values[0]))
     return _joined(estimates), _joined(tests)

@@ -1,19 +1,31 @@
-"""Any table as CSV, JSON, Markdown or LaTeX: all its rows, with the conventions behind them."""
+"""Any table as CSV, JSON, Markdown or LaTeX: all its rows, a block at a time, with the conventions behind them."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
-from leaderboard.boards.tables.table import RELEVANCE, WARNINGS, Cell, Column, Style, Table, Value, column_groups, show
+from leaderboard.boards.tables.csv_text import UNICODE_MARK, csv_lines
+from leaderboard.boards.tables.table import (
+    RELEVANCE,
+    WARNINGS,
+    Cell,
+    Cells,
+    Column,
+    Style,
+    Table,
+    column_groups,
+    show,
+    values_at,
+)
 from leaderboard.common.errors import blaming
-from leaderboard.common.escaping import latex_text, markdown_text, spreadsheet_text
+from leaderboard.common.escaping import latex_text, markdown_text
 from leaderboard.common.files import Download
 from metrics.model.conventions import ANY_GRADE, check_choice, show_grade
 
 LINES_ON_A_PAGE = 52
+CELLS_AT_ONCE = 50_000
 
 
 class Subject(NamedTuple):
@@ -31,19 +43,44 @@ def provenance(subject: Subject, threshold: float | None) -> dict[str, Any]:
     return ({} if threshold is None else {"threshold": threshold}) | subject.provenance
 
 
-def _content(table: Table, format_name: str) -> tuple[list[Column], list[list[Cell]]]:
-    shown = table.shown_in(format_name)
-    return [table.columns[at] for at in shown], [[row.cells[at] for at in shown] for row in table.rows]
+def _columns(table: Table, format_name: str) -> list[Column]:
+    return [table.columns[at] for at in table.shown_in(format_name)]
 
 
-def _plain(value: Value) -> Any:
-    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else value
+def is_large(table: Table) -> bool:
+    """Whether it is worth sending while it is being written."""
+    return len(table.order) * len(table.columns) > CELLS_AT_ONCE
 
 
-def csv_lines(rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([spreadsheet_text(v) if isinstance(v, str) else v for v in row] for row in rows)
-    return text.getvalue()
+def _blocks(table: Table) -> Iterator[Sequence[int]]:
+    """The positions of the rows."""
+    size = max(CELLS_AT_ONCE // len(table.columns), 1)
+    return (table.order[start : start + size] for start in range(0, len(table.order), size))
+
+
+def _cell_blocks(table: Table, format_name: str) -> Iterator[list[list[Cell]]]:
+    shown = [table.cells[at] for at in table.shown_in(format_name)]
+    return ([[cells[at] for cells in shown] for at in block] for block in _blocks(table))
+
+
+def _holds_numbers(cells: Sequence[Cell]) -> bool:
+    return type(cells) is Cells and cells.numbers is not None
+
+
+def plain_blocks(table: Table) -> Iterator[list[dict[str, Any]]]:
+    """The rows as programs get them. No block is empty."""
+    shown = table.shown_in("json")
+    names = [table.columns[at].name for at in shown]
+
+    def plain(cells: Sequence[Cell], block: Sequence[int]) -> list[Any]:
+        values = values_at(cells, block)
+        if _holds_numbers(cells):
+            return values
+        return [value.isoformat(timespec="seconds") if isinstance(value, datetime) else value for value in values]
+
+    for block in _blocks(table):
+        columns = [plain(table.cells[at], block) for at in shown]
+        yield [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _in_words(table: Table, subject: Subject) -> dict[str, str]:
@@ -52,7 +89,14 @@ def _in_words(table: Table, subject: Subject) -> dict[str, str]:
     return ({RELEVANCE: subject.relevance} if has_relevance else {}) | {WARNINGS: " ".join(table.caveats)}
 
 
-def _csv(table: Table, subject: Subject) -> str:
+def _has_accents(table: Table, words: Iterable[object]) -> bool:
+    """Whether its cells or these words go beyond ASCII, which the start of a CSV file has to say."""
+    texts = [table.cells[at] for at in table.shown_in("csv") if not _holds_numbers(table.cells[at])]
+    values = chain(words, chain.from_iterable(values_at(cells, table.order) for cells in texts))
+    return any(isinstance(value, str) and not value.isascii() for value in values)
+
+
+def _csv(table: Table, subject: Subject) -> Iterator[str]:
     """The conventions are columns, not comment lines, so that any program reads the file as it is."""
     about, last = provenance(subject, table.threshold), _in_words(table, subject)
     header = dict.fromkeys(
@@ -60,20 +104,19 @@ def _csv(table: Table, subject: Subject) -> str:
     )
     # A row's own warnings stand in for the notes on marks, but not for what is said of the whole board.
     whole = " ".join(caveat for caveat in table.caveats if not caveat.startswith(("! ", "? ")))
-    rows = [about | last | row for row in plain_rows(table)]
-    for row in rows if table.position(WARNINGS) is not None else ():
-        row[WARNINGS] = ". ".join(filter(None, [row[WARNINGS], whole]))
-    text = csv_lines([list(header), *([row[name] for name in header] for row in rows)])
-    return text if text.isascii() else f"\ufeff{text}"  # Without the mark, Excel garbles accents.
+    own = {column.name for column in _columns(table, "csv")}
+    shared = {name: value for name, value in (about | last).items() if name not in own}
+    said = [*shared.values(), whole] if table.has_rows else []
+    yield UNICODE_MARK * _has_accents(table, [*header, *said]) + csv_lines([list(header)])
+    for rows in plain_blocks(table):
+        for row in rows:
+            row.update(shared)
+            if WARNINGS in own:
+                row[WARNINGS] = ". ".join(filter(None, [row[WARNINGS], whole]))
+        yield csv_lines([row[name] for name in header] for row in rows)
 
 
-def plain_rows(table: Table) -> list[dict[str, Any]]:
-    columns, rows = _content(table, "json")
-    return [{column.name: _plain(cell.value) for column, cell in zip(columns, row, strict=True)} for row in rows]
-
-
-def _json(table: Table, subject: Subject) -> str:
-    columns = [table.columns[at] for at in table.shown_in("json")]
+def _json(table: Table, subject: Subject) -> Iterator[str]:
     document = {
         "title": table.title,
         **subject.identity,
@@ -81,10 +124,14 @@ def _json(table: Table, subject: Subject) -> str:
         **({} if table.threshold is None else {RELEVANCE: subject.relevance}),
         "conventions": subject.conventions,
         "notes": table.all_notes,
-        "columns": {column.name: _full_label(column) for column in columns},
-        "rows": plain_rows(table),
+        "columns": {column.name: _full_label(column) for column in _columns(table, "json")},
     }
-    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    yield json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False).removesuffix("\n}") + ',\n "rows": ['
+    # With `indent`, the json module gives up its fast encoder. A row is flat, so a separator does the same.
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",\n   ", ": ")).encode
+    for number, rows in enumerate(plain_blocks(table)):
+        yield "," * bool(number) + ",".join(f"\n  {{\n   {encode(row)[1:-1]}\n  }}" for row in rows)
+    yield "\n ]\n}\n" if table.has_rows else "]\n}\n"
 
 
 def _full_label(column: Column) -> str:
@@ -96,26 +143,34 @@ def _caption(table: Table, subject: Subject) -> tuple[str, str]:
     return f"{subject.title}: {table.title}.", " ".join([*table.all_notes, *relevance, subject.conventions])
 
 
-def _markdown(table: Table, subject: Subject) -> str:
-    columns, rows = _content(table, "md")
+def _markdown(table: Table, subject: Subject) -> Iterator[str]:
+    columns = _columns(table, "md")
 
     def text(column: Column, cell: Cell) -> str:
-        value = markdown_text(show(cell.value, column.style))
+        value = show(cell.value, column.style)
+        value = markdown_text(value) if isinstance(cell.value, str) or "<" in value else value
         detail = f" ({markdown_text(cell.detail)})" if cell.detail else ""
-        return (f"**{value}**" if cell.best else value) + detail + markdown_text(cell.mark)
+        return (f"**{value}**" if cell.best else value) + detail + (cell.mark and markdown_text(cell.mark))
+
+    def lines(rows: Iterable[Iterable[str]]) -> str:
+        return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
     labels = [column.label for column in columns]
-    lines = [
+    head = [
         [markdown_text(c.label if labels.count(c.label) == 1 else _full_label(c)) for c in columns],
         ["---" if column.style is Style.TEXT else "--:" for column in columns],
-        *([text(*pair) for pair in zip(columns, row, strict=True)] for row in rows),
     ]
     title, notes = map(markdown_text, _caption(table, subject))
-    return f"**{title}**\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{notes}\n"
+    yield f"**{title}**\n\n{lines(head)}"
+    for rows in _cell_blocks(table, "md"):
+        yield lines(map(text, columns, row) for row in rows)
+    yield f"\n{notes}\n"
 
 
 def _latex_cell(column: Column, cell: Cell) -> str:
     def typeset(text: str) -> str:
+        if text.replace(".", "").isdecimal():  # As nearly all cells of a large table are.
+            return text
         escaped = latex_text(text)
         return escaped if column.style is Style.TEXT or "e-" in text else escaped.replace("-", "$-$")
 
@@ -138,43 +193,33 @@ def _latex_head(columns: list[Column]) -> list[str]:
     return [r"\toprule", *upper, " & ".join(latex_text(column.label) for column in columns) + r" \\", r"\midrule"]
 
 
-def _latex(table: Table, subject: Subject) -> str:
-    columns, rows = _content(table, "tex")
+def _latex(table: Table, subject: Subject) -> Iterator[str]:
+    columns = _columns(table, "tex")
     align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
     caption = rf"\caption{{{latex_text(' '.join(_caption(table, subject)))}}}"
     at = f"-from-{show_grade(table.threshold)}" if table.threshold and table.threshold > ANY_GRADE else ""
     caption += rf"\label{{tab:{subject.file_stem}-{table.name}{at}}}"
-    body = [" & ".join(_latex_cell(*pair) for pair in zip(columns, row, strict=True)) + r" \\" for row in rows]
-    compact = r"\footnotesize\setlength{\tabcolsep}{4pt}"
-    if len(rows) * (2 if any(cell.detail for row in rows for cell in row) else 1) > LINES_ON_A_PAGE:
-        head = _latex_head(columns)
-        start = [
-            r"% Needs \usepackage{booktabs,longtable}",
-            r"\begingroup" + compact,
-            rf"\begin{{longtable}}{{{align}}}",
-            caption + r" \\",
-        ]
-        lines = [
-            *start,
-            *head,
-            r"\endfirsthead",
-            *head,
-            r"\endhead",
-            *body,
-            r"\bottomrule",
-            r"\end{longtable}\endgroup",
-        ]
+    compact, head = r"\footnotesize\setlength{\tabcolsep}{4pt}", _latex_head(columns)
+    cells = (cell for rows in _cell_blocks(table, "tex") for row in rows for cell in row)
+    length = len(table.order)
+    if length > LINES_ON_A_PAGE or (2 * length > LINES_ON_A_PAGE and any(cell.detail for cell in cells)):
+        start = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + compact]
+        start += [rf"\begin{{longtable}}{{{align}}}", caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
+        end = [r"\bottomrule", r"\end{longtable}\endgroup"]
     else:
         start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering" + compact, caption]
-        start += [r"\smallskip", rf"\begin{{tabular}}{{{align}}}"]
-        lines = [*start, *_latex_head(columns), *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-    return "\n".join(lines) + "\n"
+        start += [r"\smallskip", rf"\begin{{tabular}}{{{align}}}", *head]
+        end = [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+    yield "\n".join(start) + "\n"
+    for rows in _cell_blocks(table, "tex"):
+        yield "".join(" & ".join(map(_latex_cell, columns, row)) + " \\\\\n" for row in rows)
+    yield "\n".join(end) + "\n"
 
 
 class Format(NamedTuple):
     label: str
     content_type: str
-    write: Callable[[Table, Subject], str]
+    write: Callable[[Table, Subject], Iterator[str]]
 
 
 FORMATS = {
@@ -186,11 +231,11 @@ FORMATS = {
 _SPELLINGS = {"markdown": "md", "latex": "tex"}
 
 
-def download_of(subject: Subject, name: str, ending: str, blocks: Iterable[str]) -> Download:
+def download_of(subject: Subject, name: str, ending: str, blocks: Iterable[str | bytes]) -> Download:
     return Download(f"{subject.file_stem}-{name}.{ending}", blocks, f"{FORMATS[ending].content_type}; charset=utf-8")
 
 
 def export(table: Table, subject: Subject, format_name: str) -> Download:
     with blaming("format"):
         ending = check_choice("format", _SPELLINGS.get(format_name, format_name), tuple(FORMATS))
-    return download_of(subject, table.name, ending, [FORMATS[ending].write(table, subject)])
+    return download_of(subject, table.name, ending, FORMATS[ending].write(table, subject))

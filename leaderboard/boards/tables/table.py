@@ -1,7 +1,7 @@
 """Tables as data. Pages, the API and exports all render these same rows."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -43,7 +43,7 @@ class Style(StrEnum):
     ACTION = "action"  # A link with nothing to sort by.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Column:
     name: str  # In URLs, CSV and JSON.
     label: str
@@ -122,13 +122,30 @@ class Cells(LazyList[Cell]):
         return more
 
 
+class SparseCells(Sequence[Cell]):
+    """A column that may be nearly empty. It is small, since a table can have very many."""
+
+    __slots__ = ("_count", "values")
+
+    def __init__(self, count: int, values: Mapping[int, Value]) -> None:
+        self._count, self.values = count, values
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, at: Any) -> Any:
+        return Cell(self.values.get(range(self._count)[at]))
+
+
 ColumnData = tuple[Column, Sequence[Cell]]
 
 
 def values_at(cells: Sequence[Cell], positions: Sequence[int]) -> list[Value]:
     """With None for an empty cell."""
-    if isinstance(cells, Cells):
+    if type(cells) is Cells:  # isinstance is slow for an abstract class, and there may be very many columns.
         return cells.values_at(positions)
+    if type(cells) is SparseCells:
+        return list(map(cells.values.get, positions))
     return [None if (value := cells[at].value) != value else value for at in positions]
 
 

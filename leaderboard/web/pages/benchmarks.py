@@ -1,6 +1,6 @@
 """A benchmark's board, and the pages that change a benchmark."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
@@ -16,7 +16,7 @@ from leaderboard.web.forms.tasks import BenchmarkForm
 from leaderboard.web.rendering import confirm_deletion, render_report
 
 
-def benchmark(request: HttpRequest, benchmark: str) -> HttpResponse:
+def benchmark(request: HttpRequest, benchmark: str) -> HttpResponseBase:
     current, choices = get_benchmark(request.user, benchmark), BoardChoices.parse(request.GET)
     report = read_benchmark_board(request.user, current, choices, Filters.parse(request.GET))
     edit_url = reverse("edit_benchmark", args=[benchmark]) if policy.administer(request.user, None) else ""

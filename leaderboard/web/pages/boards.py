@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -21,6 +21,7 @@ from leaderboard.boards.reads.queries import (
 )
 from leaderboard.boards.reads.thresholds import MovementReport, read_thresholds
 from leaderboard.boards.reads.versions import read_changes
+from leaderboard.boards.tables.table import FOR_PROGRAMS
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import board_version, get_dataset
 from leaderboard.common.downloads import send
@@ -48,12 +49,12 @@ def board_page(view: BoardView) -> Callable[..., HttpResponseBase]:
 
 
 @board_page
-def board(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def board(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     options, where_fault = _board_options(request)
     report = read_full_leaderboard(request.user, dataset, choices, options)
     # Sorting by name or date keeps the ranks that are on show.
     ranked_by = None if report.metric == report.board.metrics[0] else report.metric.name
-    filter_names = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x")
+    filter_names = ("metrics", "col", "where", "tag", "owner", "since", "until", "group", "x", "find")
     context = {
         "table": present(request, report.table, by=ranked_by, metric=None),
         "where_fault": where_fault,
@@ -79,7 +80,7 @@ def _board_options(request: HttpRequest) -> tuple[BoardOptions, str]:
 
 
 @board_page
-def thresholds(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def thresholds(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     query, pair = request.GET, (request.GET.get("a"), request.GET.get("b"))
     report = read_thresholds(
         request.user, dataset, choices, metric=query.get("metric"), pair=pair, highlight=highlighted_runs(request)
@@ -103,7 +104,7 @@ def movement_context(request: HttpRequest, report: MovementReport) -> dict[str, 
 
 
 @board_page
-def compare(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def compare(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     query = request.GET
     report = read_comparison(
         request.user,
@@ -118,13 +119,13 @@ def compare(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> Ht
 
 
 @board_page
-def queries(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def queries(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     report = read_queries(request.user, dataset, choices, metric=request.GET.get("metric"))
     return render_report(request, "boards/queries.html", report, dataset=dataset, tab="queries")
 
 
 @board_page
-def query(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def query(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     asked = request.GET
     report = read_query(
         request.user,
@@ -140,14 +141,15 @@ def query(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> Http
 
 
 @board_page
-def history(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def history(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     system = row_numbers(request.GET, "system")
-    report = read_history(request.user, dataset, choices, metric=request.GET.get("metric"), system=system)
+    metric, for_people = request.GET.get("metric"), request.GET.get("format") not in FOR_PROGRAMS
+    report = read_history(request.user, dataset, choices, metric=metric, system=system, for_people=for_people)
     return render_report(request, "boards/history.html", report, dataset=dataset, tab="history")
 
 
 @board_page
-def changes(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponse:
+def changes(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
     report = read_changes(request.user, dataset, choices, metric=request.GET.get("metric"))
     return render_report(request, "boards/changes.html", report, dataset=dataset, tab="versions")
 

@@ -114,7 +114,7 @@ def download_archive(request: HttpRequest, task: str) -> HttpResponseBase:
     return send(results.export_task(request.user, get_task(request.user, task)))
 
 
-def publish(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:
+def publish(request: HttpRequest, task: str, phase_id: int) -> HttpResponseBase:
     phase = get_phase(request.user, task, phase_id)
     preview = read_preview(request.user, phase)
     form = PublishForm(request, preview.snapshot)
@@ -126,7 +126,7 @@ def publish(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:
     return response
 
 
-def final_board(request: HttpRequest, task: str, number: int) -> HttpResponse:
+def final_board(request: HttpRequest, task: str, number: int) -> HttpResponseBase:
     current = get_task(request.user, task)
     return render_report(
         request, "campaigns/results.html", read_final_board(request.user, current, number), task=current

@@ -36,7 +36,7 @@ from leaderboard.web.forms.runs import ReplaceFileForm, RunForm, SubmissionForm,
 from leaderboard.web.rendering import after_upload, ask_first, confirm_deletion, render_report, upload_page
 
 
-def run(request: HttpRequest, run_id: int) -> HttpResponse:
+def run(request: HttpRequest, run_id: int) -> HttpResponseBase:
     viewer, current = request.user, get_run(request.user, run_id)
     report = read_run(viewer, current, BoardChoices.parse(request.GET))
     is_theirs = policy.manage_upload(viewer, current)

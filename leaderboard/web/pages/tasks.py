@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -30,7 +30,7 @@ from leaderboard.web.rules_page import render_rules
 from metrics.measures import MEASURES
 
 
-def task(request: HttpRequest, task: str) -> HttpResponse:
+def task(request: HttpRequest, task: str) -> HttpResponseBase:
     viewer, current, query = request.user, get_task(request.user, task), request.GET
     choices, filters = BoardChoices.parse(query), Filters.parse(query)
     overview = read_task_overview(
@@ -42,7 +42,7 @@ def task(request: HttpRequest, task: str) -> HttpResponse:
     return render_report(request, "boards/task.html", overview.overall, **context)
 
 
-def task_thresholds(request: HttpRequest, task: str) -> HttpResponse:
+def task_thresholds(request: HttpRequest, task: str) -> HttpResponseBase:
     current, query = get_task(request.user, task), request.GET
     report = read_task_thresholds(
         request.user,

@@ -104,6 +104,9 @@ function systemLines(theme, width, series, { top, bottom, labelAll, yaxis }) {
 }
 
 const queryLabels = () => data.ids.map((id, at) => `${plain(shorten(id, 50))} ${plain(data.texts[at] ?? "")}<br>A ${data.a[at].toFixed(4)}, B ${data.b[at].toFixed(4)}`);
+// In the figure itself, so that a saved one says it too.
+const sampleNote = (theme) =>
+  data.sample ? [{ text: data.sample, xref: "paper", yref: "paper", x: 0, y: 1, yshift: 15, showarrow: false, font: { color: theme.muted, size: 11 } }] : [];
 const sides = (theme) => data.a.map((a, at) => (a > data.b[at] ? theme.series[0] : a < data.b[at] ? theme.series[1] : theme.muted));
 
 const FIGURES = {
@@ -153,10 +156,10 @@ const FIGURES = {
       showarrow: false, font: { color: theme.series[side] } });
     const reach = y.reduce((most, value) => Math.max(most, Math.abs(value)), 0) * 1.15 || 1;
     return {
-      data: [{ x: y.map((_, at) => at + 1), y, customdata: data.ids, hovertext: queryLabels(), hoverinfo: "text", ...look }],
+      data: [{ x: data.places, y, customdata: data.ids, hovertext: queryLabels(), hoverinfo: "text", ...look }],
       layout: layout(theme, {
         height: 400,
-        annotations: data.names.map(corner),
+        annotations: [...data.names.map(corner), ...sampleNote(theme)],
         xaxis: { title: { text: "Queries, sorted by difference" }, showgrid: false, showticklabels: y.length > 5 },
         yaxis: { title: { text: `${data.metric}, A minus B` }, zeroline: true, zerolinecolor: theme.muted, range: [-reach, reach] },
       }),
@@ -171,6 +174,7 @@ const FIGURES = {
       layout: layout(theme, {
         height: 400,
         shapes: [{ type: "line", x0: 0, y0: 0, x1: 1, y1: 1, layer: "below", line: { color: theme.muted, width: 1, dash: "dot" } }],
+        annotations: sampleNote(theme),
         xaxis: axis(1),
         yaxis: axis(0),
       }),
