@@ -26,7 +26,7 @@ def restore_floats(apps: Any, editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("runs", "0004_fill_doubts_and_disqualifications")]
+    dependencies = [("runs", "0005_outages")]
 
     operations = [
         migrations.AlterField(
