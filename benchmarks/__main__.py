@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluator, serving
+from benchmarks import evaluator, growth, serving
 from benchmarks.harness import Bench
 
 # Those that measure a child's memory come first, while this process is small.
@@ -15,6 +15,7 @@ PARTS = {
     for part in (
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
         *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
+        growth.growth,
     )
 }
 

@@ -1,0 +1,53 @@
+"""How each answer that a visitor can ask for grows with the number of queries, and with the number of runs."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from benchmarks.harness import Bench, Row
+
+SIZES = USUAL, MORE_RUNS, MORE_QUERIES, MOST_QUERIES = (50, 500), (500, 500), (50, 5000), (50, 50_000)  # Runs, queries.
+STEPS = (USUAL, MORE_RUNS), (USUAL, MORE_QUERIES), (MORE_QUERIES, MOST_QUERIES)
+MOST_GROWTH, MOST_MEGABYTES = 15, 200  # Ten times, with room for sorting and for noise.
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    size: int
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB, answer {self.size / 1000:,.0f} kB"
+
+
+def _costs(bench: Bench, runs: int, queries: int) -> dict[str, Cost]:
+    with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+        environment = os.environ | {"RANKBOARD_DATA_DIR": folder, "RANKBOARD_UPLOADS_PER_HOUR": "100000"}
+        for name in ("DATABASE_URL", "REDIS_URL", "RANKBOARD_S3_BUCKET"):
+            environment.pop(name, None)
+
+        def step(module: str, *arguments: int) -> Any:
+            command = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
+            return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE).stdout
+
+        step("filled_site", runs, queries)
+        return {name: Cost(*cost) for name, *cost in map(json.loads, step("visitor").splitlines())}
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    measured = {size: _costs(bench, *size) for size in SIZES}
+    for name in measured[USUAL]:
+        costs = {size: measured[size][name] for size in SIZES}
+        ratios = [costs[larger].seconds / costs[smaller].seconds for smaller, larger in STEPS]
+        peak = max(cost.megabytes for cost in costs.values())
+        yield Row(
+            f"`{name}`",
+            "; ".join(f"{runs} x {queries:,}: {cost}" for (runs, queries), cost in costs.items()),
+            f"{', '.join(f'{ratio:.1f}x' for ratio in ratios)} the time",
+            f"{MOST_GROWTH}x, {MOST_MEGABYTES} MB",
+            max(ratios) <= MOST_GROWTH and peak <= MOST_MEGABYTES,
+        )
