@@ -14,7 +14,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.queries import run_queries_table
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo, Report, about
-from leaderboard.boards.scores.entries import RunWarning, named_entries, poorly_judged
+from leaderboard.boards.scores.entries import RunWarning, bare_entry, poorly_judged
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import Table
 from leaderboard.boards.thresholds.tables import means_table
@@ -231,7 +231,7 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
     if not report.scores:
         return details
     scope = Scope.of(viewer, run.dataset, choices)
-    [entry] = named_entries(scope, [run.id], 1)
+    entry = bare_entry(scope, run.id)
     details = replace(details, **about(scope, links_moment=False), means=means_table(scope, entry))
     if may_download:
         reading = run.stored_ranks.get(judgments=scope.key.judgments).reading

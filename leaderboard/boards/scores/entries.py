@@ -13,7 +13,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.boards.choices import query_string
 from leaderboard.boards.scores.scope import Means, Scope
-from leaderboard.common.errors import InvalidError
+from leaderboard.common.errors import InvalidError, NotFoundError
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
@@ -126,6 +126,14 @@ def named_entries(scope: Scope, runs: Sequence[int], most: int, parameter: str =
     if absent := [run for run in runs if run not in entries]:
         raise InvalidError(f"Run {absent[0]} has no scores on this dataset. It may have been deleted.", field=parameter)
     return [entries[run] for run in runs]
+
+
+def bare_entry(scope: Scope, run: int) -> Entry:
+    """Without warnings, which can take loading the whole board."""
+    [entries] = _stored([scope], False, [run])
+    if not entries:
+        raise NotFoundError("This run has no scores here. It may have been deleted.")
+    return entries[0]._replace(warnings=())
 
 
 def _load(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None) -> list[list[Entry]]:

@@ -59,7 +59,8 @@ def judgments_download(viewer: Viewer, dataset: Dataset, version: str = "") -> D
     whole = by_id(judgment_arrays(judgments)).rename({"query": "query_id", "doc": "doc_id"})
     whole = whole if judgments.summary["graded"] else whole.drop("grade")
     # Unlike CSV, JSON Lines holds any id unchanged and runs no formula.
-    return Download(f"{dataset.task.slug}-{dataset.slug}-v{judgments.version}.jsonl", [whole.write_ndjson()])
+    blocks = (part.write_ndjson() for part in whole.iter_slices(50_000))
+    return Download(f"{dataset.task.slug}-{dataset.slug}-v{judgments.version}.jsonl", blocks)
 
 
 def texts_download(viewer: Viewer, dataset: Dataset, kind: str) -> Download:
