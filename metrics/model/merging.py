@@ -8,6 +8,7 @@ from .judgments import Judgments
 from .notes import SAMPLE_SIZE, Note, note, refusal
 
 _PAIR = ["query", "doc"]
+PAIRS_AT_ONCE = 100_000  # A join takes several times the memory of its rows.
 
 
 def by_id(judgments: Judgments) -> pl.DataFrame:
@@ -46,6 +47,15 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
 
 def changes(before: Judgments, after: Judgments) -> pl.DataFrame:
     """(query, doc, before, after) for each pair that differs. A null grade means unjudged."""
-    old, new = by_id(before).rename({"grade": "before"}), by_id(after).rename({"grade": "after"})
-    both = old.join(new, on=_PAIR, how="full", coalesce=True)
-    return both.filter(pl.col("before").ne_missing(pl.col("after"))).sort(_PAIR)
+    count, found = (len(before.query) + len(after.query)) // PAIRS_AT_ONCE + 1, []
+    for part in range(count):
+        old, new = (_some_queries(judgments, part, count) for judgments in (before, after))
+        both = old.rename({"grade": "before"}).join(new.rename({"grade": "after"}), _PAIR, "full", coalesce=True)
+        found.append(both.filter(pl.col("before").ne_missing(pl.col("after"))))
+    return pl.concat(found).sort(_PAIR)
+
+
+def _some_queries(judgments: Judgments, part: int, count: int) -> pl.DataFrame:
+    """One of `count` parts of `by_id`. A query falls in the same part whatever the version."""
+    pairs = judgments.pairs.filter((judgments.query_ids.hash() % count == part).gather(judgments.query))
+    return pairs.with_columns(query=judgments.query_ids.gather(pairs["query"]))

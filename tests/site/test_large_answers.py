@@ -18,7 +18,9 @@ from leaderboard.boards.scores import per_query
 from leaderboard.boards.tables.csv_text import csv_lines, float_field, frame_lines, text_field
 from leaderboard.boards.tables.exports import FORMATS, Subject, export
 from leaderboard.boards.tables.table import Cells, Column, name_column, table_of
-from tests.support.site import BOARD, make_dataset, page, upload_run, words, work
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.services.judgments import add_judgments
+from tests.support.site import BOARD, file, make_dataset, page, upload_run, words, work
 
 API = "/api/v1/tasks/skills/datasets/en/"
 QUERIES, DOCUMENTS = [f"q{number:02}" for number in range(30)], [*"abcdefghij", "=x", "é,1"]
@@ -79,6 +81,16 @@ def test_judge_next_is_in_order_of_runs_place_query_and_document(client, results
     texts = {"q01": "-café", "q02": "plain"}
     expected = csv_lines([query, doc, "", -runs, best, texts.get(query, ""), ""] for runs, best, query, doc in pool)
     assert client.get(f"{BOARD}judge-next.csv?k=4").getvalue().decode().split("\r\n", 1)[1] == expected
+
+
+def test_changes_found_in_parts_are_the_same(client, alice, results, monkeypatch):
+    more = "".join(f"{query} 0 {doc} 2\n" for query in ["new", *reversed(QUERIES[5:])] for doc in "cd")
+    add_judgments(alice, Dataset.objects.get(), judgments=file("more.txt", more), mode="replace", use_anyway=True)
+    work()
+    whole = client.get(f"{API}changes?limit=200").json()
+    monkeypatch.setattr("metrics.model.merging.PAIRS_AT_ONCE", 20)
+    assert client.get(f"{API}changes?limit=200").json() == whole
+    assert (whole["counts"]["added"], whole["counts"]["removed"]) == (27, 65)
 
 
 def test_the_queries_page_sums_up_the_per_query_file(client, results):

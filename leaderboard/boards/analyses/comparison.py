@@ -11,7 +11,7 @@ from leaderboard.boards.analyses.queries import query_columns, query_ids, query_
 from leaderboard.boards.analyses.standings import distinct_names, system_columns
 from leaderboard.boards.analyses.uncertainty import SIGNIFICANT, too_few_queries
 from leaderboard.boards.scores.entries import Entry, mean_scores
-from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, paired, query_scores, randomised
+from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, gathered, paired, query_scores, randomised
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -39,7 +39,7 @@ MOST_DRAWN = 2000
 @lru_cache(maxsize=64)
 def _every_pair(selection: StoredScores) -> Floats:
     """The p-value of each run against each later one, in the order of `np.triu_indices`."""
-    values, size, found = selection.load(), max(SCORES_AT_ONCE // selection.query_count, 1), []
+    values, size, found = gathered(selection), max(SCORES_AT_ONCE // selection.query_count, 1), []
     for at, row in enumerate(values):
         # With the row itself too, since NumPy adds up a lone row in another order, which changes the last digits.
         for start in range(at + 1, len(values), size):

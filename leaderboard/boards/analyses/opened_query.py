@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
 from leaderboard.boards.scores.entries import Entry
-from leaderboard.boards.scores.per_query import query_scores
+from leaderboard.boards.scores.per_query import StoredScores, in_batches
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     EVERYWHERE,
@@ -92,12 +93,9 @@ class OpenedQuery:
     def scores_table(self) -> Table:
         columns = system_columns(self.entries)
         for metric in self.scope.grouped_metrics:
-            columns.append(
-                (
-                    metric_column(self.scope, metric),
-                    Cells(query_scores(self.scope, self.entries, metric)[:, self.position]),
-                )
-            )
+            batches = in_batches(StoredScores.of(self.scope, self.entries, metric))
+            values = np.array([score for batch in batches for score in batch.load()[:, self.position].tolist()])
+            columns.append((metric_column(self.scope, metric), Cells(values)))
         return table_of("scores", "scores on one query", columns, threshold=self.scope.threshold)
 
     def results_table(self) -> Table:

@@ -59,7 +59,7 @@ class StoredScores:
 
 def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:
     """An entries x queries array, with NaN for a query that is left out. A run too shallow to be cut counts whole."""
-    return StoredScores.of(scope, entries, metric, cut).load()
+    return gathered(StoredScores.of(scope, entries, metric, cut))
 
 
 def in_batches(selection: StoredScores) -> Iterator[StoredScores]:
@@ -67,6 +67,15 @@ def in_batches(selection: StoredScores) -> Iterator[StoredScores]:
     size = max(SCORES_AT_ONCE // selection.query_count, 1)
     for start in range(0, len(selection.scorings), size):
         yield replace(selection, scorings=selection.scorings[start : start + size])
+
+
+def gathered(selection: StoredScores) -> Floats:
+    """What `load` gives, without holding the stored form of all the runs beside it."""
+    values, start = np.empty((len(selection.scorings), selection.query_count)), 0
+    for batch in in_batches(selection):
+        values[start : start + len(batch.scorings)] = batch.load()
+        start += len(batch.scorings)
+    return values
 
 
 def _joined(parts: Sequence[Figures]) -> Figures:
