@@ -32,7 +32,8 @@ class _Piles:
         self._file, self._places = file, defaultdict[tuple[int, ...], list[tuple[int, int]]](list)
 
     def add(self, rows: pl.DataFrame, *keys: str) -> None:
-        for key, part in rows.partition_by(keys, as_dict=True).items():
+        for part in rows.partition_by(keys):  # With as_dict, Polars runs a query for each key.
+            key = tuple(part[name][0] for name in keys)
             data = part.write_ipc_stream(None, compression="lz4", compat_level=pl.CompatLevel.oldest()).getvalue()
             self._places[key].append((self._file.tell(), self._file.write(data)))
 
