@@ -29,6 +29,7 @@ from leaderboard.boards.tables.table import (
     table_of,
 )
 from leaderboard.catalog.stored import judgment_arrays, query_texts
+from leaderboard.common.long_ids import id_for_link
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Ints
 
@@ -52,7 +53,7 @@ def run_list(entries: Sequence[Entry]) -> str:
 def query_columns(scope: Scope, metric: Metric, runs: Callable[[int], str]) -> list[ColumnData]:
     """Each query's id, which opens it for those runs; its text if any; and its number of relevant documents."""
     ids, texts, url = query_ids(scope), query_texts(scope.key.judgments), query_url(scope, metric)
-    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{runs(at)}&id={quote_plus(ids[at])}"))
+    links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{runs(at)}&id={quote_plus(id_for_link(ids[at]))}"))
     relevant = Column("relevant", "Relevant", Style.COUNT, help=f"Documents that are relevant {scope.relevance}.")
     text = Column("text", "Text", Style.TEXT, low_first=True, formats=NOT_IN_PRINT | {"md"})
     return [
