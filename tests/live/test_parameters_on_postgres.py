@@ -21,7 +21,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 params, executor = json.loads(sys.argv[1]), MigrationExecutor(connection)
 graph = executor.loader.graph
-earlier = [node.key for node in graph.node_map["runs", "0010_params_as_text"].parents]
+earlier = [node.key for node in graph.node_map["runs", "0006_params_as_text"].parents]
 earlier += [node for node in graph.leaf_nodes() if node[0] in ("accounts", "catalog")]
 model = executor.migrate(earlier).apps.get_model
 owner, task = model("accounts.User").objects.create(username="a"), model("catalog.Task").objects.create(slug="t")

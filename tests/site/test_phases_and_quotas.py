@@ -134,7 +134,7 @@ def test_a_refused_file_or_a_fault_uses_nothing(task, team, monkeypatch):
     add_phase(task, total_quota=1)
     assert scored_run(team, BAD)["status"] == submit(team, {"x.txt": GOOD})["status"] == "failed"
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "_reduce", lambda *arguments: 1 / 0)
+        patch.setattr(scoring, "reduce", lambda *arguments: 1 / 0)
         faulty = send_run(team, GOOD).json()["id"]
         for _ in range(3):
             assert left(team) == (None, 0)

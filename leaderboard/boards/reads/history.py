@@ -33,6 +33,7 @@ from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
 PARAMETERS_IN_PRINT = 30
+PARAMETERS_IN_FILES = 1000  # If each run has names of its own, a column for each would grow as the square.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,8 +84,11 @@ def read_history(
 def _table(scope: Scope, entries: Sequence[Entry], title: str, for_people: bool) -> Table:
     varying = varying_params(entry.params for entry in entries)
     beyond = len(varying[PARAMETERS_IN_PRINT:])
-    notes = [f"{beyond:,} more parameters vary. The CSV and JSON exports have them all."] * bool(beyond)
-    names = varying[:PARAMETERS_IN_PRINT] if for_people else varying
+    rest = "The CSV and JSON exports have them all."
+    if len(varying) > PARAMETERS_IN_FILES:
+        rest = f"The CSV and JSON exports have the first {PARAMETERS_IN_FILES:,}, and each run's page has all its own."
+    notes = [f"{beyond:,} more parameters vary. {rest}"] * bool(beyond)
+    names = varying[: PARAMETERS_IN_PRINT if for_people else PARAMETERS_IN_FILES]
     extra = extra_columns(entries, names)
     for at in range(PARAMETERS_IN_PRINT, len(names)):
         extra[at] = replace(extra[at][0], formats=FOR_PROGRAMS), extra[at][1]
