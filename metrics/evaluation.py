@@ -68,7 +68,7 @@ def evaluate(
     )
     qrels = read_judgments(judgments, options)
     ranking = read_run(run, qrels.judgments, options)
-    excluded = None if exclude is None else read_pairs(exclude, options)
+    excluded = None if exclude is None else read_pairs(exclude, options, qrels.notes)
     filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
     matched = match_run(qrels.judgments, ranking.run, duplicates=duplicates, filters=filters)
     values = score(qrels.judgments, matched.ranks, wanted, thresholds, conventions)

@@ -16,8 +16,9 @@ from metrics.readers import Source
 from metrics.readers.columns.cells import checked_batches
 from metrics.readers.columns.roles import run_columns
 from metrics.readers.detect import detect, opened
+from metrics.readers.io.code_pages import CodePage
 from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_name
-from metrics.readers.options import PART, ReadOptions
+from metrics.readers.options import PART, ReadOptions, check_encoding
 from metrics.readers.raw_table import RawTable
 
 
@@ -36,7 +37,7 @@ def would_submit(
     records = []
     about: dict[str, Any]
     for file, name in zip(files, distinct_names(list(map(str, files))), strict=True):
-        whole = opened(file)
+        whole = opened(file, CodePage(check_encoding(details["encoding"])))
         given = "" if is_task else details["system"] or (name if name != run_name(file.name) else "")
         for system, part in archived_runs(whole, given) or [RunFile(details["system"] or name, whole)]:
             content, about = detect(opened(part), "run", chosen.get(PART)), {"format": "matrix", "rows": None}

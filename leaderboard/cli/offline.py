@@ -21,7 +21,7 @@ from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
 from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_threshold
 from metrics.model.judgments import Judgments
-from metrics.model.notes import note
+from metrics.model.notes import Note, note
 from metrics.model.ranks import JudgedRanks
 from metrics.model.run_filters import RunFilters
 from metrics.readers import ReadOptions, read_judgments, read_pairs, read_run
@@ -81,11 +81,14 @@ def score_files(
     levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
     options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
     qrels, file = read_judgments(judgments, options), Path(judgments).name
-    filters = RunFilters(chunk_separator or "", ignore_identical_ids, read_pairs(exclude, options) if exclude else None)
+    about_excluded: list[Note] = []
+    excluded = read_pairs(exclude, options, about_excluded) if exclude else None
+    filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
     notes = [_explanation(file, qrels.reading)] if explain else []
     notes += [
         n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
     ]
+    notes += [found.render() for found in about_excluded]
     scored, ranked = Scored(qrels.judgments, wanted, levels, []), []
     for name, content in _runs(runs):
         if scored.runs:

@@ -34,8 +34,15 @@ _FILES = {
     "empty": Message("there are no rows to read."),
     "damaged": Message("this {kind} file is cut off or damaged. Copy or save it again."),
     "not_text": Message("this is not text, nor any other format that Rankboard reads."),
-    "mixed_encodings": Message("this line is not UTF-8, though others are: {text:quoted}. Save the file as UTF-8."),
+    "mixed_encodings": Message(
+        "this line is not UTF-8, though others are: {text:quoted}. "
+        "Save the file as UTF-8 or, if all of it is in one code page, name that with --encoding."
+    ),
     "other_encoding": Message("this text is neither UTF-8 nor Western European. Save the file as UTF-8."),
+    "wrong_code_page": Message(
+        "this line is not Unicode, and cannot be read as {name}: {text:quoted}. "
+        "Name the file's code page with --encoding, or save the file as UTF-8."
+    ),
     "over_limit": Message("{what} is over the limit of {limit:,} {unit} (the setting {setting})."),
     "bad_json": Message("this is not valid JSON ({reason}), near {text:quoted}."),
     "json_shape": Message("expected {expected}, but found {found}."),
@@ -173,6 +180,16 @@ _NOTES = {
         "Ids are compared as text, so it may match nothing.",
         "The first is {text:quoted}.",
         warning=True,
+    ),
+    "assumed_code_page": Message(
+        "the file is not Unicode, so it was read as {name} (Western European). If it has another code page, some ids "
+        "are garbled and match nothing: name it with --encoding, or save the file as UTF-8.",
+        "One line was read as {text:quoted}.",
+        warning=True,
+    ),
+    "stated_code_page": Message(
+        "the file is not Unicode, so it was read as {name}, which was given with --encoding.",
+        "One line was read as {text:quoted}.",
     ),
     "numbered_header": Message("line {line} only numbers the columns, so it was read as a header."),
     "grades_like_scores": Message(

@@ -21,6 +21,7 @@ from .formats.nested_scores import nested_scores
 from .formats.parquet import is_parquet, parquet_table
 from .formats.xlsx import sheet_as_text
 from .io.archives import Archive
+from .io.code_pages import CodePage
 from .io.containers import is_workbook, unwrap
 from .io.decoding import head_text
 from .io.json_text import load_json
@@ -40,11 +41,13 @@ _PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
 _OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
-def opened(value: Any) -> Any:
+def opened(value: Any, code_page: CodePage | None = None) -> Any:
     """Open a path or a source, and remove its compression. Any other value is returned unchanged."""
     if isinstance(value, str | os.PathLike):
         value = Source.from_path(value)
-    return unwrap(value) if isinstance(value, Source) else value
+    if isinstance(value, Source):
+        return unwrap(replace(value, code_page=code_page or value.code_page))
+    return value.with_code_page(code_page) if code_page and isinstance(value, Archive) else value
 
 
 def detect(value: Any, what: str, part: str | None = None) -> Content:

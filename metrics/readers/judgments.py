@@ -19,6 +19,7 @@ from .detect import detect, opened
 from .formats.fields import as_text
 from .formats.json_documents import Content, DatasetFields
 from .io.archives import Archive
+from .io.code_pages import CodePage
 from .io.containers import dataset_files, is_workbook
 from .io.source import Source
 from .options import PART, ReadOptions
@@ -38,21 +39,23 @@ class JudgmentsRead:
 
 
 def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
-    read = _read(value, options)
+    read = _read(opened(value, code_page := CodePage(options.encoding)), options)
+    read = replace(read, notes=code_page.notes + read.notes)
     if options.grades and read.judgments.layout:  # A table's cells are regraded before they are parsed.
         judgments, about = regraded(read.judgments, options.grades)
         return replace(read, judgments=judgments, notes=[*read.notes, about])
     return read
 
 
-def read_pairs(value: Any, options: ReadOptions) -> pl.DataFrame:
+def read_pairs(value: Any, options: ReadOptions, notes: list[Note] | None = None) -> pl.DataFrame:
     """The (query, doc) of a file in any format of judgments, whatever their grades.
 
     A training set is often laid out as its test set, so the judgments' choice of columns is tried first.
+    If the file is not Unicode, a note that says so is added to `notes`.
     """
     columns = {role: name for role, name in options.chosen("judgments").items() if role != PART}
-    plain = ReadOptions(grade_labels={**options.grade_labels, **options.grades}, encoding=options.encoding)
-    value = opened(value)
+    plain = ReadOptions(grade_labels={**options.grade_labels, **options.grades})
+    value = opened(value, CodePage(options.encoding, [] if notes is None else notes))
     try:
         read = _read(value, replace(plain, columns=columns))
     except InputError:

@@ -17,6 +17,7 @@ from .detect import detect, opened
 from .formats.json_documents import DatasetFields, SavedRankings
 from .formats.matrix import SavedMatrix
 from .formats.saved_rankings import aligned_rankings
+from .io.code_pages import CodePage
 from .options import PART, ReadOptions
 from .raw_table import Columns, RawTable
 
@@ -33,6 +34,12 @@ class RunRead:
 
 
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
+    read = _read(opened(value, code_page := CodePage(options.encoding)), judgments, options)
+    code_page.report_to(read.notes)
+    return read
+
+
+def _read(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     chosen = options.chosen("run")
     content = detect(opened(value), "run", chosen.get(PART))
     if isinstance(content, RawTable):

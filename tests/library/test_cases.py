@@ -18,6 +18,8 @@ def test_case(case, monkeypatch):
     if "refused" in expect:
         assert (result.exit_code, result.stdout) == (1, "")
         assert [text for text in expect["refused"] if text not in result.stderr] == []
+    elif "or_told" in expect:
+        assert [text for text in expect["or_told"] if text not in result.stderr] == []
     else:
         values = {row["metric"]: row["value"] for row in json.loads(result.stdout)}
         assert values == pytest.approx(expect["values"], abs=1e-6)

@@ -172,9 +172,10 @@ def test_grades_given_as_a_run_are_pointed_out():
     assert any("as grades are" in note for note in evaluate({"q": ["d1"]}, judged).notes)
 
 
-def test_another_code_page_is_not_taken_for_cp1252():
-    with pytest.raises(InputError, match="Save the file as UTF-8"):
-        read((HEAD + "книга,a,1\n").encode("cp1251"))
+def test_another_code_page_is_not_taken_for_cp1252_without_a_warning():
+    assert [(n.code, n.is_warning) for n in read((HEAD + "книга,a,1\n").encode("cp1251")).notes] == [
+        ("assumed_code_page", True)
+    ]
     assert grades((HEAD + "q,créée,1\n").encode("cp1252")) == {"créée": 1}
 
 

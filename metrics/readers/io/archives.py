@@ -7,12 +7,13 @@ import tarfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, Any, NamedTuple
 
 from ...model import limits
 from ...model.notes import InputError, refusal
+from .code_pages import CodePage
 from .damage import reporting_damage
 from .source import Source
 
@@ -39,6 +40,10 @@ class Archive:
     @property
     def paths(self) -> list[str]:
         return [member.path for member in self.members]
+
+    def with_code_page(self, code_page: CodePage) -> "Archive":
+        members = [member._replace(source=replace(member.source, code_page=code_page)) for member in self.members]
+        return Archive(replace(self.source, code_page=code_page), members)
 
 
 class _ReadLimiter(io.RawIOBase):
@@ -86,7 +91,7 @@ def open_archive(source: Source) -> Archive | None:
 def _member(archive: Source, path: str, size: int, open_member: Any) -> Member:
     label = str(PurePosixPath(path.replace("\\", "/").encode(errors="replace").decode()))
     source = Source(f"{archive.name}/{label}", open_member, packed=True, packed_size=archive.stored_size)
-    return Member(label, size, source)
+    return Member(label, size, replace(source, code_page=archive.code_page))
 
 
 def _zip_members(source: Source, stream: IO[bytes]) -> Iterator[Member]:

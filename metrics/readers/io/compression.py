@@ -50,4 +50,4 @@ def _through(codec: Codec, source: Source) -> Source:
         with source.open() as raw, reporting_damage(source.name, codec.name), codec.open(raw) as stream:
             yield stream
 
-    return Source(source.name, open_stream, packed=True, packed_size=source.stored_size)
+    return Source(source.name, open_stream, packed=True, packed_size=source.stored_size, code_page=source.code_page)

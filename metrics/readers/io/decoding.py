@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 from ...model import limits
 from ...model.arrays import Ints
 from ...model.notes import refusal
+from .code_pages import Decoder, utf8_length
 from .source import Source
 
 HEAD_BYTES = 256 << 10
@@ -52,7 +52,10 @@ def _wide_encoding(head: bytes) -> str | None:
 def head_text(source: Source) -> str:
     """The start of the file, decoded leniently: use it only to detect the format."""
     head = source.head(HEAD_BYTES)
-    return head.decode(_wide_encoding(head) or "utf-8", "replace").lstrip("\ufeff")
+    # The head may end inside a character. In Shift-JIS, half of one may look like a bracket or a backslash.
+    is_utf8 = not source.code_page.stated or utf8_length(head) >= min(len(head), HEAD_BYTES - 3)
+    narrow = "utf-8" if is_utf8 else source.code_page.name
+    return head.decode(_wide_encoding(head) or narrow, "replace").lstrip("\ufeff")
 
 
 def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
@@ -65,61 +68,6 @@ def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
         yield from (text.encode() for text in codecs.iterdecode(source.blocks(size), encoding))
     except UnicodeError:
         raise refusal("damaged", file=source.name, kind=encoding[:6].upper()) from None
-
-
-class Decoder:
-    """Decides between UTF-8 and cp1252 once for a file, so that an id is always decoded the same way."""
-
-    def __init__(self, file: str) -> None:
-        self.file = file
-        self.encoding: str | None = None
-
-    def to_utf8(self, data: bytes, first_line: int = 1) -> bytes:
-        # Joining two Windows files leaves a byte order mark in the middle.
-        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-        if data.isascii():
-            return data
-        try:
-            _check_utf8(data)
-        except UnicodeDecodeError as error:
-            bad_at = error.start
-            has_utf8 = not data[:bad_at].isascii() or any(_is_utf8(line) for line in data[bad_at:].split(b"\n")[1:])
-            if self.encoding != "utf-8" and not has_utf8:
-                self.encoding = "cp1252"
-                return self._from_cp1252(data)
-        else:
-            if self.encoding != "cp1252":
-                self.encoding = "utf-8"
-                return data
-            bad_at = int(np.argmax(np.frombuffer(data, np.uint8) > 127))
-        start = data.rfind(b"\n", 0, bad_at) + 1
-        text = data[start : start + 300].split(b"\n")[0].decode(errors="replace")
-        line = first_line + data.count(b"\n", 0, bad_at)
-        raise refusal("mixed_encodings", file=self.file, at=f"line {line}", text=text)
-
-    def _from_cp1252(self, data: bytes) -> bytes:
-        if re.search(rb"[\xc0-\xff]{4}", data):  # Whole words of accented letters: Cyrillic, Greek or the like.
-            raise refusal("other_encoding", file=self.file)
-        try:
-            return data.decode("cp1252").encode()
-        except UnicodeDecodeError:
-            raise refusal("not_text", file=self.file) from None
-
-
-def _check_utf8(data: bytes) -> None:
-    """Decodes a slice at a time, since one emoji makes a Python text four times the size."""
-    start = 0
-    while start < len(data):
-        end = start + _CACHED_BYTES
-        try:
-            start += codecs.utf_8_decode(data[start:end], "strict", end >= len(data))[1]
-        except UnicodeDecodeError as error:
-            error.start += start
-            raise
-
-
-def _is_utf8(line: bytes) -> bool:
-    return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
 
 
 def _byte_statistics(data: bytes) -> tuple[int, int, int]:
@@ -137,7 +85,7 @@ def _line_ends(data: bytes) -> Ints:
 
 
 def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk]:
-    decoder, line, allowance = Decoder(source.name), 1, source.allowance()
+    decoder, line, allowance = Decoder(source.name, source.code_page), 1, source.allowance()
     for data in _whole_lines(source, size):
         if data is None:
             raise limits.LINE_BYTES.refusal(source.name, f"line {line}")

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...model import limits
 from ...model.notes import refusal
-from .decoding import Decoder, head_text, narrow_blocks
+from .code_pages import Decoder
+from .decoding import head_text, narrow_blocks
 from .long_json import LongObject, LongParser
 from .source import Source
 
@@ -102,7 +103,7 @@ def whole_text(source: Source) -> bytes:
     whole = io.BytesIO()
     whole.writelines(narrow_blocks(source))
     data = whole.getvalue()
-    return Decoder(source.name).to_utf8(data.removesuffix(b"\x1a"))
+    return Decoder(source.name, source.code_page).to_utf8(data.removesuffix(b"\x1a"))
 
 
 def load_json(source: Source) -> Any:

@@ -8,12 +8,13 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
 from ...model import limits
 from ...model.notes import refusal
+from .code_pages import CodePage
 
 BLOCK_BYTES = 8 << 20
 _LONG_LINE = 1024
@@ -52,6 +53,7 @@ class Source:
     path: str | None = None  # Set if a file on disk holds exactly these bytes.
     packed: bool = False  # Whether they are unpacked from another file, so that the unpacked limit applies.
     packed_size: int = 0  # The size of the outermost file that they were unpacked from, if any.
+    code_page: CodePage = field(default_factory=CodePage, compare=False)  # Shared with what is unpacked from them.
 
     @classmethod
     def from_bytes(cls, name: str, data: bytes) -> "Source":
@@ -86,6 +88,10 @@ class Source:
             remove()
             raise
         return cls(name, open_copy, path)
+
+    def in_code_page(self, name: str) -> "Source":
+        """The same bytes, read in this code page if they are not Unicode. `code_page.notes` then says so."""
+        return replace(self, code_page=CodePage(name))
 
     @property
     def stored_size(self) -> int:
@@ -124,6 +130,7 @@ class Source:
 
     def on_disk(self) -> "Source":
         """The same bytes in a file on disk, for formats that need to seek."""
-        return (
-            self if self.path else replace(Source.from_blocks(self.name, self.blocks()), packed_size=self.packed_size)
-        )
+        if self.path:
+            return self
+        copy = Source.from_blocks(self.name, self.blocks())
+        return replace(copy, packed_size=self.packed_size, code_page=self.code_page)
