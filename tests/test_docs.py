@@ -7,6 +7,7 @@ from metrics import evaluate
 from metrics.measures import MEASURES
 from metrics.readers import Source
 from metrics.readers.texts import read_texts
+from tests.support import writers
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -40,6 +41,12 @@ EXAMPLES = re.findall(r"```\w+ (\w+)\n(.*?)```", PAGES["formats.md"], re.DOTALL)
 def test_format_examples_read_as_described(kind, text):
     if kind == "texts":
         assert next(read_texts(Source.from_bytes(kind, text.encode()), 100)).rows() == [("q1", "data engineer")]
+        return
+    if kind == "sheet":
+        rows = [[int(cell) if cell.isdigit() else cell for cell in line.split(",")] for line in text.splitlines()]
+        for write in (writers.xlsx, writers.xls, writers.ods):
+            result = evaluate(Source.from_bytes(kind, write(May=rows)), {"q1": ["excel", "sql"]}, "map", threshold=2)
+            assert result.means == {"map": 0.5}
         return
     files = dict(reversed(EXAMPLES)) | {kind: text}
     pair = (

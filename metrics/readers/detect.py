@@ -19,7 +19,8 @@ from .formats.list_cells import with_lists
 from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
 from .formats.nested_scores import nested_scores
 from .formats.parquet import is_parquet, parquet_table
-from .formats.xlsx import sheet_as_text
+from .formats.workbooks import sheet_as_text
+from .formats.xls import is_xls
 from .io.archives import Archive
 from .io.code_pages import CodePage
 from .io.containers import is_workbook, unwrap
@@ -38,7 +39,6 @@ FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
 # An id in a TREC file may start with a bracket too, so the pattern checks what follows the bracket.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
 _PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
-_OLD_EXCEL_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
 def opened(value: Any, code_page: CodePage | None = None) -> Any:
@@ -75,11 +75,15 @@ def _with_allowance(content: Content, source: Source) -> Content:
     return content
 
 
+def _sheet_table(workbook: Archive | Source, file: Source, part: str | None) -> RawTable:
+    text, format_name = sheet_as_text(workbook, part, is_header)
+    return replace(with_lists(text_table(text), file.allowance()), format=format_name)
+
+
 def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content:
     file = archive.source.name
     if is_workbook(archive):
-        text, sheet = sheet_as_text(archive, part, is_header)
-        return replace(with_lists(text_table(text), archive.source.allowance()), format=f'Excel (the sheet "{sheet}")')
+        return _sheet_table(archive, archive.source, part)
     if not part and all(path.endswith(".npy") for path in archive.paths):
         raise refusal("bad_matrix", file=file, problem=f"this file holds {len(archive.paths)} arrays")
     chosen = archive.members[archive.paths.index(choose_part(file, "file", archive.paths, part))]
@@ -104,8 +108,8 @@ def _detect_file(source: Source, part: str | None) -> Content:
         return read_npy(source)
     if table := read_listed_format(source):
         return table
-    if magic.startswith(_OLD_EXCEL_MAGIC):
-        raise refusal("other_spreadsheet", file=source.name)
+    if is_xls(source):
+        return _sheet_table(source, source, part)
     if not is_json(source):
         preface = _PREFACE.match(head := head_text(source))
         if preface and _JSON_START.match(head, preface.end()):

@@ -16,7 +16,8 @@ from .formats.json_lines import is_json_lines, json_records
 from .formats.layout import first_lines, headed_table
 from .formats.records import Record, records_table
 from .formats.topics import topic_records
-from .formats.xlsx import sheet_as_text
+from .formats.workbooks import sheet_as_text
+from .formats.xls import is_xls
 from .io.archives import Archive
 from .io.containers import is_workbook, unwrap
 from .io.decoding import head_text, numbered_lines
@@ -85,9 +86,9 @@ def _columns(table: RawTable) -> Columns:
 
 
 def _table(content: Source | Archive) -> RawTable:
-    if isinstance(content, Archive):
-        if not is_workbook(content):
-            raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
+    if isinstance(content, Archive) and not is_workbook(content):
+        raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
+    if isinstance(content, Archive) or is_xls(content):
         return _text_table(sheet_as_text(content, None, _is_header)[0])
     if table := read_listed_format(content):
         return table

@@ -96,7 +96,7 @@ def test_a_tasks_own_labels_come_first_and_a_note_states_the_mapping():
         ('{"qid": "q", "docid": "a", "score": 1}\n{"qid": "q",\n', "line 2, column"),
         ('{"q1": {"a": 1}, "q2": ["b", "c"]}', "expected ids with grades"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not text"),
-        (b"\xd0\xcf\x11\xe0" + bytes(100), "Save it as .xlsx or CSV"),
+        (b"\xd0\xcf\x11\xe0" + bytes(100), "this xls file is cut off or damaged"),
         (HEAD, "no rows"),
         ('// May\n{"q": {"a": 1}}', "JSON allows no comment"),
     ],

@@ -21,6 +21,8 @@ CSV = writers.delimited(ROWS)
 DATASET = RankingDataset(["q"], [[0]], ["a", "b"])
 FILES = {name: writers.as_file(CSV, container=name) for name in writers.CONTAINERS} | {
     "xlsx": writers.xlsx(Sheet=ROWS),
+    "xls": writers.xls(Sheet=ROWS),
+    "ods": writers.ods(Sheet=ROWS),
     "parquet": writers.saved(pl.DataFrame(ROWS[1:], ROWS[0], orient="row").write_parquet),
     "npz": writers.saved(lambda file: np.savez_compressed(file, [[1.5, 0.5]])),
     "json": b'{"0": {"0": 1.5}}',

@@ -12,6 +12,7 @@ import zipfile
 import openpyxl
 import pandas as pd
 import polars as pl
+import xlwt
 
 from metrics.readers.io.compression import zstd
 
@@ -55,6 +56,26 @@ def xlsx(**sheets):
     return saved(workbook.save)
 
 
+def xls(**sheets):
+    workbook = xlwt.Workbook()
+    for name, rows in sheets.items():
+        sheet = workbook.add_sheet(name)
+        for number, row in enumerate(rows):
+            for column, value in enumerate(row):
+                sheet.write(number, column, value)
+    return saved(workbook.save)
+
+
+def ods(**sheets):
+    def save(buffer):
+        with pd.ExcelWriter(buffer, engine="odf") as workbook:
+            for name, rows in sheets.items():
+                cells = pd.DataFrame([dict(enumerate(row)) for row in rows], dtype=object)
+                cells.to_excel(workbook, sheet_name=name, header=False, index=False)
+
+    return saved(save)
+
+
 def zipped(files):
     def save(buffer):
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -85,13 +106,18 @@ def _tables(value):
         body = [[n, f" {d} ", q, str(v).replace(".", ",")] for n, (q, d, v) in enumerate(rows)]
         return delimited([["Export, May"], [], ["", "Doc ID", "QUERY ID", value.title()], *body, [""] * 4], ";")
 
+    def workbook(write):
+        return lambda rows: write(
+            About=[["Ratings"]], Data=[[None, "Title"], [], *([None, *row] for row in [header, *rows])]
+        )
+
     return {
         "csv": lambda rows: delimited([header, *rows]),
         "quoted tsv": lambda rows: delimited([header[::-1], *(row[::-1] for row in rows)], "\t", quoting=csv.QUOTE_ALL),
         "spreadsheet": spreadsheet,
-        "xlsx": lambda rows: xlsx(
-            About=[["Ratings"]], Data=[[None, "Title"], [], *([None, *row] for row in [header, *rows])]
-        ),
+        "xlsx": workbook(xlsx),
+        "xls": workbook(xls),
+        "ods": workbook(ods),
         "parquet": lambda rows: saved(pl.DataFrame(records(rows)).write_parquet),
         "json lines": lambda rows: "\n".join(json.dumps(record, ensure_ascii=False) for record in records(rows)),
         "json records": lambda rows: json.dumps(records(rows), indent=1),

@@ -14,7 +14,7 @@ from .source import Source
 
 # Also used in the browser, so it keeps to the syntax that Python and JavaScript share.
 FILE_ENDINGS = (
-    r"(\.(trec|run|res|txt|tsv|csv|json|jsonl|ndjson|parquet|xlsx|npy|npz|tar))*(\.(gz|bz2|xz|zst|zip|tgz))*$"
+    r"(\.(trec|run|res|txt|tsv|csv|json|jsonl|ndjson|parquet|xlsx|xls|ods|npy|npz|tar))*(\.(gz|bz2|xz|zst|zip|tgz))*$"
 )
 
 _JUDGMENTS = "qrel|judge?ment|label|rating|relevance"
@@ -29,7 +29,7 @@ def run_name(file_name: str) -> str:
 
 
 def is_workbook(archive: Archive) -> bool:
-    return "xl/workbook.xml" in archive.paths
+    return "xl/workbook.xml" in archive.paths or {"content.xml", "META-INF/manifest.xml"} <= set(archive.paths)
 
 
 def unwrap(source: Source) -> Source | Archive:
@@ -43,7 +43,7 @@ def unwrap(source: Source) -> Source | Archive:
             raise refusal("empty", file=source.name)
         if _SPARSE_MATRIX_PART in archive.paths:
             raise refusal("bad_matrix", file=source.name, problem="this one is sparse. Save it with .toarray()")
-        if "content.xml" in archive.paths or "xl/workbook.bin" in archive.paths:
+        if {"encrypted-package", "xl/workbook.bin"} & set(archive.paths):
             raise refusal("other_spreadsheet", file=source.name)
         if len(archive.members) > 1:
             return archive

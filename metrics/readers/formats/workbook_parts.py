@@ -1,4 +1,4 @@
-"""Measures each part of a workbook before openpyxl, which has no limits of its own, parses it."""
+"""Measures each part of a workbook before a parser that has no limits of its own reads it."""
 
 import zipfile
 from typing import IO, Any
@@ -50,7 +50,7 @@ class _Meter:
             try:
                 if is_xml:
                     parser.Parse(block)
-            except expat.ExpatError:  # openpyxl stops at the same place, if it parses this part at all.
+            except expat.ExpatError:  # The reader stops at the same place, if it parses this part at all.
                 is_xml = False
             self.allowance.check(self.allowance.spent + self.cost)
         return self.cost
@@ -62,7 +62,7 @@ class _Meter:
             self.cost += _ROW_ELEMENT_BYTES
             if self.in_row > _MOST_IN_ROW:
                 raise refusal("wide_row", file=self.allowance.file, most=_MOST_CELLS)
-        elif tag.endswith("/spreadsheetml/2006/main row"):
+        elif tag.endswith(("/spreadsheetml/2006/main row", ":table:1.0 table-row")):
             self.depth_in_row, self.in_row = 1, 0
             self.cost += _ROW_ELEMENT_BYTES
         else:
