@@ -53,6 +53,12 @@ def test_numbers_texts_and_truth_values(write):
     assert grades(write(Sheet=[HEAD, [1, "a", True], [1, "b", False]])) == {"a": 1, "b": 0}
 
 
+@pytest.mark.parametrize("write", [xlsx, ods])
+def test_an_id_that_became_a_date_is_pointed_out(write):
+    found = read(write(Sheet=[HEAD, [1, datetime.date(2024, 3, 1), 1]]))
+    assert [note.code for note in found.notes] == ["rewritten_ids"]
+
+
 @each_kind
 def test_a_sheet_is_chosen_and_a_fault_has_its_row(write):
     sheets = write(May=[HEAD, ["q", "a", 1]], June=[HEAD, ["q", "a", 2]], July=[HEAD, [], ["q", "a", "great"]])
@@ -121,8 +127,9 @@ def test_what_libreoffice_writes_in_an_ods_file():
         lambda: ods_of(table(row(cell("q"), cell('<text:s text:c="99999999999"/>'), cell(1)))),
         lambda: ods_of(table(row() * 30_000)),
         lambda: xls(Sheet=[HEAD, *[["q", "a" * 30_000, 1]] * 100]),
+        lambda: xls(Sheet=[HEAD, *[[]] * 60_000, ["q", "a", 1]]),
     ],
-    ids=["repeated cells", "repeated text", "repeated spaces", "empty rows", "shared text"],
+    ids=["repeated cells", "repeated text", "repeated spaces", "empty rows", "shared text", "far row"],
 )
 def test_a_workbook_that_expands_too_far_is_refused(monkeypatch, make):
     monkeypatch.setenv("RANKBOARD_MAX_EXPANSION", "4")

@@ -145,6 +145,7 @@ def _is_quoted(line: str) -> bool:
 
 
 def _best_guess(lines: list[str]) -> _Guess:
+    """Prefers the separator that leaves a grade or score in its place. CSV sniffers split `q Paris,_Texas 2` in two."""
     guesses = {separator: _guess(lines, separator) for separator in (*SEPARATORS, WHITE_SPACE)}
     spaced = guesses[WHITE_SPACE]
     second_fields = {tuple(trec.fields(line)[1:2]) for line in lines}

@@ -6,7 +6,8 @@ cell before any limit can apply.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import partial
 from xml.etree.ElementTree import Element, iterparse
 
@@ -85,4 +86,7 @@ def _text(cell: Element, allowance: Allowance) -> str:
         return shown if is_whole_id else cell_text(number)
     if kind == "boolean":
         return str(cell.get(f"{_OFFICE}boolean-value", "").lower() in ("true", "1"))
-    return cell_text(cell.get(f"{_OFFICE}date-value") or cell.get(f"{_OFFICE}string-value") or shown)
+    if kind == "date":
+        with suppress(ValueError):  # Python has no year past 9999.
+            return str(datetime.fromisoformat(cell.get(f"{_OFFICE}date-value", "")))
+    return cell_text(cell.get(f"{_OFFICE}string-value") or shown)

@@ -12,7 +12,7 @@ from ..io.damage import reporting_damage
 from ..io.source import Source
 from .sheets import SIGNS_OF_DAMAGE, Row, Sheet, cell_text
 
-_CELL_BYTES = 16
+_ROW_BYTES, _CELL_BYTES = 250, 16  # xlrd holds the empty rows above a cell too.
 
 
 class _ReadOnce(dict[int, int]):
@@ -57,13 +57,13 @@ def _sheet(book: Any, index: int, allowance: limits.Allowance) -> Any:
     """Only one is held at a time, and it is charged whenever it is loaded, since many may share the same records."""
     sheet = book.sheet_by_index(index)
     book.unload_sheet(index)
-    allowance.spend(_CELL_BYTES * sum(1 + sheet.row_len(at) for at in range(sheet.nrows)))
+    allowance.spend(_ROW_BYTES * sheet.nrows + _CELL_BYTES * sum(map(sheet.row_len, range(sheet.nrows))))
     return sheet
 
 
 def _rows(book: Any, index: int, allowance: limits.Allowance) -> Iterator[Row]:
     sheet = _sheet(book, index, allowance)
-    for at in range(sheet.nrows):
+    for at in filter(sheet.row_len, range(sheet.nrows)):
         allowance.spend(sum(len(value) for value in sheet.row_values(at) if isinstance(value, str)))
         yield at + 1, {column: _text(book, cell) for column, cell in enumerate(sheet.row(at), 1) if cell.value != ""}
 

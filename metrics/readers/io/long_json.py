@@ -1,7 +1,7 @@
 """A long JSON array or object that stays text, and is parsed a piece at a time whenever it is read.
 
 Parsed whole, JSON takes over ten times its size. Python's own parser finds where each item ends. ijson cannot do this
-job: it refuses NaN, Infinity and very long numbers, all of which Python writes.
+job: it refuses NaN and Infinity, which Python writes.
 """
 
 import json
