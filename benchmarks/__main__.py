@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluator, reading, serving
+from benchmarks import evaluator, growth, reading, serving
 from benchmarks.harness import Bench
 
 # Those that measure a child's memory come first, while this process is small.
@@ -16,6 +16,7 @@ PARTS = {
         reading.reading,
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
         *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
+        growth.growth,
     )
 }
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.boards.analyses.changes import unjudged_csv
 from leaderboard.boards.analyses.opened_query import OpenedQuery
 from leaderboard.boards.analyses.queries import all_query_scores_csv, difficulty_table, query_ids, run_list
 from leaderboard.boards.analyses.standings import Standings
+from leaderboard.boards.analyses.unjudged import unjudged_csv
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.compare import MAX_COMPARED
 from leaderboard.boards.reads.report import BoardReport, about
@@ -21,6 +21,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.stored import query_texts
 from leaderboard.common.errors import InvalidError, NotFoundError, blaming
 from leaderboard.common.files import Download
+from leaderboard.common.long_ids import id_from_link
 from leaderboard.runs.models import Run
 from leaderboard.runs.reducing import TOP_RESULTS
 from metrics.analysis.statistics import known
@@ -78,16 +79,18 @@ def read_query(
     ids, chosen = query_ids(scope), scope.metric(metric)
     entries = named_entries(scope, runs, MAX_COMPARED)
     entries = entries or [entry for _, entry in Standings(scope, scored_entries(scope), chosen).ranked[:2]]
+    query_id = id_from_link(query_id, ids)
     if query_id not in ids or not entries:
         raise NotFoundError("There is no such query, or no run to show for it.")
     with blaming("top"):
         top = check_choice("number of results", top or RESULT_COUNTS[0], RESULT_COUNTS)
     opened = OpenedQuery(scope, entries, ids.index(query_id), int(top))
+    texts = query_texts(scope.key.judgments)
     return QueryReport(
         **about(scope, entries),
         metric=chosen,
         query_id=query_id,
-        text=query_texts(scope.key.judgments).get(query_id),
+        text=None if texts is None else texts[opened.position],
         runs=run_list(entries) if len(entries) > 1 else "",
         top=top,
         results=replace(opened.results_table(), is_main=True),

@@ -13,12 +13,12 @@ from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.boards.choices import query_string
 from leaderboard.boards.scores.scope import Means, Scope
-from leaderboard.common.errors import InvalidError
+from leaderboard.common.errors import InvalidError, NotFoundError
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
 from leaderboard.runs.past import states_at
-from leaderboard.runs.selectors import sealed_runs
+from leaderboard.runs.selectors import sealed_runs, seals_any
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
@@ -64,8 +64,13 @@ class Entry(NamedTuple):
     tags: list[str]
     commit: str
     time: datetime  # When it was run.
-    params: dict[str, Flat]
+    params_text: str
     url_query: str = ""  # The choices, for a link to the run.
+
+    @property
+    def params(self) -> Mapping[str, Flat]:
+        """A large set is decoded at each use, so that a board never holds those of all its runs."""
+        return (_remembered_params if len(self.params_text) < _REMEMBERED_PARAMS else _params)(self.params_text)
 
     @property
     def url(self) -> str:
@@ -89,11 +94,16 @@ def _decoded(row: tuple[Any, ...], url_query: str) -> Entry:
     created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
     warnings = (INCOMPLETE,) * incomplete + (DOUBTFUL,) * doubtful
     about = (pinned, created_at, depth, warnings, json.loads(means), baseline, json.loads(tags), commit, time)
-    return Entry._make((*names, *about, flat_params(json.loads(params)), url_query))
+    return Entry._make((*names, *about, params, url_query))
+
+
+def _params(text: str) -> Mapping[str, Flat]:
+    return flat_params(json.loads(text))
 
 
 # Decoding JSON and times is most of a large board's work. The cache is by the whole row, so it is never stale.
 _remembered = lru_cache(maxsize=5000)(_decoded)
+_remembered_params = lru_cache(maxsize=5000)(_params)
 
 
 def scored_entries(
@@ -112,10 +122,18 @@ def entries_of_each(scopes: Sequence[Scope]) -> list[list[Entry]]:
 def named_entries(scope: Scope, runs: Sequence[int], most: int, parameter: str = "runs") -> list[Entry]:
     if len(runs) > most:
         raise InvalidError(f"Choose at most {most} runs.", field=parameter)
-    entries = {entry.run: entry for entry in scored_entries(scope, runs=runs)}
+    entries = {entry.run: entry for entry in scored_entries(scope, runs=runs)} if runs else {}
     if absent := [run for run in runs if run not in entries]:
         raise InvalidError(f"Run {absent[0]} has no scores on this dataset. It may have been deleted.", field=parameter)
     return [entries[run] for run in runs]
+
+
+def bare_entry(scope: Scope, run: int) -> Entry:
+    """Without warnings, which can take loading the whole board."""
+    [entries] = _stored([scope], False, [run])
+    if not entries:
+        raise NotFoundError("This run has no scores here. It may have been deleted.")
+    return entries[0]._replace(warnings=())
 
 
 def _load(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None) -> list[list[Entry]]:
@@ -129,8 +147,9 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
     first, entries = scopes[0], {scope.key.id: list[Entry]() for scope in scopes}
     at, datasets = first.choices.at, [scope.dataset for scope in scopes]
     scorings = Scoring.objects.filter(key__in=entries, status=Status.DONE).order_by("run_id")
-    if not first.includes_sealed:
-        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, at if runs is None else None))
+    sealed_at = at if runs is None else None
+    if not first.includes_sealed and seals_any(first.viewer, datasets, sealed_at):
+        scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, sealed_at))
     flags, past = "run__" if first.is_current or at else "was_", states_at(at, datasets) if at else {}
     if runs is not None:
         scorings = scorings.filter(run__in=runs)
@@ -170,10 +189,10 @@ def poorly_judged(
     low = [_low_shares(scope, own) for scope, own in zip(scopes, means, strict=True)]
     if not any(low):
         return {}
-    found: dict[int, RunWarning] = {}
+    found, name = dict[int, RunWarning](), COVERAGE.name
     for shares, board in zip(low, boards or _stored(scopes, False, None), strict=True):
         if shares and board:
-            median = statistics.median(entry.means[COVERAGE.name][0] for entry in one_per_system(board))
+            median = statistics.median(entry.means[name][0] for entry in one_per_system(board))
             text = f"the judged share of its top 10 is {{:.2f}}, well below the board's median of {median:.2f}"
             found |= {
                 run: RunWarning(POORLY_JUDGED, text.format(share))
@@ -187,7 +206,8 @@ def _low_shares(scope: Scope, means: Mapping[int, Means]) -> dict[int, float]:
     """Those that some median would make too low. If there are none, the board need not be loaded."""
     if scope.means_only or not scope.key.judgments.summary["has_non_relevant"]:
         return {}
-    return {run: share for run, own in means.items() if is_poorly_judged(share := own[COVERAGE.name][0], 1.0)}
+    name = COVERAGE.name
+    return {run: share for run, own in means.items() if is_poorly_judged(share := own[name][0], 1.0)}
 
 
 def warning_notes(entries: Iterable[Entry]) -> list[str]:
