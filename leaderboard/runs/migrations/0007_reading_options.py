@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("runs", "0005_outages"),
+        ("runs", "0006_params_as_text"),
     ]
 
     operations = [
