@@ -1,6 +1,7 @@
 """Scores files on this machine."""
 
 import gc
+import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -119,13 +120,20 @@ def _coverage_warnings(judgments: Judgments, runs: Sequence[tuple[str, JudgedRan
 
 
 def refusal_text(error: InputError) -> str:
+    """The message and, if it asks a question, an option that answers it for that file alone."""
     fault = error.faults[0]
-    choices = fault.data.get("choices", [""])
+    if not fault.data.get("kind"):
+        return str(error)
+
+    def option(choices: Mapping[str, str]) -> str:
+        named = {f"{fault.data['kind']}.{role}": name for role, name in choices.items()}
+        text = ",".join(map("=".join, named.items()))
+        return "--columns " + shlex.quote(json.dumps(named) if "," in "".join(named.values()) else text)
+
     if fault.code == "rank_or_score":
-        return f"{error} Add --columns rank={fault.data['column']} or --columns score={fault.data['column']}."
-    if fault.code in ("which_column", "which_part"):
-        return f"{error} For example: --columns {shlex.quote(fault.data.get('key', PART) + '=' + choices[-1])}"
-    return str(error)
+        return f"{error} Add {option({'rank': fault.data['column']})} or {option({'score': fault.data['column']})}"
+    advice = fault.data.get("advice") or {fault.data.get("key", PART): fault.data["choices"][0]}
+    return f"{error} For example: {option(advice)}"
 
 
 def _explanation(file: str, reading: Mapping[str, Any]) -> str:

@@ -20,6 +20,7 @@ class Retry:
     part_kind: str = ""  # Such as "sheet", where the file has several parts.
     parts: Sequence[str] = ()
     overrules_doubt: bool = False  # Whether trying again means "Use it anyway".
+    part_key: str = ""  # The choice that names one of `parts`, if it is not "part".
 
     @classmethod
     def after(cls, errors: StoredNotes, kind: str, chosen: Mapping[str, str]) -> "Retry | None":
@@ -27,7 +28,7 @@ class Retry:
             return None
         data = errors[0]["data"]
         if errors[0]["code"] == "which_part":
-            return cls(kind, chosen, part_kind=data["what"], parts=data["choices"])
+            return cls(kind, chosen, part_kind=data["what"], parts=data["choices"], part_key=data.get("key", ""))
         return cls(kind, chosen, data.get("table"))
 
 

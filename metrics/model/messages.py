@@ -117,6 +117,20 @@ _NOTES = {
         "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
         warning=True,
     ),
+    "conflicting_judgments": Message(
+        "the repeats disagree on the grade of {count:document/documents}, so the order of the file decides scores. "
+        "Keep one grade for each.",
+        "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
+        warning=True,
+    ),
+    "several_tags": Message(
+        "the rows have several tags, such as {names:quoted}. They were read as one run, as they rank no query twice."
+    ),
+    "merged_systems": Message(
+        "the file holds several systems, such as {names:quoted}, and these scores are of their mixture. "
+        "Upload it again to get a run for each.",
+        warning=True,
+    ),
     "repeated_labels": Message("dropped {count:repeated label/repeated labels}; the first grade counts.", warning=True),
     "tied_scores": Message("{count:document shares/documents share} a {by} with another ({share}); {rule}."),
     "rank_against_score": Message(
@@ -137,6 +151,25 @@ _NOTES = {
     "blank_grades": Message("left out {count:unrated row/unrated rows}: a blank grade means unjudged, not 0."),
     "chosen_part": Message("read the judgments in {part:quoted}, and not those in {others:quoted}."),
     "listed_ids": Message("read each cell of {column:quoted} as a list of ids parted by {mark:quoted}."),
+    "spaced_ids": Message("read each cell of column {column:quoted} as a list of ids parted by spaces."),
+    "ids_with_spaces": Message(
+        'a cell of {column:quoted} that holds spaces was read as one id. If it is a list, write it as ["a", "b"].',
+        "For example {doc:quoted}.",
+        warning=True,
+    ),
+    "user_then_items": Message("read each line as a user or query, followed by its items."),
+    "user_item_rating": Message("read the columns as user, item, rating and time. The time is not used."),
+    "zero_columns": Message("the last two columns hold only zeros, so each line was read as a query and a document."),
+    "padded_ids": Message(
+        "some ids start with a zero. Ids are compared as text, so a run must write them in the same way.",
+        "For example {text:quoted}.",
+        warning=True,
+    ),
+    "sampled_judgments": Message(
+        "read the columns as query, document, grade, sampling method and probability. The sampling weights are not "
+        "used, so the scores are not estimates such as statAP."
+    ),
+    "bare_queries": Message("left out the rows that have a query and no document, from {first}."),
     "ids_like_lists": Message(
         "{count:document id looks/document ids look} like several in one, yet each was read as one id. "
         'If they are lists, write them as ["a", "b"].',

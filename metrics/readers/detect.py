@@ -11,14 +11,16 @@ import polars as pl
 from ..model.limits import Allowance
 from ..model.notes import refusal
 from .columns.aliases import is_header
+from .formats import cisi, kaggle, letor, movielens, user_items
 from .formats.frames import frame_table, from_pandas, is_pandas_frame
 from .formats.json_documents import Content, SavedRankings, interpret, table_of_records
 from .formats.json_lines import is_json_lines, json_records
-from .formats.layout import text_table
+from .formats.layout import first_lines, text_table
 from .formats.list_cells import with_lists
 from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
 from .formats.nested_scores import nested_scores
 from .formats.parquet import is_parquet, parquet_table
+from .formats.trec import is_comment
 from .formats.xlsx import sheet_as_text
 from .io.archives import Archive
 from .io.containers import is_workbook, unwrap
@@ -33,6 +35,15 @@ from .raw_table import RawTable
 FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
     (is_parquet, parquet_table),
 ]
+# Judgments and runs in lines that are not a plain table. Each is recognised by its first lines that are not comments.
+LINE_FORMATS: list[tuple[Callable[[list[str]], bool], Callable[[Source, list[str]], RawTable]]] = [
+    (letor.is_judgment_list, letor.judgment_list_table),
+    (movielens.has_double_colons, movielens.double_colon_table),
+    (cisi.is_padded_pairs, cisi.padded_pairs_table),
+    (kaggle.is_submission, kaggle.submission_table),
+    (user_items.is_user_items, user_items.user_items_table),
+]
+_TELLING_LINES = 200
 
 # An id in a TREC file may start with a bracket too, so the pattern checks what follows the bracket.
 _JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*[\[{\]"]|\[\s*-?[0-9.]+\s*,|[\[{]\s*$)""")
@@ -95,6 +106,12 @@ def read_listed_format(source: Source) -> RawTable | None:
     return next((read(source) for recognises, read in FORMATS if recognises(source)), None)
 
 
+def _line_format(source: Source) -> RawTable | None:
+    lines = [line for _, line in first_lines(source) if not is_comment(line)]
+    formats = LINE_FORMATS if lines else []
+    return next((read(source, lines) for recognises, read in formats if recognises(lines[:_TELLING_LINES])), None)
+
+
 def _detect_file(source: Source, part: str | None) -> Content:
     magic = source.head(8)
     if magic.startswith(NPY_MAGIC):
@@ -108,7 +125,7 @@ def _detect_file(source: Source, part: str | None) -> Content:
         if preface and _JSON_START.match(head, preface.end()):
             reason = "JSON allows no comment or code fence; remove it"
             raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
-        return with_lists(text_table(source), source.allowance())
+        return _line_format(source) or with_lists(text_table(source), source.allowance())
     if is_json_lines(source):
         return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
     return nested_scores(source) or interpret(load_json(source), source.name, part)

@@ -12,6 +12,7 @@ from ..model.merging import by_id
 from ..model.notes import InputError, Note, note, refusal
 from ..model.ranking_dataset import RankingDataset, dataset_judgments
 from ..model.repeats import drop_repeats
+from .columns.advice import NO_COLUMN, asked_about
 from .columns.cells import checked_batches, clean_ids, read_grades
 from .columns.positions import looks_like_texts
 from .columns.roles import judgment_columns, with_preview
@@ -37,6 +38,7 @@ class JudgmentsRead:
     document_file: Source | None = None
 
 
+@asked_about("judgments")
 def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
     read = _read(value, options)
     if options.grades and read.judgments.layout:  # A table's cells are regraded before they are parsed.
@@ -45,6 +47,7 @@ def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
     return read
 
 
+@asked_about("")
 def read_pairs(value: Any, options: ReadOptions) -> pl.DataFrame:
     """The (query, doc) of a file in any format of judgments, whatever their grades.
 
@@ -53,13 +56,15 @@ def read_pairs(value: Any, options: ReadOptions) -> pl.DataFrame:
     columns = {role: name for role, name in options.chosen("judgments").items() if role != PART}
     plain = ReadOptions(grade_labels={**options.grade_labels, **options.grades}, encoding=options.encoding)
     value = opened(value)
-    try:
-        read = _read(value, replace(plain, columns=columns))
-    except InputError:
-        if not columns:
-            raise
-        read = _read(value, plain)
-    return by_id(read.judgments).select("query", "doc")
+    errors = []
+    for attempt in [columns] * bool(columns) + [{}, {"grade": NO_COLUMN}]:
+        try:
+            return by_id(_read(value, replace(plain, columns=attempt)).judgments).select("query", "doc")
+        except InputError as error:
+            errors.append(error)
+            if not attempt and error.faults[0].data.get("key") != "grade":
+                break
+    raise errors[-1]
 
 
 def _read(value: Any, options: ReadOptions) -> JudgmentsRead:
@@ -114,6 +119,17 @@ def _from_dataset(dataset: RankingDataset) -> JudgmentsRead:
     )
 
 
+def _disagreements(rows: pl.DataFrame, place: str) -> list[Note]:
+    first = pl.col("grade", "line").first().over("query", "doc").name.prefix("first_")
+    others = rows.with_columns(first).filter(pl.col("grade") != pl.col("first_grade"))
+    if others.is_empty():
+        return []
+    row = others.row(0, named=True)
+    places = {"first": f"{place} {row['first_line']}", "second": f"{place} {row['line']}"}
+    count = others.n_unique(["query", "doc"])
+    return [note("conflicting_judgments", count=count, query=row["query"], doc=row["doc"], **places)]
+
+
 def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
@@ -150,6 +166,7 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     is_first, repeat = drop_repeats(rows, options.duplicates, table.file, table.place)
     if repeat:
         notes.append(note("repeated_judgments", count=int((~is_first).sum()), **repeat))
+        notes += _disagreements(rows, table.place)
         rows = rows.filter(is_first)
     empty_queries = clean_ids(pl.Series("query", list(listed_nothing), pl.String))
     query_ids = pl.concat([rows["query"], empty_queries]).unique(maintain_order=True)

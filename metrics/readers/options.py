@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from ..model.conventions import check_choice
 from ..model.notes import refusal
 
-PART = "part"  # Which sheet, split or archived file.
-CHOICES = {"judgments": ("query", "doc", "grade", PART), "run": ("query", "doc", "score", "rank", PART)}
+PART = "part"  # Which sheet, split, archived file or system.
+SYSTEM = "system"  # Which system, where the part is a sheet or the like.
+CHOICES = {"judgments": ("query", "doc", "grade", PART), "run": ("query", "doc", "score", "rank", PART, SYSTEM)}
 _SPELLINGS = {
     "document": "doc",
     "query_id": "query",
@@ -28,6 +29,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # A role, and the name or number of its column.
     encoding: str = ""  # The code page of any file that is not Unicode.
     grades: Mapping[str, float] = field(default_factory=dict)  # Old grades, as they are written, and their new ones.
+    merge_systems: bool = False  # Whether a run's several systems count as one, with a warning, and are not refused.
 
     def chosen(self, kind: str) -> dict[str, str]:
         """The column choices for one kind of file, "judgments" or "run". `run.doc` overrides `doc` for the run."""

@@ -10,7 +10,7 @@ import polars as pl
 from ..model.judgments import Judgments, needs_merging
 from ..model.notes import Note, note, refusal
 from ..model.runs import Run, RunRows
-from .columns.cells import checked_batches
+from .columns.advice import asked_about
 from .columns.positions import looks_like_grades, looks_like_texts
 from .columns.roles import run_columns, with_preview
 from .detect import detect, opened
@@ -19,6 +19,7 @@ from .formats.matrix import SavedMatrix
 from .formats.saved_rankings import aligned_rankings
 from .options import PART, ReadOptions
 from .raw_table import Columns, RawTable
+from .systems import Systems
 
 _TOO_MANY_FOR_GRADES = 200
 _ENOUGH_TO_TELL = 20
@@ -32,11 +33,12 @@ class RunRead:
     system: str = ""  # The system's name, where the file gives it.
 
 
+@asked_about("run")
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     chosen = options.chosen("run")
     content = detect(opened(value), "run", chosen.get(PART))
     if isinstance(content, RawTable):
-        return _from_table(content, chosen, judgments)
+        return _from_table(content, chosen, judgments, merge_systems=options.merge_systems)
     if isinstance(content, SavedRankings):
         read = _from_table(content.table, {}, judgments)
         assert isinstance(read.run, RunRows)
@@ -49,7 +51,9 @@ def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     return RunRead(content, [], {"format": "{} x {} matrix".format(*content.scores.shape)})
 
 
-def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments) -> RunRead:
+def _from_table(
+    table: RawTable, chosen: Mapping[str, str], judgments: Judgments, *, merge_systems: bool = False
+) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
     with with_preview(table):
@@ -65,11 +69,12 @@ def _from_table(table: RawTable, chosen: Mapping[str, str], judgments: Judgments
     elif guessed:
         table.notes.append(note("third_column_ranks" if "rank" in columns else "third_column_scores"))
 
+    systems = Systems(table, columns, chosen, merge=merge_systems)
+
     def batches() -> Iterator[pl.DataFrame]:
         count = 0
-        with with_preview(table):
-            for batch in checked_batches(table, columns):
-                rows = batch.rows
+        with asked_about("run"), with_preview(table):
+            for rows in systems.batches():
                 if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):
                     raise refusal("rank_or_score", file=table.file, column="3", values=odd.head(5).to_list())
                 yield rows if has_order else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))

@@ -18,7 +18,10 @@ def test_case(case, monkeypatch):
     if "refused" in expect:
         assert (result.exit_code, result.stdout) == (1, "")
         assert [text for text in expect["refused"] if text not in result.stderr] == []
-    else:
+    elif result.exit_code and (allowed := expect.get("or_refused") or expect.get("or_told")):
+        assert (result.exit_code, result.stdout) == (1, "")
+        assert [text for text in allowed if text not in result.stderr] == []
+    elif "or_told" not in expect or not all(text in result.stderr for text in expect["or_told"]):
         values = {row["metric"]: row["value"] for row in json.loads(result.stdout)}
         assert values == pytest.approx(expect["values"], abs=1e-6)
         assert "Note:" in result.stderr or not expect.get("note")

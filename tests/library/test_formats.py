@@ -166,7 +166,7 @@ def test_the_user_can_settle_what_is_unclear():
 
 def test_the_command_says_how_to_choose_and_what_it_understood(write):
     files = write("r.csv", "query,doc,my rating,final_rating\nq1,a,0,2\n"), write("run.txt", RUNS["sharp"])
-    assert "--columns grade=final_rating" in rankboard("evaluate", *files).stderr
+    assert "--columns judgments.grade=final_rating" in rankboard("evaluate", *files).stderr
     result = rankboard("evaluate", *files, "--columns", "grade=final_rating", "--explain", "-mmap")
     assert "1.0000" in result.stdout
     assert 'grade = column "final_rating"' in result.stderr

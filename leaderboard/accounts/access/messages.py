@@ -17,17 +17,23 @@ _ABOUT_THE_FILE = frozenset(
     {
         "above_top_grade",
         "archive_runs",
+        "bare_queries",
         "commented_rows",
         "file_order",
         "from_submission",
         "ids_like_lists",
         "ids_like_texts",
+        "ids_with_spaces",
         "listed_ids",
         "matrix_before_merge",
+        "merged_systems",
         "numbered_header",
         "rewritten_ids",
+        "several_tags",
+        "spaced_ids",
         "third_column_ranks",
         "third_column_scores",
+        "user_then_items",
     }
 )
 _WITHHELD = NoteText("This upload could not be used. Its owner and the organisers can see why.", True, "refused")

@@ -6,9 +6,9 @@ from django import forms
 from django.http import HttpRequest
 
 from leaderboard.jobs.progress import Retry
+from metrics.readers.columns.advice import NO_COLUMN
 from metrics.readers.columns.cells import ROLE_NAMES
-from metrics.readers.columns.roles import NO_COLUMN
-from metrics.readers.options import CHOICES, PART
+from metrics.readers.options import CHOICES, PART, SYSTEM
 
 _WITHOUT = {"grade": "No grades: every listed document is relevant", "score": "No scores", "rank": "No ranks"}
 
@@ -21,14 +21,14 @@ class ColumnsForm(forms.Form):
         self.retry = retry
         if retry.parts:
             parts = [(name, name) for name in retry.parts]
-            self.fields[PART] = forms.ChoiceField(label=retry.part_kind.capitalize(), choices=parts)
+            self.fields[retry.part_key or PART] = forms.ChoiceField(label=retry.part_kind.capitalize(), choices=parts)
         elif table := retry.first_rows:
             first_row = dict(enumerate(table["sample"][0]))
             columns = [
                 (f"#{at + 1}", f"{name or at + 1} ({first_row[at][:30]}, ...)")
                 for at, name in enumerate(table["names"])
             ]
-            for role in (role for role in CHOICES[retry.kind] if role != PART):
+            for role in (role for role in CHOICES[retry.kind] if role not in (PART, SYSTEM)):
                 without = [(NO_COLUMN, _WITHOUT[role])] if role in _WITHOUT else []
                 choices = [("", "Work it out"), *columns, *without]
                 self.fields[role] = forms.ChoiceField(

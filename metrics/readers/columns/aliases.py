@@ -20,6 +20,14 @@ QUERY_TEXT = (
 )
 OTHER_QUERY = ("(user|job|session|request)(id|title)|user|input|prompt",)
 BARE_ID = ("id",)
+# These count only where no name above does.
+CUSTOMER = ("(customer|reviewer|visitor|member|playlist)id|uid",)
+CATALOGUE_ITEM = ("(movie|film|book|song|track|artist|album|business|venue|news|video|game|anime|recipe)ids?|iid|isbn",)
+# A name of the first tier can hardly mean anything else. One of the second may also describe a document.
+SYSTEM = (
+    "(system|run)(id|name|tag)?",
+    "tag|(model|method|retriever|ranker|engine|algorithm|experiment|variant)(id|name)?",
+)
 _DOC_ID = f"{_THING}(s?ids?|nos?|num|number|key)|[pdc]ids?|asin|sku"
 _DOC = f"{_THING}s?|urls?|uri"
 
@@ -27,6 +35,7 @@ JUDGED_DOC = (
     f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})",
     "docno",  # PyTerrier has its own number for a document in "docid".
     _DOC_ID,
+    f"(answer|relevant|gold|positive|pos|supporting|evidence|true|gt)({_THING}|p)?ids",
     _DOC,
     "qrels|judge?ments|positives|groundtruth",
 )
@@ -39,7 +48,9 @@ RANKED_DOC = (
 GRADE = (f".*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
 SCORE = ("(?!.*dist(ance|score)).*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
 RANK = (f"{_THING}?(ranks?|position)|pos|ranking", "distances?")
+ANY_QUERY = QUERY_ID + QUERY_TEXT + OTHER_QUERY + CUSTOMER
 VALUES = GRADE + SCORE + RANK
+TIME = (".*(time|timestamp|date)|ts",)
 UNUSED = (
     "|unnamed[0-9]+|index(level[0-9]+)?|no|nr|row(id|no|number)?|id|iter|iteration|q0|tag|run(id|tag|name)?|system|name|split",
 )
@@ -52,7 +63,8 @@ TITLE = (".*title|(product|item|doc|document)?name",)
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    """RecBole writes a type after each name, as in user_id:token."""
+    return re.sub(r":(token|float)(_seq)?\s*$|[^\w:]+|[_:]", "", name.casefold())
 
 
 def is_value(cell: str) -> bool:
@@ -72,6 +84,6 @@ def is_header(cells: Sequence[str]) -> bool:
     if len(cells) < 2 or any(map(is_number, cells)):
         return False
     taken: list[int] = []
-    for tiers in (QUERY_ID + QUERY_TEXT + OTHER_QUERY, JUDGED_DOC + RANKED_DOC + BARE_ID, VALUES):
+    for tiers in (ANY_QUERY, JUDGED_DOC + RANKED_DOC + CATALOGUE_ITEM + BARE_ID, VALUES):
         taken += matching(cells, tiers, taken)[:1]
     return len(taken) >= 2

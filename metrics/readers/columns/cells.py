@@ -14,7 +14,7 @@ from .numbers import parse_numbers
 
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
-NOT_GIVEN = ("NA", "N/A", "NULL")  # How R, people and databases write a blank.
+NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
 # 7.0, 1e+05, 9.78031E+12 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
 _REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
 _COPIED_BYTES = 16 << 20
@@ -83,6 +83,18 @@ def _measured_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
             yield Batch(rows, batch.plain, () if number else batch.empty_queries)
 
 
+def _without_bare_queries(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
+    """Drop the rows that have a query and nothing else, as exports write a query with no results or no ratings."""
+    if not (rows["doc"].fill_null("") == "").any():
+        return rows
+    values = pl.col(role for role in ("grade", "score", "rank") if role in rows.columns)
+    blank = values.cast(pl.String).str.strip_chars().str.to_lowercase().fill_null("").is_in(["", *NOT_GIVEN])
+    is_bare = pl.all_horizontal(pl.col("query").fill_null("") != "", pl.col("doc").fill_null("") == "", blank)
+    if len(lines := rows.filter(is_bare)["line"]):
+        table.add_note(note("bare_queries", first=f"{table.place} {lines[0]}"))
+    return rows.filter(~is_bare)
+
+
 def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
     count = 0
@@ -90,8 +102,9 @@ def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
         rows, faults = batch.rows, []
         count += rows.height
         limits.ROWS.check(count, table.file)
+        if not batch.plain:
+            rows = _without_bare_queries(table, rows.with_columns(clean_ids(rows["query"]), clean_ids(rows["doc"])))
         for role in () if batch.plain else ("query", "doc"):
-            rows = rows.with_columns(clean_ids(rows[role]))
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
             if (rewritten := rows[role].str.contains(_REWRITTEN_ID)).any():
                 table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
@@ -117,7 +130,9 @@ def read_grades(
     """Parse the grades into numbers, and drop the rows that have none."""
     notes = []
     blanks = ["", *(word for word in NOT_GIVEN if fold(word) not in map(fold, own_labels))]
-    rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(~pl.col("grade").is_in(blanks))
+    rated = rows.with_columns(pl.col("grade").str.strip_chars()).filter(
+        ~pl.col("grade").str.to_lowercase().is_in(blanks)
+    )
     if rated.height < rows.height:
         notes.append(note("blank_grades", count=rows.height - rated.height))
     grades, unclear = parse_numbers(rated["grade"], decimal_comma=table.decimal_comma)

@@ -10,6 +10,7 @@ from ...model.notes import InputError, refusal
 from ..raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
 from .grades import is_grade_word
 from .headers import counts_rows
+from .layouts import is_sampled, other_layout
 from .numbers import is_number, parse_numbers
 
 _ENOUGH_MOVES = 50  # With fewer changes in value, all could rise or all fall by chance.
@@ -93,7 +94,7 @@ def index_and_ids(table: RawTable, query: int | None) -> Columns:
     if len(table.names) != 3 or query == 0 or not _may_be_index_and_ids(table):
         return {}
     if query is None:
-        raise _question(table, "query", "query id")
+        raise _question(table, "query", "query id", 1)
     return {"query": 1, "doc": 2}
 
 
@@ -105,8 +106,9 @@ def _may_be_index_and_ids(table: RawTable) -> bool:
     return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not _Values(table, 2).small
 
 
-def _question(table: RawTable, role: str, what: str) -> InputError:
-    return refusal("which_column", file=table.file, role=what, key=role, choices=table.names[:40])
+def _question(table: RawTable, role: str, what: str, likeliest: int) -> InputError:
+    advice = {role: table.names[likeliest]}
+    return refusal("which_column", file=table.file, role=what, key=role, choices=table.names[:40], advice=advice)
 
 
 def _with_whole_queries(table: RawTable, at: int) -> RawTable:
@@ -123,12 +125,15 @@ def _with_whole_queries(table: RawTable, at: int) -> RawTable:
 
 def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
     """The columns of judgments. `trusted` means that the user chose a column, so the file is not refused as a run."""
+    if other := other_layout(table, trusted=trusted):
+        return other
     if rest := _without_index(table):
         return {role: at + 1 for role, at in judgment_positions(rest, trusted=trusted).items()}
     width = len(table.names)
     evidence = None
     if width == 4 and not trusted and _may_be_index_and_one_query(table):
-        raise _question(table, "query", "query id")
+        advice = dict(zip(("query", "doc", "grade"), table.names[1:], strict=True))
+        raise refusal("which_column", file=table.file, role="query id", key="query", choices=table.names, advice=advice)
     if width in (5, 6) and _is_iteration(table.column(1)):
         columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
     elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or _Values(table, 2).counts_up):
@@ -154,6 +159,8 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
 
 def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
     """The columns of a run. `ids_only` means that the user chose the score or rank column, so only ids are needed."""
+    if not ids_only and is_sampled(table) and not _Values(table, 3).counts_up and not _Values(table, 2).counts_up:
+        raise refusal("judgments_as_run", file=table.file, evidence="grades and probabilities, as in TREC prels")
     if rest := _without_index(table):
         return {role: at + 1 for role, at in run_positions(rest, ids_only=ids_only).items()}
     width = len(table.names)
@@ -185,7 +192,7 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
         if not _is_iteration(table.column(1)) and _Values(table, 2).counts_up:
             return {"query": 0, "doc": 1, "rank": 2, "score": 3}
         if _Values(table, 4).counts_up and not _Values(table, 3).counts_up:  # The rank and the score changed places.
-            raise _question(table, "score", "score")
+            raise _question(table, "score", "score", 3)
     # A run's name may hold spaces; a number after the score means that an id held a space instead.
     if width in (5, 6) or (width > 6 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(5)))):
         return ids | {"rank": 3, "score": 4}

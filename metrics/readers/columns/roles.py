@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from ...model.notes import InputError, Note, refusal
 from ..raw_table import SAMPLE_ROWS, Columns, RawTable
 from . import aliases
+from .advice import NO_COLUMN, likeliest, with_advice
 from .cells import NOT_GIVEN, ROLE_NAMES
+from .headers import counts_rows
+from .layouts import has_zero_columns, holds_times
 from .positions import index_and_ids, judgment_positions, run_positions
 
-NO_COLUMN = "none"
 JUDGMENT_ROLES = ("query", "doc", "grade")
 RUN_ROLES = ("query", "doc", "score", "rank")
 QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
@@ -29,7 +31,7 @@ def with_preview(table: RawTable) -> Iterator[None]:
         yield
     except InputError as error:
         first, *others = error.faults
-        if first.code not in _ABOUT_COLUMNS:
+        if first.code not in _ABOUT_COLUMNS or first.code == "which_part":
             raise
         raise InputError([Note(first.code, {**first.data, "table": table.preview()}), *others]) from None
 
@@ -59,13 +61,26 @@ class _Picker:
         if role in self.chosen_roles or role in self.columns:
             return
         found = self.matching(tiers, self.per_query() if per_document else self.unrelated_lists())
+        if role in ("query", "text") and self.columns.get("query") not in self.table.list_columns:
+            single = self.matching(tiers, self.table.list_columns)  # A list of keywords is not the query.
+            has_id = self.matching(aliases.BARE_ID, self.table.list_columns)
+            found = single if single or role == "text" else found if not has_id else self.in_own_list(found)
         if role == "doc":  # Of "contexts" and "context_ids", the first holds texts.
             names = {at: aliases.plain(self.table.names[at]) for at in found}
             found = [at for at in found if names[at].removesuffix("s") + "ids" not in names.values()]
+            found = [at for at in found if not self.holds_sentences(at)] or found
         if len(found) > 1:
             raise self.question(role, found)
         if found:
             self.columns[role] = found[0]
+
+    def in_own_list(self, columns: Sequence[int]) -> list[int]:
+        fields = self.table.fields
+        return [at for at in columns if "doc" not in self.columns or fields.get(at) == fields.get(self.columns["doc"])]
+
+    def holds_sentences(self, at: int) -> bool:
+        cells = [cell for cell in self.table.column(at) if cell]
+        return at in self.table.list_columns and sum(cell.count(" ") > 3 for cell in cells) * 2 > len(cells)
 
     def pick_ids(self, doc_tiers: Sequence[str]) -> None:
         self.pick("doc", doc_tiers)
@@ -73,10 +88,19 @@ class _Picker:
         if self.columns.get("doc") in self.table.list_columns:  # A row per query, so its id is the query's.
             self.pick("query", aliases.BARE_ID)
         self.pick("query", aliases.QUERY_TEXT + aliases.OTHER_QUERY)
+        if not self.table.list_columns and not self.matching(aliases.BARE_ID, self.row_numbers()):
+            self.pick("doc", aliases.CATALOGUE_ITEM)
+        if "doc" in self.columns and not self.matching(aliases.BARE_ID, self.row_numbers()):
+            self.pick("query", aliases.CUSTOMER)
         self.pick("doc", aliases.BARE_ID)
         self.pick("query", aliases.BARE_ID)
         if len(self.table.list_columns) == 1 and not self.table.list_columns & set(self.columns.values()):
             self.columns.setdefault("doc", min(self.table.list_columns))
+        self.pick("doc", aliases.CATALOGUE_ITEM)
+        self.pick("query", aliases.CUSTOMER)
+
+    def row_numbers(self) -> list[int]:
+        return [at for at in self.matching(aliases.BARE_ID) if counts_rows(self.table.column(at))]
 
     def after_index(self) -> Columns:
         ids = {} if self.chosen_roles - {"query", "doc"} else index_and_ids(self.table, self.columns.get("query"))
@@ -94,9 +118,11 @@ class _Picker:
         return [at for at in range(len(self.table.names)) if at not in ignored and self._may_hold_values(at, words)]
 
     def _may_hold_values(self, at: int, words: bool) -> bool:
-        cells = [cell for cell in self.table.column(at) if cell and cell not in NOT_GIVEN]
+        cells = [cell for cell in self.table.column(at) if cell and cell.lower() not in NOT_GIVEN]
         if not cells:  # It may be filled in further down.
             return len(self.table.sample) >= SAMPLE_ROWS and at not in self.table.list_columns
+        if words and aliases.matching([self.table.names[at]], aliases.TIME) and holds_times(self.table, at):
+            return False
         if sum(map(aliases.is_value, cells)) * 2 > len(cells):
             return True
         if (
@@ -127,15 +153,28 @@ class _Picker:
         for ours, theirs, values in _SIDES:
             if aliases.matching(doc_name, ours) and aliases.matching(names, theirs):
                 others |= {at for at in aliases.matching(names, values) if fields.get(at, own) != own}
+        others |= {at for at, field in fields.items() if own not in (None, field) and self._is_other_list(at)}
         keyed = [at for at in others if names[at] == "doc id" and aliases.matching([fields[at]], aliases.VALUES)]
         if keyed and "doc" not in self.chosen_roles:  # Values by id, in an order of their own.
             raise self.question("doc", [self.columns["doc"], *keyed])
         return others
 
+    def _is_other_list(self, at: int) -> bool:
+        """Whether it lists other ids, or often has another length than the documents, as tags and page numbers do."""
+        name, cells = [self.table.names[at]], self.table.column(at)
+        if aliases.matching(name, aliases.VALUES) and any(map(aliases.is_value, cells)):
+            return False
+        if aliases.matching(name, aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1]):
+            return True
+        docs = self.table.column(self.columns["doc"])
+        return sum(bool(cell) != bool(doc) for cell, doc in zip(cells, docs, strict=True)) * 5 >= len(docs)
+
     def question(self, role: str, candidates: Sequence[int] = ()) -> InputError:
         free = [at for at in range(len(self.table.names)) if at not in self.columns.values()]
-        choices = [self.table.names[at] or str(at + 1) for at in candidates or free or range(len(self.table.names))]
-        return refusal("which_column", file=self.table.file, role=ROLE_NAMES[role], key=role, choices=choices[:40])
+        shown = (candidates or free or range(len(self.table.names)))[:40]
+        choices = [self.table.names[at] or str(at + 1) for at in shown]
+        about = {"role": ROLE_NAMES[role], "key": role, "advice": {role: likeliest(self.table, role, shown)}}
+        return refusal("which_column", file=self.table.file, choices=choices, **about)
 
     def require_ids(self) -> None:
         for role in ("query", "doc"):
@@ -155,6 +194,14 @@ def locate(table: RawTable, name: str) -> int | None:
 
 
 def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+    return with_advice(_judgment_columns, table, chosen)
+
+
+def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+    return with_advice(_run_columns, table, chosen)
+
+
+def _judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, JUDGMENT_ROLES)
     if not table.has_header and picker.chosen_roles != set(JUDGMENT_ROLES):
         picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.chosen_roles)))
@@ -170,16 +217,17 @@ def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
     picker.pick("grade", aliases.GRADE[:1])
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
-    if "grade" not in {*picker.columns, *picker.chosen_roles} and (
-        unexplained := picker.unexplained_values(words=True)
-    ):
+    is_decided = "grade" in {*picker.columns, *picker.chosen_roles} or (
+        not table.has_header and has_zero_columns(table)
+    )
+    if not is_decided and (unexplained := picker.unexplained_values(words=True)):
         raise picker.question("grade", unexplained)
-    if len(picker.matching(aliases.QUERY_TEXT)) == 1:
+    if len(picker.matching(aliases.QUERY_TEXT, table.list_columns) or picker.matching(aliases.QUERY_TEXT)) == 1:
         picker.pick("text", aliases.QUERY_TEXT)
     return picker.columns
 
 
-def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+def _run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, RUN_ROLES)
     order_is_chosen = bool(picker.chosen_roles & {"score", "rank"})
     if not table.has_header:

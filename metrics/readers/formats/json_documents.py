@@ -11,7 +11,8 @@ from ..columns import aliases
 from ..io.json_text import each_pair
 from ..io.long_json import JSON_LISTS, LongList, have_same_keys
 from ..options import choose_part
-from ..raw_table import RawTable
+from ..raw_table import SAMPLE_ROWS, RawTable
+from . import llama_index, rank_eval, rre
 from .fields import column_names, flattened
 from .matrix import SavedMatrix, as_matrix
 from .records import Record, nested_table, records_table
@@ -20,6 +21,13 @@ _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
 FEW_KEYS = 20  # An object with more keys is keyed by query. One with fewer may be a wrapper or a data frame.
 _MTEB_KEY = "mteb_model_meta"
 _WRAPPERS = ("relevant_docs", "qrels", "judgments", "run", "results", "predictions", "data")
+_RECORD_WRAPPERS = (*_WRAPPERS, "records", "rows", "items", "ratings", "scores", "examples", "samples", "questions")
+# Documents with a layout of their own: a function that recognises each, and one that reads it.
+_LAYOUTS = (
+    (rre.is_rre, rre.rre_table),
+    (rank_eval.is_rank_eval, rank_eval.rank_eval_table),
+    (llama_index.is_question_set, llama_index.question_set_table),
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,9 @@ def interpret(document: Any, file: str, part: str | None = None) -> Content:
         return _mteb_table(document, file, part)
     if isinstance(document.get("header"), Mapping) and _is_nested(document.get("scores")):
         return SavedRankings(file, document["header"], nested_table(file, document["scores"], "WorkRB rankings"))
+    for recognises, read in _LAYOUTS if len(document) <= FEW_KEYS else ():
+        if recognises(document):
+            return read(document, file)
     return _from_mapping(document, file, part)
 
 
@@ -106,14 +117,35 @@ def _is_record(value: Any) -> bool:
     return bool(queries and aliases.matching(names, aliases.JUDGED_DOC + aliases.RANKED_DOC + aliases.BARE_ID, queries))
 
 
+def _wrapped_records(document: Mapping[Any, Any]) -> dict[str, Any]:
+    """The lists of records, whose keys are not queries. Other fields, such as a name, may stand beside them."""
+    if len(document) > FEW_KEYS:
+        return {}
+    lists = {str(k): v for k, v in document.items() if isinstance(v, JSON_LISTS) and v and isinstance(v[0], Mapping)}
+
+    def has_own_queries(key: str) -> bool:
+        fields = list(map(str, lists[key][0]))
+        queries = [fields[at] for at in aliases.matching(fields, aliases.ANY_QUERY)]
+        if len(lists) == 1:
+            return bool(queries) or key.lower() in _RECORD_WRAPPERS
+        head = [item for item in islice(lists[key], SAMPLE_ROWS) if isinstance(item, Mapping)]
+        is_named = key.lower() in (*_RECORD_WRAPPERS, "train", "dev", "validation", "test")
+        return is_named and any(len({str(item.get(field)) for item in head}) > 1 for field in queries)
+
+    known = {key: items for key, items in lists.items() if _is_record(items[0])}
+    return known or {key: items for key, items in lists.items() if has_own_queries(key)}
+
+
 def _from_mapping(document: Mapping[Any, Any], file: str, part: str | None) -> Content:
     few = document if len(document) <= FEW_KEYS else {}
-    # Such as OpenSearch Workbench's, whose "judgmentRatings" stand beside a name and a description.
-    lists = {str(k): v for k, v in few.items() if isinstance(v, JSON_LISTS) and v and _is_record(v[0])}
-    if lists:
+    is_one_record = _is_record(dict.fromkeys(few)) and not _is_nested(few)
+    if (lists := _wrapped_records(few)) and (not is_one_record or _is_record(next(iter(lists.values()))[0])):
         return _from_list(lists[choose_part(file, "list", list(lists), part)], file)
     wrapped = next((key for key in _WRAPPERS if few.get(key) and _is_nested(few[key])), None)
     if wrapped:
+        inner = _wrapped_records(few[wrapped])
+        if named := next((items for key, items in inner.items() if key.lower() in _RECORD_WRAPPERS), None):
+            return _from_list(named, file)
         return nested_table(file, document[wrapped])
     if (rows := _data_frame_rows(few)) and next(iter(rows()), None) is not None:
         return _from_records(rows, file)

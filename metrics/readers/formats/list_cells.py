@@ -21,6 +21,8 @@ _SEPARATORS = "\n;|,"
 _PLAIN_TEXTS = re.compile(r"\[(?:'[^'\\\r\n\0]*+'(?:, |(?=\])))*+\]")
 _QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
 _NESTING_OPERATOR = re.compile(r"[-+]\s*[-+]|[~*]|(?:not|lambda|else)\b")
+_ID_MARK = re.compile(r"[0-9_/]")
+_CLOCK = re.compile(r"[0-9]{1,2}:[0-9:.]+")
 _LONGEST_LITERAL = 500_000
 _DEEPEST = 64
 
@@ -86,12 +88,24 @@ def _bracketed(text: str, allowance: Allowance) -> list[str] | None:
     return [item.strip(" '\"") for item in inside.split(",") if item.strip()]
 
 
-def _is_plural(table: RawTable, at: int) -> bool:
-    """Whether the column's name is plural and each query has one row. Otherwise a comma is just part of an id."""
-    queries = aliases.matching(table.names, aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID)
-    if not aliases.plain(table.names[at]).endswith("s") or not queries:
+def _has_row_per_query(table: RawTable) -> bool:
+    """Whether each query has one row, or one for each system. Otherwise a comma or a space is just part of an id."""
+    tiers = aliases.QUERY_ID + aliases.QUERY_TEXT + aliases.BARE_ID + aliases.OTHER_QUERY + aliases.CUSTOMER
+    queries = aliases.matching(table.names, tiers)[:1] or [0] * (len(table.names) == 2)
+    keys = map(table.column, queries + aliases.matching(table.names, aliases.SYSTEM[:1]))
+    return bool(queries) and len(set(zip(*keys, strict=True))) >= 0.9 * len(table.sample)
+
+
+def are_spaced_ids(cells: list[str], name: str) -> bool:
+    """Whether these cells are ids parted by spaces, and not titles. `name` is their column's, in its plain form."""
+    lists = [cell.split(maxsplit=50)[:50] for cell in cells if cell.strip()]
+    lengths, words = set(map(len, lists)), [word for items in lists if len(items) > 1 for word in items]
+    if not words or any(_CLOCK.fullmatch(word) for word in words):
         return False
-    return len(set(table.column(queries[0]))) >= 0.9 * len(table.sample)
+    is_regular = lengths == {2}  # As one id of two parts would be.
+    if sum(bool(_ID_MARK.search(word)) for word in words) >= 0.9 * len(words):
+        return name.endswith("s") or not is_regular
+    return name.endswith("ids") and not is_regular and not any(word.istitle() or "." in word for word in words)
 
 
 def _possible_list_cells(table: RawTable, at: int) -> list[str]:
@@ -100,6 +114,7 @@ def _possible_list_cells(table: RawTable, at: int) -> list[str]:
     for batch in table.read({"cell": at}) if len(cells) >= SAMPLE_ROWS else ():
         column = batch.rows["cell"].str.strip_chars()
         cells += column.filter(column.str.contains(f"[{_SEPARATORS}\\[]")).head(200).to_list()
+        cells += column.filter(column.str.contains(" ")).head(2).to_list()
         if len(cells) > 2 * SAMPLE_ROWS:
             break
     return cells
@@ -115,14 +130,21 @@ def with_lists(table: RawTable, allowance: Allowance) -> RawTable:
         for at, cells in filled.items()
         if cells and sum(_literal(c, allowance) is not None for c in cells) * 2 >= len(cells)
     }
-    plural = {at: _possible_list_cells(table, at) for at in docs if _is_plural(table, at)}
-    separators = {}
+    names = [aliases.plain(name) for name in table.names]
+    may_list = docs | set(aliases.matching(names, aliases.CATALOGUE_ITEM)) if _has_row_per_query(table) else set()
+    plural = {at: _possible_list_cells(table, at) for at in may_list if names[at].endswith("s")}
+    singular = set() if aliases.matching(names, aliases.VALUES) else may_list - plural.keys() - literal
+    separators = {at: " " for at in singular if are_spaced_ids(filled[at], names[at])}
     for at, cells in plural.items():
         bare = [cell for cell in cells if _literal(cell, allowance) is None and _bracketed(cell, allowance) is None]
         if len(bare) < len(cells):
             literal.add(at)
         if mark := next((mark for mark in _SEPARATORS if any(mark in cell for cell in bare)), None):
             separators[at] = mark
+        elif are_spaced_ids(bare, names[at]):
+            separators[at] = " "
+        elif spaced := [cell for cell in bare if " " in cell]:
+            table.add_note(note("ids_with_spaces", column=table.names[at], doc=spaced[0]))
     if not separators and not (literal & docs if docs else literal):
         return table
 
@@ -147,7 +169,7 @@ def with_lists(table: RawTable, allowance: Allowance) -> RawTable:
                 )
 
     notes = [
-        note("listed_ids", column=table.names[at], mark=mark.replace("\n", "line end"))
+        note("spaced_ids" if mark == " " else "listed_ids", column=table.names[at], mark=mark.replace("\n", "line end"))
         for at, mark in separators.items()
     ]
     table.notes.extend(notes)

@@ -7,7 +7,7 @@ import polars as pl
 
 from ...model.batches import read_ahead
 from ...model.notes import SAMPLE_SIZE, InputError, note
-from ..io.decoding import Chunk, chunks
+from ..io.decoding import HEAD_BYTES, Chunk, chunks
 from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable, numbered_names
 from .regular import parse_regular
@@ -51,8 +51,10 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
     )
     sample = [row for row in (fields(line, width) for line in lines if not is_comment(line)) if len(row) == width]
     name = "TREC" if width > 3 else "columns parted by white space"
+    numbered = (pair for chunk in chunks(source, first_line, HEAD_BYTES) for pair in chunk.numbered())
+    first_row = next((n for n, line in numbered if fields(line, width) == sample[0]), 1) if sample else first_line
     names = header or numbered_names(width)
-    table = RawTable(source.name, name, names, sample, read, has_header=bool(header), first_line=first_line)
+    table = RawTable(source.name, name, names, sample, read, has_header=bool(header), first_line=first_row)
     return table
 
 
