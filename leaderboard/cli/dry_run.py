@@ -12,13 +12,13 @@ from leaderboard.cli.offline import distinct_names
 from leaderboard.client import Client, RankboardError
 from leaderboard.client.payloads import git_state, to_json
 from leaderboard.common.escaping import terminal_text
+from metrics.model.notes import refusal
 from metrics.readers import Source
-from metrics.readers.columns.cells import checked_batches
-from metrics.readers.columns.roles import run_columns
 from metrics.readers.detect import detect, opened
 from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_name
 from metrics.readers.options import PART, ReadOptions
 from metrics.readers.raw_table import RawTable
+from metrics.readers.systems import row_counts
 
 
 def would_submit(
@@ -41,8 +41,14 @@ def would_submit(
         for system, part in archived_runs(whole, given) or [RunFile(details["system"] or name, whole)]:
             content, about = detect(opened(part), "run", chosen.get(PART)), {"format": "matrix", "rows": None}
             if isinstance(content, RawTable):
-                batches = checked_batches(content, run_columns(content, chosen)) if content.sample else ()
-                about = {"format": content.format, "rows": sum(batch.rows.height for batch in batches)}
+                counts = row_counts(content, chosen)
+                if "" not in counts and not is_task and part is whole:
+                    about, prefix = {"file": file.name, "format": content.format}, f"{given}/" * bool(given)
+                    records += ({**about, "system": prefix + own, "rows": n, **shared} for own, n in counts.items())
+                    continue
+                if "" not in counts:
+                    raise refusal("which_part", file=content.file, what="system", choices=list(counts), kind="run")
+                about = {"format": content.format, "rows": counts[""]}
                 system = system if given or is_task else content.system or system
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})
     plan = {name: details[name] for name in ("system", "params", "tags", "links", "description")}

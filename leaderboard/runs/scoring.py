@@ -14,11 +14,12 @@ from leaderboard.runs.measuring import Measured, measure, measured_before
 from leaderboard.runs.models import Charge, QueryScores, Run, Scoring, StoredRanks
 from leaderboard.runs.moving import move_runs
 from leaderboard.runs.reducing import ranks_on_demand, reduce
-from leaderboard.runs.unpacking import unpack
+from leaderboard.runs.unpacking import split_systems, unpack
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import Note
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs
+from metrics.readers.systems import SeveralSystemsError
 
 MOST_AT_ONCE, QUERIES_AT_ONCE = 40, 30_000  # So that an upload never waits long behind a re-scoring.
 
@@ -37,7 +38,14 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         if not job.run.origin and (members := archived_runs(content, job.run.system.name * job.run.has_given_name)):
             unpack(job.run, members, attempt)
             return
-        stored, ranks, own_name = reduce(job.run, content, key.judgments, key.score_settings.duplicates, attempt.files)
+        try:
+            duplicates = key.score_settings.duplicates
+            stored, ranks, own_name = reduce(job.run, content, key.judgments, duplicates, attempt.files)
+        except SeveralSystemsError as several:
+            if job.run.origin or several.was_chosen:  # One file of an archive stays one run, so its owner chooses.
+                raise
+            split_systems(job.run, several.names, attempt)
+            return
         own = measure(key, judgments, lambda: ranks, None)
 
     notes = [Note(**found) for found in stored.notes]

@@ -1,4 +1,4 @@
-"""Turns an archive of runs into a run for each file."""
+"""Turns an archive of runs into a run for each file, and a file of several systems into a run for each system."""
 
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -16,8 +16,10 @@ from leaderboard.runs.creating import create_runs, systems_named
 from leaderboard.runs.details import DETAILS, found_name
 from leaderboard.runs.models import Run
 from leaderboard.runs.moving import move_runs
+from metrics.model import limits
 from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import RunFile
+from metrics.readers.options import MAX_CHOICES_LISTED, SYSTEM
 
 LISTED_RUNS = 100
 _SHARED = (*DETAILS, "owner", "columns", "created_at", "phase", "baseline", "has_given_name")
@@ -29,7 +31,22 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
     Every file is read through before any run exists, so a damaged archive makes none.
     """
     stored = [store_member(member, attempt.files) for member in members]
-    names = [found_name(member.name) for member in members]
+    _make_runs(archive, [found_name(member.name) for member in members], stored, attempt)
+
+
+def split_systems(run: Run, systems: Sequence[str], attempt: Attempt) -> None:
+    """Each run keeps the whole file as it was uploaded, and the name of the system that it reads from it."""
+    if len(systems) > MAX_CHOICES_LISTED:
+        reason = f"it holds more than {MAX_CHOICES_LISTED} systems. Upload fewer at once."
+        raise refusal("failure", file=run.file_name, reason=reason)
+    limits.UNPACKED_BYTES.check(run.size * len(systems), run.file_name)
+    whole, prefix = RunFile("", run.source()), f"{run.system.name}/" * run.has_given_name
+    copies = [{}, *(store_member(whole, attempt.files) for _ in systems[1:])]
+    stored = [copy | {"columns": run.columns | {SYSTEM: name}} for copy, name in zip(copies, systems, strict=True)]
+    _make_runs(run, [found_name(prefix + name) for name in systems], stored, attempt)
+
+
+def _make_runs(archive: Run, names: Sequence[str], stored: Sequence[dict[str, Any]], attempt: Attempt) -> None:
     task_id = archive.dataset.task_id
     with attempt.finishing([], lock=lambda: (lock_task(task_id), lock_dataset(archive.dataset_id)), **reset_fields()):
         first = Run.objects.get(id=archive.id)
@@ -39,14 +56,15 @@ def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
         systems = systems_named(first.entrant, names)
         shared = {name: getattr(archive, name) for name in _SHARED}
         rest = [
-            Run(system=systems[name], **fields, **shared) for name, fields in zip(names[1:], stored[1:], strict=True)
+            Run(system=systems[name], **(shared | fields)) for name, fields in zip(names[1:], stored[1:], strict=True)
         ]
         _charge_each(first, rest)
         ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
         origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
         move_runs([first.id], systems[names[0]])
         Run.objects.filter(id=first.id).update(**stored[0])
-        release([str(first.file)])
+        if "file" in stored[0]:
+            release([str(first.file)])
         Run.objects.filter(id__in=ids).update(origin=origin)
         Run.objects.filter(id=first.id).update(origin=origin | {"others": ids[1:]})
 

@@ -4,6 +4,7 @@ Several names are not always several systems: some runs tag each line with its s
 They are systems if they rank the same queries, each in a ranking of its own.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -11,8 +12,10 @@ import polars as pl
 
 from ..model.notes import InputError, note, refusal
 from .columns import aliases
+from .columns.advice import asked_about
 from .columns.cells import checked_batches, clean_ids
 from .columns.numbers import is_number
+from .columns.roles import run_columns
 from .options import MAX_CHOICES_LISTED, PART, SYSTEM
 from .raw_table import Columns, RawTable
 
@@ -24,6 +27,7 @@ class SeveralSystemsError(InputError):
     """The file holds these systems, and none was chosen."""
 
     names: list[str]
+    was_chosen: bool  # Whether the user named a part, though none of these.
 
 
 def _system_column(table: RawTable, columns: Columns) -> int | None:
@@ -38,6 +42,24 @@ def _system_column(table: RawTable, columns: Columns) -> int | None:
     return next(varying, found[0]) if found else None
 
 
+def row_counts(table: RawTable, chosen: Mapping[str, str]) -> dict[str, int]:
+    """The number of rows of each system in a run. If it is one system, or one was chosen, its name is empty."""
+    if not table.sample:
+        return {"": 0}
+    with asked_about("run"):
+        columns = run_columns(table, chosen)
+        systems = Systems(table, columns, chosen)
+        try:
+            return {"": sum(map(len, systems.batches()))}
+        except SeveralSystemsError as several:
+            if several.was_chosen:
+                raise
+    counts = Counter[str]()
+    for rows in systems.named_batches():
+        counts.update(dict(rows.group_by(SYSTEM, maintain_order=True).len().iter_rows()))
+    return counts
+
+
 class Systems:
     """The rows of the one system that a table holds, or of the one that was chosen."""
 
@@ -49,7 +71,12 @@ class Systems:
         if self.at is None:
             yield from (batch.rows for batch in checked_batches(self.table, self.columns))
         elif wanted := self._wanted():
-            yield from (rows.filter(pl.col(SYSTEM) == wanted).drop(SYSTEM) for rows in self._named_batches())
+            count = 0
+            for rows in self.named_batches():
+                yield (own := rows.filter(pl.col(SYSTEM) == wanted).drop(SYSTEM))
+                count += own.height
+            if not count:
+                raise self._question()
         else:
             first, is_checked = None, False
             for batch in checked_batches(self.table, {**self.columns, SYSTEM: self.at}):
@@ -63,12 +90,10 @@ class Systems:
     def _wanted(self) -> str | None:
         """A part may be meant for something else, such as a sheet or the judgments, so it need not be a system."""
         if SYSTEM in self.chosen:
-            if self.chosen[SYSTEM] not in self.names:
-                raise self._question()
             return self.chosen[SYSTEM]
         return self.chosen[PART] if PART in self.chosen and self.chosen[PART] in self.names else None
 
-    def _named_batches(self) -> Iterator[pl.DataFrame]:
+    def named_batches(self) -> Iterator[pl.DataFrame]:
         assert self.at is not None
         for batch in checked_batches(self.table, {**self.columns, SYSTEM: self.at}):
             yield batch.rows.with_columns(clean_ids(batch.rows[SYSTEM].fill_null("")))
@@ -78,7 +103,7 @@ class Systems:
         """The first names, and the hashes of some queries that have several."""
         names: dict[str, None] = {}
         spans = pl.DataFrame(schema=dict.fromkeys(("query", "low", "high"), pl.UInt64))
-        for rows in self._named_batches():
+        for rows in self.named_batches():
             if len(names) <= MAX_CHOICES_LISTED:
                 names |= dict.fromkeys(rows[SYSTEM].unique(maintain_order=True).head(MAX_CHOICES_LISTED + 1))
             hashed = rows.select(pl.col("query").hash(), low=pl.col(SYSTEM).hash(), high=pl.col(SYSTEM).hash())
@@ -95,7 +120,7 @@ class Systems:
         if self.at is None or (shared := self._survey[1]).is_empty():
             return False
         parts: list[pl.DataFrame] = []
-        for rows in self._named_batches():
+        for rows in self.named_batches():
             rank = pl.col("rank") if "rank" in rows.columns else pl.lit(None, pl.Float64)
             hashed = rows.select(pl.col("query", "doc", SYSTEM).hash(), rank=rank)
             parts.append(hashed.filter(pl.col("query").is_in(shared.implode())))
@@ -126,11 +151,11 @@ class Systems:
             raise self._question()
 
     def _question(self) -> InputError:
-        for rows in self._named_batches() if "" in self.names else ():
+        for rows in self.named_batches() if "" in self.names else ():
             if len(lines := rows.filter(pl.col(SYSTEM) == "")["line"]):
                 return refusal("blank_cell", file=self.table.file, at=f"{self.table.place} {lines[0]}", role=SYSTEM)
         key = SYSTEM if self.chosen.keys() & {PART, SYSTEM} else PART
         choices = self.names[:MAX_CHOICES_LISTED]
         error = SeveralSystemsError([note("which_part", file=self.table.file, what=SYSTEM, key=key, choices=choices)])
-        error.names = self.names
+        error.names, error.was_chosen = self.names, key == SYSTEM
         return error

@@ -168,6 +168,17 @@ def test_an_archive_for_all_datasets_is_one_and_an_archive_of_systems_is_one_eac
     assert (left(team), Run.objects.filter(phase=None).count()) == ((None, 0), 0)
 
 
+def test_each_system_in_a_file_uses_a_place(task, team):
+    def holding(tags):
+        return "".join(f"q1 Q0 a 1 2.5 {tag}\nq1 Q0 b 2 1.5 {tag}\n" for tag in tags)
+
+    add_phase(task, total_quota=2)
+    assert "more than is left" in scored_run(team, holding("xyz"))["error"]
+    assert left(team) == (None, 2)
+    assert len(scored_run(team, holding("xy"))["unpacked_runs"]) == 1
+    assert (left(team), Run.objects.filter(phase=None).count()) == ((None, 0), 0)
+
+
 def test_a_quota_is_the_teams_and_changing_teams_frees_nothing(task, team, bob):
     add_phase(task, total_quota=2)
     scored_run(team, GOOD)
