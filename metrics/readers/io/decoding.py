@@ -10,18 +10,11 @@ import numpy as np
 from ...model import limits
 from ...model.arrays import Ints
 from ...model.notes import refusal
-from .code_pages import Decoder, utf8_length
+from .code_pages import CodePage, Decoder
 from .source import Source
 
 HEAD_BYTES = 256 << 10
 _CACHED_BYTES = 1 << 20
-
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _DOS_END_OF_FILE = b"\x1a"
 
 
@@ -39,29 +32,16 @@ class Chunk(NamedTuple):
         return enumerate((line[:-1].decode() for line in io.BytesIO(self.data)), self.first_line)
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:200:2], head[1:200:2]
-    if odd.count(0) * 2 > len(odd) and 0 not in even:
-        return "utf-16-le"
-    return "utf-16-be" if even.count(0) * 2 > len(even) and 0 not in odd else None
-
-
 def head_text(source: Source) -> str:
     """The start of the file, decoded leniently: use it only to detect the format."""
     head = source.head(HEAD_BYTES)
-    # The head may end inside a character. In Shift-JIS, half of one may look like a bracket or a backslash.
-    is_utf8 = not source.code_page.stated or utf8_length(head) >= min(len(head), HEAD_BYTES - 3)
-    narrow = "utf-8" if is_utf8 else source.code_page.name
-    return head.decode(_wide_encoding(head) or narrow, "replace").lstrip("\ufeff")
+    return head.decode(source.code_page.encoding_of(head), "replace").lstrip("\ufeff")
 
 
 def narrow_blocks(source: Source, size: int = 0) -> Iterator[bytes]:
     """The file's blocks, with UTF-16 and UTF-32 turned into UTF-8."""
-    encoding = _wide_encoding(source.head(200))
-    if encoding is None:
+    encoding = CodePage().encoding_of(source.head(200))
+    if not encoding.startswith(("utf-16", "utf-32")):
         yield from source.blocks(size)
         return
     try:
