@@ -17,7 +17,7 @@ from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.catalog.text_checks import refuse_judgments
 from leaderboard.jobs.attempts import Attempt, failed_fields
 from leaderboard.jobs.models import Status
-from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.new_files import NewFiles, release
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.levels import MAX_EXACT_LEVELS
 from metrics.model.merging import merged
@@ -44,7 +44,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     kept = dict[str, _Kept]()
     for row in job.dataset.texts.all():
         try:
-            kept[row.kind] = _keep_uploaded(row, judgments, files, is_first=not job.dataset.has_board)
+            kept[row.kind] = _keep_uploaded(row, job, judgments, files)
         except InputError as error:
             failed[row] = error
             notes.append(note("texts_not_used", kind=row.kind, reason=error.faults[0].render()))
@@ -59,7 +59,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         return "" if table is None else files.save("texts", dump_frame(table))
 
     unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
-    pairs = store(read_pairs(unread.source(), options)) if unread else ""
+    pairs = store(read_pairs(unread.source(), options, notes)) if unread else ""
     with attempt.finishing(
         [*notes, *queries.notes, *documents.notes],
         lock=lambda: lock_dataset(job.dataset_id),
@@ -75,6 +75,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             is_plain=True
         )
         if documents.row and documents.stored:
+            release([str(documents.row.excerpts)])
             job.dataset.texts.filter(id=documents.row.id).update(excerpts=documents.stored)
         if unread:
             job.dataset.exclusions.filter(id=unread.id).update(pairs=pairs)
@@ -103,12 +104,15 @@ def _keep(source: Source, kind: str, judgments: JudgmentArrays, files: NewFiles)
     return _Kept(source, store_excerpts(source, files))
 
 
-def _keep_uploaded(row: Texts, judgments: JudgmentArrays, files: NewFiles, *, is_first: bool) -> _Kept:
-    source = row.source()
-    if is_first:
+def _keep_uploaded(row: Texts, job: Judgments, judgments: JudgmentArrays, files: NewFiles) -> _Kept:
+    source = row.source().in_code_page(job.encoding)
+    if not job.dataset.has_board:
         refuse_judgments(source, judgments)
     plain = row.is_plain or is_plain(row, source)
-    return (_Kept() if row.excerpts else _keep(source, row.kind, judgments, files))._replace(row=row, is_plain=plain)
+    earlier = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).order_by("version").last()
+    has_excerpts = row.excerpts and (not earlier or earlier.encoding == job.encoding)
+    kept = _Kept() if has_excerpts else _keep(source, row.kind, judgments, files)
+    return kept._replace(row=row, is_plain=plain, notes=[*source.code_page.notes, *kept.notes])
 
 
 def _keep_archived(source: Source | None, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:

@@ -1,7 +1,7 @@
 """Stores query and document texts, as far as pages show them."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -54,10 +54,10 @@ def store_excerpts(documents: Source, files: NewFiles) -> str:
 
 def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     """The job that reads later texts. They apply to the version on the board and any after it, and change no score."""
-    source, files = job.source(), attempt.files
+    files = attempt.files
     upload = {name: getattr(job, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
     texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
-    judgments = judgment_arrays(versions[-1])
+    source, judgments = job.source().in_code_page(versions[-1].encoding), judgment_arrays(versions[-1])
     refuse_judgments(source, judgments)
     texts.is_plain = is_plain(texts, source)
     if job.kind == Texts.Kind.DOCUMENTS:
@@ -67,6 +67,7 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     else:
         require_judged_query(source, judgments)
         changes = {version: _with_queries(version, source, files) for version in versions}
+    read_as = [found.to_json() for found in source.code_page.notes]
 
     with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
         row = NewTexts.objects.filter(id=job.id)
@@ -76,12 +77,14 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
         else:
             row.update(file="")  # It stays, as the file of the texts.
             row.delete()
+            replaced = set(job.dataset.texts.filter(kind=job.kind).values_list("file_name", flat=True))
             job.dataset.texts.filter(kind=job.kind).delete()
             texts.save()
             for version in versions:
                 if fields := changes.get(version, {}):
                     release([str(version.query_texts), str(version.public_queries)])
                 notes = [found for found in fields.pop("notes", version.notes) if not _says_unused(found, job.kind)]
+                notes = [found for found in notes if not _says_code_page(found, replaced)] + read_as
                 job.dataset.versions.filter(id=version.id).update(**fields, notes=notes)
             job.dataset.versions.filter(status=Status.RUNNING).update(**reset_fields())  # It read the old texts.
         wake_on_commit()
@@ -89,6 +92,10 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
 
 def _says_unused(stored: Mapping[str, Any], kind: str) -> bool:
     return (stored["code"], stored["data"].get("kind")) == ("texts_not_used", kind)
+
+
+def _says_code_page(stored: Mapping[str, Any], file_names: Collection[str]) -> bool:
+    return stored["code"].endswith("_code_page") and stored["data"]["file"] in file_names
 
 
 def _current_versions(dataset_id: int) -> QuerySet[Judgments]:

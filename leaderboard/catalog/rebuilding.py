@@ -16,7 +16,8 @@ from metrics.readers.judgments import JudgmentsRead
 
 
 def rebuild_excerpts(texts: Texts, field: str, files: NewFiles) -> str:
-    return store_excerpts(texts.source(), files)
+    latest = texts.dataset.versions.filter(status=Status.DONE).latest("version")
+    return store_excerpts(texts.source().in_code_page(latest.encoding), files)
 
 
 def rebuild_exclusions(exclusions: Exclusions, field: str, files: NewFiles) -> str:
@@ -32,7 +33,7 @@ def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str
     is_queries = field in ("query_texts", "public_queries")
     source: Source | None
     if is_queries and (uploaded := version.dataset.texts.filter(kind=Texts.Kind.QUERIES).first()):
-        source, table = uploaded.source(), None
+        source, table = uploaded.source().in_code_page(version.encoding), None
     else:
         read = _read_again(version)
         source, table = (read.query_file, read.query_texts) if is_queries else (read.document_file, read.document_texts)

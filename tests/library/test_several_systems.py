@@ -40,7 +40,7 @@ def scored(content, **options):
     ],
 )
 def test_systems_are_named_and_one_can_be_chosen(content):
-    with pytest.raises(InputError, match='which system to read. Choose from "lexical", "neural"'):
+    with pytest.raises(InputError, match=r'which system to read\. Choose from "lexical", "neural"'):
         scored(content, duplicates="raise")
     assert [scored(content, columns={"part": name}).means["mrr"] for name in ("lexical", "neural")] == [1, 0.5]
     for role in ("part", "system"):

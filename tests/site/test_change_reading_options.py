@@ -95,3 +95,18 @@ def test_an_option_makes_a_refused_dataset_readable_without_another_upload(task,
     assert page(client_of(alice), f"{BOARD}about/").select(f'a[href="{BOARD}reading/"]')
     assert send(client_of(alice), grades="splendid=2")["version"] == 1
     assert scored_run(client_of(alice), RUNS["broad"])["scores"]["map"] > 0
+
+
+def test_texts_are_read_in_the_datasets_code_page(task, admin):
+    owner, texts = client_of(admin), {"queries": "q1,инженер\nq2,повар\n", "documents": "a,база данных\n"}
+    files = {name: file(f"{name}.csv", text.encode("cp1251")) for name, text in texts.items()}
+    owner.post("/api/v1/tasks/skills/datasets", {"slug": "en", "judgments": file("qrels", QRELS), **files})
+    run = scored_run(owner, RUNS["sharp"])
+    assert words(page(owner, f"{BOARD}about/")).count("not Unicode, so it was read as cp1252") == 2
+    send(owner, encoding="cp1251")
+    shown = words(page(owner, f"{BOARD}query/", id="q1", runs=run["id"]))
+    assert ("инженер" in shown, "база данных" in shown) == (True, True)
+    owner.post("/api/v1/tasks/skills/datasets/en/texts", {"queries": file("new.csv", "q1,врач\n".encode("cp1251"))})
+    work()
+    assert "врач" in words(page(owner, f"{BOARD}query/", id="q1", runs=run["id"]))
+    assert "queries.csv" not in words(page(owner, f"{BOARD}about/"))

@@ -77,12 +77,12 @@ def test_a_run_with_too_many_opens_whole_and_can_be_edited(alice, crowded):
     call(client, "PATCH", f"/runs/{run}", 422, params=params | {"more": 1})
 
 
-def test_history_and_compare_show_some_and_export_all(client, crowded):
+def test_history_and_compare_show_some_and_say_where_the_rest_are(client, crowded):
     Run.objects.update(system=crowded["sharp"].system)
     history = f"{BOARD}history/?system={crowded['sharp'].system_id}"
-    assert "14,970 more parameters vary" in words(page(client, history))
+    assert "14,970 more parameters vary. The CSV and JSON exports have the first 1,000" in words(page(client, history))
     rows = json.loads(client.get(f"{history}&format=json").getvalue())["rows"]
-    assert [row["params.poor.p4999"] for row in rows].count(4999) == 1
+    assert sum(name.startswith("params.") for name in rows[0]) == 1000
     compared = page(client, f"{BOARD}compare/", runs=[run.id for run in crowded.values()])
     assert "1 to 50 of 15,000" in words(compared)
 

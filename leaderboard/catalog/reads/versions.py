@@ -43,7 +43,8 @@ def reading_report(viewer: Viewer, dataset: Dataset) -> ReadingReport:
     policy.change_dataset.require(viewer, dataset)
     latest = latest_version(dataset)
     options = options_of(latest)
-    exclude = options.pop("exclusions") and latest.exclusions and latest.exclusions.file_name
+    del options["exclusions"]
+    exclude = latest.exclusions.file_name if latest.exclusions else None
     return ReadingReport(latest.version, **options, exclude=exclude, revision=reading_snapshot(dataset).revision)
 
 

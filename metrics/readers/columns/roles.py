@@ -98,6 +98,8 @@ class _Picker:
             self.columns.setdefault("doc", min(self.table.list_columns))
         self.pick("doc", aliases.CATALOGUE_ITEM)
         self.pick("query", aliases.CUSTOMER)
+        if len(self.table.names) == 2 and self.table.list_columns == {self.columns.get("doc")}:
+            self.fill({"query": 1 - self.columns["doc"]})
 
     def row_numbers(self) -> list[int]:
         return [at for at in self.matching(aliases.BARE_ID) if counts_rows(self.table.column(at))]

@@ -16,6 +16,7 @@ _ASSUMED = "cp1252"
 _CANDIDATES = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _ASSUMED)
 _SLICE_BYTES = 1 << 17
 _SHOWN_BYTES = 300
+_CONTROLS = bytes(range(32))
 _first_not_ascii = re.compile(rb"[\x80-\xff]").search
 
 
@@ -60,7 +61,8 @@ class Decoder:
         if data.isascii() or not (found := _first_not_ascii(data)):
             return data
         start = found.start()
-        self.encoding = self.encoding or self.code_page.encoding_of(data[start : start + _SLICE_BYTES])
+        if not self.encoding:  # To chardet, control characters would mean that this is not text.
+            self.encoding = self.code_page.encoding_of(data[start : start + _SLICE_BYTES].translate(None, _CONTROLS))
 
         def refused(code: str, at: int) -> InputError:
             line = first_line + data.count(b"\n", 0, at)
