@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .engine.matrix_matching import match_matrix
-from .engine.scoring import mean, score
+from .engine.scoring import score
 from .evaluation import evaluate
 from .measures.names import parse_metrics
 from .model.conventions import ANY_GRADE, PRESETS, check_threshold
@@ -50,4 +50,4 @@ def calculate_ranking_metrics(
     layout = MatrixLayout((height, width), np.arange(height), np.arange(width))
     judgments = indexed_judgments(pos_label_idxs, pos_label_relevance, layout)
     values = score(judgments, match_matrix(judgments, run).ranks, wanted, [threshold], PRESETS["workrb"])
-    return {metric.name: mean(rows[0]) for metric, rows in values.items()}
+    return {metric.name: metric.mean(rows[0]) for metric, rows in values.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .engine.matching import match_run
-from .engine.scoring import convention_notes, mean, score
+from .engine.scoring import convention_notes, score
 from .measures.names import DEFAULT_METRICS, parse_metrics
 from .model.arrays import Floats
 from .model.conventions import ANY_GRADE, DUPLICATE_OPTIONS, check_choice, check_threshold, choose_conventions
@@ -79,7 +79,7 @@ def evaluate(
         *matched.notes,
     ]
     return Evaluation(
-        means={metric.name: mean(rows[0]) for metric, rows in values.items()},
+        means={metric.name: metric.mean(rows[0]) for metric, rows in values.items()},
         per_query={metric.name: by_query(qrels.judgments, rows[0]) for metric, rows in values.items()},
         notes=[note.render() for note in notes],
     )

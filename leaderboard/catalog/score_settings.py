@@ -50,7 +50,7 @@ class ScoreSettings:
     @property
     def binary_metrics(self) -> list[Metric]:
         """Those that the threshold pages offer."""
-        return [metric for metric in self.metrics if metric.is_binary] or [parse_metric("map")]
+        return [metric for metric in self.metrics if metric.follows_threshold] or [parse_metric("map")]
 
     @property
     def reference(self) -> Metric:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from metrics.analysis.statistics import holm, known, paired_t
-from metrics.engine.scoring import mean
+from metrics.measures.names import parse_metric
 from metrics.model.arrays import Floats
 
 
@@ -28,6 +28,7 @@ class Difference(NamedTuple):
 def against_baseline(metric: str, runs: Sequence[tuple[str, Floats]]) -> list[Difference]:
     """The first run is the baseline."""
     (_, baseline), *others = runs
+    mean = parse_metric(metric).mean
     test = paired_t(np.array([values for _, values in others]), baseline)
     figures = np.array([test.difference.low, test.difference.high, test.p, holm(test.p)]).T
     counts = np.array([test.wins, test.ties, test.losses]).T.tolist()

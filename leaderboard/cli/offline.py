@@ -16,7 +16,7 @@ from leaderboard.common.escaping import terminal_text
 from metrics import InputError
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.engine.matching import match_run
-from metrics.engine.scoring import convention_notes, mean, score
+from metrics.engine.scoring import convention_notes, score
 from metrics.evaluation import by_query
 from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
@@ -51,7 +51,7 @@ class Scored:
                 if per_query:
                     records += (about | {"value": v, "query": q} for q, v in by_query(self.judgments, values).items())
                 else:
-                    records.append(about | {"value": mean(values)})
+                    records.append(about | {"value": metric.mean(values)})
         return records
 
 
@@ -113,7 +113,9 @@ def _coverage_warnings(judgments: Judgments, runs: Sequence[tuple[str, JudgedRan
     if len(runs) < 2 or (judgments.grade > 0).all():
         return []
     conventions = choose_conventions("default")
-    shares = [mean(score(judgments, ranks, [COVERAGE], [ANY_GRADE], conventions)[COVERAGE][0]) for _, ranks in runs]
+    shares = [
+        COVERAGE.mean(score(judgments, ranks, [COVERAGE], [ANY_GRADE], conventions)[COVERAGE][0]) for _, ranks in runs
+    ]
     typical, others = (max(shares), "the other run") if len(runs) == 2 else (float(np.median(shares)), "the median run")
     return [
         note("poorly_judged", file=name, share=share, typical=typical, others=others).render()

@@ -71,7 +71,7 @@ def _print_threshold_tables(scores: Sequence[Record]) -> None:
     for number, metric in enumerate(dict.fromkeys(score["metric"] for score in scores)):
         columns: dict[str, dict[str, float]] = {}
         for score in (score for score in scores if score["metric"] == metric):
-            label = f"threshold {_threshold(score)}" if parse_metric(metric).is_binary else "any threshold"
+            label = f"threshold {_threshold(score)}" if parse_metric(metric).follows_threshold else "any threshold"
             columns.setdefault(label, {})[score["run"]] = score["value"]
         first = next(iter(columns.values()))
         rows: dict[str, dict[str, str]] = {run: {metric: run} for run in sorted(first, key=lambda run: -first[run])}

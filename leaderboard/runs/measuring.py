@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
-from metrics.engine.scoring import mean, score
+from metrics.engine.scoring import score
 from metrics.model.judgments import Judgments
 from metrics.model.ranks import JudgedRanks
 from metrics.model.stored import dump_scores
@@ -53,8 +53,8 @@ def measure(key: ScoreKey, judgments: Judgments, ranks: Callable[[], JudgedRanks
                 judgments, ranks().cut(cut) if cut else ranks(), new, key.levels.values, settings.conventions
             )
             for metric, levels in values.items():
-                rows = levels if metric.is_binary else levels[:1]
-                arrays[cut, metric.name], known[metric.name] = dump_scores(rows), list(map(mean, rows))
+                rows = levels if metric.follows_threshold else levels[:1]
+                arrays[cut, metric.name], known[metric.name] = dump_scores(rows), list(map(metric.mean, rows))
         means[cut] = {metric.name: known[metric.name] for metric in metrics}
     fields = {
         "depth": depth,

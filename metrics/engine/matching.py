@@ -27,7 +27,7 @@ _MAX_FILTER_BITS = 26
 _FEW_SHARED = 32
 _TOO_MANY_FOR_CHANCE = 20
 _SAMPLE_ROWS = 5000
-_NOTHING_FOUND = pl.DataFrame(schema={"query": pl.Int64, "rank": pl.Int64, "grade": pl.Float64})
+_NOTHING_FOUND = pl.DataFrame(schema={"query": pl.Int64, "rank": pl.Int64, "grade": pl.Float64, "entry": pl.Int64})
 
 
 def match_run(
@@ -103,8 +103,10 @@ class _Matcher:
             run_ids, judged_ids = self.extra_queries[:SAMPLE_SIZE], self.judgments.query_ids[:SAMPLE_SIZE].to_list()
             raise refusal("no_shared_query", file=self.run.file, run_ids=run_ids, judged_ids=judged_ids)
         found = pl.concat(self.found)
-        query, rank, grade = (found[name].to_numpy() for name in ("query", "rank", "grade"))
-        ranks = JudgedRanks.arrange(query, rank, grade, self.returned)
+        query, rank, grade, entry = (found[name].to_numpy() for name in _NOTHING_FOUND.columns)
+        ranks = JudgedRanks.arrange(
+            query, rank, grade, self.returned, None if self.judgments.subtopics is None else entry
+        )
         return JudgedRun(
             ranks,
             self._notes(ranks) + self._filter_notes(found),
@@ -157,7 +159,8 @@ class _Matcher:
         is_top = number_within(group) <= self.keep_top if self.keep_top else None
         order.break_ties(-doc.cast(pl.Int64) if self.run.ties_by_column else doc, maybe_judged, is_top)
         candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
-        self.found.append(candidates.join(self.judgments.pairs[judged], on=["query", "doc"]).drop("doc"))
+        pairs = self.judgments.pairs[judged].with_columns(entry=judged)
+        self.found.append(candidates.join(pairs, on=["query", "doc"]).drop("doc"))
         self.returned[queries] = lengths
         may_be_copy = has_score and "rank" not in rows.columns and self.found[-1].height == rows.height
         self.scores_are_grades = (

@@ -8,7 +8,8 @@ import numpy as np
 from ..measures import Kind
 from ..measures.names import Metric
 from ..measures.run_at_threshold import RunAtThreshold
-from ..model.arrays import Floats
+from ..measures.subtopics import Subtopics
+from ..model.arrays import Floats, Mask
 from ..model.conventions import NO_POSITIVE_EFFECTS, Conventions, show_grade, show_threshold
 from ..model.judgments import Judgments
 from ..model.notes import Note, note
@@ -25,25 +26,38 @@ def score(
     conventions: Conventions,
 ) -> dict[Metric, Floats]:
     """A thresholds x queries array for each metric. NaN marks a query that is left out of the mean."""
-    runs = [RunAtThreshold(judgments, ranks, threshold, conventions.gain) for threshold in thresholds]
+    runs: dict[tuple[float, bool], RunAtThreshold] = {}
+    rankings = (ranks, ranks.judged_only() if any(metric.judged_only for metric in metrics) else ranks)
+
+    def at(threshold: float, metric: Metric) -> Floats:
+        key = metric.rel or threshold, metric.judged_only
+        if key not in runs:
+            runs[key] = RunAtThreshold(judgments, rankings[metric.judged_only], key[0], conventions.gain)
+        return _per_query(metric, runs[key], conventions)
+
     return {
-        metric: np.stack([_per_query(metric, run, conventions) for run in runs])
-        if metric.is_binary
-        else np.tile(_per_query(metric, runs[0], conventions), (len(runs), 1))
+        metric: np.array(
+            [at(threshold, metric) for threshold in thresholds]
+            if metric.follows_threshold
+            else [at(thresholds[0], metric)] * len(thresholds)
+        )
         for metric in metrics
     }
 
 
 def _per_query(metric: Metric, run: RunAtThreshold, conventions: Conventions) -> Floats:
-    values = metric.measure.formula(run, metric.k or math.inf)
+    values = metric.measure.formula(run, metric.k or math.inf, **metric.arguments)
     if conventions.no_positive == "skip" and metric.measure.kind is not Kind.COVERAGE:
-        values[(run.positives if metric.is_binary else run.judgments.best_grade) == 0] = np.nan
+        values[lacks_positives(run.judgments, metric, run.threshold)] = np.nan
     return values
 
 
-def mean(values: Floats) -> float:
-    counted = values[~np.isnan(values)]
-    return float(counted.sum() / len(counted)) if len(counted) else 0.0
+def lacks_positives(judgments: Judgments, metric: Metric, threshold: float) -> Mask:
+    """The queries that have nothing for this metric to find."""
+    threshold = judgments.effective_threshold(metric.rel or threshold)
+    if metric.measure.by_subtopic:
+        return np.equal(Subtopics.of(judgments, threshold).counts, 0)
+    return np.equal(judgments.positives(threshold) if metric.measure.kind is Kind.BINARY else judgments.best_grade, 0)
 
 
 def convention_notes(
@@ -51,14 +65,20 @@ def convention_notes(
 ) -> list[Note]:
     """Notes on how the thresholds and conventions affect these judgments. They hold for every run."""
     notes = []
-    top, kinds = judgments.top_grade, {metric.measure.kind for metric in metrics}
-    if Kind.GRADED in kinds and conventions.gain == "exponential" and top > LARGE_GRADE:
+    top = judgments.top_grade
+    uses_gain = any(m.measure.name in ("ndcg", "dcg") and not m.arguments.get("dcg") for m in metrics)
+    if uses_gain and conventions.gain == "exponential" and top > LARGE_GRADE:
         notes.append(note("large_grades", top=show_grade(top)))
-    if Kind.BINARY not in kinds and top > 0:
-        return notes
-    for threshold in thresholds:
+    notes += [
+        note("above_max", name=m.name, top=show_grade(top)) for m in metrics if (m.arguments.get("max") or top) < top
+    ]
+    if judgments.subtopics is None and (names := [m.name for m in metrics if m.measure.by_subtopic]):
+        notes.append(note("no_subtopics", names=names))
+    binary = sorted((m for m in metrics if m.measure.kind is Kind.BINARY), key=lambda m: not m.measure.by_subtopic)
+    used = {m.rel or threshold: m for m in binary or metrics[: top <= 0] for threshold in thresholds}
+    for threshold, metric in used.items():
         shown, total = show_threshold(threshold), judgments.query_count
-        without = int((judgments.positives(threshold) == 0).sum())
+        without = int(lacks_positives(judgments, metric, threshold).sum())
         if without == total:
             notes.append(note("above_top_grade", threshold=shown, top=show_grade(top)))
             if conventions.no_positive == "skip":

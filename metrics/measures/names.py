@@ -1,64 +1,98 @@
-"""Parses a name such as `ndcg@10` into a `Metric`: a measure and its cutoff."""
+"""Parses a name such as `ndcg@10` or `AP(rel=2)@100` into a `Metric`."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from ..model.notes import refusal
-from .registry import MEASURES, Cutoff, Kind, Measure
+from .metric import Metric
+from .parameters import Value
+from .registry import MEASURES, Cutoff, Measure
+
+__all__ = ["DEFAULT_METRICS", "Metric", "parse_metric", "parse_metrics", "split_names"]
 
 DEFAULT_METRICS = ("ndcg@10", "map", "mrr", "recall@100", "hit@10", "rp@10")
 MAX_CUTOFF = 1_000_000_000
 
-_NAME = re.compile(r"([a-z_]+?)(?:(?:@|_at_|_|\.)([0-9]{1,20}))?")
+_NUMBER = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
+_NAME = re.compile(rf"(?P<measure>f1|[^\W\d]+?|)(?:(?:@|_at_|_|\.)(?P<at>{_NUMBER}))?")
+_BRACKETS = re.compile(r"\(([^()]*)\)")
+_WORD = re.compile(r"(?:\([^()]*\)|[^,;\s])+")
+_TREC_CUTOFFS = ("5", "10", "15", "20", "30", "100", "200", "500", "1000")
+_TREC_LISTS = dict.fromkeys(("p", "ndcg_cut", "map_cut", "mrr_cut"), _TREC_CUTOFFS) | {
+    "iprec_at_recall": tuple(str(tenths / 10) for tenths in range(11))
+}
 
 
-@dataclass(frozen=True)
-class Metric:
-    measure: Measure
-    k: int | None = None
+@lru_cache(1024)
+def _parse(name: str) -> Metric:
+    text = "".join(name.split()).lower()
+    brackets = _BRACKETS.search(text)
+    match = _NAME.fullmatch(_BRACKETS.sub("", text, count=1).replace("-", "_"))
+    measure = match and next((m for m in MEASURES.values() if match["measure"] in (m.name.lower(), *m.aliases)), None)
+    if not match or not measure:
+        raise refusal("unknown_metric", name=name, known=[m.usage for m in MEASURES.values()])
+    given = _given(brackets[1] if brackets else "", measure, name)
+    at = match["at"] or given.pop("cutoff", None)
+    for parameter in measure.parameters:
+        if parameter.follows_at and parameter.name not in given:
+            given[parameter.name], at = at or "", None
+    if at is None and (measure.cutoff is Cutoff.REQUIRED or match["measure"].endswith("_cut")):
+        raise refusal("needs_cutoff", name=measure.name)
+    values: dict[str, Value | None] = {
+        p.name: p.parse(given[p.name], name) if p.name in given else p.default for p in measure.all_parameters
+    }
+    own, rel = tuple(values[p.name] for p in measure.parameters), values.get("rel")
+    k = None if at is None else _cutoff(at, measure, name)
+    return Metric(measure, k, own, None if rel is None else float(rel), bool(values["judged_only"]))
 
-    @property
-    def name(self) -> str:
-        return f"{self.measure.name}@{self.k}" if self.k else self.measure.name
 
-    @property
-    def label(self) -> str:
-        return f"{self.measure.label}@{self.k}" if self.k else self.measure.label
+def _given(text: str, measure: Measure, name: str) -> dict[str, str]:
+    pairs = [part.partition("=")[::2] for part in text.split(",") if part]
+    known = [parameter.name for parameter in measure.all_parameters]
+    for key, _ in pairs:
+        if key not in (*known, "cutoff"):
+            raise refusal("unknown_parameter", name=name, parameter=key, known=known)
+    if len(dict(pairs)) < len(pairs):
+        raise refusal("repeated_parameter", name=name)
+    return dict(pairs)
 
-    @property
-    def is_binary(self) -> bool:
-        return self.measure.kind is Kind.BINARY
 
-    @property
-    def description(self) -> str:
-        text = self.measure.description
-        if self.k and self.measure.cutoff is Cutoff.OPTIONAL:
-            return f"{text} Only the top {self.k} count."
-        return re.sub(r"\bk\b", str(self.k), text)
+def _cutoff(text: str, measure: Measure, name: str) -> int:
+    if measure.cutoff is Cutoff.NONE:
+        raise refusal("takes_no_cutoff", name=measure.name)
+    if not text.isdecimal() or not 1 <= int(text[:20]) <= MAX_CUTOFF:
+        raise refusal("bad_cutoff", name=name, most=MAX_CUTOFF)
+    return int(text)
 
 
 def parse_metric(name: str) -> Metric:
-    match = _NAME.fullmatch("".join(str(name).split()).lower().replace("-", "_"))
-    measure = match and next((m for m in MEASURES.values() if match[1] in (m.name, *m.aliases)), None)
-    if not match or not measure:
-        raise refusal("unknown_metric", name=str(name), known=[m.usage for m in MEASURES.values()])
-    if match[2] is None:
-        if measure.cutoff is Cutoff.REQUIRED:
-            raise refusal("needs_cutoff", name=measure.name)
-        return Metric(measure)
-    if measure.cutoff is Cutoff.NONE:
-        raise refusal("takes_no_cutoff", name=measure.name)
-    if not 1 <= int(match[2]) <= MAX_CUTOFF:
-        raise refusal("bad_cutoff", name=name, most=MAX_CUTOFF)
-    return Metric(measure, int(match[2]))
+    return _parse(str(name))
+
+
+def split_names(text: str) -> Iterator[str]:
+    """The names in a text, parted by commas or spaces outside brackets. `P.5,10` is two, and a bare `P` is nine."""
+    stem = ""
+    for word in _WORD.findall(re.sub(r" ?@ ?| (?=\()", lambda found: found[0].strip(), " ".join(text.split()))):
+        if stem and re.fullmatch(_NUMBER, word):
+            yield stem + word
+        elif cutoffs := _TREC_LISTS.get(_BRACKETS.sub("", word).lower() * ("cutoff" not in word.lower())):
+            yield from (f"{word}@{cutoff}" for cutoff in cutoffs)
+        else:
+            ending = re.search(rf"(?<=[@._]){_NUMBER}$", word)
+            stem = word[: ending.start()] if ending else ""
+            yield word
 
 
 def parse_metrics(names: str | Iterable[str]) -> list[Metric]:
-    """Distinct metrics in the order given. One string may hold several, separated by commas or spaces."""
-    texts = [names] if isinstance(names, str) else names
-    words = (word for text in texts for word in re.split(r"[,;\s]+", re.sub(r"\s*@\s*", "@", str(text))) if word)
-    metrics = list(dict.fromkeys(map(parse_metric, words)))
+    """Distinct metrics in the order given. Anything that prints as a name will do, such as ir_measures' objects."""
+    texts = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return list(_parse_all(tuple(map(str, texts))))
+
+
+@lru_cache(64)
+def _parse_all(texts: tuple[str, ...]) -> tuple[Metric, ...]:
+    metrics = tuple(dict.fromkeys(map(_parse, split_names(",".join(texts)))))
     if not metrics:
         raise refusal("no_metrics")
     return metrics

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..model.arrays import Floats
-from .run_at_threshold import RunAtThreshold
+from ..model.scales import PLAIN, Scale
+from .parameters import JUDGED_ONLY, REL, Parameter
 
 
 class Kind(Enum):
@@ -21,10 +22,10 @@ class Cutoff(Enum):
     NONE = "none"
 
 
-Formula = Callable[[RunAtThreshold, float], Floats]
+Formula = Callable[..., Floats]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Measure:
     name: str
     label: str
@@ -32,6 +33,13 @@ class Measure:
     cutoff: Cutoff
     aliases: tuple[str, ...]
     formula: Formula
+    parameters: tuple[Parameter, ...] = ()  # Those that the formula takes.
+    scale: Scale = PLAIN
+    by_subtopic: bool = False
+
+    @property
+    def all_parameters(self) -> tuple[Parameter, ...]:
+        return (*self.parameters, *[REL] * (self.kind is Kind.BINARY), JUDGED_ONLY)
 
     @property
     def description(self) -> str:
@@ -40,20 +48,29 @@ class Measure:
     @property
     def usage(self) -> str:
         forms = {Cutoff.OPTIONAL: "{0}, {0}@k", Cutoff.REQUIRED: "{0}@k", Cutoff.NONE: "{0}"}
-        return forms[self.cutoff].format(self.name)
+        return forms[self.cutoff].format(self.name) + "".join(f"@{p.name}" for p in self.parameters if p.follows_at)
 
 
 MEASURES: dict[str, Measure] = {}
 
 
-def measure(name: str, label: str, kind: Kind, cutoff: Cutoff, *aliases: str) -> Callable[[Formula], Formula]:
-    """Register a function that takes a run and a cutoff (infinite if there is none), and returns a value per query.
+def measure(
+    name: str,
+    label: str,
+    kind: Kind,
+    cutoff: Cutoff,
+    *aliases: str,
+    parameters: tuple[Parameter, ...] = (),
+    scale: Scale = PLAIN,
+    by_subtopic: bool = False,
+) -> Callable[[Formula], Formula]:
+    """Register a function of a run, a cutoff (infinite if none) and its parameters, which returns a value per query.
 
     The first paragraph of the function's docstring is the description that forms, pages and the command show.
     """
 
     def register(formula: Formula) -> Formula:
-        MEASURES[name] = Measure(name, label, kind, cutoff, aliases, formula)
+        MEASURES[name] = Measure(name, label, kind, cutoff, aliases, formula, parameters, scale, by_subtopic)
         return formula
 
     return register

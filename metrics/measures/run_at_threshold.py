@@ -7,6 +7,7 @@ import numpy as np
 from ..model.arrays import Floats, Ints, Mask, number_within
 from ..model.judgments import Judgments
 from ..model.ranks import JudgedRanks
+from .subtopics import Subtopics
 
 
 class RunAtThreshold:
@@ -31,6 +32,14 @@ class RunAtThreshold:
     def hit_number(self) -> Ints:
         """1 for the first hit of a query, 2 for its second, and so on."""
         return number_within(self.hit_query)
+
+    @cached_property
+    def subtopics(self) -> Subtopics:
+        return Subtopics.of(self.judgments, self.threshold)
+
+    @cached_property
+    def subtopic_hits(self) -> tuple[Ints, Ints, Ints]:
+        return self.subtopics.hits(self.ranks)
 
     def total(self, query: Ints, values: Floats | Mask) -> Floats:
         """Sum the values for each query. `query` says which query each value belongs to."""

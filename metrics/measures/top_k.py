@@ -13,7 +13,7 @@ def recall(run: RunAtThreshold, k: float) -> Floats:
     return ratio(run.hits(k), run.positives)
 
 
-@measure("hit", "Hit", Kind.BINARY, Cutoff.REQUIRED, "success", "hit_rate", "hitrate")
+@measure("hit", "Hit", Kind.BINARY, Cutoff.REQUIRED, "success", "hit_rate", "hitrate", "accuracy")
 def hit(run: RunAtThreshold, k: float) -> Floats:
     """1 if the top k holds a relevant result, else 0."""
     return np.minimum(run.hits(k), 1.0)
@@ -29,6 +29,12 @@ def capped_recall(run: RunAtThreshold, k: float) -> Floats:
 def precision(run: RunAtThreshold, k: float) -> Floats:
     """Relevant results in the top k, over k."""
     return run.hits(k) / k
+
+
+@measure("f1", "F1", Kind.BINARY, Cutoff.REQUIRED)
+def f1(run: RunAtThreshold, k: float) -> Floats:
+    """The harmonic mean of precision and recall in the top k."""
+    return 2 * run.hits(k) / (k + run.positives)
 
 
 @measure("rprec", "R-prec", Kind.BINARY, Cutoff.NONE, "r_precision", "r_prec", "rprecision")

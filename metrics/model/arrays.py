@@ -23,6 +23,16 @@ def count_within(group: Ints, flags: Mask) -> Ints:
     return np.cumsum(flags) - group_starts(per_group)[group]
 
 
+def product_before(group: Ints, factors: Floats) -> Floats:
+    """For each item, the product of the earlier factors in its group. `group` must be sorted."""
+    before, product, step = number_within(group) - 1, np.ones(len(group)), 1
+    product[1:] = np.where(before[1:] > 0, factors[:-1], 1)
+    while len(reaching := np.flatnonzero(before > step)):
+        product[reaching] *= product[reaching - step]
+        step *= 2
+    return product
+
+
 def ratio(numerator: Floats | Ints, denominator: Floats | Ints) -> Floats:
     """Element-wise division in which x / 0 is 0."""
     result: Floats = np.divide(numerator, denominator, out=np.zeros(len(numerator)), where=denominator > 0)

@@ -52,15 +52,17 @@ class Judgments:
     graded: bool
     layout: MatrixLayout | None = None
     query_names: pl.Series | None = None  # Query texts, if the file had them. A run may use them as ids.
+    subtopics: pl.Series | None = None  # For each entry, a list of {subtopic, grade}, if the file had subtopics.
 
     @classmethod
     def arrange(
         cls, query_ids: pl.Series, pairs: pl.DataFrame, *, graded: bool, layout: MatrixLayout | None = None
     ) -> "Judgments":
-        """Build judgments from distinct (query, doc, grade) rows in any order."""
+        """Build judgments from distinct (query, doc, grade) rows in any order, which may have `subtopics` too."""
         pairs = pairs.sort("query", "grade", descending=[False, True], maintain_order=True)
         query = pairs["query"].cast(pl.Int64).to_numpy()
-        return cls(query_ids.alias("id"), query, pairs["doc"], pairs["grade"].to_numpy(), graded, layout)
+        grade, subtopics = pairs["grade"].to_numpy(), pairs.get_column("subtopics", default=None)
+        return cls(query_ids.alias("id"), query, pairs["doc"], grade, graded, layout, subtopics=subtopics)
 
     @property
     def query_count(self) -> int:
@@ -69,6 +71,14 @@ class Judgments:
     @cached_property
     def pairs(self) -> pl.DataFrame:
         return pl.DataFrame({"query": self.query, "doc": self.doc, "grade": self.grade})
+
+    @property
+    def by_subtopic(self) -> pl.DataFrame:
+        """(entry, query, doc, subtopic, grade). Without subtopics, each query has one, whose name is empty."""
+        rows = self.pairs.with_columns(entry=pl.int_range(pl.len()))
+        if self.subtopics is None:
+            return rows.select("entry", "query", "doc", pl.lit("").alias("subtopic"), "grade")
+        return rows.select("entry", "query", "doc", self.subtopics).explode("subtopics").unnest("subtopics")
 
     @cached_property
     def ideal_rank(self) -> Ints:

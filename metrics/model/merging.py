@@ -16,6 +16,17 @@ def by_id(judgments: Judgments) -> pl.DataFrame:
     return judgments.pairs.with_columns(query=judgments.query_ids.gather(judgments.query))
 
 
+def subtopics_by_id(judgments: Judgments) -> pl.DataFrame:
+    """(query, doc, subtopic, grade), with the queries' ids. Where there are no subtopics, the grades are null."""
+    rows = judgments.by_subtopic.drop("entry").with_columns(pl.when(judgments.subtopics is not None).then("grade"))
+    return rows.with_columns(query=judgments.query_ids.gather(rows["query"]))
+
+
+def subtopic_lists(rows: pl.DataFrame) -> pl.Series:
+    """The value of `Judgments.subtopics` for each pair of these rows, in the order in which the pairs first occur."""
+    return rows.group_by(_PAIR, maintain_order=True).agg(subtopics=pl.struct("subtopic", "grade"))["subtopics"]
+
+
 def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments, list[Note]]:
     """Add judgments to `base`. If both have a pair, the grade in `additions` counts."""
     if base.graded and not additions.graded:
@@ -23,7 +34,8 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
     if additions.layout:
         raise refusal("additions_by_position", file=file)
     # Exports put an apostrophe before an id that looks like a spreadsheet formula. Remove it again.
-    new = by_id(additions).with_columns(pl.col(_PAIR).str.replace(r"^'([=+@-])", "$1"))
+    unescaped = pl.col(_PAIR).str.replace(r"^'([=+@-])", "$1")
+    new = by_id(additions).with_columns(unescaped)
     new_queries = new.join(base.query_ids.to_frame("query"), on="query", how="anti")["query"].unique(
         maintain_order=True
     )
@@ -33,6 +45,9 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
             raise refusal("additions_outside", file=file, ids=outside[:SAMPLE_SIZE])
     query_ids = pl.concat([base.query_ids, new_queries.alias("id")])
     pairs = pl.concat([new, by_id(base)]).unique(_PAIR, keep="first", maintain_order=True)
+    if base.subtopics is not None or additions.subtopics is not None:
+        rows = pl.concat([subtopics_by_id(additions).with_columns(unescaped), subtopics_by_id(base)])
+        pairs = pairs.with_columns(subtopic_lists(rows.unique([*_PAIR, "subtopic"], keep="first", maintain_order=True)))
     pairs = pairs.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
     result = Judgments.arrange(query_ids, pairs, graded=additions.graded, layout=base.layout)
     if base.query_names is not None:
@@ -42,6 +57,8 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
         if len(new_queries)
         else []
     )
+    if base.subtopics is not None and additions.subtopics is None:
+        notes.append(note("additions_lack_subtopics", file=file))
     return result, notes
 
 

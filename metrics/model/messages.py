@@ -22,6 +22,10 @@ _ARGUMENTS = {
     "needs_cutoff": Message("{name} needs a cutoff, such as {name}@10."),
     "takes_no_cutoff": Message("{name} takes no cutoff."),
     "bad_cutoff": Message("the cutoff in {name:quoted} must be between 1 and {most:,}."),
+    "unknown_parameter": Message("{name:quoted} has no parameter {parameter:quoted}. Choose from: {known}."),
+    "repeated_parameter": Message("{name:quoted} gives a parameter twice."),
+    "bad_parameter": Message("in {name:quoted}, {parameter} must be {expected}."),
+    "gain_too_large": Message("grade {top} has too large a gain for DCG. Use nDCG, or the linear gain."),
     "no_metrics": Message("name at least one metric."),
     "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
     "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),
@@ -247,6 +251,17 @@ _NOTES = {
         "at {threshold}, {count} of {total:query/queries} had no relevant document; such a query {rule}."
     ),
     "empty_mean": Message("at {threshold} no query is left to average, so the mean is given as 0.", warning=True),
+    "above_max": Message("{name} counts every grade above its max as that max; the top grade is {top}.", warning=True),
+    "no_subtopics": Message(
+        "the judgments have no subtopics, so each query counts as having one in {names}, which then say nothing about "
+        "diversity.",
+        warning=True,
+    ),
+    "additions_lack_subtopics": Message("it has no subtopics, so alpha_ndcg, err_ia and strec do not use its grades."),
+    "by_subtopic": Message(
+        "the judgments have {count:subtopic/subtopics}. alpha_ndcg, err_ia and strec use a document's grade for each "
+        "of them; to the other metrics, those are repeated judgments."
+    ),
     "large_grades": Message(
         "grades go up to {top}, and with a gain of 2^grade - 1 the highest ones drown out the rest in nDCG. "
         "Consider linear gain (the trec_eval preset).",

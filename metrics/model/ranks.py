@@ -1,11 +1,11 @@
 """Judged ranks: all that any metric needs to know about a run."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from .arrays import Floats, Ints
+from .arrays import Floats, Ints, number_within
 from .notes import Note
 
 TOP_SCHEMA = pl.Schema({"query": pl.Int64(), "rank": pl.Int64(), "doc": pl.String(), "score": pl.Float64()})
@@ -19,11 +19,18 @@ class JudgedRanks:
     rank: Ints
     grade: Floats
     returned: Ints
+    entry: Ints | None = None  # Each one's position in the judgments. Needed only where those have subtopics.
 
     @classmethod
-    def arrange(cls, query: Ints, rank: Ints, grade: Floats, returned: Ints) -> "JudgedRanks":
+    def arrange(
+        cls, query: Ints, rank: Ints, grade: Floats, returned: Ints, entry: Ints | None = None
+    ) -> "JudgedRanks":
         order = np.argsort(query * (returned.max(initial=0) + 1) + rank)
-        return cls(query[order], rank[order], grade[order], returned)
+        return cls(query, rank, grade, returned, entry)._take(order, returned)
+
+    def _take(self, places: Ints, returned: Ints) -> "JudgedRanks":
+        entry = None if self.entry is None else self.entry[places]
+        return JudgedRanks(self.query[places], self.rank[places], self.grade[places], returned, entry)
 
     @property
     def depth(self) -> int:
@@ -31,8 +38,13 @@ class JudgedRanks:
 
     def cut(self, depth: int) -> "JudgedRanks":
         """The same run with only the top `depth` results of each query."""
-        kept = np.flatnonzero(self.rank <= depth)
-        return JudgedRanks(self.query[kept], self.rank[kept], self.grade[kept], np.minimum(self.returned, depth))
+        return self._take(np.flatnonzero(self.rank <= depth), np.minimum(self.returned, depth))
+
+    def judged_only(self) -> "JudgedRanks":
+        """The same run without its unjudged results. As in trec_eval, a negative grade counts as unjudged here."""
+        places = np.flatnonzero(self.grade >= 0)
+        kept = self._take(places, np.bincount(self.query[places], minlength=len(self.returned)))
+        return replace(kept, rank=number_within(kept.query))
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ def scan_frame(source: bytes | str) -> pl.LazyFrame:
 def dump_judgments(judgments: Judgments) -> bytes:
     layout = judgments.layout
     return dump_frame(
-        judgments.pairs,
+        judgments.pairs if judgments.subtopics is None else judgments.pairs.with_columns(judgments.subtopics),
         query_ids=judgments.query_ids.to_list(),
         graded=judgments.graded,
         layout=layout and [layout.written_shape, layout.rows.tolist(), layout.columns.tolist(), layout.end_texts],
@@ -72,13 +72,15 @@ def load_judgments(data: bytes) -> Judgments:
     query_ids = pl.Series("id", metadata["query_ids"], pl.String)
     query, grade = pairs["query"].to_numpy(), pairs["grade"].to_numpy()
     names = pl.Series(metadata["query_names"], dtype=pl.String) if metadata["query_names"] else None
-    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names)
+    subtopics = pairs.get_column("subtopics", default=None)
+    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names, subtopics)
 
 
 def dump_ranks(ranks: JudgedRanks) -> bytes:
     buffer = io.BytesIO()
-    query, rank, returned = (array.astype("<u4") for array in (ranks.query, ranks.rank, ranks.returned))
-    np.savez(buffer, format_version=FORMAT_VERSION, query=query, rank=rank, grade=ranks.grade, returned=returned)
+    counts = {"query": ranks.query, "rank": ranks.rank, "returned": ranks.returned, "entry": ranks.entry}
+    arrays: dict[str, Any] = {name: array.astype("<u4") for name, array in counts.items() if array is not None}
+    np.savez(buffer, format_version=FORMAT_VERSION, grade=ranks.grade, **arrays)
     return buffer.getvalue()
 
 
@@ -86,7 +88,8 @@ def load_ranks(data: bytes) -> JudgedRanks:
     with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
         _check_version(int(arrays["format_version"]))
         query, rank, returned = (arrays[name].astype(np.int64) for name in ("query", "rank", "returned"))
-        return JudgedRanks(query, rank, arrays["grade"], returned)
+        entry = arrays["entry"].astype(np.int64) if "entry" in arrays else None
+        return JudgedRanks(query, rank, arrays["grade"], returned, entry)
 
 
 def dump_scores(values: Floats) -> bytes:

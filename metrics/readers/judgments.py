@@ -8,7 +8,7 @@ import polars as pl
 
 from ..model.batches import collect_batches
 from ..model.judgments import Judgments
-from ..model.merging import by_id
+from ..model.merging import by_id, subtopic_lists
 from ..model.notes import InputError, Note, note, refusal
 from ..model.ranking_dataset import RankingDataset, dataset_judgments
 from ..model.repeats import drop_repeats
@@ -133,6 +133,14 @@ def _disagreements(rows: pl.DataFrame, place: str) -> list[Note]:
     return [note("conflicting_judgments", count=count, query=row["query"], doc=row["doc"], **places)]
 
 
+def _by_subtopic(rows: pl.DataFrame) -> pl.Series | None:
+    """Each distinct pair's first grade for each subtopic, or None if the column is the same throughout."""
+    if (rows["subtopic"].eq_missing(rows["subtopic"][0])).all():
+        return None
+    rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
+    return subtopic_lists(rows.unique(["query", "doc", "subtopic"], keep="first", maintain_order=True))
+
+
 def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
@@ -167,10 +175,17 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
         raise refusal("empty", file=table.file)
 
     is_first, repeat = drop_repeats(rows, options.duplicates, table.file, table.place)
+    by_subtopic = _by_subtopic(rows) if "subtopic" in columns else None
+    if by_subtopic is not None and repeat:
+        notes.append(note("by_subtopic", count=rows.n_unique(["query", "subtopic"])))
     if repeat:
         notes.append(note("repeated_judgments", count=int((~is_first).sum()), **repeat))
         notes += _disagreements(rows, table.place)
         rows = rows.filter(is_first)
+    if by_subtopic is not None:
+        rows = rows.with_columns(by_subtopic)
+    if by_subtopic is None or not repeat:  # In most TREC files the column means nothing, or a round of judging.
+        reading["columns"].pop("subtopic", None)
     empty_queries = clean_ids(pl.Series("query", list(listed_nothing), pl.String))
     query_ids = pl.concat([rows["query"], empty_queries]).unique(maintain_order=True)
     pairs = rows.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())

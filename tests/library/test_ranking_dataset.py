@@ -58,7 +58,7 @@ def test_bad_datasets(change, message):
         RankingDataset(**REPEATS | change)
 
 
-def test_without_grades_ndcg_is_binary_and_the_threshold_does_nothing():
+def test_without_grades_ndcg_follows_threshold_and_the_threshold_does_nothing():
     arguments = [[0.1, 0.9, 0.5]], [[0, 2]], ["ndcg", "map"]
     binary = calculate_ranking_metrics(*arguments, [[1, 1]])
     assert binary["map"] == pytest.approx(7 / 12)

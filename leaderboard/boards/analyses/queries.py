@@ -96,7 +96,7 @@ def _across_runs(selection: StoredScores) -> _AcrossRuns:
 
 def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Table:
     across, judgments = _across_runs(StoredScores.of(scope, entries, metric)), judgment_arrays(scope.key.judgments)
-    unanswerable = (judgments.positives(scope.threshold) if metric.is_binary else judgments.best_grade) == 0
+    unanswerable = (judgments.positives(scope.threshold) if metric.follows_threshold else judgments.best_grade) == 0
     mean, spread, lowest, highest = (np.where(unanswerable, np.nan, values) for values in across[:4])
     worst, best = (np.where(unanswerable, 0, positions) for positions in across[4:])
     # Opening a query sets its best run beside its worst.

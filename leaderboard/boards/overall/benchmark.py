@@ -19,7 +19,7 @@ from metrics.model.arrays import Floats
 
 def _measure(task: Overall) -> str:
     metric = task.scope.settings.primary
-    return f"{metric.label}, relevant {task.relevance}" if metric.is_binary else metric.label
+    return f"{metric.label}, relevant {task.relevance}" if metric.follows_threshold else metric.label
 
 
 @dataclass(frozen=True)

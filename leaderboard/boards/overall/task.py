@@ -183,7 +183,7 @@ class Overall:
         return f"The mean is the macro average of {metric.label} over {names}: each weighs the same, whatever its size."
 
     def table(self, metric: Metric) -> Table:
-        label = f"{metric.label}, relevant {self.relevance}" if metric.is_binary else metric.label
+        label = f"{metric.label}, relevant {self.relevance}" if metric.follows_threshold else metric.label
         columns: list[ColumnData] = [
             (
                 Column(f"group.{name}", name, group="Means of groups", help=listing(p.dataset.name for p in members)),
@@ -196,7 +196,7 @@ class Overall:
             column = Column(f"dataset.{part.dataset.slug}", part.dataset.name, group=heading)
             columns.append((column, part.cells(self.systems, metric)))
         notes = [self.method(metric)]
-        if metric.is_binary and (empty := [p.dataset.name for p in self.counted if p.scope.level is None]):
+        if metric.follows_threshold and (empty := [p.dataset.name for p in self.counted if p.scope.level is None]):
             notes.append(f"No document of {listing(empty)} reaches this threshold, so every system scores 0 there.")
         title = f"{self.group or 'Overall'}, by {label}"
         return self.ranking(metric).table(title, metric.label, "dataset", columns, notes, self.scope.threshold)

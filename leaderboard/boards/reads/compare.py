@@ -72,7 +72,9 @@ def read_comparison(
     comparison = Comparison(scope, entries, chosen)
     findings, thresholds = [comparison.summary()], None
     if len(scope.all_levels) > 1:
-        across = PairAtThresholds(scope, entries, chosen if chosen.is_binary else scope.settings.binary_metrics[0])
+        across = PairAtThresholds(
+            scope, entries, chosen if chosen.follows_threshold else scope.settings.binary_metrics[0]
+        )
         findings, thresholds = findings + across.findings(), across.table()
     a, b, *_ = _named(entries)
     return ComparisonReport(

@@ -132,7 +132,7 @@ class Scope:
 
     def level_of(self, metric: Metric) -> int | None:
         """A metric that the threshold does not affect is stored at level 0 only."""
-        return self.level if metric.is_binary else 0
+        return self.level if metric.follows_threshold else 0
 
     def mean(self, means: Means, metric: Metric) -> float:
         level = self.level_of(metric)

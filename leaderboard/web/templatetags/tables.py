@@ -79,7 +79,9 @@ def moment(time: datetime) -> SafeString:
 @register.filter
 def column_roles(reading: Mapping[str, Any]) -> list[tuple[str, str]]:
     """The name of each of a file's columns, and what it was taken for."""
-    roles = {at: ROLE_NAMES.get(role, "query text") for role, at in reading.get("columns", {}).items()}
+    roles = {
+        at: (ROLE_NAMES | {"text": "query text"}).get(role, role) for role, at in reading.get("columns", {}).items()
+    }
     return [(name, roles.get(at, "")) for at, name in enumerate(reading.get("names", []))]
 
 

@@ -51,6 +51,7 @@ RANK = (f"{_THING}?(ranks?|position)|pos|ranking", "distances?")
 ANY_QUERY = QUERY_ID + QUERY_TEXT + OTHER_QUERY + CUSTOMER
 VALUES = GRADE + SCORE + RANK
 TIME = (".*(time|timestamp|date)|ts",)
+SUBTOPIC = ("(subtopic|nugget|aspect|intent)(id|no|number)?", "iter|iteration|q0")
 UNUSED = (
     "|unnamed[0-9]+|index(level[0-9]+)?|no|nr|row(id|no|number)?|id|iter|iteration|q0|tag|run(id|tag|name)?|system|name|split",
 )

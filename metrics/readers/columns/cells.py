@@ -15,8 +15,10 @@ from .numbers import parse_numbers
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
 NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
-# 7.0, 1e+05, 9.78031E+12 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
-_REWRITTEN_ID = r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[0-9-]{10} 00:00:00)$"
+# 7.0, 1e+05, 9.78031E+12, 3,848 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
+_REWRITTEN_ID = (
+    r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[1-9][0-9]{0,2}(?:[,.\s][0-9]{3})+|[0-9-]{10} 00:00:00)$"
+)
 _COPIED_BYTES = 16 << 20
 
 Fault = tuple[int, Note]

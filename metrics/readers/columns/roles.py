@@ -101,6 +101,13 @@ class _Picker:
         if len(self.table.names) == 2 and self.table.list_columns == {self.columns.get("doc")}:
             self.fill({"query": 1 - self.columns["doc"]})
 
+    def pick_subtopic(self) -> None:
+        found = self.matching(aliases.SUBTOPIC, self.per_query())
+        if not self.table.has_header and len(self.table.names) == 4:
+            found = [1] * ([self.columns.get(role) for role in JUDGMENT_ROLES] == [0, 2, 3])
+        if len(found) == 1:
+            self.columns["subtopic"] = found[0]
+
     def row_numbers(self) -> list[int]:
         return [at for at in self.matching(aliases.BARE_ID) if counts_rows(self.table.column(at))]
 
@@ -219,6 +226,7 @@ def _judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
         raise refusal("run_as_judgments", file=table.file, evidence="it has a rank column and none for grades")
     picker.pick("grade", aliases.GRADE[:1])
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
+    picker.pick_subtopic()
     is_decided = "grade" in {*picker.columns, *picker.chosen_roles} or (
         not table.has_header and has_zero_columns(table)
     )

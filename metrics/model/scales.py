@@ -1,0 +1,35 @@
+"""How a metric's per-query scores are averaged and compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats
+
+
+@dataclass(frozen=True)
+class Scale:
+    geometric: bool = False
+    lower_is_better: bool = False
+
+    @property
+    def sign(self) -> int:
+        """A difference times this is above 0 where it is a gain."""
+        return -1 if self.lower_is_better else 1
+
+    def additive(self, scores: Floats) -> Floats:
+        """The scores in the form that is averaged and tested."""
+        return np.log(scores) if self.geometric else scores
+
+    def restored(self, additive: Floats) -> Floats:
+        return np.exp(additive) if self.geometric else additive
+
+    def mean(self, scores: Floats) -> float:
+        """NaN marks a query that is left out. The mean of none is 0."""
+        counted = self.additive(scores[~np.isnan(scores)])
+        return float(self.restored(counted.sum() / len(counted))) if len(counted) else 0.0
+
+
+PLAIN = Scale()
+GEOMETRIC = Scale(geometric=True)
+LOWER_IS_BETTER = Scale(lower_is_better=True)
