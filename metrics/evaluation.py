@@ -1,19 +1,27 @@
-"""`evaluate`: judgments and a run in, means and per-query values out."""
+"""`evaluate` and `Evaluator`: judgments and a run in, means and per-query values out."""
 
-import math
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
+import numpy as np
+
+from .engine.dict_matching import match_dicts
 from .engine.matching import match_run
 from .engine.scoring import convention_notes, score
 from .measures.names import DEFAULT_METRICS, parse_metrics
 from .model.arrays import Floats
 from .model.conventions import ANY_GRADE, DUPLICATE_OPTIONS, check_choice, check_threshold, choose_conventions
+from .model.dicts import JudgedIds, UnusualError
 from .model.judgments import Judgments
+from .model.notes import Note
+from .model.ranks import JudgedRanks
 from .model.run_filters import RunFilters
-from .readers import ReadOptions, read_judgments, read_pairs, read_run
+from .readers import JudgmentsRead, ReadOptions, read_judgments, read_pairs, read_run
 from .readers.options import check_encoding, parse_columns
+from .readers.plain_dicts import plain_judgments, plain_run
 from .readers.regrading import parse_grades
 
 
@@ -28,6 +36,73 @@ class Evaluation:
     means: dict[str, float]
     per_query: dict[str, dict[str, float]] = field(repr=False)
     notes: list[str]
+
+
+class Evaluator:
+    """Reads and checks judgments once, to score many runs. The arguments are those of `evaluate`.
+
+    It keeps its own copy of the judgments, and nothing of a run.
+    """
+
+    def __init__(
+        self,
+        judgments: Any,
+        metrics: str | Iterable[str] = DEFAULT_METRICS,
+        *,
+        threshold: float = ANY_GRADE,
+        preset: str = "default",
+        gain: str | None = None,
+        no_positive: str | None = None,
+        duplicates: str = "resolve",
+        columns: Mapping[str, str | int] | None = None,
+        encoding: str | None = None,
+        grades: Mapping[Any, float] | str | None = None,
+        chunk_separator: str | None = None,
+        ignore_identical_ids: bool = False,
+        exclude: Any = None,
+    ) -> None:
+        self._metrics, self._thresholds = parse_metrics(metrics), [check_threshold(threshold)]
+        self._conventions = choose_conventions(preset, gain, no_positive)
+        self._options = options = ReadOptions(
+            duplicates=check_choice("duplicates option", duplicates, DUPLICATE_OPTIONS),
+            columns=parse_columns(columns),
+            encoding=check_encoding(encoding),
+            grades=parse_grades(grades),
+        )
+        self._ids, self._read = _prepared(judgments, options)
+        notes, judged = self._read.notes, self._read.judgments
+        excluded = None if exclude is None else read_pairs(exclude, options, notes)
+        self._filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
+        notes += convention_notes(judged, self._metrics, self._thresholds, self._conventions)
+        self._notes = [note.render() for note in notes]
+
+    def evaluate(self, run: Any) -> Evaluation:
+        """Score a run, in any form that `evaluate` takes."""
+        ranks, notes = self._match(run)
+        values = score(self._read.judgments, ranks, self._metrics, self._thresholds, self._conventions)
+        means, per_query = {}, {}
+        for metric, rows in values.items():
+            name = metric.name
+            means[name], per_query[name] = metric.mean(rows[0]), _counted(self._ids.queries, rows[0])
+        return Evaluation(means, per_query, self._notes + [note.render() for note in notes])
+
+    def _match(self, run: Any) -> tuple[JudgedRanks, list[Note]]:
+        judgments, options, filters = self._read.judgments, self._options, self._filters
+        if not (options.columns and options.chosen("run")) and not filters.chunk_separator and filters.excluded is None:
+            with suppress(UnusualError):
+                return match_dicts(self._ids, plain_run(run), ignore_identical_ids=filters.ignore_identical_ids)
+        ranking = read_run(run, judgments, options)
+        matched = match_run(judgments, ranking.run, duplicates=options.duplicates, filters=filters)
+        return matched.ranks, ranking.notes + matched.notes
+
+
+def _prepared(judgments: Any, options: ReadOptions) -> tuple[JudgedIds, JudgmentsRead]:
+    if not options.grades and not (options.columns and options.chosen("judgments")):
+        with suppress(UnusualError):
+            ids = plain_judgments(judgments)
+            return ids, JudgmentsRead(ids.judgments, [], {})
+    read = read_judgments(judgments, options)
+    return JudgedIds(read.judgments), read
 
 
 def evaluate(
@@ -58,33 +133,28 @@ def evaluate(
     leave the run that have their query's id (`ignore_identical_ids`) or that `exclude` lists, in any form that
     judgments can have. Bad input raises `InputError`, a `ValueError`.
     """
-    wanted, thresholds = parse_metrics(metrics), [check_threshold(threshold)]
-    conventions = choose_conventions(preset, gain, no_positive)
-    options = ReadOptions(
-        duplicates=check_choice("duplicates option", duplicates, DUPLICATE_OPTIONS),
-        columns=parse_columns(columns),
-        encoding=check_encoding(encoding),
-        grades=parse_grades(grades),
+    evaluator = Evaluator(
+        judgments,
+        metrics,
+        threshold=threshold,
+        preset=preset,
+        gain=gain,
+        no_positive=no_positive,
+        duplicates=duplicates,
+        columns=columns,
+        encoding=encoding,
+        grades=grades,
+        chunk_separator=chunk_separator,
+        ignore_identical_ids=ignore_identical_ids,
+        exclude=exclude,
     )
-    qrels = read_judgments(judgments, options)
-    ranking = read_run(run, qrels.judgments, options)
-    excluded = None if exclude is None else read_pairs(exclude, options, qrels.notes)
-    filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
-    matched = match_run(qrels.judgments, ranking.run, duplicates=duplicates, filters=filters)
-    values = score(qrels.judgments, matched.ranks, wanted, thresholds, conventions)
-    notes = [
-        *qrels.notes,
-        *convention_notes(qrels.judgments, wanted, thresholds, conventions),
-        *ranking.notes,
-        *matched.notes,
-    ]
-    return Evaluation(
-        means={metric.name: metric.mean(rows[0]) for metric, rows in values.items()},
-        per_query={metric.name: by_query(qrels.judgments, rows[0]) for metric, rows in values.items()},
-        notes=[note.render() for note in notes],
-    )
+    return evaluator.evaluate(run)
 
 
 def by_query(judgments: Judgments, values: Floats) -> dict[str, float]:
-    pairs = zip(judgments.query_ids.to_list(), values.tolist(), strict=True)
-    return {query: value for query, value in pairs if not math.isnan(value)}
+    return _counted(judgments.query_ids.to_list(), values)
+
+
+def _counted(queries: list[str], values: Floats) -> dict[str, float]:
+    pairs, is_left_out = zip(queries, values.tolist(), strict=True), np.isnan(values)
+    return dict(compress(pairs, (~is_left_out).tolist()) if is_left_out.any() else pairs)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __all__ = [
     "Client",
     "Evaluation",
+    "Evaluator",
     "InputError",
     "RankboardError",
     "RankingDataset",
@@ -22,13 +23,14 @@ __all__ = [
 if TYPE_CHECKING:
     from leaderboard.client import Client, RankboardError, Run
     from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
-    from metrics.evaluation import Evaluation, evaluate
+    from metrics.evaluation import Evaluation, Evaluator, evaluate
     from metrics.model.notes import InputError
     from metrics.model.ranking_dataset import RankingDataset
 else:
     _MODULE_OF = {
         "Client": "leaderboard.client",
         "Evaluation": "rankboard._metrics.evaluation",
+        "Evaluator": "rankboard._metrics.evaluation",
         "InputError": "rankboard._metrics.model.notes",
         "RankboardError": "leaderboard.client",
         "RankingDataset": "rankboard._metrics.model.ranking_dataset",

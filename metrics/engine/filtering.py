@@ -49,9 +49,13 @@ class Filtering:
         return notes + [note("chunks_merged", separator=self.filters.chunk_separator)] * self.chunks_cut
 
 
+def likely_separators(*, has_match: bool) -> tuple[str, ...]:
+    return _USUAL_SEPARATORS[:2] if has_match else _USUAL_SEPARATORS
+
+
 def chunk_hint(sample: pl.DataFrame, judgments: Judgments, *, has_match: bool) -> list[Note]:
     """If far more of these (query, doc) would be judged without the end of their ids."""
-    separators = _USUAL_SEPARATORS[:2] if has_match else _USUAL_SEPARATORS
+    separators = likely_separators(has_match=has_match)
     if not sample["doc"].str.contains_any(list(separators)).any():
         return []
 

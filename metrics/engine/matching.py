@@ -25,8 +25,8 @@ from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 _FILTER_SLOTS_PER_JUDGMENT = 100
 _MAX_FILTER_BITS = 26
 _FEW_SHARED = 32
-_TOO_MANY_FOR_CHANCE = 20
-_SAMPLE_ROWS = 5000
+TOO_MANY_FOR_CHANCE = 20
+SAMPLE_ROWS = 5000
 _NOTHING_FOUND = pl.DataFrame(schema={"query": pl.Int64, "rank": pl.Int64, "grade": pl.Float64, "entry": pl.Int64})
 
 
@@ -169,8 +169,8 @@ class _Matcher:
 
         self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
-        if self.sample.is_empty():
-            self.sample = pl.DataFrame({"query": queries[group[:_SAMPLE_ROWS]], "doc": doc.head(_SAMPLE_ROWS)})
+        if wanted := SAMPLE_ROWS - self.sample.height:
+            self.sample = self.sample.vstack(pl.DataFrame({"query": queries[group[:wanted]], "doc": doc.head(wanted)}))
         is_itself = doc.gather(order.source_rows(starts)) == self.filtering.query_ids.gather(queries)
         self.returned_itself.append(queries[is_itself.to_numpy()])
         if is_top is not None:
@@ -187,8 +187,8 @@ class _Matcher:
         count, positives = int(self.returned.sum()), int((self.judgments.grade > 0).sum())
         has_all_positives = int((ranks.grade > 0).sum()) == positives
         if self.scores_are_grades:
-            return has_all_positives or count >= _TOO_MANY_FOR_CHANCE
-        return self.ordered_by == "rank" and has_all_positives and count == positives >= _TOO_MANY_FOR_CHANCE
+            return has_all_positives or count >= TOO_MANY_FOR_CHANCE
+        return self.ordered_by == "rank" and has_all_positives and count == positives >= TOO_MANY_FOR_CHANCE
 
     def _count_repeats(self, rows: pl.DataFrame) -> pl.Series:
         """Returns a mask of each pair's first row."""
@@ -210,20 +210,8 @@ class _Matcher:
         self._rank(ordered.filter(is_first), queries, np.bincount(group[is_first.to_numpy()]), distinct=True)
 
     def _notes(self, ranks: JudgedRanks) -> list[Note]:
-        ids, notes = self.judgments.query_ids, []
-        missing = np.flatnonzero(self.returned == 0)
-        if len(missing):
-            sample = ids.gather(missing[:SAMPLE_SIZE]).to_list()
-            notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
-        if self.extra_queries:
-            notes.append(note("extra_queries", count=len(self.extra_queries), ids=self.extra_queries[:SAMPLE_SIZE]))
-        if not len(ranks.query):
-            judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
-            notes.append(
-                note(
-                    "no_judged_documents", run_ids=self.sample["doc"].head(SAMPLE_SIZE).to_list(), judged_ids=judged_ids
-                )
-            )
+        ids = self.judgments.query_ids
+        notes = coverage_notes(self.judgments, ranks, self.extra_queries, self.sample["doc"][:SAMPLE_SIZE].to_list())
         if self._copies_judgments(ranks):
             notes.append(note("copies_judgments"))
         if self.repeat_count:
@@ -236,6 +224,20 @@ class _Matcher:
             tie_break = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
             notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, tie_break))
         return notes
+
+
+def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list[str], docs: list[str]) -> list[Note]:
+    """Notes on the queries and documents that only one side has. `docs` are the run's first few."""
+    ids, notes = judgments.query_ids, []
+    missing = np.flatnonzero(ranks.returned == 0)
+    if len(missing):
+        sample = [ids[at] for at in missing[:SAMPLE_SIZE].tolist()]
+        notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
+    if extra_queries:
+        notes.append(note("extra_queries", count=len(extra_queries), ids=extra_queries[:SAMPLE_SIZE]))
+    if not len(ranks.query):
+        notes.append(note("no_judged_documents", run_ids=docs, judged_ids=judgments.doc[:SAMPLE_SIZE].to_list()))
+    return notes
 
 
 def _maybe_in(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:

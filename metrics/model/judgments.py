@@ -104,7 +104,8 @@ class Judgments:
 
     @property
     def has_grades_like_scores(self) -> bool:
-        distinct = self.pairs["grade"].n_unique()
+        ordered = np.sort(self.grade)
+        distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
         if distinct > 100 and distinct * 2 > len(self.grade):
             return True
         return distinct >= 10 and len(self.grade) >= 10 * self.query_count and self.distinct_share >= 0.9

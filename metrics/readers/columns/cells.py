@@ -16,8 +16,8 @@ ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "scor
 
 NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
 # 7.0, 1e+05, 9.78031E+12, 3,848 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
-_REWRITTEN_ID = (
-    r"^(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[1-9][0-9]{0,2}(?:[,.\s][0-9]{3})+|[0-9-]{10} 00:00:00)$"
+REWRITTEN_ID = (
+    r"(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[1-9][0-9]{0,2}(?:[,.\s][0-9]{3})+|[0-9-]{10} 00:00:00)"
 )
 _COPIED_BYTES = 16 << 20
 
@@ -108,7 +108,7 @@ def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
             rows = _without_bare_queries(table, rows.with_columns(clean_ids(rows["query"]), clean_ids(rows["doc"])))
         for role in () if batch.plain else ("query", "doc"):
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
-            if (rewritten := rows[role].str.contains(_REWRITTEN_ID)).any():
+            if (rewritten := rows[role].str.contains(f"^{REWRITTEN_ID}$")).any():
                 table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
         for role in (role for role in ("rank", "score") if role in columns):
             values = rows[role]

@@ -15,7 +15,7 @@ from .numbers import is_number, parse_numbers
 
 _ENOUGH_MOVES = 50  # With fewer changes in value, all could rise or all fall by chance.
 _UNLIKELY_BY_CHANCE = 10  # With this many queries, values that always count up are ranks, not grades.
-_GRADE_SCALE = 5  # Whole numbers up to this may well be grades.
+GRADE_SCALE = 5  # Whole numbers up to this may well be grades.
 
 
 class _Values:
@@ -30,7 +30,7 @@ class _Values:
         self.rises, self.falls = bool((steps > 0).any()), bool((steps < 0).any())
         self.moves, self.negative = int((steps != 0).sum()), bool((values < 0).any())
         self.repeats = bool(rows.select(pl.struct("query", "value").is_duplicated().any()).item())
-        self.small = bool((values.abs() <= _GRADE_SCALE).all())
+        self.small = bool((values.abs() <= GRADE_SCALE).all())
         self.could_be_ranks = self.whole and bool((values >= 0).all()) and bool((values <= 10_000).any())
         by_one = int((steps == 1).sum()) * 2 >= len(steps)
         from_start = bool((rows.filter(pl.col("step").is_null())["value"] <= 1).all())

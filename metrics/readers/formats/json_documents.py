@@ -69,6 +69,18 @@ def interpret(document: Any, file: str, part: str | None = None) -> Content:
     return _from_mapping(document, file, part)
 
 
+def is_keyed_by_query(document: Mapping[Any, Any]) -> bool:
+    """Whether `interpret` takes this mapping of mappings of numbers as `{query: {document: number}}`."""
+    if any(key in document for key in (*_DATASET_KEYS, _MTEB_KEY, "header")):
+        return False
+    if len(document) > FEW_KEYS:
+        return True
+    if any(recognises(document) for recognises, _ in _LAYOUTS) or not document.keys().isdisjoint(_WRAPPERS):
+        return False
+    first, *others = document.values()  # The columns of a data frame have the same keys.
+    return not others or any(other.keys() != first.keys() for other in others) or not _data_frame_rows(document)
+
+
 def _from_list(items: Any, file: str) -> RawTable | RunMatrix:
     if not isinstance(items[0], Mapping):
         return as_matrix(items, file)

@@ -1,0 +1,208 @@
+"""The fast way to the judged ranks of a run in memory: ask its dicts for the judged documents' scores.
+
+A result's rank is 1 plus the number of results that beat it, so the other documents' ids matter only in a tie.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import chain, compress, islice, pairwise, repeat
+from operator import indexOf
+
+import numpy as np
+import polars as pl
+
+from ..model.arrays import Floats, Ints, Mask, group_starts
+from ..model.dicts import DictBlock, JudgedIds, UnusualError
+from ..model.notes import SAMPLE_SIZE, Note, note
+from ..model.ranks import JudgedRanks
+from .filtering import chunk_hint, identical_hint, likely_separators
+from .matching import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
+from .order import TIES_BY_ID, count_tied, tie_note
+
+
+def match_dicts(
+    ids: JudgedIds, blocks: Iterable[DictBlock], *, ignore_identical_ids: bool = False
+) -> tuple[JudgedRanks, list[Note]]:
+    """What `match_run` gives for the same run. Raises `UnusualError` where only that can tell."""
+    if ids.judgments.layout:
+        raise UnusualError
+    matcher = _Matcher(ids, ignore_identical_ids)
+    for block in blocks:
+        matcher.add(block)
+    return matcher.result()
+
+
+class _Matcher:
+    def __init__(self, ids: JudgedIds, ignore_identical_ids: bool) -> None:
+        self.ids, self.judgments, self.ignore_identical_ids = ids, ids.judgments, ignore_identical_ids
+        self.returned = np.zeros(len(ids.queries), np.int64)
+        self.entries: list[Ints] = []
+        self.ranks: list[Ints] = []
+        self.extra_queries: list[str] = []
+        self.returned_itself: list[int] = []
+        self.sample_docs: list[str] = []
+        self.sample_queries: list[Ints] = []
+        self.query_count = self.tied_count = 0
+        self.scores_are_grades = True
+
+    def add(self, block: DictBlock) -> None:
+        queries = self._positions(block.queries)
+        if not (is_judged := queries >= 0).all():
+            self.extra_queries += compress(block.queries, (~is_judged).tolist())
+            block, queries = _only(block, is_judged), queries[is_judged]
+        returns_itself = list(compress(range(len(queries)), map(dict.__contains__, block.dicts, block.queries)))
+        if returns_itself and self.ignore_identical_ids:
+            block, returns_itself = _without_own_ids(block, returns_itself), []
+            block, queries = _only(block, block.lengths > 0), queries[block.lengths > 0]
+        if len(queries):
+            self._rank(block, queries, returns_itself)
+
+    def _positions(self, queries: list[str]) -> Ints:
+        start, self.query_count = self.query_count, self.query_count + len(queries)
+        if queries == self.ids.queries[start : self.query_count]:  # Usually both list the queries in one order.
+            return np.arange(start, self.query_count)
+        return np.fromiter(map(self.ids.positions.get, queries, repeat(-1)), np.int64, len(queries))
+
+    def _rank(self, block: DictBlock, queries: Ints, returns_itself: list[int]) -> None:
+        counts = self.ids.counts[queries]
+        owner = np.repeat(np.arange(len(queries)), counts)
+        entries = (self.ids.starts[queries] - group_starts(counts))[owner] + np.arange(len(owner))
+        asked = np.fromiter(block.dicts, object, len(queries))[owner].tolist()
+        answers = map(dict.get, asked, self.ids.docs[entries].tolist(), repeat(math.nan))
+        scores = np.fromiter(answers, np.float64, len(entries))
+        found = np.flatnonzero(scores == scores)
+        owner, entries, scores = owner[found], entries[found], scores[found]
+
+        ranking = _Ranking(block)
+        places = ranking.first_places(owner, scores)
+        ranks = places - ranking.starts[owner] + 1
+        if ranking.tied_count and len(tied := np.flatnonzero(ranking.ties_next[places])):
+            ranks[tied] += ranking.ahead_in_ties(places[tied], self.ids.docs[entries[tied]].tolist())
+        self.entries.append(entries)
+        self.ranks.append(ranks)
+        self.returned[queries] = block.lengths
+        self.tied_count += ranking.tied_count
+
+        if self.scores_are_grades:
+            self.scores_are_grades = len(found) == len(block.numbers) and self._are_grades(block, scores, entries)
+        for at in returns_itself:
+            first = ranking.starts[at]
+            if float(block.dicts[at][block.queries[at]]) == ranking.scores[first]:
+                if ranking.ties_next[first]:
+                    raise UnusualError
+                self.returned_itself.append(queries[at])
+        if (wanted := SAMPLE_ROWS - len(self.sample_docs)) > 0:
+            self.sample_docs += islice(chain.from_iterable(block.dicts), wanted)
+            self.sample_queries.append(np.repeat(queries, block.lengths)[:wanted])
+
+    def _are_grades(self, block: DictBlock, scores: Floats, entries: Ints) -> bool:
+        grades = self.judgments.grade[entries]
+        if block.has_float32 and np.isclose(scores, grades, atol=1e-37).all():
+            raise UnusualError
+        return bool((scores == grades).all())
+
+    def result(self) -> tuple[JudgedRanks, list[Note]]:
+        if not self.entries:
+            raise UnusualError
+        judgments, entry = self.judgments, np.concatenate(self.entries)
+        query, rank, grade = judgments.query[entry], np.concatenate(self.ranks), judgments.grade[entry]
+        ranks = JudgedRanks.arrange(query, rank, grade, self.returned, entry)
+        notes = coverage_notes(judgments, ranks, self.extra_queries, self.sample_docs[:SAMPLE_SIZE])
+        count = int(self.returned.sum())
+        if self.scores_are_grades and (
+            count >= TOO_MANY_FOR_CHANCE or (grade > 0).sum() == (judgments.grade > 0).sum()
+        ):
+            notes.append(note("copies_judgments"))
+        if self.tied_count:
+            notes.append(tie_note(self.tied_count, count, "score", TIES_BY_ID))
+        notes += self._chunk_hint(has_match=len(entry) > 0)
+        if self.returned_itself:
+            found = pl.DataFrame({"query": query, "rank": rank, "grade": grade})
+            notes += identical_hint(np.array(self.returned_itself), found, int(np.count_nonzero(self.returned)))
+        return ranks, notes
+
+    def _chunk_hint(self, *, has_match: bool) -> list[Note]:
+        """The hint needs an id that is judged once its end is cut off, and looking for one costs far less."""
+        docs = self.sample_docs
+        text = "".join(docs)
+        separators = [mark for mark in likely_separators(has_match=has_match) if mark[0] in text and mark in text]
+        if all(self.ids.distinct_docs.isdisjoint([doc.rpartition(mark)[0] for doc in docs]) for mark in separators):
+            return []
+        sample = pl.DataFrame({"query": np.concatenate(self.sample_queries), "doc": pl.Series(docs, dtype=pl.String)})
+        return chunk_hint(sample, self.judgments, has_match=has_match)
+
+
+def _only(block: DictBlock, is_kept: Mask) -> DictBlock:
+    kept = is_kept.tolist()
+    queries, dicts = list(compress(block.queries, kept)), list(compress(block.dicts, kept))
+    numbers = block.numbers[np.repeat(is_kept, block.lengths)]
+    return DictBlock(queries, dicts, block.lengths[is_kept], numbers, block.has_float32)
+
+
+def _without_own_ids(block: DictBlock, places: list[int]) -> DictBlock:
+    """Drop the result that has its query's id from the queries at these places. The caller's dicts stay as they are."""
+    dicts, lengths, rows = block.dicts.copy(), block.lengths.copy(), group_starts(block.lengths)[places]
+    rows += [indexOf(dicts[at], block.queries[at]) for at in places]
+    for at in places:
+        dicts[at] = dicts[at].copy()
+        del dicts[at][block.queries[at]]
+    lengths[places] -= 1
+    return block._replace(dicts=dicts, lengths=lengths, numbers=np.delete(block.numbers, rows))
+
+
+class _Ranking:
+    """A block's scores, descending within each query. A place is a position in those."""
+
+    def __init__(self, block: DictBlock) -> None:
+        self.block, self.starts, scores = block, group_starts(block.lengths), block.numbers
+        self.depth = int(block.lengths.max())
+        same_query = np.ones(len(scores), np.bool_)
+        same_query[self.starts - 1] = False
+        self.is_own_order = not (same_query[:-1] & (scores[1:] > scores[:-1])).any()
+        self.scores = scores if self.is_own_order else self._sorted()
+        self.ties_next = same_query
+        self.ties_next[:-1] &= self.scores[1:] == self.scores[:-1]
+        self.tied_count = count_tied(self.ties_next)
+
+    def _sorted(self) -> Floats:
+        scores = -self.block.numbers
+        if len(scores) == self.depth * len(self.starts):
+            scores.reshape(-1, self.depth).sort()
+        else:
+            for start, stop in pairwise([*self.starts.tolist(), len(scores)]):
+                scores[start:stop].sort()
+        return -scores
+
+    def _rows(self) -> Ints:
+        """For each place, the position of its result in the block as it was given."""
+        scores = -self.block.numbers
+        if len(scores) == self.depth * len(self.starts):
+            return (scores.reshape(-1, self.depth).argsort() + self.starts[:, None]).ravel()
+        spans = pairwise([*self.starts.tolist(), len(scores)])
+        return np.concatenate([scores[start:stop].argsort() + start for start, stop in spans])
+
+    def first_places(self, owner: Ints, scores: Floats) -> Ints:
+        """The first place that has each score, which its query must have. A binary search in every query at once."""
+        places = self.starts[owner]
+        last = places + self.block.lengths[owner] - 1
+        for bit in reversed(range((self.depth - 1).bit_length())):
+            probes = np.minimum(places + ((1 << bit) - 1), last)
+            places += (self.scores[probes] > scores) * (1 << bit)
+        return places
+
+    def ahead_in_ties(self, places: Ints, docs: list[str]) -> Ints:
+        """For each document, how many have a higher id in the tie that starts at its place.
+
+        Python orders texts by code point, which is the order of their bytes in UTF-8.
+        """
+        ids: list[str] = []
+        for results in self.block.dicts:
+            ids += results
+        if not self.is_own_order:
+            ids = np.fromiter(ids, object, len(ids))[self._rows()].tolist()
+        ends = np.flatnonzero(~self.ties_next) + 1
+        stops, starts = ends[np.searchsorted(ends, places, "right")], places.tolist()
+        spans = dict(zip(starts, stops.tolist(), strict=True))
+        ties = {start: sorted(ids[start:stop]) for start, stop in spans.items()}
+        return stops - places - np.fromiter(map(bisect_right, map(ties.__getitem__, starts), docs), np.int64, len(docs))

@@ -1,0 +1,133 @@
+"""The fast way to read `{query: {document: number}}` in memory.
+
+It takes only dicts in which the general readers would clean, note and refuse nothing. For others it raises
+`UnusualError`, and those readers take over.
+"""
+
+import re
+import struct
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Collection, Iterator
+from itertools import chain, compress, islice, pairwise
+from operator import countOf
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..model import limits
+from ..model.arrays import Floats, Ints
+from ..model.dicts import DictBlock, JudgedIds, UnusualError
+from ..model.judgments import Judgments
+from .columns.cells import REWRITTEN_ID, clean_ids
+from .columns.positions import GRADE_SCALE
+from .formats.json_documents import is_keyed_by_query
+from .formats.records import HEAD_RECORDS, SAMPLED_ITEMS
+
+BLOCK_ROWS = 16_000  # Few enough that a block's Python objects stay in the CPU's cache from one pass to the next.
+
+_DICTS = frozenset({dict, defaultdict, OrderedDict, Counter})
+_EXACT_NUMBERS = frozenset({float, int, np.float64, np.int64, np.int32, np.int16, np.int8, np.uint8})
+_find_rewritten_id = re.compile(f"\0{REWRITTEN_ID}\0").search
+
+
+def plain_judgments(value: Any) -> JudgedIds:
+    queries, dicts, lengths, empty_queries = _listed(value)
+    _check_ids(dicts, int(lengths.sum()))
+    grade, has_float32 = _numbers(dicts)
+    if has_float32 or not np.isfinite(grade).all():
+        raise UnusualError
+    query = np.repeat(np.arange(len(queries)), lengths)
+    ideal = _ideal_order(query, grade)
+    docs = np.fromiter(chain.from_iterable(dicts), object, len(grade))[ideal]
+    queries += empty_queries
+    query_ids, doc = pl.Series("id", queries, pl.String), pl.Series("doc", docs.tolist(), pl.String)
+    judgments = Judgments(query_ids, query, doc, grade[ideal] + 0.0, graded=True)  # Adding 0 turns -0 into 0.
+    if judgments.has_grades_like_scores:
+        raise UnusualError
+    return JudgedIds(judgments, queries, docs)
+
+
+def plain_run(value: Any) -> Iterator[DictBlock]:
+    queries, dicts, lengths, _ = _listed(value)
+    if lengths.max() > limits.QUERY_ROWS.value:
+        raise UnusualError
+    ends = np.cumsum(lengths)
+    cuts = np.flatnonzero(ends[1:] // BLOCK_ROWS != ends[:-1] // BLOCK_ROWS) + 1
+    for start, stop in pairwise([0, *cuts.tolist(), len(queries)]):
+        part = dicts[start:stop]
+        scores, has_float32 = _numbers(part)
+        _check_ids(part, len(scores))
+        if np.isnan(scores).any() or (start == 0 and _may_be_grades(value)):
+            raise UnusualError
+        yield DictBlock(queries[start:stop], part, lengths[start:stop], scores, has_float32)
+
+
+def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str]]:
+    """The queries that list any document, their dicts and the lengths of those, and then the other queries."""
+    if type(value) not in _DICTS or not _DICTS.issuperset(map(type, dicts := list(value.values()))):
+        raise UnusualError
+    queries, lengths = list(value), np.fromiter(map(len, dicts), np.int64, len(dicts))
+    _check_ids([queries], len(queries))
+    if not any(dicts[:HEAD_RECORDS]) or lengths.sum() > limits.ROWS.value or not is_keyed_by_query(value):
+        raise UnusualError
+    if countOf(map(type, queries), str) < len(queries):  # Such as NumPy's texts, which must not end up in the result.
+        queries = list(map(str.__str__, queries))
+    if lengths.all():
+        return queries, dicts, lengths, []
+    empty_queries = list(compress(queries, (lengths == 0).tolist()))
+    return list(compress(queries, dicts)), list(filter(None, dicts)), lengths[lengths > 0], empty_queries
+
+
+def _check_ids(groups: Collection[Collection[str]], count: int) -> None:
+    """Check all the ids as one text, in which a NUL stands on either side of each."""
+    try:
+        text = "\0".join(["", *map("\0".join, groups), ""])
+        is_blank = np.frombuffer(text.encode(), np.uint8) <= ord(" ")
+    except (TypeError, UnicodeError):
+        raise UnusualError from None
+    if (is_blank[1:] & is_blank[:-1]).any():  # An id that is empty, or may need trimming.
+        raise UnusualError
+    if text.isascii():
+        if np.count_nonzero(is_blank) == count + 1 and not any(mark in text for mark in ".,+"):
+            return
+    elif not clean_ids(ids := pl.Series(text.split("\0"), dtype=pl.String)).equals(ids):
+        raise UnusualError
+    if _find_rewritten_id(text):
+        raise UnusualError
+
+
+def _numbers(dicts: list[dict[str, Any]]) -> tuple[Floats, bool]:
+    """All the values, and whether they were float32."""
+    values: list[Any] = []
+    for numbers in dicts:
+        values += numbers.values()
+    kind = type(values[0])
+    kinds = {kind} if countOf(map(type, values), kind) == len(values) else set(map(type, values))
+    if not kinds <= _EXACT_NUMBERS and kinds != {np.float32}:
+        raise UnusualError
+    try:  # Twice as fast as NumPy's own conversion.
+        return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values)), kind is np.float32
+    except (struct.error, OverflowError):
+        raise UnusualError from None
+
+
+def _ideal_order(query: Ints, grade: Floats) -> Ints:
+    span = int(grade.max() - grade.min()) + 1 if np.abs(grade).max() < 1 << 20 else 0
+    if span and (grade == (whole := grade.astype(np.int64))).all():
+        return np.argsort(query * span - whole, kind="stable")
+    return np.lexsort((-grade, query))
+
+
+def _may_be_grades(run: dict[str, dict[str, Any]]) -> bool:
+    """Whether the scores that the general reader samples could make it ask if these are judgments."""
+    repeats, has_several = False, False
+    for results in islice(run.values(), HEAD_RECORDS):
+        scores = list(islice(results.values(), SAMPLED_ITEMS))
+        if not _EXACT_NUMBERS.union([np.float32]).issuperset(map(type, scores)):
+            return True
+        scores = [score for score in scores if -np.inf < score < np.inf]
+        if any(not -GRADE_SCALE <= score <= GRADE_SCALE or score % 1 for score in scores):
+            return False
+        repeats, has_several = repeats or len(set(scores)) < len(scores), has_several or len(scores) > 1
+    return repeats or not has_several
