@@ -6,7 +6,7 @@ A result's rank is 1 plus the number of results that beat it, so the other docum
 import math
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import chain, compress, islice, pairwise, repeat
+from itertools import compress, pairwise, repeat
 from operator import indexOf
 
 import numpy as np
@@ -71,7 +71,7 @@ class _Matcher:
         asked = np.fromiter(block.dicts, object, len(queries))[owner].tolist()
         answers = map(dict.get, asked, self.ids.docs[entries].tolist(), repeat(math.nan))
         scores = np.fromiter(answers, np.float64, len(entries))
-        found = np.flatnonzero(scores == scores)
+        found = np.flatnonzero(~np.isnan(scores))
         owner, entries, scores = owner[found], entries[found], scores[found]
 
         ranking = _Ranking(block)
@@ -93,7 +93,7 @@ class _Matcher:
                     raise UnusualError
                 self.returned_itself.append(queries[at])
         if (wanted := SAMPLE_ROWS - len(self.sample_docs)) > 0:
-            self.sample_docs += islice(chain.from_iterable(block.dicts), wanted)
+            self.sample_docs += block.docs[:wanted]
             self.sample_queries.append(np.repeat(queries, block.lengths)[:wanted])
 
     def _are_grades(self, block: DictBlock, scores: Floats, entries: Ints) -> bool:
@@ -136,8 +136,9 @@ class _Matcher:
 def _only(block: DictBlock, is_kept: Mask) -> DictBlock:
     kept = is_kept.tolist()
     queries, dicts = list(compress(block.queries, kept)), list(compress(block.dicts, kept))
-    numbers = block.numbers[np.repeat(is_kept, block.lengths)]
-    return DictBlock(queries, dicts, block.lengths[is_kept], numbers, block.has_float32)
+    is_kept_row = np.repeat(is_kept, block.lengths)
+    docs, numbers = list(compress(block.docs, is_kept_row.tolist())), block.numbers[is_kept_row]
+    return DictBlock(queries, dicts, block.lengths[is_kept], docs, numbers, block.has_float32)
 
 
 def _without_own_ids(block: DictBlock, places: list[int]) -> DictBlock:
@@ -148,7 +149,8 @@ def _without_own_ids(block: DictBlock, places: list[int]) -> DictBlock:
         dicts[at] = dicts[at].copy()
         del dicts[at][block.queries[at]]
     lengths[places] -= 1
-    return block._replace(dicts=dicts, lengths=lengths, numbers=np.delete(block.numbers, rows))
+    docs = np.delete(np.fromiter(block.docs, object), rows).tolist()
+    return block._replace(dicts=dicts, lengths=lengths, docs=docs, numbers=np.delete(block.numbers, rows))
 
 
 class _Ranking:
@@ -196,9 +198,7 @@ class _Ranking:
 
         Python orders texts by code point, which is the order of their bytes in UTF-8.
         """
-        ids: list[str] = []
-        for results in self.block.dicts:
-            ids += results
+        ids = self.block.docs
         if not self.is_own_order:
             ids = np.fromiter(ids, object, len(ids))[self._rows()].tolist()
         ends = np.flatnonzero(~self.ties_next) + 1

@@ -20,7 +20,8 @@ class DictBlock(NamedTuple):
     queries: list[str]
     dicts: list[dict[str, Any]]
     lengths: Ints
-    numbers: Floats  # The values of all the dicts, in their order.
+    docs: list[str]  # The keys of all the dicts, in their order.
+    numbers: Floats  # Their values.
     has_float32: bool  # The general way widens those through their text, so it has the same order but other digits.
 
 

@@ -25,7 +25,7 @@ class JudgedRanks:
     def arrange(
         cls, query: Ints, rank: Ints, grade: Floats, returned: Ints, entry: Ints | None = None
     ) -> "JudgedRanks":
-        order = np.argsort(query * (returned.max(initial=0) + 1) + rank)
+        order = np.argsort(query * (returned.max(initial=0) + 1) + rank, kind="stable")  # Fast if nearly sorted.
         return cls(query, rank, grade, returned, entry)._take(order, returned)
 
     def _take(self, places: Ints, returned: Ints) -> "JudgedRanks":

@@ -7,8 +7,8 @@ It takes only dicts in which the general readers would clean, note and refuse no
 import re
 import struct
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Collection, Iterator
-from itertools import chain, compress, islice, pairwise
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice, pairwise
 from operator import countOf
 from typing import Any
 
@@ -33,16 +33,19 @@ _find_rewritten_id = re.compile(f"\0{REWRITTEN_ID}\0").search
 
 def plain_judgments(value: Any) -> JudgedIds:
     queries, dicts, lengths, empty_queries = _listed(value)
-    _check_ids(dicts, int(lengths.sum()))
-    grade, has_float32 = _numbers(dicts)
-    if has_float32 or not np.isfinite(grade).all():
-        raise UnusualError
     query = np.repeat(np.arange(len(queries)), lengths)
-    ideal = _ideal_order(query, grade)
-    docs = np.fromiter(chain.from_iterable(dicts), object, len(grade))[ideal]
+    docs, grade, parts, row = np.empty(len(query), object), np.empty(len(query)), [], 0
+    for block in _blocks(queries, dicts, lengths):
+        if block.has_float32 or not np.isfinite(block.numbers).all():
+            raise UnusualError
+        rows = slice(row, row := row + len(block.docs))
+        ideal = _ideal_order(query[rows], block.numbers)
+        docs[rows] = np.fromiter(block.docs, object, len(ideal))[ideal]
+        grade[rows] = block.numbers[ideal] + 0.0  # Adding 0 turns -0 into 0.
+        parts.append(pl.Series("doc", docs[rows].tolist(), pl.String))
     queries += empty_queries
-    query_ids, doc = pl.Series("id", queries, pl.String), pl.Series("doc", docs.tolist(), pl.String)
-    judgments = Judgments(query_ids, query, doc, grade[ideal] + 0.0, graded=True)  # Adding 0 turns -0 into 0.
+    doc = pl.concat(parts, rechunk=True) if len(parts) > 1 else parts[0]
+    judgments = Judgments(pl.Series("id", queries, pl.String), query, doc, grade, graded=True)
     if judgments.has_grades_like_scores:
         raise UnusualError
     return JudgedIds(judgments, queries, docs)
@@ -50,17 +53,26 @@ def plain_judgments(value: Any) -> JudgedIds:
 
 def plain_run(value: Any) -> Iterator[DictBlock]:
     queries, dicts, lengths, _ = _listed(value)
-    if lengths.max() > limits.QUERY_ROWS.value:
+    if lengths.max() > limits.QUERY_ROWS.value or _may_be_grades(value.values()):
         raise UnusualError
-    ends = np.cumsum(lengths)
-    cuts = np.flatnonzero(ends[1:] // BLOCK_ROWS != ends[:-1] // BLOCK_ROWS) + 1
-    for start, stop in pairwise([0, *cuts.tolist(), len(queries)]):
-        part = dicts[start:stop]
-        scores, has_float32 = _numbers(part)
-        _check_ids(part, len(scores))
-        if np.isnan(scores).any() or (start == 0 and _may_be_grades(value)):
+    for block in _blocks(queries, dicts, lengths):
+        if np.isnan(block.numbers).any():
             raise UnusualError
-        yield DictBlock(queries[start:stop], part, lengths[start:stop], scores, has_float32)
+        yield block
+
+
+def _blocks(queries: list[str], dicts: list[dict[str, Any]], lengths: Ints) -> Iterator[DictBlock]:
+    numbers = lengths.cumsum() // BLOCK_ROWS
+    cuts = (np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist() if numbers[-1] else []
+    for start, stop in pairwise([0, *cuts, len(queries)]):
+        part = dicts[start:stop]
+        docs: list[str] = []
+        values: list[Any] = []
+        for listed in part:
+            docs += listed
+            values += listed.values()
+        _check_ids(docs)
+        yield DictBlock(queries[start:stop], part, lengths[start:stop], docs, *_numbers(values))
 
 
 def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str]]:
@@ -68,7 +80,7 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
     if type(value) not in _DICTS or not _DICTS.issuperset(map(type, dicts := list(value.values()))):
         raise UnusualError
     queries, lengths = list(value), np.fromiter(map(len, dicts), np.int64, len(dicts))
-    _check_ids([queries], len(queries))
+    _check_ids(queries)
     if not any(dicts[:HEAD_RECORDS]) or lengths.sum() > limits.ROWS.value or not is_keyed_by_query(value):
         raise UnusualError
     if countOf(map(type, queries), str) < len(queries):  # Such as NumPy's texts, which must not end up in the result.
@@ -79,29 +91,26 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
     return list(compress(queries, dicts)), list(filter(None, dicts)), lengths[lengths > 0], empty_queries
 
 
-def _check_ids(groups: Collection[Collection[str]], count: int) -> None:
+def _check_ids(ids: list[str]) -> None:
     """Check all the ids as one text, in which a NUL stands on either side of each."""
     try:
-        text = "\0".join(["", *map("\0".join, groups), ""])
+        text = "\0".join(["", "\0".join(ids), ""])
         is_blank = np.frombuffer(text.encode(), np.uint8) <= ord(" ")
     except (TypeError, UnicodeError):
         raise UnusualError from None
     if (is_blank[1:] & is_blank[:-1]).any():  # An id that is empty, or may need trimming.
         raise UnusualError
     if text.isascii():
-        if np.count_nonzero(is_blank) == count + 1 and not any(mark in text for mark in ".,+"):
+        if np.count_nonzero(is_blank) == len(ids) + 1 and not any(mark in text for mark in ".,+"):
             return
-    elif not clean_ids(ids := pl.Series(text.split("\0"), dtype=pl.String)).equals(ids):
+    elif not clean_ids(series := pl.Series(ids, dtype=pl.String)).equals(series):
         raise UnusualError
     if _find_rewritten_id(text):
         raise UnusualError
 
 
-def _numbers(dicts: list[dict[str, Any]]) -> tuple[Floats, bool]:
-    """All the values, and whether they were float32."""
-    values: list[Any] = []
-    for numbers in dicts:
-        values += numbers.values()
+def _numbers(values: list[Any]) -> tuple[Floats, bool]:
+    """The values as an array, and whether they were float32."""
     kind = type(values[0])
     kinds = {kind} if countOf(map(type, values), kind) == len(values) else set(map(type, values))
     if not kinds <= _EXACT_NUMBERS and kinds != {np.float32}:
@@ -119,10 +128,10 @@ def _ideal_order(query: Ints, grade: Floats) -> Ints:
     return np.lexsort((-grade, query))
 
 
-def _may_be_grades(run: dict[str, dict[str, Any]]) -> bool:
+def _may_be_grades(dicts: Iterable[dict[str, Any]]) -> bool:
     """Whether the scores that the general reader samples could make it ask if these are judgments."""
     repeats, has_several = False, False
-    for results in islice(run.values(), HEAD_RECORDS):
+    for results in islice(dicts, HEAD_RECORDS):
         scores = list(islice(results.values(), SAMPLED_ITEMS))
         if not _EXACT_NUMBERS.union([np.float32]).issuperset(map(type, scores)):
             return True
