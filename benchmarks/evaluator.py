@@ -98,13 +98,12 @@ def matrix(bench: Bench) -> Iterator[Row]:
     import numpy as np
 
     from metrics import calculate_ranking_metrics
-    from metrics.measures import MEASURES, Cutoff
 
     random = np.random.default_rng(0)
     scores = random.random((2000, 14_000), np.float32)
     labels = [random.choice(14_000, 20, replace=False).tolist() for _ in scores]
     grades = random.integers(1, 4, (2000, 20)).tolist()
-    names = [f"{name}@10" if measure.cutoff is Cutoff.REQUIRED else name for name, measure in MEASURES.items()]
+    names = ["ndcg", "map", "mrr", "recall@10", "hit@10", "rp@10", "p@10", "rprec", "bpref", "judged@10"]
     pairs = [
         (
             seconds_of(lambda: calculate_ranking_metrics(scores, labels, names, grades)),

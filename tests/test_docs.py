@@ -17,6 +17,11 @@ PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob
 def test_the_metrics_table_is_what_the_code_says():
     rows = [f"| `{m.usage}` | {m.kind.value} | {m.description} |" for m in MEASURES.values()]
     assert "\n".join(rows) in PAGES["metrics.md"]
+    listed = dict(
+        re.findall(r"^\| `(\w+)` \| (.*?) \|", PAGES["metrics.md"].split("### Names")[1].split("###")[0], re.MULTILINE)
+    )
+    assert set(listed) == {parameter.name for m in MEASURES.values() for parameter in m.all_parameters}
+    assert all(f"`{m.name}`" in listed[parameter.name] for m in MEASURES.values() for parameter in m.parameters)
 
 
 def test_every_setting_is_documented_and_every_documented_one_exists():

@@ -32,6 +32,10 @@ def _depth(text: str) -> int:
     return int(check_choice("depth", text, tuple(map(str, CUT_DEPTHS))))
 
 
+def _switch(text: str) -> bool | None:
+    return check_choice("value", text.lower(), ("true", "1", "false", "0")) in ("true", "1") or None
+
+
 def _moment(text: str) -> datetime:
     try:
         return datetime.strptime(text, _MOMENT).replace(tzinfo=UTC)
@@ -52,6 +56,9 @@ class BoardChoices:
     version: str | None = _choice("An earlier version of a dataset's board, such as 1 or 1.2.", str)
     threshold: float | None = _choice("A number above 0. The default is the task's.", parse_threshold, show_grade)
     depth: int | None = _choice("Cuts every run after so many results. Only a dataset's `thresholds` uses it.", _depth)
+    judged_only: bool | None = _choice(
+        "`true` takes unjudged documents out of every ranking first.", _switch, lambda _: "true"
+    )
     at: datetime | None = _choice(
         "From a permanent link: the runs as they stood at that moment.", _moment, lambda at: at.strftime(_MOMENT)
     )

@@ -24,12 +24,17 @@ class Difference(NamedTuple):
     ties: int
     losses: int
 
+    @property
+    def lead(self) -> float:
+        """The difference, above 0 where the run is the better one."""
+        return parse_metric(self.metric).scale.sign * self.difference
+
 
 def against_baseline(metric: str, runs: Sequence[tuple[str, Floats]]) -> list[Difference]:
     """The first run is the baseline."""
     (_, baseline), *others = runs
-    mean = parse_metric(metric).mean
-    test = paired_t(np.array([values for _, values in others]), baseline)
+    scale = parse_metric(metric).scale
+    mean, test = scale.mean, paired_t(np.array([values for _, values in others]), baseline, scale)
     figures = np.array([test.difference.low, test.difference.high, test.p, holm(test.p)]).T
     counts = np.array([test.wins, test.ties, test.losses]).T.tolist()
     return [

@@ -11,7 +11,6 @@ import click
 from leaderboard.cli.offline import distinct_names
 from leaderboard.client import Client, RankboardError
 from leaderboard.client.payloads import git_state, to_json
-from leaderboard.common.escaping import terminal_text
 from metrics.model.notes import refusal
 from metrics.readers import Source
 from metrics.readers.detect import detect, opened
@@ -20,6 +19,7 @@ from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_
 from metrics.readers.options import PART, ReadOptions, check_encoding
 from metrics.readers.raw_table import RawTable
 from metrics.readers.systems import row_counts
+from rankboard._escaping import terminal_text
 
 
 def would_submit(

@@ -34,7 +34,8 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
     """
     from leaderboard.cli.offline import score_files
 
-    print_scores(score_files(**arguments).records(per_query=per_query), output_format)
+    scored = score_files(**arguments)
+    print_scores(scored.records(per_query=per_query), output_format, scored.gains)
 
 
 @click.command()
@@ -57,4 +58,5 @@ def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_
     found = [
         row for metric in scored.metrics for row in against_baseline(metric.name, scored.at_first_threshold(metric))
     ]
-    print_records([row._asdict() for row in found], output_format)
+    gains = scored.gains if output_format == "table" else {}
+    print_records([row._asdict() | ({"gain": gains.get(row.metric)} if gains else {}) for row in found], output_format)

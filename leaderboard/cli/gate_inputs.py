@@ -9,12 +9,12 @@ import click
 
 from leaderboard.cli.offline import score_files
 from leaderboard.client import Client, Run
-from leaderboard.common.escaping import terminal_text
 from metrics.measures.names import parse_metrics
 from metrics.model.arrays import Floats
 from metrics.model.conventions import check_choice, parse_threshold
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
+from rankboard._escaping import terminal_text
 
 _NO_ARCHIVES = "A gate takes one baseline and one run, not an archive of several."
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from leaderboard.cli.differences import Difference
 from leaderboard.cli.gate_inputs import Pair
-from leaderboard.common.escaping import markdown_text
 from metrics.analysis.statistics import holm
+from metrics.measures.names import parse_metric
+from rankboard._escaping import markdown_text
 
 LISTED_QUERIES = 5
 
@@ -17,8 +18,8 @@ def failures(rows: Sequence[Difference], margin: float, alpha: float) -> list[st
     adjusted = holm(np.array([1.0 if row.p is None else row.p for row in rows]))
     return [
         "worse by more than the margin"
-        if row.difference < -margin - 1e-12
-        else "significantly worse" * bool(row.difference < 0 and p < alpha)
+        if row.lead < -margin - 1e-12
+        else "significantly worse" * bool(row.lead < 0 and p < alpha)
         for row, p in zip(rows, adjusted, strict=True)
     ]
 
@@ -61,6 +62,7 @@ def summary(
 
 def _largest_drops(pair: Pair, metric: str) -> str:
     (_, before), (_, after) = pair.scores[metric]
-    worst = [at for at in np.argsort(after - before, kind="stable")[:LISTED_QUERIES] if after[at] < before[at]]
+    gains = parse_metric(metric).scale.sign * (after - before)
+    worst = [at for at in np.argsort(gains, kind="stable")[:LISTED_QUERIES] if gains[at] < 0]
     items = (f"- {markdown_text(pair.queries[at])}: {before[at]:.4f} to {after[at]:.4f}" for at in worst)
     return "\n".join([f"The queries whose {metric} dropped most:", "", *items])

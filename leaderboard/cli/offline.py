@@ -12,7 +12,6 @@ from typing import Any
 import click
 import numpy as np
 
-from leaderboard.common.escaping import terminal_text
 from metrics import InputError
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.engine.matching import match_run
@@ -30,6 +29,7 @@ from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
 from metrics.readers.options import PART, check_encoding, parse_columns
 from metrics.readers.regrading import parse_grades
+from rankboard._escaping import terminal_text
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Scored:
     metrics: list[Metric]
     thresholds: list[float]
     runs: list[tuple[str, dict[Metric, Floats]]]
+    gains: dict[str, str]  # By the names of the metrics that use the conventions' gain.
     warnings: list[str] = field(default_factory=list)  # About the runs.
 
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
@@ -90,7 +91,8 @@ def score_files(
         n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
     ]
     notes += [found.render() for found in about_excluded]
-    scored, ranked = Scored(qrels.judgments, wanted, levels, []), []
+    gains = {metric.name: conventions.gain for metric in wanted if metric.uses_gain}
+    scored, ranked = Scored(qrels.judgments, wanted, levels, [], gains), []
     for name, content in _runs(runs):
         if scored.runs:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from leaderboard.common.escaping import spreadsheet_text, terminal_text
+from rankboard._escaping import spreadsheet_text, terminal_text
 
 Record = Mapping[str, Any]
 
@@ -39,12 +39,12 @@ def _shown(name: str, cell: Any) -> str:
     )
 
 
-def print_scores(scores: Sequence[Record], output_format: str) -> None:
-    """Records of run, metric, threshold, value and perhaps query."""
+def print_scores(scores: Sequence[Record], output_format: str, gains: Mapping[str, str]) -> None:
+    """Records of run, metric, threshold, value and perhaps query. A table also names the metrics' gain."""
     if output_format != "table":
         print_records(scores, output_format)
     elif scores and "query" not in scores[0] and all(len({s[key] for s in scores}) > 1 for key in ("run", "threshold")):
-        _print_threshold_tables(scores)
+        _print_threshold_tables(scores, gains)
     else:
         rows: dict[tuple[Any, ...], dict[str, Any]] = {}
         for score in scores:
@@ -52,7 +52,8 @@ def print_scores(scores: Sequence[Record], output_format: str) -> None:
                 k: score[k] for k in ("query",) if k in score
             }
             rows.setdefault(tuple(labels.values()), labels)[score["metric"]] = score["value"]
-        print_records(list(rows.values()), "table")
+        gain = {"gain": next(iter(gains.values()))} if gains else {}
+        print_records([row | gain for row in rows.values()], "table")
 
 
 def _threshold(score: Record) -> str:
@@ -61,7 +62,7 @@ def _threshold(score: Record) -> str:
     return "above 0" if score["threshold"] == ANY_GRADE else show_grade(score["threshold"])
 
 
-def _print_threshold_tables(scores: Sequence[Record]) -> None:
+def _print_threshold_tables(scores: Sequence[Record], gains: Mapping[str, str]) -> None:
     """For each metric, every run's score and (rank) at every threshold."""
     import numpy as np
 
@@ -73,10 +74,12 @@ def _print_threshold_tables(scores: Sequence[Record]) -> None:
         for score in (score for score in scores if score["metric"] == metric):
             label = f"threshold {_threshold(score)}" if parse_metric(metric).follows_threshold else "any threshold"
             columns.setdefault(label, {})[score["run"]] = score["value"]
-        first = next(iter(columns.values()))
-        rows: dict[str, dict[str, str]] = {run: {metric: run} for run in sorted(first, key=lambda run: -first[run])}
+        first, sign = next(iter(columns.values())), parse_metric(metric).scale.sign
+        rows: dict[str, dict[str, str]] = {
+            run: {metric: run} for run in sorted(first, key=lambda run: -sign * first[run])
+        }
         for label, values in columns.items():
-            for (run, value), place in zip(values.items(), places(np.array(list(values.values()))), strict=True):
+            for (run, value), place in zip(values.items(), places(sign * np.array(list(values.values()))), strict=True):
                 rows[run][label] = f"{value:.4f} ({place})"
         click.echo("\n" * bool(number), nl=False)
-        print_records(list(rows.values()), "table")
+        print_records([row | ({"gain": gains[metric]} if metric in gains else {}) for row in rows.values()], "table")

@@ -10,7 +10,7 @@ import click
 
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records
-from leaderboard.common.escaping import terminal_text
+from rankboard._escaping import terminal_text
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, Run

@@ -21,9 +21,9 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models
 from django.db.models.fields.files import FieldFile
 
-from leaderboard.common.escaping import terminal_text
 from leaderboard.common.faults import LostFileError
 from metrics.readers import Source
+from rankboard._escaping import terminal_text
 
 Loaded = TypeVar("Loaded")
 

@@ -7,13 +7,13 @@ import polars as pl
 from django.apps import apps
 
 from leaderboard.catalog.stored import scan
-from leaderboard.common.escaping import terminal_text
 from leaderboard.common.faults import LostFileError
 from leaderboard.common.files import load_file, lost_if_unreadable, open_file, sha256_in, sha256_of
 from leaderboard.jobs.lost_files import UPLOADED, owner_of
 from leaderboard.jobs.new_files import file_fields
 from leaderboard.runs.models import Run, StoredRanks
 from metrics.model.stored import load_ranks
+from rankboard._escaping import terminal_text
 
 
 class StoredFile(NamedTuple):

@@ -14,7 +14,7 @@ from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import PENDING, Priority, Rebuild, Status, Worker
 from leaderboard.jobs.queue import live_workers
 from leaderboard.ops.health import readiness
-from leaderboard.runs.models import Scoring, Submission
+from leaderboard.runs.models import Backfill, Scoring, Submission
 
 LISTED = 30
 
@@ -56,6 +56,7 @@ def read_status(viewer: Viewer) -> SiteStatus:
         "Preparing boards": ScoreKey.objects.all(),
         "Scoring uploads": Scoring.objects.filter(priority=Priority.UPLOAD),
         "Re-scoring": Scoring.objects.filter(priority=Priority.BACKGROUND),
+        "Adding judged-only scores": Backfill.objects.all(),
         "Unpacking submissions": Submission.objects.all(),
         "Reading texts": NewTexts.objects.all(),
         "Rebuilding lost files": Rebuild.objects.all(),
@@ -95,6 +96,7 @@ def _failures() -> list[Failure]:
         for job in latest(ScoreKey.objects, "judgments__dataset__task")
     ]
     jobs += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
+    jobs += [(job, str(job), job.key.judgments.dataset.url("board")) for job in latest(Backfill.objects, "key")]
     jobs.sort(key=lambda item: item[0].ended_at, reverse=True)
     return [
         Failure(name, url, render_notes(job.errors, may_read_judgments=True)[0].text, job.ended_at)

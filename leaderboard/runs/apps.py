@@ -8,7 +8,8 @@ class RunsConfig(AppConfig):
         from leaderboard.catalog.models import ScoreKey
         from leaderboard.jobs.registry import KINDS, REBUILDERS, JobKind
         from leaderboard.runs import rollout
-        from leaderboard.runs.models import Scoring, StoredRanks, Submission
+        from leaderboard.runs.backfill import backfill
+        from leaderboard.runs.models import Backfill, Scoring, StoredRanks, Submission
         from leaderboard.runs.reducing import rebuild_ranks
         from leaderboard.runs.scoring import score_run
         from leaderboard.runs.submissions import read_submission
@@ -16,4 +17,5 @@ class RunsConfig(AppConfig):
         KINDS.append(JobKind(ScoreKey, rollout.roll_out))
         KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
         KINDS.append(JobKind(Submission, read_submission))
+        KINDS.append(JobKind(Backfill, backfill))
         REBUILDERS[StoredRanks] = rebuild_ranks

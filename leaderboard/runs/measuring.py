@@ -5,12 +5,13 @@ with its first scoring under such keys, and later ones add only the metrics that
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.jobs.models import Status
-from leaderboard.runs.models import Scoring
+from leaderboard.runs.models import QueryScores, Scoring
 from metrics.engine.scoring import score
+from metrics.measures.names import Metric
 from metrics.model.judgments import Judgments
 from metrics.model.ranks import JudgedRanks
 from metrics.model.stored import dump_scores
@@ -22,6 +23,13 @@ CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 class Measured(NamedTuple):
     fields: dict[str, Any]  # Of a Scoring.
     arrays: Mapping[tuple[int, str], bytes]  # Those that are not stored yet, by cut and metric.
+
+    def rows(self, scoring: int) -> list[QueryScores]:
+        holder = self.fields["arrays_in"] or scoring
+        return [
+            QueryScores(scoring_id=holder, metric=name, cut=cut, array=array)
+            for (cut, name), array in self.arrays.items()
+        ]
 
 
 def measured_before(key: ScoreKey, runs: Sequence[int]) -> Mapping[int, Scoring]:
@@ -44,23 +52,32 @@ def measure(key: ScoreKey, judgments: Judgments, ranks: Callable[[], JudgedRanks
         depth, incomplete = ranks().depth, not ranks().returned.all() or not len(ranks().query)
     settings = key.score_settings
     uncut = [metric for metric in settings.binary_metrics if metric.k is None]
-    wanted = {0: settings.stored_metrics} | {cut: uncut for cut in CUT_DEPTHS if uncut and cut < depth}
-    arrays, means = dict[tuple[int, str], bytes](), {}
-    for cut, metrics in wanted.items():
-        known = {} if not earlier else dict(earlier.cut_means.get(f"top{cut}", {}) if cut else earlier.means)
-        if new := [metric for metric in metrics if metric.name not in known]:
-            values = score(
-                judgments, ranks().cut(cut) if cut else ranks(), new, key.levels.values, settings.conventions
-            )
-            for metric, levels in values.items():
-                rows = levels if metric.follows_threshold else levels[:1]
-                arrays[cut, metric.name], known[metric.name] = dump_scores(rows), list(map(metric.mean, rows))
-        means[cut] = {metric.name: known[metric.name] for metric in metrics}
+    arrays = dict[tuple[int, str], bytes]()
+
+    def means(metrics: Mapping[str, Metric], cut: int, before: Mapping[str, Any]) -> dict[str, list[float]]:
+        """Under the names that `metrics` gives them. `before` has those that need not be worked out again."""
+        found = {name: before.get(name) for name in metrics}
+        if new := {name: metric for name, metric in metrics.items() if name not in before}:
+            own = ranks().cut(cut) if cut else ranks()
+            values = score(judgments, own, list(new.values()), key.levels.values, settings.conventions)
+            for name, metric in new.items():
+                rows = values[metric] if metric.follows_threshold else values[metric][:1]
+                arrays[cut, metric.name], found[name] = dump_scores(rows), list(map(metric.mean, rows))
+        return cast("dict[str, list[float]]", found)
+
+    before, stored = earlier or Scoring(), settings.stored_metrics
+    plain = means({metric.name: metric for metric in stored}, 0, before.means)
+    same = {metric.name: plain[metric.name] for metric in stored if metric.on_judged_only == metric}
     fields = {
         "depth": depth,
         "incomplete": incomplete,
-        "means": means.pop(0),
-        "cut_means": {f"top{cut}": values for cut, values in means.items()},  # In a query, "100" would be an index.
+        "means": plain,
+        "judged_means": means({m.name: m.on_judged_only for m in stored}, 0, before.judged_means | same),
+        "cut_means": {  # In a query, "100" would be an index.
+            f"top{cut}": means({m.name: m for m in uncut}, cut, before.cut_means.get(f"top{cut}", {}))
+            for cut in CUT_DEPTHS
+            if uncut and cut < depth
+        },
         "arrays_in": earlier and (earlier.arrays_in_id or earlier.id),
     }
     return Measured(fields, arrays)

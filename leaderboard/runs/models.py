@@ -212,6 +212,7 @@ class Scoring(Job):
     was_pinned = models.BooleanField(default=False)
     was_archived = models.BooleanField(default=False)
     means = models.JSONField(default=dict, blank=True)  # {metric: [a mean for each level]}
+    judged_means = models.JSONField(default=dict, blank=True)  # The same, without the run's unjudged results.
     cut_means = models.JSONField(default=dict, blank=True)  # {"top100": means}, had the run stopped there.
     # The run's scoring under an earlier key, if that one holds the per-query scores for both. See measuring.py.
     arrays_in = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="+")
@@ -223,11 +224,20 @@ class Scoring(Job):
         return f"Run {self.run_id} under key {self.key_id}"
 
 
+class Backfill(Job):
+    """Adds the judged-only scores to a key that an earlier release scored. The row goes once that is done."""
+
+    key = models.OneToOneField(ScoreKey, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Judged-only scores under key {self.key_id}"
+
+
 class QueryScores(models.Model):
     """A levels x queries array. A metric that the threshold does not affect has one level."""
 
     scoring = models.ForeignKey(Scoring, models.CASCADE, related_name="query_scores", db_index=False)
-    metric = models.CharField(max_length=40)
+    metric = models.CharField(max_length=200)
     cut = models.PositiveIntegerField(default=0)  # 0 for the whole run.
     array = models.BinaryField()
 

@@ -75,6 +75,6 @@ def _without_grades(listed: pl.DataFrame | None, judgments: Judgments, run: RunR
 
 
 def _all_missing(judgments: Judgments, rows: int) -> JudgedRun:
-    count, none = judgments.query_count, np.empty(0, np.int64)
+    count = judgments.query_count
     missing = note("missing_queries", count=count, total=count, ids=judgments.query_ids[:5].to_list())
-    return JudgedRun(JudgedRanks(none, none, np.empty(0), np.zeros(count, np.int64)), [missing], rows)
+    return JudgedRun(JudgedRanks.none(count), [missing], rows)

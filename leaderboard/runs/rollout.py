@@ -10,8 +10,9 @@ from leaderboard.jobs.attempts import Attempt
 from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Scoring
-from metrics.engine.scoring import convention_notes
+from metrics.engine.scoring import convention_notes, score
 from metrics.model.levels import Levels
+from metrics.model.ranks import JudgedRanks
 
 
 def roll_out(key: ScoreKey, attempt: Attempt) -> None:
@@ -19,6 +20,8 @@ def roll_out(key: ScoreKey, attempt: Attempt) -> None:
     settings, judgments, dataset_id = key.score_settings, judgment_arrays(key.judgments), key.judgments.dataset_id
     levels = Levels.of(judgments, [settings.threshold, *settings.extra_thresholds])
     positives = [judgments.positives(level) for level in levels.values]
+    # A metric that refuses these judgments stops the change here, and not by taking every run off the board.
+    score(judgments, JudgedRanks.none(judgments.query_count), settings.metrics, levels.values[:1], settings.conventions)
     with attempt.finishing(
         convention_notes(judgments, settings.metrics, [settings.threshold], settings.conventions),
         lock=lambda: lock_dataset(dataset_id),

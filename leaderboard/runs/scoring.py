@@ -73,11 +73,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             fields = done_fields() | measured.fields | doubt_fields(found.run_id, other, found.notes)
             if attempt.batch.filter(id=other).update(notes=found.notes, **fields):
                 finished[other] = measured
-        arrays = [
-            QueryScores(scoring_id=measured.fields["arrays_in"] or scoring, metric=name, cut=cut, array=array)
-            for scoring, measured in finished.items()
-            for (cut, name), array in measured.arrays.items()
-        ]
+        arrays = [row for scoring, measured in finished.items() for row in measured.rows(scoring)]
         QueryScores.objects.bulk_create(arrays, ignore_conflicts=True)  # A metric that comes back is there already.
 
 

@@ -4,13 +4,14 @@ Where there are too few queries for a figure, it is NaN; `known` turns that into
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit  # scipy.stats takes over a second to import.
 
 from ..model.arrays import Floats, Ints, Mask
+from ..model.scales import PLAIN, Scale
 from .ordering import places
 
 ALPHA = 0.05
@@ -34,14 +35,20 @@ class Estimate:
     """Each row's mean, with its 95% t interval."""
 
     mean: Floats
-    deviation: Floats
+    deviation: Floats  # For a geometric mean, of the logarithms.
     low: Floats
     high: Floats
     queries: int
 
 
-def estimate(scores: Floats, lowest: float = 0) -> Estimate:
-    """Every measure lies between 0 and 1, so an interval ends there. `lowest` is -1 for differences."""
+def estimate(scores: Floats, scale: Scale = PLAIN) -> Estimate:
+    """An interval ends where the scale does."""
+    found = _t_interval(scale.additive(scores))
+    mean, low, high = map(scale.restored, (found.mean, found.low, found.high))
+    return replace(found, mean=mean, low=np.maximum(low, 0), high=np.minimum(high, scale.highest))
+
+
+def _t_interval(scores: Floats) -> Estimate:
     scores = counted(scores)
     runs, n = scores.shape
     mean = scores.mean(axis=1) if n else np.zeros(runs)
@@ -51,7 +58,7 @@ def estimate(scores: Floats, lowest: float = 0) -> Estimate:
     deviation = scores.std(axis=1, ddof=1)
     deviation[deviation < _NOISE] = 0
     margin = stdtrit(n - 1, 1 - ALPHA / 2) * deviation / math.sqrt(n)
-    return Estimate(mean, deviation, np.maximum(mean - margin, lowest), np.minimum(mean + margin, 1), n)
+    return Estimate(mean, deviation, mean - margin, mean + margin, n)
 
 
 @dataclass(frozen=True)
@@ -63,34 +70,45 @@ class Paired:
     effect: Floats  # Cohen's d for paired samples: the mean difference in standard deviations.
     wins: Ints
     losses: Ints
+    sign: int = 1  # -1 where lower is better.
+
+    @property
+    def lead(self) -> Floats:
+        """The difference, above 0 where the row's run is the better one."""
+        return self.sign * self.difference.mean
 
     @property
     def ties(self) -> Ints:
         return self.difference.queries - self.wins - self.losses
 
 
-def _differences(scores: Floats, other: Floats) -> Floats:
-    differences = counted(scores - other)
+def _differences(scores: Floats, other: Floats, scale: Scale) -> Floats:
+    differences = counted(scale.additive(scores) - scale.additive(other))
     differences[np.abs(differences) < _NOISE] = 0
     return differences
 
 
-def paired_t(scores: Floats, other: Floats) -> Paired:
+def paired_t(scores: Floats, other: Floats, scale: Scale = PLAIN) -> Paired:
     """A two-sided paired t-test. If every query differs by the same amount, t is undefined and a sign test is used."""
-    differences = _differences(scores, other)
-    found = estimate(differences, lowest=-1)
+    differences = _differences(scores, other, scale)
+    found = _t_interval(differences)
     n, varies = found.queries, found.deviation > 0
     effect = np.divide(found.mean, found.deviation, out=np.full(len(scores), np.nan), where=varies)
     p = np.full(len(scores), np.nan)
     if n > 1:
         constant = np.where(found.mean == 0, 1.0, 2.0 ** (1 - n))
         p = np.where(varies, 2 * stdtr(n - 1, -np.abs(effect) * math.sqrt(n)), constant)
-    return Paired(found, p, effect, (differences > 0).sum(axis=1), (differences < 0).sum(axis=1))
+    figures = np.array([found.mean, found.low, found.high])
+    if scale.geometric:  # The logarithm of a ratio, which is turned into a difference from the other's mean.
+        figures = scale.mean(other) * np.expm1(figures)
+    mean, low, high = np.clip(figures, -scale.highest, scale.highest)
+    wins, losses = ((differences > 0).sum(axis=1), (differences < 0).sum(axis=1))[:: scale.sign]
+    return Paired(replace(found, mean=mean, low=low, high=high), p, effect, wins, losses, scale.sign)
 
 
-def randomisation_p(scores: Floats, other: Floats) -> float:
+def randomisation_p(scores: Floats, other: Floats, scale: Scale = PLAIN) -> float:
     """Fisher's two-sided randomisation test. It tries all sign flips if there are few, and else a seeded sample."""
-    differences = _differences(scores[None], other)[0]
+    differences = _differences(scores[None], other, scale)[0]
     if len(differences) < 2:
         return math.nan
     differences = differences[differences != 0]

@@ -66,8 +66,7 @@ def convention_notes(
     """Notes on how the thresholds and conventions affect these judgments. They hold for every run."""
     notes = []
     top = judgments.top_grade
-    uses_gain = any(m.measure.name in ("ndcg", "dcg") and not m.arguments.get("dcg") for m in metrics)
-    if uses_gain and conventions.gain == "exponential" and top > LARGE_GRADE:
+    if any(metric.uses_gain for metric in metrics) and conventions.gain == "exponential" and top > LARGE_GRADE:
         notes.append(note("large_grades", top=show_grade(top)))
     notes += [
         note("above_max", name=m.name, top=show_grade(top)) for m in metrics if (m.arguments.get("max") or top) < top

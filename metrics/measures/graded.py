@@ -5,6 +5,7 @@ import numpy as np
 from ..model.arrays import Floats, Ints, product_before, ratio
 from ..model.conventions import show_grade
 from ..model.notes import refusal
+from ..model.scales import UNBOUNDED
 from .parameters import Parameter, positive
 from .registry import Cutoff, Kind, measure
 from .run_at_threshold import RunAtThreshold
@@ -33,7 +34,7 @@ def _scaled_dcg(run: RunAtThreshold, query: Ints, rank: Ints, grade: Floats, k: 
     return run.total(query, gain / np.log2(rank + 1))
 
 
-@measure("dcg", "DCG", Kind.GRADED, Cutoff.OPTIONAL)
+@measure("dcg", "DCG", Kind.GRADED, Cutoff.OPTIONAL, scale=UNBOUNDED)
 def discounted_gain(run: RunAtThreshold, k: float) -> Floats:
     """The sum of gain / log2(rank + 1). It can be above 1."""
     ranks, linear, top = run.ranks, run.gain == "linear", run.judgments.top_grade

@@ -49,6 +49,11 @@ class Metric:
         return self.measure.kind is Kind.BINARY and self.rel is None
 
     @property
+    def uses_gain(self) -> bool:
+        """Whether the conventions' gain affects it."""
+        return self.measure.name in ("ndcg", "dcg") and not self.arguments.get("dcg")
+
+    @property
     def scale(self) -> Scale:
         return self.measure.scale
 
@@ -57,7 +62,8 @@ class Metric:
 
     @cached_property
     def on_judged_only(self) -> "Metric":
-        return replace(self, judged_only=True)
+        """What stands for it when a whole board is seen that way. Coverage would then say nothing, so it stays."""
+        return self if self.measure.kind is Kind.COVERAGE else replace(self, judged_only=True)
 
     @property
     def description(self) -> str:

@@ -10,7 +10,6 @@ from .run_at_threshold import RunAtThreshold
 
 PERSISTENCE = Parameter("p", "above 0 and below 1", number(lambda value: 0 < value < 1), 0.8, always_shown=True)
 _RECALL = Parameter("recall", "from 0 to 1, as in iprec@0.5", number(lambda value: 0 <= value <= 1), follows_at=True)
-LEAST_AP = 0.00001
 
 
 @measure("map", "MAP", Kind.BINARY, Cutoff.OPTIONAL, "ap", "map_cut", "average_precision", "mean_average_precision")
@@ -29,7 +28,7 @@ def reciprocal_rank(run: RunAtThreshold, k: float) -> Floats:
 @measure("gmap", "GMAP", Kind.BINARY, Cutoff.OPTIONAL, "gm_map", scale=GEOMETRIC)
 def floored_average_precision(run: RunAtThreshold, k: float) -> Floats:
     """Average precision, but at least 0.00001. Its mean is geometric, so the hardest queries weigh most."""
-    return np.maximum(average_precision(run, k), LEAST_AP)
+    return np.maximum(average_precision(run, k), GEOMETRIC.lowest)
 
 
 @measure("rbp", "RBP", Kind.BINARY, Cutoff.OPTIONAL, parameters=(PERSISTENCE,))

@@ -18,11 +18,12 @@ class Conventions:
     gain: str
     no_positive: str
 
-    def describe(self) -> str:
+    def describe(self, *, judged_only: bool = False) -> str:
+        unjudged = "are left out of the rankings" if judged_only else "count as not relevant"
         return (
             f"nDCG's gain is {GAINS[self.gain]}. "
             f"A query with no relevant document {NO_POSITIVE_EFFECTS[self.no_positive]}. "
-            "Unjudged documents count as not relevant, and a query that a run lacks scores 0."
+            f"Unjudged documents {unjudged}, and a query that a run lacks scores 0."
         )
 
 

@@ -26,7 +26,10 @@ class Levels:
     @classmethod
     def of(cls, judgments: Judgments, wanted: Iterable[float] = ()) -> "Levels":
         """A level for each positive grade. If there are too many, a grid of round numbers and the `wanted` values."""
-        grades = np.unique(judgments.grade[judgments.grade > 0]).tolist()
+        every = judgments.grade
+        if judgments.subtopics is not None:
+            every = np.concatenate([every, judgments.by_subtopic["grade"].drop_nulls().to_numpy()])
+        grades = np.unique(every[every > 0]).tolist()
         if not grades:
             return cls((ANY_GRADE,), 0.0, 0.0, True, judgments.graded)
         lowest, top = grades[0], grades[-1]

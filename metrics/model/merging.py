@@ -22,6 +22,13 @@ def subtopics_by_id(judgments: Judgments) -> pl.DataFrame:
     return rows.with_columns(query=judgments.query_ids.gather(rows["query"]))
 
 
+def listed_by_subtopic(judgments: Judgments) -> pl.DataFrame:
+    """Rows that read back as these judgments. A pair's own grade comes first, if need be without a subtopic."""
+    rows, own = subtopics_by_id(judgments).drop_nulls("grade"), by_id(judgments)
+    apart = own.join(rows.unique(_PAIR, keep="first"), [*_PAIR, "grade"], "anti")
+    return pl.concat([apart, rows], how="diagonal")
+
+
 def subtopic_lists(rows: pl.DataFrame) -> pl.Series:
     """The value of `Judgments.subtopics` for each pair of these rows, in the order in which the pairs first occur."""
     return rows.group_by(_PAIR, maintain_order=True).agg(subtopics=pl.struct("subtopic", "grade"))["subtopics"]
@@ -63,13 +70,24 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
 
 
 def changes(before: Judgments, after: Judgments) -> pl.DataFrame:
-    """(query, doc, before, after) for each pair that differs. A null grade means unjudged."""
+    """(query, doc, before, after) for each pair that differs. A null grade means unjudged.
+
+    If both versions judge documents under several subtopics, those are compared, and there is a column for them.
+    """
+    if all(side.subtopics is not None and len(side.by_subtopic) > len(side.query) for side in (before, after)):
+        return _differing(subtopics_by_id(before), subtopics_by_id(after), [*_PAIR, "subtopic"]).sort(
+            *_PAIR, "subtopic"
+        )
     count, found = (len(before.query) + len(after.query)) // PAIRS_AT_ONCE + 1, []
     for part in range(count):
         old, new = (_some_queries(judgments, part, count) for judgments in (before, after))
-        both = old.rename({"grade": "before"}).join(new.rename({"grade": "after"}), _PAIR, "full", coalesce=True)
-        found.append(both.filter(pl.col("before").ne_missing(pl.col("after"))))
+        found.append(_differing(old, new, _PAIR))
     return pl.concat(found).sort(_PAIR)
+
+
+def _differing(old: pl.DataFrame, new: pl.DataFrame, key: list[str]) -> pl.DataFrame:
+    both = old.rename({"grade": "before"}).join(new.rename({"grade": "after"}), key, "full", coalesce=True)
+    return both.filter(pl.col("before").ne_missing(pl.col("after")))
 
 
 def _some_queries(judgments: Judgments, part: int, count: int) -> pl.DataFrame:

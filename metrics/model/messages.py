@@ -251,7 +251,7 @@ _NOTES = {
         "at {threshold}, {count} of {total:query/queries} had no relevant document; such a query {rule}."
     ),
     "empty_mean": Message("at {threshold} no query is left to average, so the mean is given as 0.", warning=True),
-    "above_max": Message("{name} counts every grade above its max as that max; the top grade is {top}.", warning=True),
+    "above_max": Message("in {name}, every grade above max counts as max. The top grade is {top}.", warning=True),
     "no_subtopics": Message(
         "the judgments have no subtopics, so each query counts as having one in {names}, which then say nothing about "
         "diversity.",

@@ -28,6 +28,12 @@ class JudgedRanks:
         order = np.argsort(query * (returned.max(initial=0) + 1) + rank)
         return cls(query, rank, grade, returned, entry)._take(order, returned)
 
+    @classmethod
+    def none(cls, query_count: int) -> "JudgedRanks":
+        """Those of a run with no results."""
+        empty = np.empty(0, np.int64)
+        return cls(empty, empty, np.empty(0), np.zeros(query_count, np.int64), empty)
+
     def _take(self, places: Ints, returned: Ints) -> "JudgedRanks":
         entry = None if self.entry is None else self.entry[places]
         return JudgedRanks(self.query[places], self.rank[places], self.grade[places], returned, entry)

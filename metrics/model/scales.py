@@ -11,6 +11,8 @@ from .arrays import Floats
 class Scale:
     geometric: bool = False
     lower_is_better: bool = False
+    lowest: float = 0
+    highest: float = 1
 
     @property
     def sign(self) -> int:
@@ -19,7 +21,7 @@ class Scale:
 
     def additive(self, scores: Floats) -> Floats:
         """The scores in the form that is averaged and tested."""
-        return np.log(scores) if self.geometric else scores
+        return np.log(np.maximum(scores, self.lowest)) if self.geometric else scores
 
     def restored(self, additive: Floats) -> Floats:
         return np.exp(additive) if self.geometric else additive
@@ -31,5 +33,6 @@ class Scale:
 
 
 PLAIN = Scale()
-GEOMETRIC = Scale(geometric=True)
+UNBOUNDED = Scale(highest=np.inf)
+GEOMETRIC = Scale(geometric=True, lowest=0.00001)
 LOWER_IS_BETTER = Scale(lower_is_better=True)

@@ -138,6 +138,7 @@ def _by_subtopic(rows: pl.DataFrame) -> pl.Series | None:
     if (rows["subtopic"].eq_missing(rows["subtopic"][0])).all():
         return None
     rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
+    rows = rows.with_columns(pl.when(pl.col("subtopic") != "").then("grade"))  # A blank is no subtopic.
     return subtopic_lists(rows.unique(["query", "doc", "subtopic"], keep="first", maintain_order=True))
 
 

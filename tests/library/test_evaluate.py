@@ -65,7 +65,7 @@ def test_aliases(spelling, name):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"metrics": ["f1"]}, 'Unknown metric "f1"'),
+        ({"metrics": ["f2"]}, 'Unknown metric "f2"'),
         ({"metrics": ["recall"]}, "needs a cutoff"),
         ({"metrics": ["bpref@5"]}, "takes no cutoff"),
         ({"metrics": ["p@0"]}, "between 1 and"),

@@ -30,8 +30,8 @@ def test_per_query(files):
 
 def test_the_table_has_the_default_metrics(files):
     header, row = rankboard("evaluate", *files).stdout.splitlines()
-    assert header.split() == ["run", "threshold", "ndcg@10", "map", "mrr", "recall@100", "hit@10", "rp@10"]
-    assert row.split()[:3] + row.split()[4:] == ["v1.5", "above", "0", *["1.0000"] * 5]
+    assert header.split() == ["run", "threshold", "ndcg@10", "map", "mrr", "recall@100", "hit@10", "rp@10", "gain"]
+    assert row.split()[:3] + row.split()[4:] == ["v1.5", "above", "0", *["1.0000"] * 5, "exponential"]
 
 
 def test_csv_keeps_a_name_from_becoming_a_formula(files, write):

@@ -3,6 +3,7 @@ import csv
 import pytest
 
 from metrics import evaluate
+from metrics.measures.names import parse_metric
 from metrics.readers import ReadOptions, Source, read_judgments
 from metrics.readers.texts import read_texts
 from tests.support.cli import evaluate_json
@@ -74,3 +75,22 @@ def test_runs_and_texts_as_people_have_them(real_data):
         assert sum(map(len, read_texts(Source.from_path(formats / name), 100))) == count
     with pytest.raises(ValueError, match="which column is the grade"):
         read_judgments(formats / "quepid-per-rater.qrels.csv", ReadOptions())
+
+
+def test_the_further_measures_on_dl19(real_data):
+    dl19 = real_data / "dl19"
+    with (dl19 / "more-measures.tsv").open() as file:
+        expected = list(csv.DictReader(file, delimiter="\t"))
+    for run in {row["run"] for row in expected}:
+        rows = [row for row in expected if row["run"] == run]
+        options = "-t1", "-t2", "--preset=trec_eval", *(f"-m{row['metric']}" for row in rows)
+        scores = evaluate_json(dl19 / "qrels.txt", *dl19.glob(f"runs/{run}.*"), *options)
+        found = {(score["metric"], score["threshold"]): f"{score['value']:.4f}" for score in scores}
+        values = [found[parse_metric(row["metric"]).name, float(row["threshold"])] for row in rows]
+        assert values == [row["value"] for row in rows]
+
+
+def test_ndevals_values_on_web13(real_data):
+    files = real_data / "web13/subtopics.qrels.gz", real_data / "web13/hashed.trec.gz"
+    means = evaluate(*files, "alpha_nDCG@10,20 ERR_IA@20 StRecall@10").means
+    assert list(means.values()) == pytest.approx([0.481212, 0.520906, 0.390001, 0.821095], abs=5e-7)

@@ -84,6 +84,9 @@ def golden(name, **others):
             lines([header.split(), *SPACED], ",")
             for header in ("customer_id prediction", "order_id products", "user_id item_id", "QueryId DocumentIds")
         ),
+        lines([("prediction", "customer_id", ""), *((docs, query, "") for query, docs in SPACED)], "\t"),
+        lines([("sep=", ""), ("customer_id", "prediction"), *SPACED], ","),
+        lines([("Export", "May"), ("customer_id", "prediction"), *SPACED], ","),
         lines([("user_id:token", "item_id:token_seq"), *SPACED], "\t"),
         lines([("user_id", "item_id", "timestamp"), *((*pair, 881250949) for pair in PAIRS)], ","),
         lines((*pair, 0, 0) for pair in PAIRS),

@@ -20,11 +20,16 @@ def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Tabl
     added, removed = found["before"].null_count(), found["after"].null_count()
     listed = found.head(LISTED_CHANGES)
     kinds = [
-        "added" if old is None else "removed" if new is None else "regraded" for _, _, old, new in listed.iter_rows()
+        "added" if old is None else "removed" if new is None else "regraded" for *_, old, new in listed.iter_rows()
     ]
     columns: list[ColumnData] = [
         (name_column("query", "Query"), Cells(listed["query"])),
         (Column("doc", "Document", Style.TEXT, low_first=True), Cells(listed["doc"])),
+        *(
+            [(Column("subtopic", "Subtopic", Style.TEXT, low_first=True), Cells(listed["subtopic"]))]
+            if "subtopic" in listed
+            else []
+        ),
         (Column("change", "Change", Style.TEXT, low_first=True), Cells(kinds)),
         *((Column(side, side.capitalize(), Style.GRADE, "Grade"), Cells(listed[side])) for side in ("before", "after")),
     ]
@@ -44,11 +49,11 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
         return None, None
     now = [later[entry.run] for entry in kept]
     scores = np.array([mean_scores(before, kept, metric), mean_scores(after, now, metric)])
-    ranks, columns = [places(row) for row in scores], system_columns(now)
+    ranks, columns = [places(metric.scale.sign * row) for row in scores], system_columns(now)
     for side, scope, values, rank in zip(("before", "after"), (before, after), scores, ranks, strict=True):
         group = f"Version {scope.key.judgments.version}"
         columns += [
-            (Column(f"score_{side}", metric.label, group=group), score_cells(values)),
+            (Column(f"score_{side}", metric.label, group=group), score_cells(values, metric.scale)),
             (Column(f"rank_{side}", "Rank", Style.COUNT, group, low_first=True), Cells(rank)),
         ]
     columns += [

@@ -44,7 +44,7 @@ def _every_pair(selection: StoredScores) -> Floats:
     for at, row in enumerate(values):
         # With the row itself too, since NumPy adds up a lone row in another order, which changes the last digits.
         for start in range(at + 1, len(values), size):
-            found.append(paired_t(values[start - 1 : start + size], row).p[1:])
+            found.append(paired_t(values[start - 1 : start + size], row, selection.metric.scale).p[1:])
     return np.concatenate(found)
 
 
@@ -72,7 +72,7 @@ class Comparison:
             return f"No query has a relevant document at this threshold, so there is nothing to compare by {label}."
         if not wins and not losses:
             return f"{a} and {b} have the same {label} on every query, so there is no difference to test."
-        gap = float(found.mean[0])
+        gap = float(test.lead[0])
         side = "level with" if abs(gap) < 1e-12 else f"{abs(gap):.4f} {'ahead of' if gap > 0 else 'behind'}"
         start = f"By {label}, {a} is {side} {b}."
         if found.queries == 1:
@@ -92,7 +92,7 @@ class Comparison:
     def pair_table(self) -> Table:
         scope, pair, metrics = self.scope, self.entries[:2], self.scope.grouped_metrics
         tests = [paired(StoredScores.of(scope, pair, metric)) for metric in metrics]
-        means = [score_cells(mean_scores(scope, pair, metric)) for metric in metrics]
+        means = [score_cells(mean_scores(scope, pair, metric), metric.scale) for metric in metrics]
         low, high = np.array([[test.difference.low[0], test.difference.high[0]] for test in tests]).T
         gap, p, wins = "A minus B", "p-value", "Queries, for A"
         effect = "Cohen's d for paired samples: the mean difference over its standard deviation."
@@ -140,10 +140,11 @@ class Comparison:
         scope, (a, b) = self.scope, self.values[:2]
         ids, texts, count = query_ids(scope), query_texts(scope.key.judgments), int(np.count_nonzero(~np.isnan(a)))
         places = np.linspace(0, count - 1, min(count, MOST_DRAWN)).round().astype(np.int64)
-        order = np.argsort(b - a, kind="stable")[places].tolist()
+        order = np.argsort(self.metric.scale.sign * (b - a), kind="stable")[places].tolist()
         return {
             "metric": self.metric.label,
             "names": self.names[:2],
+            "sign": self.metric.scale.sign,
             "places": (places + 1).tolist(),
             "sample": f"{len(order):,} of the {count:,} queries" if len(order) < count else "",
             "ids": [ids[at] for at in order],
@@ -162,7 +163,7 @@ class Comparison:
         columns: list[ColumnData] = [
             (Column("number", "No.", Style.COUNT, low_first=True), Cells(range(1, count + 1))),
             *system_columns(self.entries),
-            (Column(self.metric.name, self.metric.label), score_cells(means)),
+            (Column(self.metric.name, self.metric.label), score_cells(means, self.metric.scale)),
         ]
         for at, other in enumerate(self.entries):
             cells = [
@@ -198,7 +199,8 @@ class Comparison:
     def queries_table(self) -> Table:
         runs = run_list(self.entries)
         columns = query_columns(self.scope, self.metric, lambda at: runs)
-        difference = Column("difference", "A minus B", Style.DIFFERENCE, self.metric.label, low_first=True)
+        worst_first = not self.metric.scale.lower_is_better
+        difference = Column("difference", "A minus B", Style.DIFFERENCE, self.metric.label, low_first=worst_first)
         columns.append((difference, Cells(self.values[0] - self.values[1])))
         for at, (entry, name, values) in enumerate(zip(self.entries, self.names, self.values, strict=True)):
             label = f"{'AB'[at]}: {name}" if at < 2 else name

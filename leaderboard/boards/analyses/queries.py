@@ -30,6 +30,7 @@ from leaderboard.boards.tables.table import (
 )
 from leaderboard.catalog.stored import judgment_arrays, query_texts
 from leaderboard.common.long_ids import id_for_link
+from metrics.engine.scoring import lacks_positives
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Ints
 
@@ -96,9 +97,9 @@ def _across_runs(selection: StoredScores) -> _AcrossRuns:
 
 def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Table:
     across, judgments = _across_runs(StoredScores.of(scope, entries, metric)), judgment_arrays(scope.key.judgments)
-    unanswerable = (judgments.positives(scope.threshold) if metric.follows_threshold else judgments.best_grade) == 0
+    unanswerable = lacks_positives(judgments, metric, scope.threshold)
     mean, spread, lowest, highest = (np.where(unanswerable, np.nan, values) for values in across[:4])
-    worst, best = (np.where(unanswerable, 0, positions) for positions in across[4:])
+    worst, best = (np.where(unanswerable, 0, positions) for positions in across[4:][:: metric.scale.sign])
     # Opening a query sets its best run beside its worst.
     columns = query_columns(scope, metric, lambda at: run_list([entries[best[at]], entries[worst[at]]]))
     group, names = f"{metric.label} over {len(entries):,} system{'s' * (len(entries) > 1)}", distinct_names(entries)
@@ -109,7 +110,7 @@ def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> 
 
     about_spread = "The standard deviation of the systems' scores."
     columns += [
-        (Column("mean", "Mean", group=group, low_first=True), Cells(mean)),
+        (Column("mean", "Mean", group=group, low_first=not metric.scale.lower_is_better), Cells(mean)),
         (Column("spread", "Spread", group=group, help=about_spread), Cells(spread)),
         (Column("lowest", "Lowest", group=group), Cells(lowest)),
         (Column("highest", "Highest", group=group), Cells(highest)),

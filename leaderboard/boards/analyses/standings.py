@@ -27,6 +27,7 @@ from leaderboard.boards.tables.table import (
 )
 from metrics.analysis.ordering import places
 from metrics.measures.names import Metric
+from metrics.model.arrays import Ints
 
 MEANS_ONLY = "The judgments are hidden, so there are means alone, with no intervals or tests."
 
@@ -40,13 +41,17 @@ class Standings:
     metric: Metric
 
     @cached_property
+    def places(self) -> Ints:
+        return places(self.metric.scale.sign * mean_scores(self.scope, self.entries, self.metric))
+
+    @cached_property
     def ranked(self) -> list[tuple[int, Entry]]:
-        ranks = places(mean_scores(self.scope, self.entries, self.metric)).tolist()
+        ranks = self.places.tolist()
         return sorted(zip(ranks, self.entries, strict=True), key=lambda pair: (pair[0], pair[1].system.casefold()))
 
     @property
     def leaders(self) -> list[Entry]:
-        first = np.flatnonzero(places(mean_scores(self.scope, self.entries, self.metric)) == 1).tolist()
+        first = np.flatnonzero(self.places == 1).tolist()
         return sorted((self.entries[at] for at in first), key=lambda entry: entry.system.casefold())
 
     def table(
@@ -63,7 +68,7 @@ class Standings:
         columns: list[ColumnData] = [(rank, Cells(place for place, _ in self.ranked)), *system_columns(entries)]
         notes: list[str] = []
         for metric in metrics or scope.grouped_metrics:
-            scores = metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric))
+            scores = score_column(scope, entries, metric)
             if baseline:
                 columns += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
             elif metric == self.metric and entries and not scope.means_only:
@@ -97,7 +102,12 @@ class Standings:
 
 
 def metric_column(scope: Scope, metric: Metric) -> Column:
-    return Column(metric.name, metric.label, group=scope.group(metric), help=metric.description)
+    low_first = metric.scale.lower_is_better
+    return Column(metric.name, metric.label, group=scope.group(metric), help=metric.description, low_first=low_first)
+
+
+def score_column(scope: Scope, entries: Sequence[Entry], metric: Metric) -> tuple[Column, Cells]:
+    return metric_column(scope, metric), score_cells(mean_scores(scope, entries, metric), metric.scale)
 
 
 def distinct_names(entries: Sequence[Entry]) -> list[str]:

@@ -88,7 +88,7 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequ
     for metric in metrics or scope.grouped_metrics:
         scores = [mean_scores(scope, members, metric) for members in groups.values()]
         spreads = [float(values.std(ddof=1)) if len(values) > 1 else None for values in scores]
-        means = score_cells(np.array([values.mean() for values in scores]))
+        means = score_cells(np.array([values.mean() for values in scores]), metric.scale)
         marked = [
             cell if sd is None else cell._replace(detail=f"± {sd:.4f}") for cell, sd in zip(means, spreads, strict=True)
         ]
@@ -106,7 +106,7 @@ def trade_off(
     entries = [entry for entry in entries if as_number(values[entry.run]) is not None]
     costs = np.array([as_number(values[entry.run]) for entry in entries], np.float64)
     scores = mean_scores(scope, entries, metric)
-    front = pareto_front(-costs if higher else costs, scores)
+    front = pareto_front(-costs if higher else costs, metric.scale.sign * scores)
     columns = [
         *system_columns([entries[at] for at in front]),
         param_column(name, [values[entries[at].run] for at in front], group=""),
@@ -114,7 +114,7 @@ def trade_off(
     ]
     side = "higher" if higher else "lower"
     note = (
-        f"The Pareto front: no other run has both a {side} {name} and a higher {metric.label}. "
+        f"The Pareto front: no other run has both a {side} {name} and a better {metric.label}. "
         f"It is taken over all {len(entries):,} runs that have this parameter, not only each system's latest."
     )
     chart = {

@@ -15,11 +15,13 @@ from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, sco
 from leaderboard.catalog.models import Benchmark
 from leaderboard.common.wording import listing
 from metrics.model.arrays import Floats
+from metrics.model.scales import GEOMETRIC, PLAIN
 
 
 def _measure(task: Overall) -> str:
     metric = task.scope.settings.primary
-    return f"{metric.label}, relevant {task.relevance}" if metric.follows_threshold else metric.label
+    label = f"{metric.label}, relevant {task.relevance}" if metric.follows_threshold else metric.label
+    return label + task.scope.judged_only_words(metric)
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,15 @@ class BenchmarkBoard:
     benchmark: Benchmark
     tasks: list[Overall]
     left_out: list[str]  # Tasks in which no dataset counts yet.
+    other_scale: list[str]  # Tasks whose primary metric cannot be averaged with the usual ones.
 
     @classmethod
     def of(cls, viewer: Viewer, benchmark: Benchmark, choices: BoardChoices) -> "BenchmarkBoard":
         tasks = Overall.of_each(viewer, list(benchmark.tasks.all()), choices)
         tasks = [task for task in tasks if task.parts or not choices.boards]
-        return cls(benchmark, [t for t in tasks if t.counted], [t.task.name for t in tasks if not t.counted])
+        unlike = [t for t in tasks if t.counted and t.scope.settings.primary.scale not in (PLAIN, GEOMETRIC)]
+        averaged = [task for task in tasks if task.counted and task not in unlike]
+        return cls(benchmark, averaged, [t.task.name for t in tasks if not t.counted], [t.task.name for t in unlike])
 
     @property
     def is_consistent(self) -> bool:
@@ -66,7 +71,11 @@ class BenchmarkBoard:
 
     @property
     def left_out_notes(self) -> list[str]:
-        return [f"Left out, since no dataset counts there yet: {listing(self.left_out)}."] if self.left_out else []
+        reasons = {
+            "no dataset counts there yet": self.left_out,
+            "its primary metric does not run from 0 up to a best of 1": self.other_scale,
+        }
+        return [f"Left out, since {reason}: {listing(names)}." for reason, names in reasons.items() if names]
 
     def table(self) -> Table:
         columns: list[ColumnData] = [

@@ -23,6 +23,7 @@ from leaderboard.boards.tables.table import (
 from leaderboard.common.wording import listing
 from metrics.analysis.ordering import borda_points, places, rounded
 from metrics.model.arrays import Floats, Mask
+from metrics.model.scales import PLAIN, Scale
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Ranking:
     scores: Floats  # Datasets (or tasks) x systems, with NaN for what is missing.
     lacking: Sequence[Sequence[str]]  # For each system, the names of its missing datasets.
     lacking_slugs: Sequence[Sequence[str]] = ()  # The same for programs, where that differs.
+    scale: Scale = PLAIN
 
     @cached_property
     def means(self) -> Floats:
@@ -45,7 +47,7 @@ class Ranking:
     @cached_property
     def points(self) -> Floats:
         points = np.full(len(self.systems), np.nan)
-        points[self.complete] = borda_points(self.scores[:, self.complete])
+        points[self.complete] = borda_points(self.scale.sign * self.scores[:, self.complete])
         return points
 
     def _places(self, values: Floats) -> list[int | None]:
@@ -54,7 +56,7 @@ class Ranking:
 
     @cached_property
     def ranks(self) -> list[int | None]:
-        return self._places(self.means)
+        return self._places(self.scale.sign * self.means)
 
     @cached_property
     def borda_ranks(self) -> list[int | None]:
@@ -62,7 +64,7 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
-        totals = rounded(np.nansum(self.scores, axis=0))
+        totals = rounded(self.scale.sign * np.nansum(self.scores, axis=0))
 
         def place(at: int) -> tuple[int, float, str]:
             return len(self.lacking[at]), self.ranks[at] or -totals[at], self.systems[at].system.casefold()
@@ -100,7 +102,10 @@ class Ranking:
             self.names(),
             warnings_column(self.systems),
             (Column("complete", "Complete", formats=FOR_PROGRAMS), Cells(self.complete)),
-            (Column("mean", "Mean", group=label), score_cells(self.means)),
+            (
+                Column("mean", "Mean", group=label, low_first=self.scale.lower_is_better),
+                score_cells(self.means, self.scale),
+            ),
             (Column("borda_rank", "Borda rank", Style.COUNT, label, borda, low_first=True), Cells(self.borda_ranks)),
             (Column("borda_points", "Borda points", formats=FOR_PROGRAMS), Cells(self.points)),
             *parts,

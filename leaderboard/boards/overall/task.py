@@ -53,7 +53,7 @@ class DatasetScores:
 
     def cells(self, systems: Sequence[Entry], metric: Metric) -> list[Cell]:
         found = (self.entries.get(system.system_id) for system in systems)
-        cells = score_cells(self.scores(systems, metric))
+        cells = score_cells(self.scores(systems, metric), metric.scale)
         return [
             cell._replace(url=entry.url, mark=entry.marks) if entry else cell
             for cell, entry in zip(cells, found, strict=True)
@@ -83,9 +83,10 @@ class Overall:
 
     @classmethod
     def of_each(cls, viewer: Viewer, tasks: Sequence[Task], choices: BoardChoices = DEFAULT_CHOICES) -> "list[Overall]":
-        """In a fixed number of queries. Of the choices, only those of a permanent link apply here."""
+        """In a fixed number of queries. Of the choices, only those that say what is loaded apply here."""
         load_datasets(tasks)
-        datasets, then = {one.id: one for task in tasks for one in task.datasets.all()}, BoardChoices(at=choices.at)
+        datasets = {one.id: one for task in tasks for one in task.datasets.all()}
+        then = BoardChoices(at=choices.at, judged_only=choices.judged_only)
         if choices.boards:
             named = {key.judgments.dataset_id: key for key in keys.once_shown(list(map(abs, choices.boards)))}
             if len(named) < len(choices.boards) or not choices.at or named.keys() - datasets.keys():
@@ -148,7 +149,7 @@ class Overall:
 
     def ranking(self, metric: Metric) -> Ranking:
         lacking = [[p.dataset.name for p in self.counted if s.system_id not in p.entries] for s in self.systems]
-        return Ranking(self.systems, self.matrix(metric), lacking)
+        return Ranking(self.systems, self.matrix(metric), lacking, scale=metric.scale)
 
     @cached_property
     def levels(self) -> list[Level]:
@@ -184,10 +185,11 @@ class Overall:
 
     def table(self, metric: Metric) -> Table:
         label = f"{metric.label}, relevant {self.relevance}" if metric.follows_threshold else metric.label
+        label += self.scope.judged_only_words(metric)
         columns: list[ColumnData] = [
             (
                 Column(f"group.{name}", name, group="Means of groups", help=listing(p.dataset.name for p in members)),
-                score_cells(self.matrix(metric, members).mean(axis=0)),
+                score_cells(self.matrix(metric, members).mean(axis=0), metric.scale),
             )
             for name, members in self.groups.items()
         ]
@@ -216,10 +218,10 @@ class Overall:
             file_stem=self.task.slug,
             identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
             provenance={"judgments_versions": listed}
-            | settings.provenance
+            | self.scope.provenance
             | ({"reading_options": options} if options else {}),
             conventions=f"Judgments versions: {listed}. The {settings.preset} preset. "
-            + f"{settings.conventions.describe()} {options}".strip(),
+            + f"{self.scope.scoring_rules} {options}".strip(),
             relevance=self.relevance,
         )
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
+from leaderboard.boards.analyses.standings import distinct_names, score_column, system_columns
 from leaderboard.boards.analyses.tracking import extra_columns, varying_params
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.report import BoardReport, about
@@ -20,7 +20,6 @@ from leaderboard.boards.tables.table import (
     Column,
     Style,
     Table,
-    score_cells,
     table_of,
 )
 from leaderboard.catalog.models import Dataset
@@ -68,8 +67,8 @@ def read_history(
         return HistoryReport(**about(scope), metric=chosen)
     entries.sort(key=lambda entry: entry.time)
     scores = mean_scores(scope, entries, chosen)
-    best = new_bests(scores)
-    title = f"the runs of {entries[0].system}" if system else f"runs that raised the best {chosen.label}"
+    best, verb = new_bests(chosen.scale.sign * scores), "lowered" if chosen.scale.lower_is_better else "raised"
+    title = f"the runs of {entries[0].system}" if system else f"runs that {verb} the best {chosen.label}"
     return HistoryReport(
         **about(scope, entries),
         has_own_runs=scope.is_live and may_change_any(viewer, dataset),
@@ -96,7 +95,7 @@ def _table(scope: Scope, entries: Sequence[Entry], title: str, for_people: bool)
     columns = [
         (Column("time", "Time (UTC)", Style.MOMENT), [Cell(entry.time, entry.url) for entry in entries]),
         *system_columns(entries),
-        *((metric_column(scope, m), score_cells(mean_scores(scope, entries, m))) for m in scope.grouped_metrics),
+        *(score_column(scope, entries, m) for m in scope.grouped_metrics),
         *extra,
         (Column("commit", "Commit", Style.TEXT, formats=formats), Cells(e.commit[:10] or None for e in entries)),
     ]

@@ -41,6 +41,8 @@ class AcrossReport(Report):
     """A report about several datasets."""
 
     phase_notices: Sequence[str] = ()
+    score_caveats: Sequence[str] = ()
+    offers_judged_only: bool = False
     choices: BoardChoices = DEFAULT_CHOICES
     permanent: BoardChoices = DEFAULT_CHOICES  # For a link to what it shows now.
 
@@ -50,12 +52,19 @@ class AcrossReport(Report):
 
     @property
     def caveats(self) -> list[str]:
-        return list(filter(None, [*self.phase_notices, self.earlier_version]))
+        return list(filter(None, [*self.phase_notices, self.earlier_version, *self.score_caveats]))
 
 
 def _across(tasks: Sequence[Overall], choices: BoardChoices) -> dict[str, Any]:
     notices = phase_notices(phase for task in tasks for phase in task.task.schedule)
-    return {"phase_notices": notices, "choices": choices, "permanent": permanent_choices(tasks, choices)}
+    scopes = [part.scope for task in tasks for part in task.parts]
+    return {
+        "phase_notices": notices,
+        "score_caveats": list(dict.fromkeys(text for scope in scopes for text in scope.caveats(with_dataset=True))),
+        "offers_judged_only": all(not s.means_only for s in scopes) and any(s.offers_judged_only for s in scopes),
+        "choices": choices,
+        "permanent": permanent_choices(tasks, choices),
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,7 +159,7 @@ def read_benchmark_board(
         "tasks": list(benchmark.tasks.all()),
     }
     if not board.systems:
-        return BenchmarkReport(**shared)
+        return BenchmarkReport(**shared, obstacle=" ".join(board.left_out_notes) if board.other_scale else "")
     if not board.is_consistent:
         return BenchmarkReport(**shared, obstacle=BEING_RESCORED, is_consistent=False)
     shown = filters.keep(board.systems)

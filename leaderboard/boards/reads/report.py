@@ -62,6 +62,8 @@ class BoardInfo:
     is_grid: bool
     conventions: str
     above_top: str  # A warning if no document reaches the threshold.
+    score_caveats: list[str]
+    offers_judged_only: bool
     rescoring: Rescoring | None
 
     @classmethod
@@ -69,7 +71,8 @@ class BoardInfo:
         at = last_change([scope]) if links_moment and scope.is_live else scope.choices.at
         top_grade = f"{scope.levels.top_grade:.4f}".rstrip("0").rstrip(".")
         above_top = (
-            f"No document is relevant {scope.relevance}: the top grade is {top_grade}. Every binary metric is 0."
+            f"No document is relevant {scope.relevance}: the top grade is {top_grade}. "
+            "Every binary metric is 0 at this threshold."
         )
         return cls(
             dataset=scope.dataset,
@@ -87,6 +90,8 @@ class BoardInfo:
             is_grid=not scope.levels.exact,
             conventions=scope.conventions,
             above_top=above_top if scope.level is None else "",
+            score_caveats=scope.caveats(),
+            offers_judged_only=scope.offers_judged_only,
             rescoring=rescoring(scope.viewer, scope.dataset) if scope.is_live else None,
         )
 
@@ -99,7 +104,8 @@ class BoardInfo:
     @property
     def caveats(self) -> list[str]:
         rescoring = self.rescoring.text if self.rescoring else ""
-        return list(filter(None, [*self.phase_notices, self.earlier_version, rescoring, self.above_top]))
+        texts = [*self.phase_notices, self.earlier_version, rescoring, self.above_top, *self.score_caveats]
+        return list(filter(None, texts))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -152,7 +152,9 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
         scores, headline = {}, ""
         if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
             metric = scope.settings.for_means_only().primary
-            scores, headline = scope.scores(scoring.means), f"{metric.label} {scope.mean(scoring.means, metric):.4f}"
+            means = scoring.judged_means if choices.judged_only else scoring.means
+            scores = scope.scores(means)
+            headline = f"{metric.label}{scope.judged_only_words(metric)} {scope.mean(means, metric):.4f}"
         return RunReport(
             **{name: getattr(run, name) for name in _PUBLIC_FIELDS},
             system=run.system.name,

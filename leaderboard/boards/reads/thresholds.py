@@ -78,7 +78,7 @@ def read_thresholds(
         )
         return ThresholdsReport(**shared, obstacle=obstacle, findings=[obstacle] if obstacle else [], means=means)
 
-    cut = choices.depth if choices.depth and chosen.k is None and not scope.means_only else 0
+    cut = choices.depth if choices.depth and chosen.k is None and scope.has_cuts else 0
     movement, levels = Movement(scope, entries, chosen, cut), _two_levels(scope, pair)
     shared |= movement_fields(movement, highlight)
     winners, head_to_head = tables.head_to_head_tables(scope, entries, levels)

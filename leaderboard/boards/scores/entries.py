@@ -43,6 +43,7 @@ class RunWarning(NamedTuple):
 
 
 POORLY_JUDGED = "!"
+FEW_LEFT = "‡"  # The same finding, where unjudged documents are left out.
 INCOMPLETE = RunWarning("?", "the run lacks queries, or none of its documents is judged")
 DOUBTFUL = RunWarning("?", "its file may be the wrong one, such as the judgments")
 
@@ -161,9 +162,8 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
         scorings = scorings.filter(listed, Q() if archived else Q(held=False), run__disqualified="")
     owner = Coalesce("run__system__team__name", "run__system__owner__username")
     plain = ("id", "run", "run__system", "run__system__name", owner, "depth", "run__commit", "key")
-    coded = [
-        Cast(name, TextField()) for name in ("run__params", "means", "run__tags", "run__created_at", "run__ran_at")
-    ]
+    means = "judged_means" if first.choices.judged_only else "means"
+    coded = [Cast(name, TextField()) for name in ("run__params", means, "run__tags", "run__created_at", "run__ran_at")]
     url_queries = {scope.key.id: query_string(scope.choices.parameters()) for scope in scopes}
     for row in scorings.values_list(*coded, f"{flags}pinned", "incomplete", "doubtful", "run__baseline", *plain):
         entry = (_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, url_queries[row[-1]])
@@ -195,7 +195,7 @@ def poorly_judged(
             median = statistics.median(entry.means[name][0] for entry in one_per_system(board))
             text = f"the judged share of its top 10 is {{:.2f}}, well below the board's median of {median:.2f}"
             found |= {
-                run: RunWarning(POORLY_JUDGED, text.format(share))
+                run: RunWarning(FEW_LEFT if scopes[0].choices.judged_only else POORLY_JUDGED, text.format(share))
                 for run, share in shares.items()
                 if is_poorly_judged(share, median)
             }
@@ -215,6 +215,7 @@ def warning_notes(entries: Iterable[Entry]) -> list[str]:
     warned = [entry for entry in entries if entry.warnings]
     starts = {
         POORLY_JUDGED: "The score may be too low, since unjudged documents count as not relevant.",
+        FEW_LEFT: "Many of the run's first results were left out as unjudged, so the score says little about them.",
         INCOMPLETE.mark: "Check the run. Its page has the details.",
     }
     notes = []

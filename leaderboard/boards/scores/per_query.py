@@ -28,7 +28,7 @@ class StoredScores:
 
     key_made_at: datetime  # Ids alone would repeat if the process met another database, as after a restore.
     scorings: tuple[int, ...]
-    metric: str
+    metric: Metric
     level: int | None
     cut: int
     query_count: int
@@ -41,7 +41,8 @@ class StoredScores:
         level, scorings = scope.level_of(metric), tuple(entry.scoring for entry in entries)
         skips = scope.settings.no_positive == "skip"
         may_share = scope.key.number != 1
-        return cls(scope.key.created_at, scorings, metric.name, level, cut, scope.query_count, skips, may_share)
+        stored = metric.on_judged_only if scope.choices.judged_only else metric
+        return cls(scope.key.created_at, scorings, stored, level, cut, scope.query_count, skips, may_share)
 
     def load(self) -> Floats:
         if self.level is None:
@@ -49,7 +50,7 @@ class StoredScores:
         shared = Scoring.objects.filter(id__in=self.scorings).exclude(arrays_in=None) if self.may_share else None
         elsewhere = {} if shared is None else dict(shared.values_list("id", "arrays_in"))
         holders = [elsewhere.get(scoring, scoring) for scoring in self.scorings]
-        stored = QueryScores.objects.filter(scoring__in=holders, metric=self.metric, cut__in={0, self.cut})
+        stored = QueryScores.objects.filter(scoring__in=holders, metric=self.metric.name, cut__in={0, self.cut})
         arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
         values = {holder: load_level(array, self.level).copy() for holder, array in arrays}
         if len(values) < len(set(holders)):
@@ -96,8 +97,8 @@ def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
     first, estimates, tests = selection.scorings[:1], [], []
     for others in [batch.scorings for batch in in_batches(replace(selection, scorings=selection.scorings[1:]))] or [()]:
         values = replace(selection, scorings=first + others).load()
-        estimates.append(estimate(values))
-        tests.append(paired_t(values, values[0]))
+        estimates.append(estimate(values, selection.metric.scale))
+        tests.append(paired_t(values, values[0], selection.metric.scale))
     return _joined(estimates), _joined(tests)
 
 
@@ -105,9 +106,10 @@ def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
 def paired(pair: StoredScores) -> Paired:
     """The first run's test against the second."""
     values = pair.load()
-    return paired_t(values[:1], values[1])
+    return paired_t(values[:1], values[1], pair.metric.scale)
 
 
 @lru_cache(maxsize=1024)
 def randomised(pair: StoredScores) -> float:
-    return randomisation_p(*pair.load())
+    first, second = pair.load()
+    return randomisation_p(first, second, pair.metric.scale)

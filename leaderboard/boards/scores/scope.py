@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.utils.text import capfirst
 
@@ -15,13 +15,19 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.common.errors import ConflictError, NotAllowedError, blaming
+from leaderboard.runs.models import Backfill
 from metrics.measures import Kind
 from metrics.measures.names import Metric, parse_metric
 from metrics.model.conventions import ANY_GRADE, show_grade
 from metrics.model.levels import Levels
-from metrics.model.notes import refusal
+from metrics.model.notes import Note, refusal
 
 Means = Mapping[str, Sequence[float]]
+_ABOUT_METRICS = ("no_subtopics", "above_max")
+_JUDGED_ONLY = (
+    "Judged only: unjudged documents left every ranking before it was scored. These scores are not comparable with "
+    "the usual ones, and a deeper run has more results left."
+)
 
 
 class Level(NamedTuple):
@@ -74,7 +80,44 @@ class Scope:
         threshold = choices.threshold or key.score_settings.threshold
         with blaming("threshold"):
             level = key.levels.find(threshold)
-        return cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset))
+        scope = cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset))
+        if choices.judged_only:
+            scope.require_judgments()  # Set beside the plain score, it would tell which documents are judged.
+            if not scope.has_judged_only:
+                raise ConflictError("This board's judged-only scores are not worked out yet. Try again in a minute.")
+        return scope
+
+    @property
+    def has_judged_only(self) -> bool:
+        return not Backfill.objects.filter(key=self.key).exists()
+
+    @property
+    def offers_judged_only(self) -> bool:
+        """Where only relevant documents were judged, it would make every ranking perfect."""
+        makes_sense = self.key.judgments.summary["has_non_relevant"] or self.choices.judged_only
+        return bool(makes_sense) and not self.means_only
+
+    @property
+    def has_cuts(self) -> bool:
+        """Whether there are scores for runs cut at a depth."""
+        return not self.means_only and not self.choices.judged_only
+
+    def judged_only_words(self, metric: Metric) -> str:
+        return ", judged only" if self.choices.judged_only and metric.measure.kind is not Kind.COVERAGE else ""
+
+    def caveats(self, *, with_dataset: bool = False) -> list[str]:
+        """What holds for every score here."""
+        notes = [Note(**found) for found in self.key.notes if found["code"] in _ABOUT_METRICS]
+        texts = [(found.about(self.dataset.name) if with_dataset else found).render() for found in notes]
+        return [_JUDGED_ONLY] * bool(self.choices.judged_only) + texts
+
+    @property
+    def scoring_rules(self) -> str:
+        return self.settings.conventions.describe(judged_only=bool(self.choices.judged_only))
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self.settings.provenance | ({"judged_only": True} if self.choices.judged_only else {})
 
     def require_judgments(self) -> None:
         """Whatever is finer than a mean calls this first."""
@@ -154,13 +197,14 @@ class Scope:
     def group(self, metric: Metric) -> str:
         """The heading that tells graded columns from binary ones."""
         kind = metric.measure.kind
-        return f"Binary: relevant {self.relevance}" if kind is Kind.BINARY else kind.value.capitalize()
+        heading = f"Binary: relevant {self.relevance}" if metric.follows_threshold else kind.value.capitalize()
+        return ("Binary, with its own threshold" if metric.rel else heading) + self.judged_only_words(metric)
 
     @property
     def grouped_metrics(self) -> list[Metric]:
         """The task's metrics with those of a kind together, the primary one's kind first."""
-        kinds = [metric.measure.kind for metric in self.settings.metrics]
-        return sorted(self.settings.metrics, key=lambda metric: kinds.index(metric.measure.kind))
+        groups = list(map(self.group, self.settings.metrics))
+        return sorted(self.settings.metrics, key=lambda metric: groups.index(self.group(metric)))
 
     @property
     def conventions(self) -> str:
@@ -172,19 +216,19 @@ class Scope:
             about = f"({source}), {self.query_count:,} {'query' if self.query_count == 1 else 'queries'}"
         return (
             f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
-            f"{self.settings.conventions.describe()} Of equal scores, {ties} ranks first."
+            f"{self.scoring_rules} Of equal scores, {ties} ranks first."
         ) + "".join(f" {capfirst(clause)}." for clause in judgments.scoring_options)
 
     @property
     def subject(self) -> Subject:
-        task, dataset, settings, judgments = self.task, self.dataset, self.settings, self.key.judgments
+        task, dataset, judgments = self.task, self.dataset, self.key.judgments
         digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
         options = {"reading_options": "; ".join(judgments.scoring_options)} if judgments.scoring_options else {}
         return Subject(
             title=f"{task.name}, {dataset.name}",
             file_stem=f"{task.slug}-{dataset.slug}",
             identity={"task": task.slug, "dataset": dataset.slug} | digest,
-            provenance={"judgments_version": judgments.version} | settings.provenance | options,
+            provenance={"judgments_version": judgments.version} | self.provenance | options,
             conventions=self.conventions,
             relevance=self.relevance,
         )

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from leaderboard.common.escaping import FORMULA_START, spreadsheet_text
 from metrics.model.arrays import Floats
+from rankboard._escaping import FORMULA_START, spreadsheet_text
 
 UNICODE_MARK = "\ufeff"  # Without it, Excel garbles accents.
 

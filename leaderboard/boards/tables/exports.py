@@ -20,9 +20,9 @@ from leaderboard.boards.tables.table import (
     values_at,
 )
 from leaderboard.common.errors import blaming
-from leaderboard.common.escaping import latex_text, markdown_text
 from leaderboard.common.files import Download
 from metrics.model.conventions import ANY_GRADE, check_choice, show_grade
+from rankboard._escaping import latex_text, markdown_text
 
 LINES_ON_A_PAGE = 52
 CELLS_AT_ONCE = 50_000

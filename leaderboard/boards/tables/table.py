@@ -13,6 +13,7 @@ import numpy as np
 
 from metrics.analysis.ordering import rounded
 from metrics.model.arrays import Floats
+from metrics.model.scales import PLAIN, Scale
 
 T = TypeVar("T")
 Value = float | int | str | datetime | tuple[float, float] | None
@@ -235,9 +236,9 @@ def name_column(name: str, label: str) -> Column:
     return Column(name, label, Style.TEXT, low_first=True, heads_row=True)
 
 
-def score_cells(values: Floats) -> Cells:
+def score_cells(values: Floats, scale: Scale = PLAIN) -> Cells:
     """The best score is marked, unless all are equal."""
-    level = rounded(values)
+    level = rounded(scale.sign * values)
     present = level[~np.isnan(level)]
     top = present.max() if len(present) and present.min() < present.max() else np.nan
     best = set(np.flatnonzero(level == top).tolist())

@@ -14,6 +14,7 @@ from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
 from metrics.analysis.ordering import places
 from metrics.analysis.statistics import kendall_tau
+from metrics.measures import Cutoff
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats, Ints
 
@@ -52,7 +53,10 @@ class Movement:
 
     @property
     def label(self) -> str:
-        return f"{self.metric.label}@{self.cut}" if self.cut else self.metric.label
+        if self.cut and self.metric.measure.cutoff is Cutoff.NONE:
+            return f"{self.metric.label} of the top {self.cut}"
+        label = f"{self.metric.label}@{self.cut}" if self.cut else self.metric.label
+        return f"{label} (judged only)" if self.scope.choices.judged_only else label
 
     @cached_property
     def scores(self) -> Floats:
@@ -94,7 +98,7 @@ class Movement:
     def common_depth(self) -> int:
         """The depth at which to compare like with like, or 0 where depth makes no difference."""
         depths = {entry.depth for entry in self.entries}
-        if self.metric.k is not None or len(depths) < 2 or not self.is_detailed:
+        if self.metric.k is not None or len(depths) < 2 or not self.is_detailed or not self.scope.has_cuts:
             return 0
         return max(depth for depth in CUT_DEPTHS if depth <= min(depths))
 

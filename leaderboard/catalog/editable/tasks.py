@@ -12,7 +12,6 @@ from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.models import Judgments, Task
 from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
-from leaderboard.common.escaping import terminal_text
 from leaderboard.common.validation import Cleaner, Input, Inputs
 from leaderboard.common.wording import in_words
 from metrics.measures.names import parse_metrics
@@ -27,6 +26,7 @@ from metrics.model.conventions import (
     show_threshold,
 )
 from metrics.readers.columns.grades import fold
+from rankboard._escaping import terminal_text
 
 MAX_METRICS, MAX_THRESHOLDS, MAX_USERS, MAX_LABEL_LENGTH = 30, 12, 10_000, 60
 # From the lowest role to the highest, which is the one that someone who is named twice gets.
@@ -52,8 +52,7 @@ def _thresholds(value: str | Iterable[float]) -> list[float]:
 
 
 def _metrics(value: str | Iterable[str]) -> list[str]:
-    validation.items(value, _SEPARATORS, MAX_METRICS)
-    return [metric.name for metric in parse_metrics(value)]
+    return validation.items([metric.name for metric in parse_metrics(value)], " ", MAX_METRICS)
 
 
 def _grade_labels(value: str | Mapping[str, str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from leaderboard.common.errors import NotAllowedError, NotFoundError, found
 from leaderboard.common.files import Download
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Progress, Queue
-from metrics.model.merging import by_id
+from metrics.model.merging import by_id, listed_by_subtopic
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,10 @@ def judgments_download(viewer: Viewer, dataset: Dataset, version: str = "") -> D
     judgments = keys.named(dataset, version).judgments if version else current_judgments(dataset)
     if not judgments.merges:
         return judgments.download()
-    whole = by_id(judgment_arrays(judgments)).rename({"query": "query_id", "doc": "doc_id"})
+    arrays = judgment_arrays(judgments)
+    whole = (by_id(arrays) if arrays.subtopics is None else listed_by_subtopic(arrays)).rename(
+        {"query": "query_id", "doc": "doc_id"}
+    )
     whole = whole if judgments.summary["graded"] else whole.drop("grade")
     # Unlike CSV, JSON Lines holds any id unchanged and runs no formula.
     blocks = (part.write_ndjson() for part in whole.iter_slices(50_000))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from ...model.notes import note, refusal
 from ..columns import aliases
@@ -16,12 +17,19 @@ _ROW = re.compile(r'\s*"?([^\s,;"]+)"?\s*[,;]\s*"?([^,;"\t]*)"?\s*')
 _HEADER = re.compile(r'"?([^\d,;"]+)"?[,;]\s*"?([^\d,;"]+)"?\s*')
 
 
+def _head(lines: list[str]) -> list[str]:
+    """The header and any title above it: the first lines without a digit, if the last of them names two columns."""
+    head = list(takewhile(lambda line: not re.search(r"\d", line), lines[:4]))
+    return head if head and _HEADER.fullmatch(head[-1]) else lines[: bool(_HEADER.fullmatch(lines[0]))]
+
+
 def is_submission(lines: list[str]) -> bool:
     """A header that names the documents is left to the reader of tables, which can tell relevant from retrieved."""
-    header = _HEADER.fullmatch(lines[0])
+    head = _head(lines)
+    header = head and _HEADER.fullmatch(head[-1])
     if header and aliases.matching(header.groups(), aliases.JUDGED_DOC + aliases.RANKED_DOC):
         return False
-    body = lines[bool(header) :]
+    body = lines[len(head) :]
     rows = [row for line in body if (row := _ROW.fullmatch(line))]
     if len({row[1] for row in rows}) < max(0.9 * len(body), 1):
         return False
@@ -31,11 +39,11 @@ def is_submission(lines: list[str]) -> bool:
 
 
 def submission_table(source: Source, lines: list[str]) -> RawTable:
-    header = lines[0] if _HEADER.fullmatch(lines[0]) else None
+    head = _head(lines)
 
     def records() -> Iterator[Record]:
         for number, line in numbered_lines(source):
-            if line.strip(" \t,;") and line != header and not is_comment(line):
+            if line.strip(" \t,;") and line not in head and not is_comment(line):
                 if not (row := _ROW.fullmatch(line)):
                     expected = "an id, a comma, and ids parted by spaces"
                     raise refusal("unknown_layout", file=source.name, at=f"line {number}", text=line, expected=expected)

@@ -135,6 +135,8 @@ def with_lists(table: RawTable, allowance: Allowance) -> RawTable:
     plural = {at: _possible_list_cells(table, at) for at in may_list if names[at].endswith("s")}
     singular = set() if aliases.matching(names, aliases.VALUES) else may_list - plural.keys() - literal
     separators = {at: " " for at in singular if are_spaced_ids(filled[at], names[at])}
+    if not docs and _has_row_per_query(table):  # Kaggle's name, which in other tables is a score.
+        separators |= {at: " " for at in filled if names[at] == "prediction" and are_spaced_ids(filled[at], "items")}
     for at, cells in plural.items():
         bare = [cell for cell in cells if _literal(cell, allowance) is None and _bracketed(cell, allowance) is None]
         if len(bare) < len(cells):

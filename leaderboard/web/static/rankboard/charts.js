@@ -107,7 +107,7 @@ const queryLabels = () => data.ids.map((id, at) => `${plain(shorten(id, 50))} ${
 // In the figure itself, so that a saved one says it too.
 const sampleNote = (theme) =>
   data.sample ? [{ text: data.sample, xref: "paper", yref: "paper", x: 0, y: 1, yshift: 15, showarrow: false, font: { color: theme.muted, size: 11 } }] : [];
-const sides = (theme) => data.a.map((a, at) => (a > data.b[at] ? theme.series[0] : a < data.b[at] ? theme.series[1] : theme.muted));
+const sides = (theme) => data.a.map((a, at) => (a === data.b[at] ? theme.muted : theme.series[data.sign * (a - data.b[at]) > 0 ? 0 : 1]));
 
 const FIGURES = {
   // Runs as points, with a step line through the marked ones: the Pareto front, or the best so far.
@@ -152,7 +152,7 @@ const FIGURES = {
     const look = many
       ? { mode: "lines", fill: "tozeroy", line: { color: theme.series[0], width: 1 } }
       : { type: "bar", marker: { color: sides(theme) } };
-    const corner = (name, side) => ({ text: `${plain(shorten(name, 34))} is better`, xref: "paper", yref: "paper", x: 1 - side, y: 1 - side,
+    const corner = (name, side) => ({ text: `${plain(shorten(name, 34))} is better`, xref: "paper", yref: "paper", x: 1 - side, y: data.sign < 0 ? side : 1 - side,
       showarrow: false, font: { color: theme.series[side] } });
     const reach = y.reduce((most, value) => Math.max(most, Math.abs(value)), 0) * 1.15 || 1;
     return {
@@ -168,12 +168,13 @@ const FIGURES = {
   scatter(theme) {
     const many = data.ids.length > 300;
     const marker = { color: sides(theme), size: many ? 4 : 8, opacity: many ? 0.4 : 0.85 };
-    const axis = (side) => ({ title: { text: `${"AB"[side]}: ${plain(shorten(data.names[side], 32))} (${data.metric})` }, range: [-0.03, 1.03] });
+    const top = Math.max(1, ...data.a, ...data.b);
+    const axis = (side) => ({ title: { text: `${"AB"[side]}: ${plain(shorten(data.names[side], 32))} (${data.metric})` }, range: [-0.03 * top, 1.03 * top] });
     return {
       data: [{ x: data.b, y: data.a, customdata: data.ids, hovertext: queryLabels(), hoverinfo: "text", mode: "markers", marker }],
       layout: layout(theme, {
         height: 400,
-        shapes: [{ type: "line", x0: 0, y0: 0, x1: 1, y1: 1, layer: "below", line: { color: theme.muted, width: 1, dash: "dot" } }],
+        shapes: [{ type: "line", x0: 0, y0: 0, x1: top, y1: top, layer: "below", line: { color: theme.muted, width: 1, dash: "dot" } }],
         annotations: sampleNote(theme),
         xaxis: axis(1),
         yaxis: axis(0),

@@ -36,6 +36,7 @@ _LATEX = {ord(c): f"\\{c}" for c in "&%$#_{}"} | {
     ord("]"): "{]}",
     ord("*"): "{*}",
     ord("†"): r"\dag{}",
+    ord("‡"): r"\ddag{}",
     ord("≥"): r"$\geq$",
     ord("±"): r"$\pm$",
     ord("\ufffd"): "?",
