@@ -34,7 +34,7 @@ def would_submit(
         client.dataset(dataset)
     chosen = ReadOptions(columns=details["columns"]).chosen("run")
     shared = {"params": to_json(details["params"])} | (git_state() if details["git"] else {})
-    records = []
+    records: list[dict[str, Any]] = []
     about: dict[str, Any]
     for file, name in zip(files, distinct_names(list(map(str, files))), strict=True):
         whole = opened(file, CodePage(check_encoding(details["encoding"])))

@@ -51,8 +51,8 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
     """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs."""
-    from leaderboard.cli.differences import against_baseline
     from leaderboard.cli.offline import score_files
+    from metrics.analysis.differences import against_baseline
 
     scored = score_files(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
     found = [

@@ -56,11 +56,11 @@ def gate(
     With --board, each is a run's id or a system's name, and RUN may be a file, which is submitted. The default metric
     is the task's primary one, or offline ndcg@10. Exits with 0 for a pass, 3 for a regression, and 1 or 2 for an error.
     """
-    from leaderboard.cli.differences import against_baseline
     from leaderboard.cli.gate_inputs import from_files, from_site
     from leaderboard.cli.gate_verdict import failures, summary
     from leaderboard.cli.offline import chosen_columns
     from leaderboard.client import Client
+    from metrics.analysis.differences import against_baseline
 
     if len(inputs) != (2 if board else 3):
         raise click.UsageError("Give JUDGMENTS BASELINE RUN, or --board TASK/DATASET BASELINE RUN.")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from leaderboard.cli.differences import Difference
 from leaderboard.cli.gate_inputs import Pair
+from metrics.analysis.differences import Difference
 from metrics.analysis.statistics import holm
 from metrics.measures.names import parse_metric
 from rankboard._escaping import markdown_text

@@ -26,7 +26,7 @@ class Metric:
 
     @cached_property
     def _ending(self) -> str:
-        given = self.arguments | {"rel": self.rel, "judged_only": self.judged_only}
+        given: dict[str, Any] = self.arguments | {"rel": self.rel, "judged_only": self.judged_only}
         inside, at = [], f"@{self.k}" if self.k else ""
         for parameter in self.measure.all_parameters:
             value = given[parameter.name]

@@ -26,6 +26,7 @@ _ARGUMENTS = {
     "repeated_parameter": Message("{name:quoted} gives a parameter twice."),
     "bad_parameter": Message("in {name:quoted}, {parameter} must be {expected}."),
     "gain_too_large": Message("grade {top} has too large a gain for DCG. Use nDCG, or the linear gain."),
+    "runs_need_names": Message("give the runs as a dict with at least one, such as {{'bm25': run}}."),
     "no_metrics": Message("name at least one metric."),
     "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
     "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),

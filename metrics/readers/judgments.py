@@ -156,7 +156,7 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
             yield batch.rows
 
     rows = pl.concat(collect_batches(batches))
-    reading = table.preview() | {"columns": dict(columns), "rows": rows.height}
+    reading: dict[str, Any] = table.preview() | {"columns": dict(columns), "rows": rows.height}
     graded = "grade" in columns
     if options.grades:
         cells = rows["grade"] if graded else pl.Series(dtype=pl.String)

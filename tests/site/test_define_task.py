@@ -28,7 +28,7 @@ def test_an_admin_defines_a_task(admin, bob, sign_in):
     ("change", "message"),
     [
         ({"binary_relevance_threshold": "0"}, "above 0"),
-        ({"metrics": "map, f1"}, "Unknown metric"),
+        ({"metrics": "map, f2"}, "Unknown metric"),
         ({"grade_labels": "essential"}, "a grade and its name"),
         ({"organisers": "nobody"}, "no user named nobody"),
         ({"slug": "-"}, "Start with a letter"),

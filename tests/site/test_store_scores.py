@@ -30,7 +30,7 @@ def test_a_change_of_threshold_stores_no_scores_and_a_new_metric_only_its_own(ru
     first, at_two, metrics = export(), export(threshold=2), task.metrics
     assert changed(binary_relevance_threshold=2) == set()
     assert export() == at_two != first
-    assert changed(metrics=["p@2", "map"]) == {"p@2"}
+    assert changed(metrics=["p@2", "map"]) == {"p@2", "p(judged_only=True)@2"}
     assert changed(metrics=metrics) == set()
     assert (export(), export("v1.1/")) == (at_two, first)
     assert "ndcg@10" in changed(gain="linear")

@@ -18,7 +18,7 @@ _ROW_BYTES, _CELL_BYTES = 250, 16  # xlrd holds the empty rows above a cell too.
 class _ReadOnce(dict[int, int]):
     """xlrd follows a chain of small sectors without end if it loops. With this, a loop is a KeyError."""
 
-    __getitem__ = dict.pop  # type: ignore[assignment]
+    __getitem__ = dict.pop
 
 
 def is_xls(source: Source) -> bool:

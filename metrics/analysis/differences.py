@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metrics.analysis.statistics import holm, known, paired_t
-from metrics.measures.names import parse_metric
-from metrics.model.arrays import Floats
+from ..measures.names import parse_metric
+from ..model.arrays import Floats
+from .statistics import holm, known, paired_t
 
 
 class Difference(NamedTuple):
