@@ -84,7 +84,8 @@ class Comparison:
 
     @property
     def _caption(self) -> str:
-        test = f"* marks a significant difference from {self.baseline} (paired t-test at 0.05, Holm-corrected in each column). "
+        test = f"* marks a significant difference from {self.baseline} "
+        test += "(paired t-test at 0.05, Holm-corrected in each column). "
         return test * any(row["p"] is not None for row in self.rows) + self._conventions
 
     @property
