@@ -11,7 +11,6 @@ import click
 from leaderboard.cli.offline import distinct_names
 from leaderboard.client import Client, RankboardError
 from leaderboard.client.payloads import git_state, to_json
-from leaderboard.common.escaping import terminal_text
 from metrics.model.notes import refusal
 from metrics.readers import Source
 from metrics.readers.detect import detect, opened
@@ -20,6 +19,7 @@ from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_
 from metrics.readers.options import PART, ReadOptions, check_encoding
 from metrics.readers.raw_table import RawTable
 from metrics.readers.systems import row_counts
+from rankboard._escaping import terminal_text
 
 
 def would_submit(
@@ -34,7 +34,7 @@ def would_submit(
         client.dataset(dataset)
     chosen = ReadOptions(columns=details["columns"]).chosen("run")
     shared = {"params": to_json(details["params"])} | (git_state() if details["git"] else {})
-    records = []
+    records: list[dict[str, Any]] = []
     about: dict[str, Any]
     for file, name in zip(files, distinct_names(list(map(str, files))), strict=True):
         whole = opened(file, CodePage(check_encoding(details["encoding"])))

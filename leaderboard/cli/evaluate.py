@@ -34,7 +34,8 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
     """
     from leaderboard.cli.offline import score_files
 
-    print_scores(score_files(**arguments).records(per_query=per_query), output_format)
+    scored = score_files(**arguments)
+    print_scores(scored.records(per_query=per_query), output_format, scored.gains)
 
 
 @click.command()
@@ -50,11 +51,12 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
     """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs."""
-    from leaderboard.cli.differences import against_baseline
     from leaderboard.cli.offline import score_files
+    from metrics.analysis.differences import against_baseline
 
     scored = score_files(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
     found = [
         row for metric in scored.metrics for row in against_baseline(metric.name, scored.at_first_threshold(metric))
     ]
-    print_records([row._asdict() for row in found], output_format)
+    gains = scored.gains if output_format == "table" else {}
+    print_records([row._asdict() | ({"gain": gains.get(row.metric)} if gains else {}) for row in found], output_format)

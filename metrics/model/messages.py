@@ -26,6 +26,7 @@ _ARGUMENTS = {
     "repeated_parameter": Message("{name:quoted} gives a parameter twice."),
     "bad_parameter": Message("in {name:quoted}, {parameter} must be {expected}."),
     "gain_too_large": Message("grade {top} has too large a gain for DCG. Use nDCG, or the linear gain."),
+    "runs_need_names": Message("give the runs as a dict with at least one, such as {{'bm25': run}}."),
     "no_metrics": Message("name at least one metric."),
     "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
     "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),
@@ -251,7 +252,7 @@ _NOTES = {
         "at {threshold}, {count} of {total:query/queries} had no relevant document; such a query {rule}."
     ),
     "empty_mean": Message("at {threshold} no query is left to average, so the mean is given as 0.", warning=True),
-    "above_max": Message("{name} counts every grade above its max as that max; the top grade is {top}.", warning=True),
+    "above_max": Message("in {name}, every grade above max counts as max. The top grade is {top}.", warning=True),
     "no_subtopics": Message(
         "the judgments have no subtopics, so each query counts as having one in {names}, which then say nothing about "
         "diversity.",

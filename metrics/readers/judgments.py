@@ -138,6 +138,7 @@ def _by_subtopic(rows: pl.DataFrame) -> pl.Series | None:
     if (rows["subtopic"].eq_missing(rows["subtopic"][0])).all():
         return None
     rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
+    rows = rows.with_columns(pl.when(pl.col("subtopic") != "").then("grade"))  # A blank is no subtopic.
     return subtopic_lists(rows.unique(["query", "doc", "subtopic"], keep="first", maintain_order=True))
 
 
@@ -155,7 +156,7 @@ def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
             yield batch.rows
 
     rows = pl.concat(collect_batches(batches))
-    reading = table.preview() | {"columns": dict(columns), "rows": rows.height}
+    reading: dict[str, Any] = table.preview() | {"columns": dict(columns), "rows": rows.height}
     graded = "grade" in columns
     if options.grades:
         cells = rows["grade"] if graded else pl.Series(dtype=pl.String)
