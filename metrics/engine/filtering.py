@@ -6,6 +6,7 @@ import polars as pl
 from ..model.arrays import Ints
 from ..model.judgments import Judgments
 from ..model.notes import Note, note
+from ..model.ranks import JudgedRanks
 from ..model.run_filters import RunFilters
 
 # Where two fit equally well, the earlier is named.
@@ -63,9 +64,10 @@ def chunk_hint(sample: pl.DataFrame, judgments: Judgments, *, has_match: bool) -
     return [note("maybe_chunks", separator=best)] if counts[best] > 2 * judged(sample["doc"]) else []
 
 
-def identical_hint(returned_itself: Ints, found: pl.DataFrame, answered: int) -> list[Note]:
+def identical_hint(returned_itself: Ints, ranks: JudgedRanks) -> list[Note]:
     """`returned_itself` has the queries whose first result has their id. In a tenth of them, that is no chance."""
     if not len(returned_itself):
         return []
-    count = len(np.setdiff1d(returned_itself, found.filter(pl.col("rank") == 1, pl.col("grade") > 0)["query"]))
+    count = len(np.setdiff1d(returned_itself, ranks.query[(ranks.rank == 1) & (ranks.grade > 0)]))
+    answered = np.count_nonzero(ranks.returned)
     return [note("returns_itself", count=count)] if count and count * 10 >= answered else []

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from ..model.arrays import Floats, Ints, Mask, group_starts, number_within
+from ..model.arrays import Floats, Ints, group_starts, number_within
 from ..model.batches import read_ahead
 from ..model.judgments import Judgments
 from ..model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
@@ -21,13 +20,11 @@ from .blocks import Block, NotGroupedError, query_blocks, regrouped
 from .filtering import Filtering, chunk_hint, identical_hint
 from .matrix_matching import match_matrix
 from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
+from .pair_search import Hashes, equal_hashes, may_repeat, pair_hashes, spans
 
-_FILTER_SLOTS_PER_JUDGMENT = 100
-_MAX_FILTER_BITS = 26
-_FEW_SHARED = 32
 _TOO_MANY_FOR_CHANCE = 20
 _SAMPLE_ROWS = 5000
-_NOTHING_FOUND = pl.DataFrame(schema={"query": pl.Int64, "rank": pl.Int64, "grade": pl.Float64, "entry": pl.Int64})
+_NONE = np.empty(0, np.int64)
 
 
 def match_run(
@@ -60,13 +57,6 @@ def match_run(
         return replace(matched, notes=[note("matched_by_text"), *matched.notes])
 
 
-def pair_hashes(query: Ints, doc: pl.Series, repeats: Ints | int = 1) -> NDArray[np.uint64]:
-    """Hash each (query, document) pair. Hashes only select candidates: the ids decide every match and duplicate."""
-    hashes = np.repeat(query.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15), repeats)
-    hashes += doc.hash().to_numpy()
-    return hashes
-
-
 def _sort_key(rows: pl.DataFrame) -> Floats:
     return rows["score"].to_numpy() if "score" in rows.columns else -rows["rank"].to_numpy()
 
@@ -83,12 +73,12 @@ class _Matcher:
         self.first_judged = group_starts(self.judged_counts)
 
         self.returned = np.zeros(judgments.query_count, np.int64)
-        self.found: list[pl.DataFrame] = []
+        self.found: list[tuple[Ints, Ints]] = []  # Each block's entries of the judgments, and their ranks.
         self.top = [TOP_SCHEMA.to_frame()]
         self.extra_queries: list[str] = []
         self.contradicted: list[Ints] = []
         self.sample = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String})
-        self.returned_itself = [np.empty(0, np.int64)]
+        self.returned_itself = [_NONE]
         self.first_repeat: dict[str, Any] = {}
         self.row_count = self.repeat_count = self.tied_count = 0
         self.ordered_by = "score"
@@ -102,14 +92,14 @@ class _Matcher:
         if not self.found:
             run_ids, judged_ids = self.extra_queries[:SAMPLE_SIZE], self.judgments.query_ids[:SAMPLE_SIZE].to_list()
             raise refusal("no_shared_query", file=self.run.file, run_ids=run_ids, judged_ids=judged_ids)
-        found = pl.concat(self.found)
-        query, rank, grade, entry = (found[name].to_numpy() for name in _NOTHING_FOUND.columns)
+        entry, rank = map(np.concatenate, zip(*self.found, strict=True))
+        query, grade = self.judgments.query[entry], self.judgments.grade[entry]
         ranks = JudgedRanks.arrange(
             query, rank, grade, self.returned, None if self.judgments.subtopics is None else entry
         )
         return JudgedRun(
             ranks,
-            self._notes(ranks) + self._filter_notes(found),
+            self._notes(ranks) + self._filter_notes(ranks),
             self.row_count,
             pl.concat(self.top).sort("query", "rank"),
         )
@@ -127,44 +117,42 @@ class _Matcher:
             if self.filtering.filters.chunk_separator:  # Afterwards, a repeated chunk would look like another one.
                 self._count_repeats(rows)
             rows, queries, lengths = self.filtering.apply(rows, queries, lengths)
-            self.found.append(_NOTHING_FOUND)
+            self.found.append((_NONE, _NONE))
         if not rows.is_empty():
             self._rank(rows, queries, lengths)
 
-    def _judgments_of(self, queries: Ints) -> Ints:
-        counts = self.judged_counts[queries]
-        return np.repeat(self.first_judged[queries] - group_starts(counts), counts) + np.arange(counts.sum())
+    def _look_up(self, doc: pl.Series, hashes: Hashes, queries: Ints, group: Ints) -> tuple[Ints, Ints]:
+        """The rows that are judged, and their entries in the judgments."""
+        judged = spans(self.first_judged[queries], self.judged_counts[queries])
+        rows, at = equal_hashes(hashes, self.hashes[judged])
+        entry = judged[at]
+        is_same = (doc.gather(rows) == self.judgments.doc.gather(entry)).to_numpy()
+        is_same = is_same & (queries[group[rows]] == self.judgments.query[entry])
+        return rows[is_same], entry[is_same]
 
     def _rank(self, rows: pl.DataFrame, queries: Ints, lengths: Ints, *, distinct: bool = False) -> None:
         group = np.repeat(np.arange(len(lengths), dtype=np.min_scalar_type(len(lengths))), lengths)
         doc = rows["doc"]
         order = Order(group, _sort_key(rows))
         hashes = pair_hashes(queries, doc, lengths)
-        if not distinct and _has_equal(hashes):
+        if not distinct and may_repeat(hashes, lengths):
             self._rank_without_repeats(rows if order.rows is None else rows[order.rows], queries, group)
             return
 
         starts = group_starts(lengths)
 
-        def results(places: Ints) -> pl.DataFrame:
-            owner = group[places]
-            found = doc.gather(order.source_rows(places))
-            return pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": found})
-
-        judged = self._judgments_of(queries)
-        maybe_judged = _maybe_in(hashes, self.hashes[judged])
+        judged_rows, entry = self._look_up(doc, hashes, queries, group)
         has_score = "score" in rows.columns
         if has_score and "rank" in rows.columns:
-            self.contradicted.append(np.unique(queries[group[order.contradicted_by(rows["rank"].to_numpy())]]))
+            against = group[order.contradicted_by(rows["rank"].to_numpy())]
+            self.contradicted.append(queries[np.flatnonzero(np.bincount(against))])
         is_top = number_within(group) <= self.keep_top if self.keep_top else None
-        order.break_ties(-doc.cast(pl.Int64) if self.run.ties_by_column else doc, maybe_judged, is_top)
-        candidates = results(np.flatnonzero(maybe_judged if order.rows is None else maybe_judged[order.rows]))
-        pairs = self.judgments.pairs[judged].with_columns(entry=judged)
-        self.found.append(candidates.join(pairs, on=["query", "doc"]).drop("doc"))
+        places = order.places(judged_rows, -doc.cast(pl.Int64) if self.run.ties_by_column else doc, is_top)
+        self.found.append((entry, places - starts[group[places]] + 1))
         self.returned[queries] = lengths
-        may_be_copy = has_score and "rank" not in rows.columns and self.found[-1].height == rows.height
-        self.scores_are_grades = (
-            self.scores_are_grades and may_be_copy and self._has_grades_as_scores(rows, queries[group])
+        may_be_copy = has_score and "rank" not in rows.columns and len(entry) == rows.height
+        self.scores_are_grades &= may_be_copy and np.array_equal(
+            _sort_key(rows)[judged_rows], self.judgments.grade[entry]
         )
 
         self.tied_count += order.tied_count
@@ -176,11 +164,9 @@ class _Matcher:
         if is_top is not None:
             places = np.flatnonzero(is_top)
             score = rows["score"].gather(order.source_rows(places)) if has_score else pl.lit(None, pl.Float64)
-            self.top.append(results(places).with_columns(score=score))
-
-    def _has_grades_as_scores(self, rows: pl.DataFrame, query: Ints) -> bool:
-        given = rows.select("doc", grade="score").with_columns(query=query)
-        return given.join(self.judgments.pairs, on=["query", "doc", "grade"], how="anti").is_empty()
+            owner, top = group[places], doc.gather(order.source_rows(places))
+            results = pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": top})
+            self.top.append(results.with_columns(score=score))
 
     def _copies_judgments(self, ranks: JudgedRanks) -> bool:
         """Whether each score is its document's grade or, in a run without scores, it lists the positives alone."""
@@ -197,13 +183,13 @@ class _Matcher:
         self.first_repeat = self.first_repeat or repeat
         return is_first
 
-    def _filter_notes(self, found: pl.DataFrame) -> list[Note]:
-        notes, answered = self.filtering.notes(), int((self.returned > 0).sum())
+    def _filter_notes(self, ranks: JudgedRanks) -> list[Note]:
+        notes = self.filtering.notes()
         if self.judgments.layout:  # Its ids are positions.
             return notes
         if not self.filtering.filters.chunk_separator:
-            notes += chunk_hint(self.sample, self.judgments, has_match=not found.is_empty())
-        return notes + identical_hint(np.concatenate(self.returned_itself), found, answered)
+            notes += chunk_hint(self.sample, self.judgments, has_match=len(ranks.query) > 0)
+        return notes + identical_hint(np.concatenate(self.returned_itself), ranks)
 
     def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
         is_first = self._count_repeats(ordered)
@@ -228,7 +214,7 @@ class _Matcher:
             notes.append(note("copies_judgments"))
         if self.repeat_count:
             notes.append(note("repeated_documents", count=self.repeat_count, **self.first_repeat))
-        contradicted = np.concatenate([np.empty(0, np.int64), *self.contradicted])
+        contradicted = np.concatenate([_NONE, *self.contradicted])
         if len(contradicted):
             sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
             notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
@@ -236,24 +222,3 @@ class _Matcher:
             tie_break = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
             notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, tie_break))
         return notes
-
-
-def _maybe_in(hashes: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> Mask:
-    """True for each hash that is in `wanted`, with a few false positives, as in a Bloom filter.
-
-    The filter is built for each block, so that it fits in the CPU's cache.
-    """
-    bits = min((len(wanted) * _FILTER_SLOTS_PER_JUDGMENT + 1).bit_length(), _MAX_FILTER_BITS)
-    slots, shift = np.zeros(1 << bits, np.bool_), np.uint64(64 - bits)
-    slots[wanted >> shift] = True
-    return slots.take((hashes >> shift).view(np.int64), mode="wrap")
-
-
-def _has_equal(hashes: NDArray[np.uint64]) -> bool:
-    """Whether two hashes are equal. Their low 32 bits sort twice as fast, and leave only a few to compare in full."""
-    halves = hashes.astype(np.uint32)
-    ordered = np.sort(halves)
-    shared = ordered[1:][ordered[1:] == ordered[:-1]]
-    if 0 < len(shared) <= _FEW_SHARED:
-        hashes = hashes[np.logical_or.reduce([halves == half for half in shared])]
-    return bool(len(shared)) and not np.diff(np.sort(hashes)).all()

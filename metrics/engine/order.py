@@ -43,10 +43,21 @@ class Order:
     def source_rows(self, places: Ints) -> Ints:
         return places if self.rows is None else self.rows[places]
 
-    def break_ties(self, doc: pl.Series, wanted_rows: Mask, wanted_places: Mask | None) -> None:
+    def places(self, rows: Ints, doc: pl.Series, wanted_places: Mask | None) -> Ints:
+        """Where these rows end up. It settles the ties that hold one of them or a wanted place."""
+        self._break_ties(doc, rows, wanted_places)
+        if self.rows is None:
+            return rows
+        places = np.empty(len(self.rows), np.int64)
+        places[self.rows] = np.arange(len(places))
+        return places[rows]
+
+    def _break_ties(self, doc: pl.Series, wanted: Ints, wanted_places: Mask | None) -> None:
         """Order tied rows by document id. Ties with no wanted row or place are skipped, since they affect no result."""
         if not self.tied_count:
             return
+        wanted_rows = np.zeros(len(doc), np.bool_)
+        wanted_rows[wanted] = True
         follows_tie = np.concatenate([[False], self.ties_next])
         tied = np.flatnonzero(follows_tie | np.concatenate([self.ties_next, [False]]))
         tie, is_wanted = np.cumsum(~follows_tie[tied]), wanted_rows[self.source_rows(tied)]

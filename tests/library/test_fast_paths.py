@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metrics import InputError, evaluate
-from metrics.engine import matching
 from metrics.engine.matching import match_run
+from metrics.engine.pair_search import may_repeat
 from metrics.model.batches import read_ahead
 from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
 from metrics.readers.formats import nested_scores, trec
@@ -168,10 +168,12 @@ def test_ties_among_the_top_results_are_broken_though_none_is_judged(seed, count
 
 
 @pytest.mark.parametrize("shared", [1, 100])
-def test_hashes_that_share_a_half_are_told_apart(shared):
+@pytest.mark.parametrize("others", [[], [2], [200], [150, 1], [1] * 50])
+def test_hashes_that_share_a_half_are_told_apart_in_queries_of_any_length(shared, others):
     lows = np.arange(shared, dtype=np.uint64)
-    hashes = np.concatenate([lows, lows + 2**32])
-    assert [matching._has_equal(found) for found in (hashes, np.append(hashes, hashes[-1]))] == [False, True]
+    hashes = np.concatenate([np.arange(sum(others), dtype=np.uint64) + 2**33, lows, lows + 2**32])
+    assert not may_repeat(hashes, np.array([*others, 2 * shared]))
+    assert may_repeat(np.append(hashes, hashes[-1]), np.array([*others, 2 * shared + 1]))
 
 
 def test_reading_ahead_keeps_the_order_of_items_and_errors_and_leaves_no_thread():
