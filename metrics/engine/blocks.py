@@ -1,6 +1,7 @@
 """Turns a run's batches of rows into blocks of whole queries, so that a run never has to fit in memory."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def query_blocks(batches: Iterable[pl.DataFrame], file: str, allowance: limits.A
             held.append(batch)
             check_query(sum(map(len, held)))
             continue
-        rows = pl.concat([*held, batch])
+        rows = reduce(pl.DataFrame.vstack, [*held, batch])  # `pl.concat` would wait for the threads that parse.
         spans = rows["query"].rle().struct.unnest()
         last = int(spans["len"][-1])
         held = [rows.tail(last)]

@@ -9,7 +9,7 @@ import polars as pl
 
 T = TypeVar("T")
 
-DEPTH = 3
+DEPTH = 2
 UNCHECKED_ROWS = 10_000_000
 
 

@@ -1,5 +1,7 @@
 """The fast path for text: Polars parses a chunk in which every line has exactly the expected fields."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from ..io.decoding import Chunk
@@ -18,12 +20,10 @@ def parse_regular(
     if any(at in numeric for role, at in columns.items() if role not in ("score", "rank")):
         return None
     schema = {str(at): pl.Float64 if at in numeric else pl.String for at in range(width)}
-    try:
-        # All columns are parsed, since Polars does not notice a surplus field when it is asked for only some.
-        cells = pl.scan_csv(
-            chunk.data, has_header=False, separator=separator, quote_char=None, schema=schema, credential_provider=None
-        ).collect()
-    except (pl.exceptions.PolarsError, OSError):  # OSError: Polars takes text that starts with "x^" for zlib.
+    cells = None
+    if numbers and "rank" in columns and _starts_with_digits(chunk, separator, columns["rank"]):
+        cells = _parse(chunk, separator, schema | {str(columns["rank"]): pl.UInt32})  # Faster to parse than floats.
+    if cells is None and (cells := _parse(chunk, separator, schema)) is None:
         return None
     required = range(width) if full else [*columns.values(), width - 1]
     if cells.height != chunk.line_count or any(cells[str(at)].has_nulls() for at in required):
@@ -31,4 +31,20 @@ def parse_regular(
     if b"#" in chunk.data and (chunk.data.startswith(b"#") or b"\n#" in chunk.data):
         return None
     lines = pl.int_range(chunk.first_line, chunk.first_line + chunk.line_count, eager=True)
-    return pl.DataFrame({role: cells[str(at)] for role, at in columns.items()} | {"line": lines})
+    wanted = {role: cells[str(at)].cast(schema[str(at)]) for role, at in columns.items()}
+    return pl.DataFrame(wanted | {"line": lines})
+
+
+def _starts_with_digits(chunk: Chunk, separator: str, column: int) -> bool:
+    first_row = chunk.data[: chunk.data.index(b"\n")].split(separator.encode(), column + 1)
+    return len(first_row) > column and first_row[column].isdigit()
+
+
+def _parse(chunk: Chunk, separator: str, schema: Mapping[str, type[pl.DataType]]) -> pl.DataFrame | None:
+    try:
+        # All columns are parsed, since Polars does not notice a surplus field when it is asked for only some.
+        return pl.scan_csv(
+            chunk.data, has_header=False, separator=separator, quote_char=None, schema=schema, credential_provider=None
+        ).collect()
+    except (pl.exceptions.PolarsError, OSError):  # OSError: Polars takes text that starts with "x^" for zlib.
+        return None

@@ -12,6 +12,7 @@ from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable, numbered_names
 from .regular import parse_regular
 
+_CHUNK_BYTES = 4 << 20  # Larger chunks leave the CPU's cache, and each costs Polars a millisecond or two.
 _FIELD = r"[^ \t]+"
 _find_fields = re.compile(_FIELD).findall
 
@@ -31,7 +32,7 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
 
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
-        for chunk in read_ahead(chunks(source, first_line)):
+        for chunk in read_ahead(chunks(source, first_line, _CHUNK_BYTES)):
             has_tabs = b"\t" in chunk.data
             regular = None
             if not (has_tabs and b" " in chunk.data):
