@@ -21,9 +21,8 @@ from .filtering import Filtering, chunk_hint, identical_hint
 from .matrix_matching import match_matrix
 from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 from .pair_search import Hashes, equal_hashes, may_repeat, pair_hashes, spans
+from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
 
-_TOO_MANY_FOR_CHANCE = 20
-_SAMPLE_ROWS = 5000
 _NONE = np.empty(0, np.int64)
 
 
@@ -157,8 +156,8 @@ class _Matcher:
 
         self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
-        if self.sample.is_empty():
-            self.sample = pl.DataFrame({"query": queries[group[:_SAMPLE_ROWS]], "doc": doc.head(_SAMPLE_ROWS)})
+        if wanted := SAMPLE_ROWS - self.sample.height:
+            self.sample = self.sample.vstack(pl.DataFrame({"query": queries[group[:wanted]], "doc": doc.head(wanted)}))
         is_itself = doc.gather(order.source_rows(starts)) == self.filtering.query_ids.gather(queries)
         self.returned_itself.append(queries[is_itself.to_numpy()])
         if is_top is not None:
@@ -173,8 +172,8 @@ class _Matcher:
         count, positives = int(self.returned.sum()), int((self.judgments.grade > 0).sum())
         has_all_positives = int((ranks.grade > 0).sum()) == positives
         if self.scores_are_grades:
-            return has_all_positives or count >= _TOO_MANY_FOR_CHANCE
-        return self.ordered_by == "rank" and has_all_positives and count == positives >= _TOO_MANY_FOR_CHANCE
+            return has_all_positives or count >= TOO_MANY_FOR_CHANCE
+        return self.ordered_by == "rank" and has_all_positives and count == positives >= TOO_MANY_FOR_CHANCE
 
     def _count_repeats(self, rows: pl.DataFrame) -> pl.Series:
         """Returns a mask of each pair's first row."""
@@ -196,20 +195,8 @@ class _Matcher:
         self._rank(ordered.filter(is_first), queries, np.bincount(group[is_first.to_numpy()]), distinct=True)
 
     def _notes(self, ranks: JudgedRanks) -> list[Note]:
-        ids, notes = self.judgments.query_ids, []
-        missing = np.flatnonzero(self.returned == 0)
-        if len(missing):
-            sample = ids.gather(missing[:SAMPLE_SIZE]).to_list()
-            notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
-        if self.extra_queries:
-            notes.append(note("extra_queries", count=len(self.extra_queries), ids=self.extra_queries[:SAMPLE_SIZE]))
-        if not len(ranks.query):
-            judged_ids = self.judgments.doc.head(SAMPLE_SIZE).to_list()
-            notes.append(
-                note(
-                    "no_judged_documents", run_ids=self.sample["doc"].head(SAMPLE_SIZE).to_list(), judged_ids=judged_ids
-                )
-            )
+        ids = self.judgments.query_ids
+        notes = coverage_notes(self.judgments, ranks, self.extra_queries, self.sample["doc"][:SAMPLE_SIZE].to_list())
         if self._copies_judgments(ranks):
             notes.append(note("copies_judgments"))
         if self.repeat_count:

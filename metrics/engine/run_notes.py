@@ -1,0 +1,24 @@
+"""What the ways of matching a run share for their notes."""
+
+import numpy as np
+
+from ..model.judgments import Judgments
+from ..model.notes import SAMPLE_SIZE, Note, note
+from ..model.ranks import JudgedRanks
+
+TOO_MANY_FOR_CHANCE = 20
+SAMPLE_ROWS = 5000
+
+
+def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list[str], docs: list[str]) -> list[Note]:
+    """Notes on the queries and documents that only one side has. `docs` are the run's first few."""
+    ids, notes = judgments.query_ids, []
+    missing = np.flatnonzero(ranks.returned == 0)
+    if len(missing):
+        sample = [ids[at] for at in missing[:SAMPLE_SIZE].tolist()]
+        notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
+    if extra_queries:
+        notes.append(note("extra_queries", count=len(extra_queries), ids=extra_queries[:SAMPLE_SIZE]))
+    if not len(ranks.query):
+        notes.append(note("no_judged_documents", run_ids=docs, judged_ids=judgments.doc[:SAMPLE_SIZE].to_list()))
+    return notes
