@@ -3,14 +3,11 @@
 Submodules are internal. They import each other by relative imports, because `metrics` may be a user's own module.
 """
 
+from typing import TYPE_CHECKING
+
 from rankboard._metrics import install_alias
 
 install_alias()  # Before the imports below, or each class would exist twice.
-
-from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map  # noqa: E402
-from .evaluation import Evaluation, Evaluator, evaluate  # noqa: E402
-from .model.notes import InputError  # noqa: E402
-from .model.ranking_dataset import RankingDataset  # noqa: E402
 
 __all__ = [
     "Evaluation",
@@ -22,3 +19,16 @@ __all__ = [
     "compute_map",
     "evaluate",
 ]
+
+if TYPE_CHECKING:
+    from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map
+    from .evaluation import Evaluation, Evaluator, evaluate
+    from .model.notes import InputError
+    from .model.ranking_dataset import RankingDataset
+else:  # On first use, so that importing one submodule does not load them all.
+    from .model.lazy import names_on_first_use
+
+    __getattr__ = names_on_first_use(__name__, dict.fromkeys(__all__, "rankboard"))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

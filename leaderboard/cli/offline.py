@@ -1,35 +1,31 @@
-"""Scores files on this machine."""
+"""Scores files on this machine. The general readers are imported only if needed, since they load Polars."""
 
 import gc
 import json
+import math
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
 from leaderboard.common.escaping import terminal_text
-from metrics import InputError
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
-from metrics.engine.matching import match_run
 from metrics.engine.scoring import convention_notes, score
-from metrics.evaluation import by_query
 from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
 from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_threshold
 from metrics.model.judgments import Judgments
-from metrics.model.notes import Note, note
+from metrics.model.notes import InputError, Note, note
 from metrics.model.ranks import JudgedRanks
 from metrics.model.run_filters import RunFilters
-from metrics.readers import ReadOptions, read_judgments, read_pairs, read_run
-from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
-from metrics.readers.options import PART, check_encoding, parse_columns
-from metrics.readers.regrading import parse_grades
+from metrics.readers.options import PART, ReadOptions, check_encoding, parse_columns
+from metrics.small_files import match_small_files
 
 
 @dataclass(frozen=True)
@@ -49,10 +45,18 @@ class Scored:
             for threshold, values in zip(self.thresholds, scores[metric], strict=True):
                 about = {"run": name, "metric": metric.name, "threshold": threshold}
                 if per_query:
-                    records += (about | {"value": v, "query": q} for q, v in by_query(self.judgments, values).items())
+                    pairs = zip(self.judgments.query_list(), values.tolist(), strict=True)
+                    records += (about | {"value": v, "query": q} for q, v in pairs if not math.isnan(v))
                 else:
                     records.append(about | {"value": metric.mean(values)})
         return records
+
+
+class _Matched(NamedTuple):
+    name: str
+    ranks: JudgedRanks
+    notes: list[Note]
+    reading: Mapping[str, Any]
 
 
 def chosen_columns(texts: Sequence[str]) -> dict[str, str]:
@@ -80,32 +84,52 @@ def score_files(
     """Score run files, given the command's unparsed options. Prints the notes after every file has been read."""
     wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
     levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
-    options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
-    qrels, file = read_judgments(judgments, options), Path(judgments).name
-    about_excluded: list[Note] = []
-    excluded = read_pairs(exclude, options, about_excluded) if exclude else None
-    filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
-    notes = [_explanation(file, qrels.reading)] if explain else []
+    file, about_excluded = Path(judgments).name, list[Note]()
+    is_plain = not (columns or encoding or grades or chunk_separator or exclude or explain)
+    if is_plain and (small := match_small_files(judgments, runs, ignore_identical_ids=ignore_identical_ids)):
+        judged, about_judgments, notes = small[0], [], []
+        matched = (_Matched(name, *found, {}) for name, found in zip(distinct_names(runs), small[1], strict=True))
+    else:
+        from metrics.readers import read_judgments, read_pairs
+        from metrics.readers.regrading import parse_grades
+
+        options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
+        qrels = read_judgments(judgments, options)
+        excluded = read_pairs(exclude, options, about_excluded) if exclude else None
+        filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
+        judged, about_judgments = qrels.judgments, qrels.notes
+        notes = [_explanation(file, qrels.reading)] if explain else []
+        matched = _match_runs(runs, judged, options, filters)
     notes += [
-        n.about(file).render() for n in (*qrels.notes, *convention_notes(qrels.judgments, wanted, levels, conventions))
+        n.about(file).render() for n in (*about_judgments, *convention_notes(judged, wanted, levels, conventions))
     ]
     notes += [found.render() for found in about_excluded]
-    scored, ranked = Scored(qrels.judgments, wanted, levels, []), []
-    for name, content in _runs(runs):
-        if scored.runs:
-            gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
-        read = read_run(content, qrels.judgments, options)
-        matched = match_run(qrels.judgments, read.run, duplicates=duplicates, filters=filters)
-        notes += [_explanation(name, read.reading | {"rows": matched.rows})] if explain else []
-        about_run = [found.about(name) for found in (*read.notes, *matched.notes)]
+    scored, ranked = Scored(judged, wanted, levels, []), []
+    for name, ranks, run_notes, reading in matched:
+        notes += [_explanation(name, reading)] if explain else []
+        about_run = [found.about(name) for found in run_notes]
         notes += [found.render() for found in about_run]
         scored.warnings.extend(found.render() for found in about_run if found.is_warning)
-        scored.runs.append((name, score(qrels.judgments, matched.ranks, wanted, levels, conventions)))
-        ranked.append((name, matched.ranks.cut(10)))
-    scored.warnings.extend(coverage := _coverage_warnings(qrels.judgments, ranked))
+        scored.runs.append((name, score(judged, ranks, wanted, levels, conventions)))
+        ranked.append((name, ranks.cut(10)))
+    scored.warnings.extend(coverage := _coverage_warnings(judged, ranked))
     for text in notes + coverage:
         click.echo(f"Note: {text}", err=True)
     return scored
+
+
+def _match_runs(
+    paths: Sequence[str], judgments: Judgments, options: ReadOptions, filters: RunFilters
+) -> Generator[_Matched]:
+    from metrics.engine.matching import match_run
+    from metrics.readers import read_run
+
+    for number, (name, content) in enumerate(_runs(paths)):
+        if number:
+            gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
+        read = read_run(content, judgments, options)
+        matched = match_run(judgments, read.run, duplicates=options.duplicates, filters=filters)
+        yield _Matched(name, matched.ranks, [*read.notes, *matched.notes], read.reading | {"rows": matched.rows})
 
 
 def _coverage_warnings(judgments: Judgments, runs: Sequence[tuple[str, JudgedRanks]]) -> list[str]:
@@ -149,6 +173,8 @@ def _explanation(file: str, reading: Mapping[str, Any]) -> str:
 
 
 def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    from metrics.readers.detect import opened
+
     for name, path in zip(distinct_names(paths), paths, strict=True):
         content = opened(path)
         members = archived_runs(content)

@@ -10,10 +10,10 @@ from itertools import chain, compress, islice, pairwise, repeat
 from operator import indexOf
 
 import numpy as np
-import polars as pl
 
 from ..model.arrays import Floats, Ints, Mask, group_starts
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
+from ..model.lazy import pl
 from ..model.notes import SAMPLE_SIZE, Note, note
 from ..model.ranks import JudgedRanks
 from .filtering import chunk_hint, identical_hint, likely_separators

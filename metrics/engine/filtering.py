@@ -1,10 +1,12 @@
 """Applies a run's filters to a block of its queries, and sees where a run seems to need one."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from ..model.arrays import Ints
 from ..model.judgments import Judgments
+from ..model.lazy import pl
 from ..model.notes import Note, note
 from ..model.ranks import JudgedRanks
 from ..model.run_filters import RunFilters

@@ -12,7 +12,7 @@ from ..model.arrays import Floats, Ints, group_starts, number_within
 from ..model.batches import read_ahead
 from ..model.judgments import Judgments
 from ..model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
-from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from ..model.ranks import JudgedRanks, JudgedRun, top_schema
 from ..model.repeats import drop_repeats
 from ..model.run_filters import NO_FILTERS, RunFilters
 from ..model.runs import Run, RunMatrix, RunRows
@@ -73,7 +73,7 @@ class _Matcher:
 
         self.returned = np.zeros(judgments.query_count, np.int64)
         self.found: list[tuple[Ints, Ints]] = []  # Each block's entries of the judgments, and their ranks.
-        self.top = [TOP_SCHEMA.to_frame()]
+        self.top = [top_schema().to_frame()]
         self.extra_queries: list[str] = []
         self.contradicted: list[Ints] = []
         self.sample = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String})

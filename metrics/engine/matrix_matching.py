@@ -6,7 +6,7 @@ import polars as pl
 from ..model.arrays import Floats, Ints, number_within
 from ..model.judgments import Judgments, needs_merging
 from ..model.notes import note, refusal
-from ..model.ranks import TOP_SCHEMA, JudgedRanks, JudgedRun
+from ..model.ranks import JudgedRanks, JudgedRun, top_schema
 from ..model.runs import RunMatrix
 from .order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
 
@@ -20,7 +20,7 @@ def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
     height, width = layout.shape
     column = np.searchsorted(layout.columns, judgments.doc.cast(pl.Int64).to_numpy())
     rank = np.zeros(len(column), np.int64)
-    top, tied = [TOP_SCHEMA.to_frame()], 0
+    top, tied = [top_schema().to_frame()], 0
 
     step = max(1, BLOCK_CELLS // max(width, 1))
     for start in range(0, height if width else 0, step):
@@ -53,4 +53,4 @@ def _top_results(scores: Floats, ascending: Floats, count: int, first_query: int
     kept = order[rank <= count]
     row, column = row[kept], column[kept]
     top = {"query": row + first_query, "rank": rank[rank <= count], "doc": columns[column]}
-    return pl.DataFrame(top | {"score": scores[row, column]}).cast(TOP_SCHEMA)
+    return pl.DataFrame(top | {"score": scores[row, column]}).cast(top_schema())

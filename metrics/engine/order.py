@@ -4,11 +4,13 @@ Score descending; equal scores by document id descending, bytewise, as trec_eval
 the lower column wins.
 """
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ..model.arrays import Floats, Ints, Mask
+from ..model.lazy import pl
 from ..model.notes import Note, note
 
 TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"

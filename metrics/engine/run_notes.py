@@ -12,9 +12,10 @@ SAMPLE_ROWS = 5000
 
 def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list[str], docs: list[str]) -> list[Note]:
     """Notes on the queries and documents that only one side has. `docs` are the run's first few."""
-    ids, notes = judgments.query_ids, []
+    notes = []
     missing = np.flatnonzero(ranks.returned == 0)
     if len(missing):
+        ids = judgments.query_list()
         sample = [ids[at] for at in missing[:SAMPLE_SIZE].tolist()]
         notes.append(note("missing_queries", count=len(missing), total=len(ids), ids=sample))
     if extra_queries:

@@ -1,13 +1,15 @@
 """Judgments as arrays."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-import polars as pl
 
 from .arrays import Floats, Ints, number_within
+from .lazy import pl
 from .notes import refusal
 
 
@@ -57,7 +59,7 @@ class Judgments:
     @classmethod
     def arrange(
         cls, query_ids: pl.Series, pairs: pl.DataFrame, *, graded: bool, layout: MatrixLayout | None = None
-    ) -> "Judgments":
+    ) -> Judgments:
         """Build judgments from distinct (query, doc, grade) rows in any order, which may have `subtopics` too."""
         pairs = pairs.sort("query", "grade", descending=[False, True], maintain_order=True)
         query = pairs["query"].cast(pl.Int64).to_numpy()
@@ -67,6 +69,9 @@ class Judgments:
     @property
     def query_count(self) -> int:
         return len(self.query_ids)
+
+    def query_list(self) -> list[str]:
+        return self.query_ids.to_list()
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
@@ -118,3 +123,26 @@ class Judgments:
         """A function from a threshold to each query's number of relevant documents. Cached, since all runs need it."""
         query, grade, count, graded = self.query, self.grade, self.query_count, self.graded
         return lru_cache(32)(lambda least: np.bincount(query[grade >= (least if graded else 1)], minlength=count))
+
+
+class ListedJudgments(Judgments):
+    """Graded judgments whose ids stay in lists until they are needed as series, so that scoring loads no Polars."""
+
+    def __init__(self, queries: list[str], query: Ints, docs: list[str], grade: Floats) -> None:
+        self._queries, self._docs = queries, docs
+        vars(self).update(query=query, grade=grade, graded=True)  # The fields of a frozen class cannot be assigned.
+
+    @cached_property
+    def query_ids(self) -> pl.Series:  # type: ignore[override]
+        return pl.Series("id", self._queries, pl.String)
+
+    @cached_property
+    def doc(self) -> pl.Series:  # type: ignore[override]
+        return pl.Series("doc", self._docs, pl.String)
+
+    @property
+    def query_count(self) -> int:
+        return len(self._queries)
+
+    def query_list(self) -> list[str]:
+        return self._queries

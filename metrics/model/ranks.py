@@ -1,14 +1,18 @@
 """Judged ranks: all that any metric needs to know about a run."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import polars as pl
 
 from .arrays import Floats, Ints, number_within
+from .lazy import pl
 from .notes import Note
 
-TOP_SCHEMA = pl.Schema({"query": pl.Int64(), "rank": pl.Int64(), "doc": pl.String(), "score": pl.Float64()})
+
+def top_schema() -> pl.Schema:
+    return pl.Schema({"query": pl.Int64(), "rank": pl.Int64(), "doc": pl.String(), "score": pl.Float64()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +26,11 @@ class JudgedRanks:
     entry: Ints | None = None  # Each one's position in the judgments. Needed only where those have subtopics.
 
     @classmethod
-    def arrange(
-        cls, query: Ints, rank: Ints, grade: Floats, returned: Ints, entry: Ints | None = None
-    ) -> "JudgedRanks":
+    def arrange(cls, query: Ints, rank: Ints, grade: Floats, returned: Ints, entry: Ints | None = None) -> JudgedRanks:
         order = np.argsort(query * (returned.max(initial=0) + 1) + rank)
         return cls(query, rank, grade, returned, entry)._take(order, returned)
 
-    def _take(self, places: Ints, returned: Ints) -> "JudgedRanks":
+    def _take(self, places: Ints, returned: Ints) -> JudgedRanks:
         entry = None if self.entry is None else self.entry[places]
         return JudgedRanks(self.query[places], self.rank[places], self.grade[places], returned, entry)
 
@@ -36,11 +38,11 @@ class JudgedRanks:
     def depth(self) -> int:
         return int(self.returned.max(initial=0))
 
-    def cut(self, depth: int) -> "JudgedRanks":
+    def cut(self, depth: int) -> JudgedRanks:
         """The same run with only the top `depth` results of each query."""
         return self._take(np.flatnonzero(self.rank <= depth), np.minimum(self.returned, depth))
 
-    def judged_only(self) -> "JudgedRanks":
+    def judged_only(self) -> JudgedRanks:
         """The same run without its unjudged results. As in trec_eval, a negative grade counts as unjudged here."""
         places = np.flatnonzero(self.grade >= 0)
         kept = self._take(places, np.bincount(self.query[places], minlength=len(self.returned)))
@@ -52,4 +54,6 @@ class JudgedRun:
     ranks: JudgedRanks
     notes: list[Note]
     rows: int
-    top: pl.DataFrame = field(default_factory=TOP_SCHEMA.to_frame)  # Each query's top results, if asked for.
+    top: pl.DataFrame = field(
+        default_factory=lambda: top_schema().to_frame()
+    )  # Each query's top results, if asked for.

@@ -1,9 +1,10 @@
 """What is done to a run's results before they are ranked."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
-import polars as pl
-
+from .lazy import pl
 from .notes import refusal
 
 MAX_SEPARATOR_LENGTH = 20
