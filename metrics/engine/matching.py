@@ -125,7 +125,7 @@ class _Matcher:
         judged = spans(self.first_judged[queries], self.judged_counts[queries])
         rows, at = equal_hashes(hashes, self.hashes[judged])
         entry = judged[at]
-        is_same = (doc.gather(rows) == self.judgments.doc.gather(entry)).to_numpy()
+        is_same = (doc[rows] == self.judgments.doc[entry]).to_numpy()
         is_same = is_same & (queries[group[rows]] == self.judgments.query[entry])
         return rows[is_same], entry[is_same]
 
@@ -158,7 +158,7 @@ class _Matcher:
         self.ordered_by = "score" if has_score else "rank"
         if wanted := SAMPLE_ROWS - self.sample.height:
             self.sample = self.sample.vstack(pl.DataFrame({"query": queries[group[:wanted]], "doc": doc.head(wanted)}))
-        is_itself = doc.gather(order.source_rows(starts)) == self.filtering.query_ids.gather(queries)
+        is_itself = doc[order.source_rows(starts)] == self.filtering.query_ids[queries]
         self.returned_itself.append(queries[is_itself.to_numpy()])
         if is_top is not None:
             places = np.flatnonzero(is_top)

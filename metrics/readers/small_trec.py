@@ -4,10 +4,13 @@ It takes only files in which the general readers would clean, note and refuse no
 `UnusualError`, and those readers take over.
 """
 
+import io
 import string
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,9 +25,19 @@ from .io.source import Source
 # For all the files together. From about here on, Polars wins back the time of its import.
 MOST_BYTES = 16 << 20
 MOST_LINES = 250_000
+PIECE_BYTES = 1 << 16  # Small, so that the next piece reuses the memory of the cells that are not kept.
+
+_QRELS_WIDTH, _RUN_WIDTH = 4, 6
 
 # No quote, bracket, comma or the like, by which a file could be of another format.
 _PLAIN = (string.ascii_letters + string.digits + "_-+.:/#@=%~").encode()
+
+
+class _Rows(NamedTuple):
+    queries: list[str]
+    docs: list[str]
+    values: Floats  # Grades or scores.
+    ranks: Floats  # Empty for judgments.
 
 
 def small_contents(paths: Sequence[str]) -> list[bytes]:
@@ -39,7 +52,7 @@ def small_contents(paths: Sequence[str]) -> list[bytes]:
         lines = 0
         for file in files:
             contents.append(data := decompressed(Source.from_path(file)).head(room + 1))
-            room, lines = room - len(data), lines + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            room, lines = room - len(data), lines + _count_lines(data)
             if room < 0 or lines > MOST_LINES:
                 raise UnusualError
     except (InputError, OSError):
@@ -48,13 +61,12 @@ def small_contents(paths: Sequence[str]) -> list[bytes]:
 
 
 def small_judgments(data: bytes) -> JudgedIds:
-    query_cells, _, doc_cells, grade_cells = _columns(data, 4)
-    grade = _numbers(grade_cells)
-    queries, _, lengths = _by_query(query_cells, doc_cells, grade)
+    rows = _read(data, _QRELS_WIDTH)
+    queries, _, lengths = _by_query(rows)
     query = np.repeat(np.arange(len(queries)), lengths)
-    ideal = np.lexsort((-grade, query))
-    docs = np.array(doc_cells, object)[ideal]
-    judgments = ListedJudgments(queries, query, docs.tolist(), grade[ideal])
+    ideal = np.lexsort((-rows.values, query))
+    docs = np.array(rows.docs, object)[ideal]
+    judgments = ListedJudgments(queries, query, docs.tolist(), rows.values[ideal])
     if judgments.has_grades_like_scores:
         raise UnusualError
     return JudgedIds(judgments, queries, docs)
@@ -62,29 +74,50 @@ def small_judgments(data: bytes) -> JudgedIds:
 
 def small_run(data: bytes) -> DictBlock:
     """A run of one system, whose lines are in the order of both its scores and its ranks."""
-    query_cells, _, doc_cells, rank_cells, score_cells, tags = _columns(data, 6)
-    if tags.count(tags[0]) < len(tags) or not "".join(rank_cells).isdecimal():
-        raise UnusualError
-    rank, score = _numbers(rank_cells), _numbers(score_cells)
-    queries, dicts, lengths = _by_query(query_cells, doc_cells, score)
-    is_out_of_order = (score[1:] > score[:-1]) | (rank[1:] < rank[:-1])
+    rows = _read(data, _RUN_WIDTH)
+    queries, dicts, lengths = _by_query(rows)
+    is_out_of_order = (rows.values[1:] > rows.values[:-1]) | (rows.ranks[1:] < rows.ranks[:-1])
     is_out_of_order[np.cumsum(lengths)[:-1] - 1] = False  # Where the next query starts.
     if is_out_of_order.any():
         raise UnusualError
-    return DictBlock(queries, dicts, lengths, score, has_float32=False)
+    return DictBlock(queries, dicts, lengths, rows.values, has_float32=False)
 
 
-def _columns(data: bytes, width: int) -> list[list[str]]:
-    """The cells, if every line has this many with one space or one tab between them, and 0 or Q0 as the second."""
+def _read(data: bytes, width: int) -> _Rows:
+    """Every line has 0 or Q0 as its second field, as the first line does. In a run, it has the same tag too."""
+    is_run, first = width == _RUN_WIDTH, list[str]()
+    queries, docs, values, ranks = list[str](), list[str](), [], [np.empty(0)]
+    for cells in _pieces(data, width):
+        first = first or cells[:width]
+        is_steady = all(cells[at::width].count(first[at]) * width == len(cells) for at in ((1, 5) if is_run else (1,)))
+        if not is_steady or first[1] not in ("0", "Q0"):
+            raise UnusualError
+        queries += map(sys.intern, cells[::width])
+        docs += cells[2::width]
+        values.append(_numbers(cells[4 if is_run else 3 :: width]))
+        if is_run:
+            if not "".join(cells[3::width]).isdecimal():
+                raise UnusualError
+            ranks.append(_numbers(cells[3::width]))
+    return _Rows(queries, docs, np.concatenate(values), np.concatenate(ranks))
+
+
+def _pieces(data: bytes, width: int) -> Iterator[list[str]]:
+    """The cells of some lines at a time. Each line must have `width` of them, with one space or one tab between."""
     data = data if data.endswith(b"\n") else data + b"\n"
     gaps = data.translate(None, _PLAIN)
     if gaps[:1] not in (b" ", b"\t") or gaps != (gaps[:1] * (width - 1) + b"\n") * (len(gaps) // width):
         raise UnusualError
-    cells = data.decode().split()
-    columns = [cells[at::width] for at in range(width)]
-    if len(cells) < len(gaps) or set(columns[1]) not in ({"0"}, {"Q0"}):
-        raise UnusualError
-    return columns
+    stream = io.BytesIO(data)
+    while piece := stream.read(PIECE_BYTES) + stream.readline():
+        cells = piece.decode().split()
+        if len(cells) < _count_lines(piece) * width:
+            raise UnusualError
+        yield cells
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def _numbers(cells: list[str]) -> Floats:
@@ -97,12 +130,12 @@ def _numbers(cells: list[str]) -> Floats:
     return numbers
 
 
-def _by_query(cells: list[str], docs: list[str], values: Floats) -> tuple[list[str], list[dict[str, float]], Ints]:
+def _by_query(rows: _Rows) -> tuple[list[str], list[dict[str, float]], Ints]:
     """The queries, each one's `{document: value}`, and how many it has."""
-    pairs = zip(docs, values.tolist(), strict=True)
-    by_query = {query: dict(islice(pairs, len(list(rows)))) for query, rows in groupby(cells)}
+    pairs = zip(rows.docs, rows.values.tolist(), strict=True)
+    by_query = {query: dict(islice(pairs, len(list(same)))) for query, same in groupby(rows.queries)}
     lengths = np.fromiter(map(len, by_query.values()), np.int64, len(by_query))
     # Rows are lost where a document repeats or a query comes back. A line that starts with # is a comment.
-    if lengths.sum() < len(cells) or any(query.startswith("#") for query in by_query):
+    if lengths.sum() < len(rows.docs) or any(query.startswith("#") for query in by_query):
         raise UnusualError
     return list(by_query), list(by_query.values()), lengths

@@ -42,6 +42,11 @@ def _system_column(table: RawTable, columns: Columns) -> int | None:
     return next(varying, found[0]) if found else None
 
 
+def _are_all(names: pl.Series, name: str | None) -> bool:
+    """As `eq_missing(name).all()`, in half the time."""
+    return names.null_count() == len(names) if name is None else not names.has_nulls() and (names == name).all()
+
+
 def row_counts(table: RawTable, chosen: Mapping[str, str]) -> dict[str, int]:
     """The number of rows of each system in a run. If it is one system, or one was chosen, its name is empty."""
     if not table.sample:
@@ -83,7 +88,7 @@ class Systems:
                 names = batch.rows[SYSTEM]
                 if len(names) and not is_checked:
                     first = first or names[0]
-                    if is_checked := not names.eq_missing(first).all():
+                    if is_checked := not _are_all(names, first):
                         self._check_is_one()
                 yield batch.rows.drop(SYSTEM)
 
