@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from leaderboard.common.escaping import terminal_text
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.engine.scoring import convention_notes, score
 from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
@@ -26,6 +25,7 @@ from metrics.model.run_filters import RunFilters
 from metrics.readers.io.containers import archived_runs, run_name
 from metrics.readers.options import PART, ReadOptions, check_encoding, parse_columns
 from metrics.small_files import match_small_files
+from rankboard._escaping import terminal_text
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Scored:
     metrics: list[Metric]
     thresholds: list[float]
     runs: list[tuple[str, dict[Metric, Floats]]]
+    gains: dict[str, str]  # By the names of the metrics that use the conventions' gain.
     warnings: list[str] = field(default_factory=list)  # About the runs.
 
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
@@ -104,7 +105,8 @@ def score_files(
         n.about(file).render() for n in (*about_judgments, *convention_notes(judged, wanted, levels, conventions))
     ]
     notes += [found.render() for found in about_excluded]
-    scored, ranked = Scored(judged, wanted, levels, []), []
+    gains = {metric.name: conventions.gain for metric in wanted if metric.uses_gain}
+    scored, ranked = Scored(judged, wanted, levels, [], gains), []
     for name, ranks, run_notes, reading in matched:
         notes += [_explanation(name, reading)] if explain else []
         about_run = [found.about(name) for found in run_notes]
