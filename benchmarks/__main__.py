@@ -14,6 +14,7 @@ PARTS = {
     part.__name__: part
     for part in (
         reading.reading,
+        *(evaluator.earlier, evaluator.small),
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
         *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
         growth.growth,
@@ -27,17 +28,20 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, required=True, help="A Python that has benchmarks/peers.txt installed.")
     parser.add_argument("--trec-eval", type=Path, default=shutil.which("trec_eval"))
     parser.add_argument("--collection", type=Path, help="A folder with qrels.txt and runs/.")
+    parser.add_argument("--earlier", type=Path, help="An earlier checkout, or an earlier install's rankboard command.")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
     if not options.trec_eval:
         parser.error("trec_eval is not on the PATH; conda-forge has it")
+    if options.earlier and not (options.earlier.is_file() or (options.earlier / "leaderboard").is_dir()):
+        parser.error(f"{options.earlier} is neither a checkout of Rankboard nor a command")
     print("| Work | Measured | Ratio | Target |\n|---|---|---|---|")
     missed = False
     with tempfile.TemporaryDirectory(prefix="rankboard-bench-") as folder:
         collection = options.collection and options.collection.resolve()
-        bench = Bench(Path(folder), options.peers, options.trec_eval, options.repeats, collection)
+        bench = Bench(Path(folder), options.peers, options.trec_eval, options.repeats, collection, options.earlier)
         for row in (row for name, part in PARTS.items() if name in (options.parts or PARTS) for row in part(bench)):
             missed |= row.met is False
             print(

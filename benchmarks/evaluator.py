@@ -50,10 +50,56 @@ def large(bench: Bench) -> Iterator[Row]:
     bench.needs("large", "usual")
     fastest, times = _race(bench, "large.qrels", "large.run", finish_all=True)
     yield _speed_row("`large`", fastest, times, 6, list(PEERS))
-    peaks = {name: max(one.mebibytes for one in times[name]) for name in ("Rankboard", *PEERS)}
+    peaks = {name: _peak(times[name]) for name in ("Rankboard", *PEERS)}
     share = peaks["Rankboard"] / peaks["trec_eval"]
     measured = "; ".join(f"{name} {peak:,.0f} MiB" for name, peak in peaks.items())
     yield Row("Its peak memory", measured, f"{share:.2f} of trec_eval's", "under 1", share < 1)
+
+
+def _against_earlier(bench: Bench, work: str, qrels: Path | str, run: Path | str, turns: int) -> Row:
+    """The two take turns at going first."""
+    times: dict[bool, list[Timed]] = {False: [], True: []}
+    for turn in range(turns):
+        for is_earlier in (bool(turn % 2), not turn % 2):
+            times[is_earlier].append(bench.rankboard(qrels, run, earlier=is_earlier))
+    now, before = times[False], times[True]
+    if any(abs(a - b) > 1e-12 for a, b in zip(own_means(now[0].output), own_means(before[0].output), strict=True)):
+        raise SystemExit(f"Rankboard has {now[0].output}, but the earlier one has {before[0].output}.")
+    wall = median(old.seconds / new.seconds for old, new in zip(before, now, strict=True))
+    cpu = median(old.cpu_seconds / new.cpu_seconds for old, new in zip(before, now, strict=True))
+    measured = "; ".join(
+        f"{name} {_seconds(found):.2f} s (best {min(one.seconds for one in found):.2f}) and {_peak(found):.0f} MiB"
+        for name, found in (("Rankboard", now), ("earlier", before))
+    )
+    return Row(f"{work} against the earlier version", measured, f"{wall:.2f}x faster, {cpu:.2f}x in CPU time", "", None)
+
+
+def _peak(times: list[Timed]) -> float:
+    return max(one.mebibytes for one in times)
+
+
+def earlier(bench: Bench) -> Iterator[Row]:
+    if bench.earlier:
+        bench.needs("large")
+        yield _against_earlier(bench, "`large`", "large.qrels", "large.run", 3 * bench.repeats)
+
+
+def _unpacked(file: Path, target: Path) -> Path:
+    target.write_bytes(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    return target
+
+
+def small(bench: Bench) -> Iterator[Row]:
+    if not bench.collection:
+        return
+    qrels, first = bench.collection / "qrels.txt", min((bench.collection / "runs").iterdir())
+    run, work = _unpacked(first, bench.folder / "small.trec"), f"One run of {bench.collection.name}"
+    pairs = [(bench.rankboard(qrels, run), bench.peer("trec_eval", qrels, run)) for _ in range(5 * bench.repeats)]
+    check_agreement(own_means(pairs[0][0].output), "trec_eval", pairs[0][1].output)
+    own, peer = (_seconds(list(times)) for times in zip(*pairs, strict=True))
+    yield Row(work, f"Rankboard {own:.2f} s; trec_eval {peer:.2f} s", f"{own / peer:.1f}x the time", "0.3 s", own < 0.3)
+    if bench.earlier:
+        yield _against_earlier(bench, work, qrels, run, 5 * bench.repeats)
 
 
 def variants(bench: Bench) -> Iterator[Row]:
@@ -77,10 +123,8 @@ def tenfold(bench: Bench) -> Iterator[Row]:
 def collection(bench: Bench) -> Iterator[Row]:
     if not bench.collection:
         return
-    qrels, runs = bench.collection / "qrels.txt", list[Path]()
-    for file in sorted((bench.collection / "runs").iterdir()):
-        runs.append(bench.folder / f"{len(runs)}.trec")
-        runs[-1].write_bytes(gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes())
+    qrels, files = bench.collection / "qrels.txt", sorted((bench.collection / "runs").iterdir())
+    runs = [_unpacked(file, bench.folder / f"{number}.trec") for number, file in enumerate(files)]
     pairs = []
     for _ in range(bench.repeats):
         ours, loop = bench.rankboard(qrels, *runs), 0.0

@@ -1,7 +1,9 @@
 """Runs and times Rankboard and its peers as whole processes, and checks that they agree."""
 
+import compileall
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +26,7 @@ class Timed(NamedTuple):
     seconds: float
     mebibytes: float
     output: str
+    cpu_seconds: float
 
 
 class Row(NamedTuple):
@@ -52,7 +56,7 @@ def timed(command: Sequence[object], patience: float = 3600) -> Timed:
             errors.seek(0)
             raise SystemExit(f"{command} failed:\n{errors.read()}")
         output.seek(0)
-        return Timed(seconds, usage.ru_maxrss / 1024, output.read())
+        return Timed(seconds, usage.ru_maxrss / 1024, output.read(), usage.ru_utime + usage.ru_stime)
 
 
 def seconds_of(work: Callable[..., object]) -> float:
@@ -86,6 +90,7 @@ class Bench:
     trec_eval: Path
     repeats: int
     collection: Path | None
+    earlier: Path | None = None  # An earlier checkout of Rankboard, or the `rankboard` command of an earlier install.
     _written: set[str] = field(default_factory=set)
 
     def needs(self, *workloads: str) -> None:
@@ -95,7 +100,7 @@ class Bench:
             self._written.add(name)
         os.sync()
 
-    def rankboard(self, qrels: Path | str, *runs: Path | str) -> Timed:
+    def rankboard(self, qrels: Path | str, *runs: Path | str, earlier: bool = False) -> Timed:
         """Five metrics at three thresholds."""
         options = [
             *(f"--metric={name}" for name in METRICS),
@@ -106,7 +111,21 @@ class Bench:
             "--format=json",
         ]
         files = [self.folder / file for file in (qrels, *runs)]
-        return timed([Path(sys.executable).with_name("rankboard"), "evaluate", *files, *options])
+        command = self._earlier_command if earlier else [Path(sys.executable).with_name("rankboard")]
+        return timed([*command, "evaluate", *files, *options])
+
+    @cached_property
+    def _earlier_command(self) -> list[object]:
+        """A checkout is copied and compiled, as an install would be, and runs on this environment's libraries."""
+        assert self.earlier
+        if not self.earlier.is_dir():
+            return [self.earlier]
+        for package in ("leaderboard", "metrics", "rankboard"):
+            if (self.earlier / package).is_dir():
+                compileall.compile_dir(
+                    shutil.copytree(self.earlier / package, self.folder / "earlier" / package), quiet=1
+                )
+        return ["env", f"PYTHONPATH={self.folder / 'earlier'}", sys.executable, "-P", "-m", "leaderboard.cli"]
 
     def peer(
         self, name: str, qrels: Path | str, run: Path | str, *, threshold: int = 1, patience: float = 3600
