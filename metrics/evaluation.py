@@ -23,6 +23,7 @@ from .readers import JudgmentsRead, ReadOptions, read_judgments, read_pairs, rea
 from .readers.options import check_encoding, parse_columns
 from .readers.plain_dicts import plain_judgments, plain_run
 from .readers.regrading import parse_grades
+from .readers.score_frames import unlabelled
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Evaluator:
         if not (options.columns and options.chosen("run")) and not filters.chunk_separator and filters.excluded is None:
             with suppress(UnusualError):
                 return match_dicts(self._ids, plain_run(run), ignore_identical_ids=filters.ignore_identical_ids)
+        if not options.chosen("run"):
+            run = unlabelled(run, judgments, self._read.query_texts, self._read.document_texts)
         ranking = read_run(run, judgments, options)
         matched = match_run(judgments, ranking.run, duplicates=options.duplicates, filters=filters)
         return matched.ranks, ranking.notes + matched.notes
@@ -122,9 +125,10 @@ def evaluate(
     ignore_identical_ids: bool = False,
     exclude: Any = None,
 ) -> Evaluation:
-    """Score a run. Each input is a path, a nested dict, or a pandas or Polars frame.
+    """Score a run. Each input is a path, a nested dict, a pandas or Polars frame, or named tuples.
 
-    A `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
+    The run may also be a pandas frame of scores, with queries as its index and documents as its columns. A
+    `RankingDataset` goes with a prediction matrix. A document is relevant from `threshold` up, which nDCG ignores.
     `gain` ("exponential", "linear") and `no_positive` ("zero", "skip") override the preset. `columns` says which
     column is which, as in `{"grade": "final_rating"}`. `encoding` is the code page of any file that is not Unicode, and
     `grades` gives the judgments new ones, as in `{1: 4, 4: 1}`.

@@ -10,15 +10,15 @@ from itertools import compress, pairwise, repeat
 from operator import indexOf
 
 import numpy as np
-import polars as pl
 
 from ..model.arrays import Floats, Ints, Mask, group_starts
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
+from ..model.lazy import pl
 from ..model.notes import SAMPLE_SIZE, Note, note
 from ..model.ranks import JudgedRanks
 from .filtering import chunk_hint, identical_hint, likely_separators
-from .matching import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
 from .order import TIES_BY_ID, count_tied, tie_note
+from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
 
 
 def match_dicts(
@@ -118,8 +118,7 @@ class _Matcher:
             notes.append(tie_note(self.tied_count, count, "score", TIES_BY_ID))
         notes += self._chunk_hint(has_match=len(entry) > 0)
         if self.returned_itself:
-            found = pl.DataFrame({"query": query, "rank": rank, "grade": grade})
-            notes += identical_hint(np.array(self.returned_itself), found, int(np.count_nonzero(self.returned)))
+            notes += identical_hint(np.array(self.returned_itself), ranks)
         return ranks, notes
 
     def _chunk_hint(self, *, has_match: bool) -> list[Note]:

@@ -28,7 +28,9 @@ _ARGUMENTS = {
     "gain_too_large": Message("grade {top} has too large a gain for DCG. Use nDCG, or the linear gain."),
     "runs_need_names": Message("give the runs as a dict with at least one, such as {{'bm25': run}}."),
     "no_metrics": Message("name at least one metric."),
-    "bad_argument": Message("{what} must be a path, a nested dict or a data frame, not {kind}."),
+    "bad_argument": Message(
+        "{what} must be a path, a nested dict, a data frame or a list of named tuples, not {kind}."
+    ),
     "bad_columns": Message("write the columns as role=column, such as grade=final_rating,doc=2, not {text:quoted}."),
     "cancelled": Message("it was cancelled."),
     "failure": Message("{reason}"),
@@ -99,6 +101,10 @@ _MATRICES = {
     "bad_dataset": Message("{problem}."),
     "repeated_text": Message("the {what} {text:quoted} is at both index {first} and index {second}."),
     "bad_matrix": Message("a prediction matrix is one table of numbers, a row per query, but {problem}."),
+    "missing_labels": Message("the score frame has no {what} for {texts:quoted}, which the dataset has."),
+    "repeated_label": Message(
+        "the score frame has more than one {what} for {text:quoted}. Keep one, or use the dataset's own order."
+    ),
     "matrix_nan": Message("the score in row {row}, column {column} (counting from 0) is not a number."),
     "matrix_shape": Message(
         "the matrix is {found}, but the dataset needs {expected} (a row per query and a column per target)."
@@ -159,6 +165,9 @@ _NOTES = {
     "matrix_before_merge": Message(
         "the matrix has the dataset's shape from before repeated texts were merged; "
         "the first row and column of each merged group count."
+    ),
+    "blank_scores": Message(
+        "left out {count:cell/cells} of the score frame: NaN means that the document was not returned for the query."
     ),
     "blank_grades": Message("left out {count:unrated row/unrated rows}: a blank grade means unjudged, not 0."),
     "chosen_part": Message("read the judgments in {part:quoted}, and not those in {others:quoted}."),

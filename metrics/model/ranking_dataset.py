@@ -61,6 +61,26 @@ class RankingDataset:
         return f"<RankingDataset {self.dataset_id!r}: {len(self.query_texts)} x {len(self.target_space)}>"
 
 
+def is_dataset_like(value: Any) -> bool:
+    """Whether it is a `RankingDataset`, or has the attributes of one, as WorkRB's own class has."""
+    names = ("query_texts", "target_indices", "target_space")
+    return not hasattr(value, "columns") and all(hasattr(value, name) for name in names)
+
+
+def as_dataset(value: Any) -> RankingDataset:
+    """Another class has merged equal texts or chosen not to, and a matrix is made for its lists as they are."""
+    if isinstance(value, RankingDataset):
+        return value
+    return RankingDataset(
+        value.query_texts,
+        value.target_indices,
+        value.target_space,
+        target_relevance=getattr(value, "target_relevance", None),
+        duplicate_query_strategy="allow",
+        duplicate_target_strategy="allow",
+    )
+
+
 def dataset_judgments(dataset: RankingDataset) -> tuple[Judgments, list[Note]]:
     layout = dataset._layout
     merged = zip(("queries", "targets"), layout.written_shape, layout.shape, strict=True)

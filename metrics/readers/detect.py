@@ -1,15 +1,18 @@
 """Detects the format of an input from its content, never from its file name."""
 
+import io
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from ..model.limits import Allowance
+from ..model.limits import ROWS, Allowance
 from ..model.notes import refusal
+from ..model.ranking_dataset import is_dataset_like
 from .columns.aliases import is_header
 from .formats import cisi, kaggle, letor, movielens, user_items
 from .formats.frames import frame_table, from_pandas, is_pandas_frame
@@ -18,6 +21,7 @@ from .formats.json_lines import is_json_lines, json_records
 from .formats.layout import first_lines, text_table
 from .formats.list_cells import with_lists
 from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
+from .formats.named_tuples import are_named_tuples, named_tuple_table
 from .formats.nested_scores import nested_scores
 from .formats.parquet import is_parquet, parquet_table
 from .formats.trec import is_comment
@@ -53,7 +57,10 @@ _PREFACE = re.compile(r"(?:(?:#|//|/\*|```).*\n)+")
 
 
 def opened(value: Any, code_page: CodePage | None = None) -> Any:
-    """Open a path or a source, and remove its compression. Any other value is returned unchanged."""
+    """Open a path or a source, and remove its compression, or list an iterator's items. Anything else is unchanged."""
+    if isinstance(value, Iterator) and not isinstance(value, io.IOBase):  # The readers go over it more than once.
+        ROWS.check(len(items := list(islice(value, ROWS.value + 1))))
+        return items
     if isinstance(value, str | os.PathLike):
         value = Source.from_path(value)
     if isinstance(value, Source):
@@ -67,6 +74,12 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
         return _with_allowance(_detect_file(value, part), value)
     if isinstance(value, Archive):
         return _with_allowance(_detect_in_archive(value, what, part), value.source)
+    if isinstance(value, RawTable):
+        return value
+    if are_named_tuples(value):
+        return named_tuple_table(what, value)
+    if is_dataset_like(value):  # The reader of judgments has taken it before it gets here.
+        raise refusal("judgments_as_run", file=what, evidence="a ranking dataset")
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):

@@ -10,7 +10,7 @@ from ..model.batches import collect_batches
 from ..model.judgments import Judgments
 from ..model.merging import by_id, subtopic_lists
 from ..model.notes import InputError, Note, note, refusal
-from ..model.ranking_dataset import RankingDataset, dataset_judgments
+from ..model.ranking_dataset import RankingDataset, as_dataset, dataset_judgments, is_dataset_like
 from ..model.repeats import drop_repeats
 from .columns.advice import NO_COLUMN, asked_about
 from .columns.cells import checked_batches, clean_ids, read_grades
@@ -71,8 +71,8 @@ def read_pairs(value: Any, options: ReadOptions, notes: list[Note] | None = None
 
 
 def _read(value: Any, options: ReadOptions) -> JudgmentsRead:
-    if isinstance(value, RankingDataset):
-        return _from_dataset(value)
+    if is_dataset_like(value):
+        return _from_dataset(as_dataset(value))
     value, chosen = opened(value), options.chosen("judgments")
     part = chosen.get(PART)
     if not isinstance(value, Archive) or is_workbook(value):

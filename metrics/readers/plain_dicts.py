@@ -18,7 +18,7 @@ import polars as pl
 from ..model import limits
 from ..model.arrays import Floats, Ints
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
-from ..model.judgments import Judgments
+from ..model.judgments import ListedJudgments
 from .columns.cells import REWRITTEN_ID, clean_ids
 from .columns.positions import GRADE_SCALE
 from .formats.json_documents import is_keyed_by_query
@@ -34,7 +34,7 @@ _find_rewritten_id = re.compile(f"\0{REWRITTEN_ID}\0").search
 def plain_judgments(value: Any) -> JudgedIds:
     queries, dicts, lengths, empty_queries = _listed(value)
     query = np.repeat(np.arange(len(queries)), lengths)
-    docs, grade, parts, row = np.empty(len(query), object), np.empty(len(query)), [], 0
+    docs, grade, row = np.empty(len(query), object), np.empty(len(query)), 0
     for block in _blocks(queries, dicts, lengths):
         if block.has_float32 or not np.isfinite(block.numbers).all():
             raise UnusualError
@@ -42,10 +42,8 @@ def plain_judgments(value: Any) -> JudgedIds:
         ideal = _ideal_order(query[rows], block.numbers)
         docs[rows] = np.fromiter(block.docs, object, len(ideal))[ideal]
         grade[rows] = block.numbers[ideal] + 0.0  # Adding 0 turns -0 into 0.
-        parts.append(pl.Series("doc", docs[rows].tolist(), pl.String))
     queries += empty_queries
-    doc = pl.concat(parts, rechunk=True) if len(parts) > 1 else parts[0]
-    judgments = Judgments(pl.Series("id", queries, pl.String), query, doc, grade, graded=True)
+    judgments = ListedJudgments(queries, query, docs, grade)
     if judgments.has_grades_like_scores:
         raise UnusualError
     return JudgedIds(judgments, queries, docs)

@@ -21,7 +21,7 @@ HEAD_RECORDS = SAMPLE_ROWS // SAMPLED_ITEMS
 BATCH_ROWS = 50_000  # Fewer than elsewhere, since each cell is a Python object.
 
 
-def _series(values: list[Any], role: str) -> pl.Series:
+def cell_series(values: list[Any], role: str) -> pl.Series:
     kinds = set(map(type, values))
     try:
         if role in ("score", "rank") and kinds <= {float, int}:
@@ -34,10 +34,10 @@ def _series(values: list[Any], role: str) -> pl.Series:
 
 
 def _shared_series(values: list[Any], role: str) -> pl.Series:
-    """As `_series`, but a value that stands in many rows is stored once."""
+    """As `cell_series`, but a value that stands in many rows is stored once."""
     distinct = {id(value): value for value in values}
     position = {key: at for at, key in enumerate(distinct)}
-    return _series(list(distinct.values()), role).gather([position[id(value)] for value in values])
+    return cell_series(list(distinct.values()), role).gather([position[id(value)] for value in values])
 
 
 def _keys(flats: list[dict[Key, Any]]) -> list[Key]:
@@ -122,7 +122,7 @@ def _batches(
 
     def flush() -> Batch:
         rows = pl.DataFrame(
-            {role: (_shared_series if role in shared else _series)(values, role) for role, values in cells.items()}
+            {role: (_shared_series if role in shared else cell_series)(values, role) for role, values in cells.items()}
         )
         batch = Batch(rows.with_columns(line=pl.Series(lines, dtype=pl.Int64)), empty_queries=tuple(empty))
         for values in (*cells.values(), lines, empty):
