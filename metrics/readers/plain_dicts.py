@@ -4,6 +4,7 @@ It takes only dicts in which the general readers would clean, note and refuse no
 `UnusualError`, and those readers take over.
 """
 
+import marshal
 import re
 import struct
 from collections import Counter, OrderedDict, defaultdict
@@ -27,7 +28,9 @@ from .formats.records import HEAD_RECORDS, SAMPLED_ITEMS
 BLOCK_ROWS = 16_000  # Few enough that a block's Python objects stay in the CPU's cache from one pass to the next.
 
 _DICTS = frozenset({dict, defaultdict, OrderedDict, Counter})
-_EXACT_NUMBERS = frozenset({float, int, np.float64, np.int64, np.int32, np.int16, np.int8, np.uint8})
+_WHOLE_NUMBERS = frozenset({int, np.int64, np.int32, np.int16, np.int8, np.uint64, np.uint32, np.uint16, np.uint8})
+_EXACT_NUMBERS = _WHOLE_NUMBERS | {float, np.float64}
+_FLOAT_RECORD = np.dtype([("tag", "u1"), ("value", "<f8")])
 _find_rewritten_id = re.compile(f"\0{REWRITTEN_ID}\0").search
 
 
@@ -69,7 +72,9 @@ def _blocks(queries: list[str], dicts: list[dict[str, Any]], lengths: Ints) -> I
         for listed in part:
             docs += listed
             values += listed.values()
-        _check_ids(docs)
+        if (texts := _plain_ids(docs)) is not docs:
+            pairs = zip(docs := texts, values, strict=True)
+            part = [dict(islice(pairs, len(listed))) for listed in part]
         yield DictBlock(queries[start:stop], part, lengths[start:stop], docs, *_numbers(values))
 
 
@@ -77,8 +82,7 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
     """The queries that list any document, their dicts and the lengths of those, and then the other queries."""
     if type(value) not in _DICTS or not _DICTS.issuperset(map(type, dicts := list(value.values()))):
         raise UnusualError
-    queries, lengths = list(value), np.fromiter(map(len, dicts), np.int64, len(dicts))
-    _check_ids(queries)
+    queries, lengths = _plain_ids(list(value)), np.fromiter(map(len, dicts), np.int64, len(dicts))
     if not any(dicts[:HEAD_RECORDS]) or lengths.sum() > limits.ROWS.value or not is_keyed_by_query(value):
         raise UnusualError
     if countOf(map(type, queries), str) < len(queries):  # Such as NumPy's texts, which must not end up in the result.
@@ -89,7 +93,15 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
     return list(compress(queries, dicts)), list(filter(None, dicts)), lengths[lengths > 0], empty_queries
 
 
-def _check_ids(ids: list[str]) -> None:
+def _plain_ids(ids: list[Any]) -> list[str]:
+    """The same list if it holds texts, and a new one for whole numbers."""
+    if ids and type(ids[0]) in _WHOLE_NUMBERS and _WHOLE_NUMBERS.issuperset(map(type, ids)):
+        return list(map(str, ids))
+    _check_texts(ids)
+    return ids
+
+
+def _check_texts(ids: list[str]) -> None:
     """Check all the ids as one text, in which a NUL stands on either side of each."""
     try:
         text = "\0".join(["", "\0".join(ids), ""])
@@ -110,6 +122,8 @@ def _check_ids(ids: list[str]) -> None:
 def _numbers(values: list[Any]) -> tuple[Floats, bool]:
     """The values as an array, and whether they were float32."""
     kind = type(values[0])
+    if kind is float and (floats := _only_floats(values)) is not None:
+        return floats, False
     kinds = {kind} if countOf(map(type, values), kind) == len(values) else set(map(type, values))
     if not kinds <= _EXACT_NUMBERS and kinds != {np.float32}:
         raise UnusualError
@@ -117,6 +131,18 @@ def _numbers(values: list[Any]) -> tuple[Floats, bool]:
         return np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values)), kind is np.float32
     except (struct.error, OverflowError):
         raise UnusualError from None
+
+
+def _only_floats(values: list[Any]) -> Floats | None:
+    """Check the types and copy the values in one pass, or return None if not all are floats.
+
+    After a list's header, version 2 of `marshal` writes each float, and nothing else, as a "g" and its eight bytes.
+    """
+    try:
+        records = np.frombuffer(marshal.dumps(values, 2), _FLOAT_RECORD, offset=5)
+    except ValueError:
+        return None
+    return records["value"].astype(np.float64) if (records["tag"] == ord("g")).all() else None
 
 
 def _ideal_order(query: Ints, grade: Floats) -> Ints:
