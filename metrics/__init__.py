@@ -9,6 +9,7 @@ install_alias()  # Before the imports below, or each class would exist twice.
 
 from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map  # noqa: E402
 from .evaluation import Evaluation, evaluate  # noqa: E402
+from .fusion import fuse  # noqa: E402
 from .model.notes import InputError  # noqa: E402
 from .model.ranking_dataset import RankingDataset  # noqa: E402
 
@@ -20,4 +21,5 @@ __all__ = [
     "compute_average_precision",
     "compute_map",
     "evaluate",
+    "fuse",
 ]

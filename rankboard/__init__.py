@@ -17,12 +17,14 @@ __all__ = [
     "compute_average_precision",
     "compute_map",
     "evaluate",
+    "fuse",
 ]
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, RankboardError, Run
     from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from metrics.evaluation import Evaluation, evaluate
+    from metrics.fusion import fuse
     from metrics.model.notes import InputError
     from metrics.model.ranking_dataset import RankingDataset
 else:
@@ -37,6 +39,7 @@ else:
         "compute_average_precision": "rankboard._metrics.convenience",
         "compute_map": "rankboard._metrics.convenience",
         "evaluate": "rankboard._metrics.evaluation",
+        "fuse": "rankboard._metrics.fusion",
     }
 
     def __getattr__(name: str) -> object:

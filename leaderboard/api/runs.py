@@ -30,7 +30,7 @@ from leaderboard.catalog.selectors import get_dataset, get_task
 from leaderboard.common.downloads import send
 from leaderboard.runs import upload_checks
 from leaderboard.runs.selectors import get_run, run_download
-from leaderboard.runs.services import changes, uploads
+from leaderboard.runs.services import changes, fusion, uploads
 from leaderboard.runs.services.uploads import RunUpload
 
 router = Router(tags=["runs"])
@@ -69,6 +69,25 @@ class RunsAction(Schema):
     runs: RunIds
 
 
+class FusionIn(Strict):
+    runs: RunIds
+    method: Literal["rrf", "sum", "mnz"] = "rrf"
+    weights: list[float] | None = Field(None, description="One for each run, in the same order. Left out, each is 1.")
+    system: str = Field("", description="Left out, it is made from the method and the runs' names.")
+
+
+class ParentOut(Schema):
+    run: int | None = Field(description="Null, like `system`, while a blind phase keeps it from the caller.")
+    system: str | None
+    weight: float
+    deleted: bool
+
+
+class FusionOut(Schema):
+    method: str
+    parents: list[ParentOut]
+
+
 class RunOut(JobOut):
     id: int
     task: str
@@ -90,6 +109,7 @@ class RunOut(JobOut):
     sha256: str
     same_file_as: list[int]
     unpacked_runs: list[int] = Field(description="Of an uploaded archive: the runs that its other files became.")
+    fusion: FusionOut | None = Field(description="What it was fused from. Null for an uploaded run.")
     team: str | None
     phase: int | None
     official: bool
@@ -150,6 +170,16 @@ def upload_run(
     current = get_dataset(signed_in(request.user), task, dataset)
     [run] = uploads.add_runs(request.user, current, [RunUpload(file, system, details)], key)
     return Status(202, run_out(run_reports(request.user, [run])[0]))
+
+
+@router.post(f"{DATASET}/runs/fuse", response={202: RunOut})
+def fuse_runs(
+    request: HttpRequest, task: str, dataset: str, body: FusionIn, key: IdempotencyKey = ""
+) -> Status[dict[str, Any]]:
+    """Makes a new run from runs whose files the caller may download. It counts as an upload."""
+    current, choices = get_dataset(signed_in(request.user), task, dataset), body.model_dump(exclude={"runs"})
+    run = fusion.fuse_runs(request.user, current, body.runs, **choices, request_id=key)
+    return Status(202, current_run_out(request, run.id))
 
 
 @router.post(f"{TASK}/check-upload", response=CheckOut)

@@ -3,9 +3,11 @@
 import click
 
 from leaderboard.cli.evaluate import compare, evaluate
+from leaderboard.cli.fuse import fuse
 from leaderboard.cli.gate import gate
 from leaderboard.cli.remote import board, create_task, submit, upload_dataset
 from leaderboard.cli.site import adduser, backup, check, manage, restore, serve, token, worker
+from leaderboard.cli.trec_eval import trec_eval
 from rankboard._metrics import install_alias
 
 # Gunicorn and Celery put the working folder first on `sys.path`, where a user's metrics.py would hide ours.
@@ -19,6 +21,8 @@ install_alias()
         evaluate,
         compare,
         gate,
+        fuse,
+        trec_eval,
         submit,
         board,
         create_task,

@@ -6,11 +6,12 @@ import click
 
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records, print_scores
+from leaderboard.cli.standard_input import dash_for_run
 
 
 @click.command()
 @click.argument("judgments")
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, callback=dash_for_run)
 @options.metrics
 @click.option(
     "-t",
@@ -28,7 +29,7 @@ from leaderboard.cli.output import print_records, print_scores
 @wrappers.report_errors
 @wrappers.fast_start
 def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
-    """Score runs against judgments. Notes go to standard error.
+    """Score runs against judgments. A RUN of - is standard input. Notes go to standard error.
 
     The default metrics are ndcg@10, map, mrr, recall@100, hit@10 and rp@10.
     """
@@ -39,8 +40,8 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 
 @click.command()
 @click.argument("judgments")
-@click.argument("baseline")
-@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.argument("baseline", callback=dash_for_run)
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, callback=dash_for_run)
 @options.metrics
 @options.threshold
 @options.conventions

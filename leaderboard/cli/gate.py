@@ -7,6 +7,7 @@ import click
 from click.core import ParameterSource
 
 from leaderboard.cli import options, wrappers
+from leaderboard.cli.standard_input import dash_for_run
 
 REGRESSION = 3  # 1 is an error, and 2 a wrong use of the command.
 _OFFLINE_ONLY = (
@@ -22,7 +23,7 @@ _OFFLINE_ONLY = (
 
 
 @click.command()
-@click.argument("inputs", metavar="[JUDGMENTS] BASELINE RUN", nargs=-1, required=True)
+@click.argument("inputs", metavar="[JUDGMENTS] BASELINE RUN", nargs=-1, required=True, callback=dash_for_run)
 @click.option("--board", metavar="TASK/DATASET", help="Use a site's scores, and give no JUDGMENTS.")
 @click.option("--system", help="With --board, the name under which a RUN file is submitted.")
 @options.metrics

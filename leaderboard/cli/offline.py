@@ -91,7 +91,7 @@ def score_files(
     ]
     notes += [found.render() for found in about_excluded]
     scored, ranked = Scored(qrels.judgments, wanted, levels, []), []
-    for name, content in _runs(runs):
+    for name, content in named_runs(runs):
         if scored.runs:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
         read = read_run(content, qrels.judgments, options)
@@ -148,7 +148,7 @@ def _explanation(file: str, reading: Mapping[str, Any]) -> str:
     return terminal_text("; ".join([f"{file}: read as {reading['format']}, {reading['rows']:,} rows", *roles, *first]))
 
 
-def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
+def named_runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
     for name, path in zip(distinct_names(paths), paths, strict=True):
         content = opened(path)
         members = archived_runs(content)

@@ -35,11 +35,12 @@ reading = _together(
     click.option("--ignore-identical-ids", is_flag=True, help="Leave out a result that has its query's id."),
     click.option("--exclude", metavar="FILE", help="Pairs that leave the run, such as items seen in training."),
 )
+duplicates = click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True)
 conventions = _together(
     click.option("--preset", default="default", metavar="NAME", help="default, trec_eval or workrb."),
     click.option("--gain", metavar="NAME", help="nDCG's gain, in place of the preset's: exponential or linear."),
     click.option("--no-positive", metavar="NAME", help="For a query with no relevant document: zero or skip."),
-    click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True),
+    duplicates,
 )
 server = _together(
     click.option("--url", help="The site.  [default: RANKBOARD_URL]"),

@@ -10,12 +10,14 @@ import click
 
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records
+from leaderboard.cli.standard_input import dash_for_run
 from leaderboard.common.escaping import terminal_text
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, Run
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_RUN_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
 
 def _client(url: str | None, token: str | None) -> "Client":
@@ -62,7 +64,7 @@ def _params(file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
 
 @click.command()
 @click.argument("dataset", metavar="TASK[/DATASET]")
-@click.argument("files", metavar="RUN...", nargs=-1, required=True, type=_FILE)
+@click.argument("files", metavar="RUN...", nargs=-1, required=True, type=_RUN_FILE, callback=dash_for_run)
 @click.option("--system", help="The system's name.  [default: each file's name]")
 @click.option(
     "--param", "pairs", multiple=True, metavar="NAME=VALUE", help="A parameter; repeat for more. a.b=1 nests."

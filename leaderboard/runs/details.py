@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+import zlib
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -112,6 +113,13 @@ def run_snapshot(run: Run) -> Snapshot:
 def system_name(typed: str, file: "File[Any]") -> str:
     """The name that was typed, or else the file's."""
     return typed.strip() or " ".join(run_name(upload_name(file)).split())[:NAME_LENGTH] or "unnamed"
+
+
+def fusion_name(method: str, systems: Sequence[str], weights: Sequence[float]) -> str:
+    """Such as "rrf of bm25, 2 x dense". Other weights make another system, which does not replace this on a board."""
+    parts = [name if weight == 1 else f"{weight:g} x {name}" for name, weight in zip(systems, weights, strict=True)]
+    name = f"{method} of {', '.join(parts)}"
+    return name if len(name) <= NAME_LENGTH else f"{name[: NAME_LENGTH - 10]}… {zlib.crc32(name.encode()):08x}"
 
 
 def found_name(text: str) -> str:

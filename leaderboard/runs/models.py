@@ -121,6 +121,7 @@ class Run(Upload):
     encoding = models.CharField(max_length=40, blank=True)  # If not its dataset's.
     params = JSONTextField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.
+    fusion = models.JSONField(default=dict, blank=True)  # Its method and parents, if it has any. See fusing.py.
     pinned = models.BooleanField(default=False, help_text="Stands for its system in place of the latest run.")
     baseline = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
@@ -160,6 +161,10 @@ class Run(Upload):
     @property
     def entrant(self) -> Entrant:
         return self.system.entrant
+
+    @property
+    def was_read(self) -> bool:
+        return self.scorings.filter(status=Status.DONE).exists()
 
     @property
     def was_on_a_board(self) -> bool:

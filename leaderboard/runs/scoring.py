@@ -10,6 +10,7 @@ from leaderboard.jobs.attempts import Attempt, done_fields
 from leaderboard.jobs.models import Priority
 from leaderboard.runs.details import found_name
 from leaderboard.runs.doubts import doubt_fields
+from leaderboard.runs.fusing import finish_fusion
 from leaderboard.runs.measuring import Measured, measure, measured_before
 from leaderboard.runs.models import Charge, QueryScores, Run, Scoring, StoredRanks
 from leaderboard.runs.moving import move_runs
@@ -33,6 +34,9 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         own = measure(key, judgments, ranks_on_demand(stored), measured_before(key, [job.run_id]).get(job.run_id))
         if job.priority == Priority.BACKGROUND:
             others = _measure_batch(key, judgments, attempt)
+    elif "pending" in job.run.fusion:
+        finish_fusion(job.run, key.judgments, attempt)
+        return
     else:
         content = opened(job.run.source())
         if not job.run.origin and (members := archived_runs(content, job.run.system.name * job.run.has_given_name)):

@@ -2,7 +2,7 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from leaderboard.web.pages import accounts, benchmarks, boards, campaigns, datasets, runs, site, tasks, teams
+from leaderboard.web.pages import accounts, benchmarks, boards, campaigns, datasets, fusion, runs, site, tasks, teams
 
 admin.site.site_header = admin.site.site_title = "Rankboard admin"
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
@@ -31,6 +31,7 @@ dataset_routes: list[URLPattern | URLResolver] = [
     path("versions/new/", datasets.upload_judgments, name="upload_judgments"),
     path("versions/<int:number>/delete/", datasets.delete_version, name="delete_version"),
     path("organise/", runs.organise_runs, name="organise_runs"),
+    path("fuse/", fusion.fuse_runs, name="fuse_runs"),
     path("upload/", runs.upload_runs, name="upload_runs"),
     path("retry/", datasets.retry_dataset, name="retry_dataset"),
     path("dismiss/", datasets.dismiss_judgments, name="dismiss_judgments"),

@@ -277,6 +277,53 @@ _NOTES = {
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 
+_FUSION = {
+    "too_few_runs": Message("fusion needs at least two runs."),
+    "runs_not_listed": Message("give the runs to fuse as a list, not as {kind}."),
+    "bad_weights": Message(
+        "give a weight for each of the {count} runs, from 0 to {most:,} and not all 0, unlike {text:quoted}."
+    ),
+    "fusion_needs_ids": Message(
+        "a prediction matrix has no ids, so it can be fused only on a site, which has its dataset. Here, give the run "
+        "as rows of query, document and score."
+    ),
+    "nothing_to_fuse": Message(
+        "no other run has any of this run's queries. Is it for another dataset? It has ids such as {ids:quoted}."
+    ),
+    "fused_without": Message(
+        "the run lacks {count} of the {total:query/queries}, such as {ids:quoted}. The other runs decide those.",
+        warning=True,
+    ),
+    "unwritable_id": Message(
+        "a TREC run cannot hold the id {text:quoted}, which has a tab or a line end, or would start a comment. "
+        "Write to a file that ends in .parquet."
+    ),
+}
+
+_TREC_EVAL = {
+    "trec_eval_lacks": Message("Rankboard lacks {what}."),
+    "unknown_trec_measure": Message(
+        "trec_eval has no measure {name:quoted}. Parameters follow a full stop, as in P.5,10. Choose from: {known}."
+    ),
+    "bad_trec_parameters": Message("the parameters of {name} must be {expected}, not {text:quoted}."),
+    "unused_parameters": Message("as in trec_eval, {request:quoted} is just {name}, which takes no parameters."),
+    "later_parameters": Message(
+        "as in trec_eval, {request:quoted} is ignored after {name}.{first}. Give all its parameters in one -m.",
+        warning=True,
+    ),
+    "queries_left_out": Message(
+        "the run lacks {count} of the {total:judged query/judged queries}, and the means leave those out. "
+        "With -c, each scores 0.",
+        "Missing: {ids:quoted}.",
+        warning=True,
+    ),
+    "scored_as_one": Message(
+        "the file holds several systems, such as {names:quoted}, and these scores are of their mixture. "
+        "Choose one with --columns system=NAME.",
+        warning=True,
+    ),
+}
+
 _ADDITIONS = {
     "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
     "doubtful_judgments": Message("this looks like a run, not judgments: {evidence}."),
@@ -340,4 +387,4 @@ _READING_OPTIONS = {
     ),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS
+MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS | _FUSION | _TREC_EVAL

@@ -65,6 +65,7 @@ CALLS = {
     "delete_benchmark": ("admin", lambda w: [w.benchmark]),
     "add_runs": ("member", lambda w: [w.dataset, [RunUpload(file("new", RUNS["poor"]))]]),
     "submit_archive": ("member", lambda w: [w.task, {"file": file("en.txt", RUNS["poor"])}]),
+    "fuse_runs": ("member", lambda w: [w.dataset, [w.run.id, w.disqualified_run.id]]),
     "edit_run": ("member", lambda w: [w.run, {"tags": ["new"]}]),
     "act_on_runs": ("member", lambda w: [w.dataset, [w.run.id], "pin"]),
     "retry_run": ("member", lambda w: [w.failed_run]),

@@ -31,6 +31,7 @@ ROUTES = {
     "submitter": """
         upload_runs submit team change_team official download_texts api:upload_run api:submit api:download_texts
         api:check_upload api:read_team api:create_team api:read_picks api:pick_runs accept_rules api:accept_rules
+        fuse_runs api:fuse_runs
     """,
     "member of a team": "api:rename_team api:make_team_invitation api:revoke_team_invitation",
     "member of the owners": "api:enter_team api:remove_member remove_member",

@@ -13,6 +13,7 @@ from leaderboard.accounts.access.messages import run_errors, run_notes
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.queries import run_queries_table
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
+from leaderboard.boards.reads.fusions import Fusion, fusions
 from leaderboard.boards.reads.report import BoardInfo, Report, about
 from leaderboard.boards.scores.entries import RunWarning, bare_entry, poorly_judged
 from leaderboard.boards.scores.scope import Scope
@@ -62,6 +63,7 @@ class RunReport:
     revision: str | None
     unpacked_runs: list[int]
     same_file_as: list[int]
+    fusion: Fusion | None
     progress: Progress
     sealed: bool
     scores: dict[str, float]  # Empty until it is scored, and while it is sealed.
@@ -140,7 +142,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
         sealed.update(
             sealed_runs(viewer, datasets).filter(id__in=[run.id for run in runs]).values_list("id", flat=True)
         )
-    queue, same = Queue(scorings.values()), same_files(viewer, runs)
+    queue, same, fused = Queue(scorings.values()), same_files(viewer, runs), fusions(viewer, runs)
     models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "versions")
 
     scored = [row for row in scorings.values() if row.means and row.run_id not in sealed]
@@ -165,6 +167,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             revision=run_snapshot(run).revision if is_theirs else None,
             unpacked_runs=run.origin.get("others", []),
             same_file_as=same[run.id],
+            fusion=fused.get(run.id),
             held=bool(scoring and scoring.held),
             progress=_progress(viewer, run, scoring, queue, coverage.get(run.id)),
             sealed=run.id in sealed,

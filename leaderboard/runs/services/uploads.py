@@ -121,7 +121,7 @@ def replace_file(actor: Actor, run: Run, file: "File[Any]", request_id: str = ""
                 move_runs([run.id], quota.entrant.system(run.system.name))
             else:
                 fields["charge"] = run.charge
-            Run.objects.filter(id=run.id).update(**fields, columns={}, origin={})
+            Run.objects.filter(id=run.id).update(**fields, columns={}, origin={}, fusion={})
             release([str(run.file)])
             queue_scorings(run.dataset, [run])
             once.record(run.id)

@@ -11,6 +11,7 @@ from django.http import HttpRequest
 from leaderboard.accounts.access import policy
 from leaderboard.catalog.models import Phase, Task
 from leaderboard.runs.details import system_name
+from leaderboard.runs.models import Run
 from leaderboard.runs.services.uploads import RunUpload
 from leaderboard.web.forms.base import EditForm, ListField, ServiceForm, text_area
 from metrics.readers.io.containers import FILE_ENDINGS
@@ -114,3 +115,28 @@ class RunForm(EditForm):
         """A field that was not sent stays as it is. A browser sends nothing for an unticked box, though."""
         sent = {*self.data, *(["dirty"] if "commit" in self.data else [])}
         return {name: value for name, value in super().values.items() if name in sent}
+
+
+class FusionForm(ServiceForm):
+    method = forms.ChoiceField(
+        choices=[("rrf", "Reciprocal rank (RRF)"), ("sum", "Sum of scores"), ("mnz", "Sum of scores, by count (MNZ)")],
+        help_text="RRF adds up weight / (60 + rank). The sum adds up weight x score, with each run's scores for a "
+        "query scaled from 0 to 1. MNZ multiplies that by the number of runs that have the document.",
+    )
+    system = forms.CharField(
+        label="System name", required=False, help_text="Left blank, it is made from the method and the runs' names."
+    )
+
+    def __init__(self, request: HttpRequest, ids: Sequence[int], runs: Sequence[Run]) -> None:
+        super().__init__(request)
+        self.ids, names = ids, {run.id: f"{run.system.name} (run {run.id})" for run in runs}
+        for run_id in ids:
+            label = f"Weight of {names.get(run_id, f'run {run_id}')}"
+            self.fields[f"weight_{run_id}"] = forms.FloatField(label=label, initial=1, min_value=0)
+        self.order_fields(["method", *(f"weight_{run_id}" for run_id in ids)])
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        weights = [given[f"weight_{run_id}"] for run_id in self.ids]
+        return {"method": given["method"], "weights": weights, "system": given["system"]}

@@ -1,0 +1,7 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [("runs", "0007_reading_options")]
+
+    operations = [migrations.AddField(model_name="run", name="fusion", field=models.JSONField(blank=True, default=dict))]
