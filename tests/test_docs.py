@@ -29,7 +29,7 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))
 
 
-@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGES["README.md"], re.DOTALL))
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", PAGES["README.md"] + PAGES["commands.md"], re.DOTALL))
 def test_the_readmes_python_holds(code):
     assert "assert" in code
     exec(code, {})

@@ -163,10 +163,6 @@ class Run(Upload):
         return self.system.entrant
 
     @property
-    def was_read(self) -> bool:
-        return self.scorings.filter(status=Status.DONE).exists()
-
-    @property
     def was_on_a_board(self) -> bool:
         return self.scorings.filter(status=Status.DONE, held=False).exists()
 

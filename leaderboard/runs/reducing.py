@@ -6,6 +6,7 @@ from functools import cache, partial
 from leaderboard.catalog.models import Judgments
 from leaderboard.catalog.stored import judgment_arrays, run_filters
 from leaderboard.common.files import load_file
+from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.runs.doubts import DOUBTS
 from leaderboard.runs.models import Run, StoredRanks
@@ -43,8 +44,9 @@ def reduce(
 def _matched(run: Run, content: object, version: Judgments, duplicates: str) -> tuple[RunRead, JudgedRun]:
     judgments = judgment_arrays(version)
     # Earlier releases scored a file of several systems as one. A re-scoring never takes a run off a board.
+    was_scored = run.scorings.filter(status=Status.DONE).exists()
     encoding = run.encoding or version.encoding
-    options = ReadOptions(duplicates, columns=run.columns, encoding=encoding, merge_systems=run.was_read)
+    options = ReadOptions(duplicates, columns=run.columns, encoding=encoding, merge_systems=was_scored)
     read = read_run(content, judgments, options)
     matching = partial(match_hidden, version) if run.dataset.is_hidden else match_run
     return read, matching(

@@ -103,6 +103,13 @@ def test_submit_records_parameters_and_the_commit(shell, client, write):
     assert client.request("GET", f"/runs/{row['run']}").items() >= {"commit": commit, "dirty": True}.items()
 
 
+def test_submit_and_gate_take_a_run_from_standard_input(shell):
+    shell("rankboard create-task piped -m map && rankboard upload-dataset piped/dev qrels.txt")
+    [row] = json.loads(shell("cat baseline.trec | rankboard submit piped/dev - --system base --wait --format json"))
+    assert (row["system"], row["map"]) == ("base", 1)
+    assert "stdin" in shell("cat poor.trec | rankboard gate --board piped/dev base -", status=3)
+
+
 def test_a_refusal_has_a_code_and_the_command_adds_its_hint(shell, client, write):
     client.create_task("codes")
     with pytest.raises(RankboardError) as raised:

@@ -43,6 +43,7 @@ BODIES = {
     "api:create_phase": {"name": "New", "opens_at": "2100-01-01T00:00Z"},
     "api:set_extension": {"entrant": "owners", "closes_at": None},
     "api:disqualify": {"reason": "Late"},
+    "api:fuse_runs": {"runs": []},
     "api:pick_runs": {"runs": []},
     "api:create_team": {"name": "New"},
     "api:rename_team": {"name": "New"},

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 from leaderboard.cli import main
 
 
-def rankboard(*arguments):
-    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+def rankboard(*arguments, stdin=None):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], stdin, catch_exceptions=False)
 
 
 def evaluate_json(*arguments):

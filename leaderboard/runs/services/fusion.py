@@ -76,8 +76,9 @@ def _parents(user: User, dataset: Dataset, run_ids: Sequence[int]) -> list[Run]:
     parents = [found(by_id.get(run_id), "run") for run_id in run_ids]
     policy.download_run.require_each(user, parents)
     for parent in parents:
-        if not parent.was_read:
-            raise ConflictError(f"Run {parent.id} has not been read, so it cannot be fused.", code="not_ready")
+        if not parent.was_on_a_board:
+            message = f"Run {parent.id} is not scored, or is held back as doubtful, so it cannot be fused."
+            raise ConflictError(message, code="not_ready")
     limit = limits.UPLOAD_BYTES.value
     if sum(parent.size for parent in parents) > limit:
         raise InvalidError(f"Together their files are over an upload's limit of {limit:,} bytes.", field="runs")

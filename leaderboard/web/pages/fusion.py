@@ -20,7 +20,7 @@ def fuse_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     terms = upload_terms(viewer, current.task, current)
     ids = list(dict.fromkeys(ticked_ids(request.POST or request.GET, "runs")))
     ticked = ticked_runs(viewer, current, ids) if len(ids) <= MAX_PARENTS else []
-    usable = [run for run in ticked if policy.download_run(viewer, run) and run.was_read]
+    usable = [run for run in ticked if policy.download_run(viewer, run) and run.was_on_a_board]
     # What is sent is fused whole or not at all, so only the first showing leaves runs out.
     form = FusionForm(request, ids[: MAX_PARENTS + 1] if request.method == "POST" else [run.id for run in usable], usable)
     if form.is_valid():

@@ -149,7 +149,7 @@ def task_links(context: dict[str, Any], task: Task) -> dict[str, str]:
 def dataset_links(context: dict[str, Any], dataset: Dataset) -> dict[str, str]:
     viewer, tab = context["request"].user, context.get("tab")
     allowed = dict.fromkeys(("edit_dataset", "upload_judgments"), policy.change_dataset(viewer, dataset)) | {
-        "upload_runs": _offers_upload(viewer, dataset.task),
+        **dict.fromkeys(("upload_runs", "fuse_runs"), _offers_upload(viewer, dataset.task)),
         **dict.fromkeys(("compare", "judge_next"), policy.read_judgments(viewer, dataset)),
         "delete_dataset": tab == "dataset" and policy.delete_dataset(viewer, dataset),  # This one takes a query.
     }
