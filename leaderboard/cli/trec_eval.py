@@ -35,7 +35,12 @@ _LONG_FLAGS = {
     "duplicates=": "--duplicates",
 }
 _WRONG_USE, _BAD_INPUT = 1, 2
-_STATUSES = {"unknown_trec_measure": _WRONG_USE, "trec_eval_lacks": _WRONG_USE, "repeated_pair": 4, "no_shared_query": 7}
+_STATUSES = {
+    "unknown_trec_measure": _WRONG_USE,
+    "trec_eval_lacks": _WRONG_USE,
+    "repeated_pair": 4,
+    "no_shared_query": 7,
+}
 
 
 # Click would refuse a shortened long flag and exit with 2, so getopt reads the arguments, as it does in trec_eval.

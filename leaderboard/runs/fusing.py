@@ -57,7 +57,9 @@ def finish_fusion(run: Run, version: Judgments, attempt: Attempt) -> None:
     for source, reading in zip(_copies(run), readings, strict=True):
         # A parent that has scores was read in this way before, whatever it repeats or mixes.
         encoding = reading["encoding"] or version.encoding
-        runs.append((source.name, source, ReadOptions(columns=reading["columns"], encoding=encoding, merge_systems=True)))
+        runs.append(
+            (source.name, source, ReadOptions(columns=reading["columns"], encoding=encoding, merge_systems=True))
+        )
     rows, _ = fuse_named(runs, method, [parent["weight"] for parent in parents], judgment_arrays(version).layout)
     name = f"{method}.trec.gz" if has_plain_ids(rows) else f"{method}.parquet"
     with tempfile.TemporaryFile() as stream:

@@ -45,7 +45,9 @@ def fused_scores(rankings: Sequence[pl.DataFrame], method: str, weights: Sequenc
     """(query, doc, score) from rankings of (query, doc, score, rank). A run of weight 0 is left out."""
     share = 1 / (RRF_OFFSET + pl.col("rank")) if method == "rrf" else _min_max()
     parts = pl.concat(
-        rows.select("query", "doc", part=share * weight) for rows, weight in zip(rankings, weights, strict=True) if weight
+        rows.select("query", "doc", part=share * weight)
+        for rows, weight in zip(rankings, weights, strict=True)
+        if weight
     )
     first_row = parts.with_row_index().select(pl.min("index").over("query", "doc")).to_series().to_numpy()
     # Smallest first, so that equal parts give equal sums whatever the order of the runs.

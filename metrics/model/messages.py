@@ -251,7 +251,7 @@ _NOTES = {
         "at {threshold}, {count} of {total:query/queries} had no relevant document; such a query {rule}."
     ),
     "empty_mean": Message("at {threshold} no query is left to average, so the mean is given as 0.", warning=True),
-    "above_max": Message("{name} counts every grade above its max as that max; the top grade is {top}.", warning=True),
+    "above_max": Message("in {name}, every grade above max counts as max. The top grade is {top}.", warning=True),
     "no_subtopics": Message(
         "the judgments have no subtopics, so each query counts as having one in {names}, which then say nothing about "
         "diversity.",
@@ -387,4 +387,6 @@ _READING_OPTIONS = {
     ),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS | _FUSION | _TREC_EVAL
+MESSAGES = (
+    _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS | _FUSION | _TREC_EVAL
+)

@@ -80,7 +80,10 @@ def test_given_gains_score_as_those_grades_would(trec_eval, name):
 
 
 def test_the_lines_have_trec_evals_order_and_padding(trec_eval):
-    qrels, run = "9 0 a 1\n10 0 a 12\n10 0 b -1\n10 0 c 0\n", trec_run(**{"9": "a", "10": "xbac"}) + "7 Q0 a 1 .5 last\n"
+    qrels, run = (
+        "9 0 a 1\n10 0 a 12\n10 0 b -1\n10 0 c 0\n",
+        trec_run(**{"9": "a", "10": "xbac"}) + "7 Q0 a 1 .5 last\n",
+    )
     flags = ["-q", "-mP.10,2", "-mrelstring", "-mgm_map", "-mnum_ret", "-mnum_q", "-mrunid"]
     assert trec_eval(*flags, qrels=qrels, run=run).stdout == (
         "num_ret               \t10\t4\n"
@@ -230,7 +233,9 @@ def test_help_and_version_need_no_files():
     assert rankboard("trec-eval", "--version").stderr.startswith("trec_eval version 10.0")
 
 
-@pytest.mark.parametrize(("level", "expected"), [(1, "0.2138 0.3661 0.3700 0.1346"), (2, "0.1472 0.2920 0.2864 0.0899")])
+@pytest.mark.parametrize(
+    ("level", "expected"), [(1, "0.2138 0.3661 0.3700 0.1346"), (2, "0.1472 0.2920 0.2864 0.0899")]
+)
 def test_trec_eval_10s_values_on_dl19(real_data, level, expected):
     files = real_data / "dl19/qrels.txt", real_data / "dl19/runs/bm25.trec.gz"
     result = rankboard("trec-eval", f"-cl{level}", "-mgm_map", "-miprec_at_recall.0.5", "-minfAP", "-mset_F", *files)

@@ -15,7 +15,18 @@ from leaderboard.runs.services.uploads import RunUpload, add_runs
 from rankboard import evaluate, fuse
 from tests.support.campaign import add_phase, call, client_of, close, scored_run
 from tests.support.samples import QRELS, RUNS, trec_run
-from tests.support.site import BOARD, file, form_data, make_dataset, page, soup_of, stored_files, upload_run, words, work
+from tests.support.site import (
+    BOARD,
+    file,
+    form_data,
+    make_dataset,
+    page,
+    soup_of,
+    stored_files,
+    upload_run,
+    words,
+    work,
+)
 
 FUSE = "/tasks/skills/datasets/en/runs/fuse"
 
@@ -154,7 +165,7 @@ def test_a_bad_request_names_its_fault_and_stores_nothing(pair, dataset, task, a
 
 def test_each_parent_is_read_as_it_was_when_it_was_scored(task, alice):
     dataset = make_dataset(alice, task, json.dumps({"a query": {"čaj, 1": 1, "b": 0}}), queries=None)
-    table = "u;v;w\na query;b;2\na query;\"čaj, 1\";1\n".encode("cp1250")
+    table = 'u;v;w\na query;b;2\na query;"čaj, 1";1\n'.encode("cp1250")
     details = {"columns": "query=u,doc=v,rank=w", "encoding": "cp1250"}
     uploads = [RunUpload(file("t", table), "table", details), RunUpload(file("j", '{"a query": ["c", "b"]}'), "list")]
     parents = [run.id for run in add_runs(alice, dataset, uploads)]

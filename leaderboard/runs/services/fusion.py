@@ -48,9 +48,10 @@ def fuse_runs(
     with blaming("weights"):
         shares = check_weights(weights, len(run_ids))
     content = ("fusion", dataset.id, list(run_ids), method, shares, system)
-    if is_repeat(user, request_id):  # Answered first, since a parent may have gone meanwhile.
-        if earlier := dataset.runs.filter(id=Once(user, request_id, *content).earlier_id).first():
-            return earlier
+    # A repeat is answered first, since a parent may have gone meanwhile.
+    first_id = Once(user, request_id, *content).earlier_id if is_repeat(user, request_id) else 0
+    if earlier := dataset.runs.filter(id=first_id).first():
+        return earlier
     parents = _parents(user, dataset, run_ids)
     name = system.strip() or fusion_name(method, [parent.system.name for parent in parents], shares)
     name = validation.clean(RUN_INPUTS, {"system": name})["system"]

@@ -22,7 +22,9 @@ def fuse_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     ticked = ticked_runs(viewer, current, ids) if len(ids) <= MAX_PARENTS else []
     usable = [run for run in ticked if policy.download_run(viewer, run) and run.was_on_a_board]
     # What is sent is fused whole or not at all, so only the first showing leaves runs out.
-    form = FusionForm(request, ids[: MAX_PARENTS + 1] if request.method == "POST" else [run.id for run in usable], usable)
+    form = FusionForm(
+        request, ids[: MAX_PARENTS + 1] if request.method == "POST" else [run.id for run in usable], usable
+    )
     if form.is_valid():
         with form.showing_refusals():
             return redirect(fusion.fuse_runs(viewer, current, ids, **form.choices, request_id=form_id(request)))
