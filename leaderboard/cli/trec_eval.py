@@ -85,9 +85,8 @@ def trec_eval(arguments: tuple[str, ...]) -> None:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    error = click.ClickException(message)
-    error.exit_code = status
-    raise error from None
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(status)
 
 
 def _parse(arguments: Sequence[str]) -> tuple[list[tuple[str, str]], list[str]]:

@@ -72,6 +72,12 @@ class Order:
         return places
 
 
+def whole_order(group: NDArray[np.integer], score: pl.Series, doc: pl.Series) -> pl.Series:
+    """The rows' positions, by group and then by rank. Unlike `Order`, it settles every tie."""
+    keys = pl.DataFrame({"group": group, "score": score, "doc": doc})
+    return keys.select(pl.arg_sort_by(keys.columns, descending=[False, True, True], maintain_order=True)).to_series()
+
+
 def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> Ints:
     """The rank of each given cell within its row. `ascending` is `scores` with each row sorted."""
     value = scores[row, column]

@@ -12,7 +12,7 @@ from ..model.judgments import MatrixLayout, needs_merging
 from ..model.notes import Note, note, refusal
 from ..model.repeats import drop_repeats
 from ..model.runs import RunMatrix, RunRows
-from .order import Order
+from .order import whole_order
 
 
 def in_order(run: RunRows) -> pl.DataFrame:
@@ -36,11 +36,8 @@ def ranked(rows: pl.DataFrame, *, ties_by_column: bool = False) -> pl.DataFrame:
     """Rows of query, doc and score, in order and with their `rank`. Queries keep the order of their first rows."""
     queries = pl.Enum(rows["query"].unique(maintain_order=True))
     group = rows["query"].cast(queries).to_physical().to_numpy()
-    by_query = np.argsort(group, kind="stable")
-    rows, group = rows[by_query], group[by_query]
-    order, doc = Order(group, rows["score"].to_numpy()), rows["doc"]
-    order.break_ties(-doc.cast(pl.Int64) if ties_by_column else doc, np.ones(rows.height, np.bool_), None)
-    return rows[order.source_rows(np.arange(rows.height))].with_columns(rank=number_within(group.astype(np.int64)))
+    order = whole_order(group, rows["score"], -rows["doc"].cast(pl.Int64) if ties_by_column else rows["doc"])
+    return rows[order].with_columns(rank=number_within(np.sort(group).astype(np.int64)))
 
 
 def ranking(run: RunRows, duplicates: str) -> tuple[pl.DataFrame, list[Note]]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..measures.rank_based import LEAST_AP
 from ..measures.run_at_threshold import RunAtThreshold
 from ..model.judgments import Judgments
 from ..model.notes import excerpt
 from ..model.ranks import JudgedRanks
+from ..model.scales import GEOMETRIC
 from .measures import UTILITY, Line, Summary
 
 _DIGITS = {Summary.MEAN: ".4f", Summary.SUM: ".0f", Summary.NONE: ""}  # Of the lines that each query has.
@@ -66,7 +66,7 @@ def _summary(kind: Summary, values: Any, run_id: str) -> str:
     if kind is Summary.QUERY_COUNT:
         return str(len(values))
     if kind is Summary.GEOMETRIC_MEAN:
-        values = np.log(np.maximum(values, LEAST_AP))
+        values = GEOMETRIC.additive(values)
     # One after another, as trec_eval adds them. NumPy's sum goes in pairs, which can change the last digit shown.
     total = float(np.cumsum(values)[-1])
     if kind is Summary.SUM:

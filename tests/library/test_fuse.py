@@ -44,6 +44,13 @@ def test_ties_and_repeats_are_ranked_as_evaluate_ranks_them():
         fuse([tied, repeated], duplicates="raise")
 
 
+def test_a_run_fused_with_itself_keeps_every_rank():
+    choose, docs = np.random.default_rng(0), [*map(str, range(30)), "é", "Z", "a"]
+    run = {f"q{n}": dict(zip(docs, choose.choice([-0.0, 0.0, 0.5, 2.5], len(docs)), strict=True)) for n in range(5)}
+    judgments = {query: {doc: int(choose.integers(4)) for doc in docs} for query in run}
+    assert evaluate(judgments, fuse([run, run]), "ndcg").per_query == evaluate(judgments, run, "ndcg").per_query
+
+
 def test_the_order_of_the_runs_changes_no_digit():
     docs = [f"d{number}" for number in range(21)]
     runs = [{"q": docs[shift:] + docs[:shift]} for shift in (0, 7, 14)]

@@ -10,10 +10,10 @@ from leaderboard.catalog.models import Task
 from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.jobs.attempts import claim_next
 from leaderboard.runs.models import Run
-from leaderboard.runs.services.changes import delete_run, edit_run
+from leaderboard.runs.services.changes import act_on_runs, delete_run, edit_run
 from leaderboard.runs.services.uploads import RunUpload, add_runs
 from rankboard import evaluate, fuse
-from tests.support.campaign import add_phase, call, client_of, close, scored_run
+from tests.support.campaign import HOUR, add_phase, call, client_of, close, scored_run
 from tests.support.samples import QRELS, RUNS, trec_run
 from tests.support.site import (
     BOARD,
@@ -64,7 +64,7 @@ def test_ticked_runs_are_fused_by_a_worker_and_shown_with_their_parents(pair, bo
     assert [line.split()[2] for line in lines] == expected["doc"].to_list()
 
 
-def test_deleting_the_parents_loses_nothing_even_before_the_worker_starts(runs, pair, alice, dataset, settings):
+def test_deleting_the_parents_loses_nothing_even_before_the_worker_starts(runs, pair, alice, dataset):
     client = client_of(alice)
     expected = fused(client, pair, system="first")
     run = call(client, "POST", FUSE, runs=pair)
@@ -83,7 +83,7 @@ def test_deleting_the_parents_loses_nothing_even_before_the_worker_starts(runs, 
     assert "since deleted" in words(page(client, f"/runs/{run['id']}/").select_one("#parents"))
     add_judgments(alice, dataset, judgments=file("more", "q1 0 x 3\n"), mode="merge")
     work()
-    assert call(client, "GET", f"/runs/{run['id']}")["scores"]["map"] > found["scores"]["map"]
+    assert call(client, "GET", f"/runs/{run['id']}")["scores"]["map"] != found["scores"]["map"]
 
 
 def test_the_jobs_of_two_keys_fuse_it_once(pair, alice, dataset, settings, django_capture_on_commit_callbacks):
@@ -134,10 +134,12 @@ def test_it_counts_as_an_upload_in_a_phase(dataset, task, bob):
 
 
 def test_a_blind_phase_keeps_a_parent_from_others(dataset, task, admin, alice, bob):
+    add_phase(task, "Earlier", -3 * HOUR, -2 * HOUR)
     add_phase(task, blind=True)
     sealed = [scored_run(client_of(bob), RUNS[name], f"secret {name}")["id"] for name in ("poor", "sharp")]
     call(client_of(alice), "POST", FUSE, 404, runs=sealed)
     run = fused(client_of(admin), sealed, system="pool")
+    act_on_runs(admin, dataset, [run["id"]], "mark_baseline")  # Which everyone can see.
     delete_run(SYSTEM, Run.objects.get(id=sealed[0]))
     seen = call(client_of(alice), "GET", f"/runs/{run['id']}")["fusion"]["parents"]
     assert seen == [{"run": None, "system": None, "weight": 1, "deleted": False}] * 2

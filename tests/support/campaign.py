@@ -54,7 +54,7 @@ def submit(client, files, system="s", **fields):
     return client.get(f"/api/v1/submissions/{response.json()['id']}").json()
 
 
-def call(client, method, path, status=None, **body):
+def call(client, method, path, /, status=None, **body):
     """The JSON answer of an API call under /api/v1."""
     response = client.generic(method, f"/api/v1{path}", json.dumps(body), "application/json")
     assert response.status_code == status if status else response.status_code < 300, response.text
