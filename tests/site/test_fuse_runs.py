@@ -160,8 +160,8 @@ def test_a_bad_request_names_its_fault_and_stores_nothing(pair, dataset, task, a
     sent = {"runs": pair, "method": "rrf", **{f"weight_{run}": 0 for run in pair}}
     assert "not all 0" in words(soup_of(client.post(f"{BOARD}fuse/", sent)))
     assert "Tick at least two" in words(page(client, f"{BOARD}fuse/", runs=pair[0]))
-    monkeypatch.setenv("RANKBOARD_MAX_UPLOAD_BYTES", "300")
-    assert "limit of 300 bytes" in call(client, "POST", FUSE, 422, runs=pair)["detail"]
+    monkeypatch.setenv("RANKBOARD_MAX_UPLOAD_BYTES", "200")
+    assert "limit of 200 bytes" in call(client, "POST", FUSE, 422, runs=pair)["detail"]
     assert stored_files(settings) == before
 
 
