@@ -10,19 +10,24 @@ from rankboard._metrics import install_alias
 install_alias()  # Before the imports below, or each class would exist twice.
 
 __all__ = [
+    "Comparison",
     "Evaluation",
     "Evaluator",
     "InputError",
     "RankingDataset",
     "calculate_ranking_metrics",
+    "compare",
     "compute_average_precision",
     "compute_map",
     "evaluate",
+    "fuse",
 ]
 
 if TYPE_CHECKING:
     from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from .evaluation import Evaluation, Evaluator, evaluate
+    from .fusion import fuse
+    from .comparison import Comparison, compare
     from .model.notes import InputError
     from .model.ranking_dataset import RankingDataset
 else:  # On first use, so that importing one submodule does not load them all.

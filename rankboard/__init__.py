@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 __all__ = [
     "Client",
+    "Comparison",
     "Evaluation",
     "Evaluator",
     "InputError",
@@ -15,20 +16,25 @@ __all__ = [
     "RankingDataset",
     "Run",
     "calculate_ranking_metrics",
+    "compare",
     "compute_average_precision",
     "compute_map",
     "evaluate",
+    "fuse",
 ]
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, RankboardError, Run
     from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from metrics.evaluation import Evaluation, Evaluator, evaluate
+    from metrics.fusion import fuse
+    from metrics.comparison import Comparison, compare
     from metrics.model.notes import InputError
     from metrics.model.ranking_dataset import RankingDataset
 else:
     _MODULE_OF = {
         "Client": "leaderboard.client",
+        "Comparison": "rankboard._metrics.comparison",
         "Evaluation": "rankboard._metrics.evaluation",
         "Evaluator": "rankboard._metrics.evaluation",
         "InputError": "rankboard._metrics.model.notes",
@@ -36,9 +42,11 @@ else:
         "RankingDataset": "rankboard._metrics.model.ranking_dataset",
         "Run": "leaderboard.client",
         "calculate_ranking_metrics": "rankboard._metrics.convenience",
+        "compare": "rankboard._metrics.comparison",
         "compute_average_precision": "rankboard._metrics.convenience",
         "compute_map": "rankboard._metrics.convenience",
         "evaluate": "rankboard._metrics.evaluation",
+        "fuse": "rankboard._metrics.fusion",
     }
 
     def __getattr__(name: str) -> object:

@@ -126,7 +126,7 @@ def _match_runs(
     from metrics.engine.matching import match_run
     from metrics.readers import read_run
 
-    for number, (name, content) in enumerate(_runs(paths)):
+    for number, (name, content) in enumerate(named_runs(paths)):
         if number:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
         read = read_run(content, judgments, options)
@@ -174,7 +174,7 @@ def _explanation(file: str, reading: Mapping[str, Any]) -> str:
     return terminal_text("; ".join([f"{file}: read as {reading['format']}, {reading['rows']:,} rows", *roles, *first]))
 
 
-def _runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
+def named_runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
     from metrics.readers.detect import opened
 
     for name, path in zip(distinct_names(paths), paths, strict=True):
