@@ -278,6 +278,37 @@ _NOTES = {
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 
+_SEGMENTS = {
+    "segments_of_others": Message(
+        "none of its queries is judged, so its further columns are not used.",
+        "It has {ids:quoted}, and the judgments have {judged_ids:quoted}.",
+    ),
+    "segments_missing": Message(
+        "has no row for {count} of the {total:judged query/judged queries}, so they are blank in every column.",
+        "For example {ids:quoted}.",
+    ),
+    "too_many_columns": Message("only the first {most} further columns are read. Remove those that you do not need."),
+    "column_blank": Message(
+        "the column {column:quoted} is not used: it is blank for every judged query, or holds lists or objects."
+    ),
+    "column_too_long": Message("the column {column:quoted} is not used: it has values of over {most} characters."),
+    "column_too_varied": Message(
+        "the column {column:quoted} is not used: it has {count:,} different values. Segments need at most {most}, or "
+        "numbers only.",
+        "{text:quoted} is not clearly a number.",
+    ),
+    "column_conflicts": Message(
+        "the column {column:quoted} is not used: a query is in several rows, with different values. Keep one row.",
+        "The first is {query:quoted}.",
+    ),
+    "bad_weights": Message(
+        "the column {column:quoted} is not used: every judged query needs a weight of 0 or more, written with no "
+        "thousands separator.",
+        "Query {query:quoted} has {text:quoted}.",
+    ),
+    "zero_weights": Message("the column {column:quoted} is not used: every judged query has the weight 0."),
+}
+
 _ADDITIONS = {
     "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
     "doubtful_judgments": Message("this looks like a run, not judgments: {evidence}."),
@@ -341,4 +372,4 @@ _READING_OPTIONS = {
     ),
 }
 
-MESSAGES = _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS
+MESSAGES = _ARGUMENTS | _SEGMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS

@@ -31,6 +31,14 @@ class Scale:
         counted = self.additive(scores[~np.isnan(scores)])
         return float(self.restored(counted.sum() / len(counted))) if len(counted) else 0.0
 
+    def weighted_mean(self, scores: Floats, weights: Floats) -> float:
+        """As `mean`, with a weight of 0 or more for each query. It is 0 if no query that counts has any weight."""
+        counts = ~np.isnan(scores) & (weights > 0)
+        if not counts.any():
+            return 0.0
+        shares = weights[counts] / weights[counts].max()  # So that their sum cannot overflow.
+        return float(self.restored(self.additive(scores[counts]) @ shares / shares.sum()))
+
 
 PLAIN = Scale()
 UNBOUNDED = Scale(highest=np.inf)

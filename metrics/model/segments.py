@@ -31,9 +31,8 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    by_column: Mapping[str, Sequence[Segment]] = field(
-        default_factory=dict
-    )  # Each column's segments cover all queries.
+    # Each column's segments cover all queries.
+    by_column: Mapping[str, Sequence[Segment]] = field(default_factory=dict)
     weights: Floats | None = None  # For each judged query, from a column named "weight".
     notes: Sequence[Note] = ()
 

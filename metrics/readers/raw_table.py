@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -46,6 +46,7 @@ class RawTable:
     notes: list[Note] = field(default_factory=list)
     system: str = ""  # The system's name, where the file gives it.
     allowance: Allowance = field(default_factory=Allowance)
+    records: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]] | None = None  # If the rows came from such.
 
     def column(self, position: int) -> list[str]:
         return [row[position].strip() for row in self.sample]

@@ -1,7 +1,7 @@
 """Reads query and document texts."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import polars as pl
@@ -24,6 +24,8 @@ from .io.decoding import head_text, numbered_lines
 from .io.json_text import load_json
 from .io.source import Source
 from .raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
+
+_IsHeader = Callable[[list[str]], bool]
 
 _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
@@ -50,6 +52,28 @@ def text_columns(source: Source) -> tuple[list[str], bool]:
     """The file's column names, and whether it has columns other than the id, the title and the text."""
     table = _table(unwrap(source))
     return table.names, table.format != _TOPICS and len(table.names) > len(_columns(table))
+
+
+def table_with_further_columns(source: Source) -> tuple[RawTable, Columns]:
+    """A queries file that need have no text, and where its id ("query") and any text and title are."""
+    table = _table(unwrap(source), _names_an_id, attributes=True)
+    if not table.sample:
+        raise refusal("empty", file=table.file)
+    if table.has_header and not _is_header(table.names):
+        ids = aliases.matching(table.names, aliases.TEXT_ID + aliases.QUERY_TEXT)
+        if ids:
+            return table, {"query": ids[0]}
+    return table, _sheet_columns(table, documents=False) or _columns(table)
+
+
+def _names_an_id(names: list[str]) -> bool:
+    """A query's text may have a word such as "key" in it, but then the line starts with an id, which has a digit."""
+    if _is_header(names):
+        return True
+    if len(names) < 2 or any(map(str.isdigit, names[0].removeprefix("Unnamed: 0"))):
+        return False
+    first = aliases.matching(names[:1], aliases.TEXT_ID + aliases.QUERY_TEXT)
+    return bool(first or aliases.matching(names, ("id|(query|topic|question|q)id",)))
 
 
 def _is_header(names: list[str]) -> bool:
@@ -85,22 +109,22 @@ def _columns(table: RawTable) -> Columns:
     return columns
 
 
-def _table(content: Source | Archive) -> RawTable:
+def _table(content: Source | Archive, is_header: _IsHeader = _is_header, *, attributes: bool = False) -> RawTable:
     if isinstance(content, Archive) and not is_workbook(content):
         raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
     if isinstance(content, Archive) or is_xls(content):
-        return _text_table(sheet_as_text(content, None, _is_header)[0])
+        return _text_table(sheet_as_text(content, None, is_header)[0], is_header)
     if table := read_listed_format(content):
         return table
     if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
-        topics = topic_records(content)
+        topics = topic_records(content, attributes=attributes)
         return records_table(content.name, _TOPICS, lambda: topics, "topic")
-    return _json_table(content) if is_json(content) else _text_table(content)
+    return _json_table(content) if is_json(content) else _text_table(content, is_header)
 
 
-def _text_table(source: Source) -> RawTable:
+def _text_table(source: Source, is_header: _IsHeader) -> RawTable:
     lines = first_lines(source)
-    if table := headed_table(source, lines, _is_header):
+    if table := headed_table(source, lines, is_header):
         return table
     first = lines[0][1]
     separator = "\t" if "\t" in first else min((s for s in SEPARATORS if s in first), key=first.index, default=" ")

@@ -96,6 +96,7 @@ def records_table(file: str, format_name: str, records: Callable[[], Iterable[Re
         list_columns=frozenset(lists),
         fields=lists,
         ordered=ordered,
+        records=records,
     )
 
 

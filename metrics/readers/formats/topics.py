@@ -9,24 +9,30 @@ from ..io.json_text import whole_text
 from ..io.source import Source
 from .records import Record
 
+_Topic = tuple[str, str, dict[str, str]]
+
 _TEXT_TAGS = ("query", "title", "content", "question", "summary", "description", "desc")
 _ID_TAGS = ("number", "num", "id", "qid")
 
 
-def topic_records(source: Source) -> list[Record]:
+def topic_records(source: Source, *, attributes: bool = False) -> list[Record]:
+    """Each topic's id and text and, if asked for, its other XML attributes, such as the Web track's `type`."""
     text = whole_text(source).decode()
     is_old = re.search(r"<top>", text, re.IGNORECASE) and not re.search(r"<\?xml|<topics", text[:1000])
     topics = _old_topics(text) if is_old else _xml_topics(text, source.name)
-    return [(number, {"id": key, "text": " ".join(words.split())}) for number, (key, words) in enumerate(topics, 1)]
+    return [
+        (number, {"id": key, "text": " ".join(words.split())} | ({"metadata": others} if attributes else {}))
+        for number, (key, words, others) in enumerate(topics, 1)
+    ]
 
 
-def _old_topics(text: str) -> Iterator[tuple[str, str]]:
+def _old_topics(text: str) -> Iterator[_Topic]:
     for topic in re.split("(?i)<top>", text)[1:]:
         fields = {tag.lower(): value for tag, value in re.findall(r"<(\w+)>\s*(?:[A-Z][a-z]+:)?([^<]*)", topic)}
-        yield fields.get("num", ""), next((fields[tag] for tag in _TEXT_TAGS if tag in fields), "")
+        yield fields.get("num", ""), next((fields[tag] for tag in _TEXT_TAGS if tag in fields), ""), {}
 
 
-def _xml_topics(text: str, file: str) -> Iterator[tuple[str, str]]:
+def _xml_topics(text: str, file: str) -> Iterator[_Topic]:
     from defusedxml import DefusedXmlException, ElementTree
 
     try:
@@ -42,4 +48,5 @@ def _xml_topics(text: str, file: str) -> Iterator[tuple[str, str]]:
     for topic in root:
         fields = {child.tag.rpartition("}")[2].lower(): "".join(child.itertext()) for child in topic} | topic.attrib
         if key := first(fields, _ID_TAGS):
-            yield key.removeprefix("Number:"), first(fields, _TEXT_TAGS) or topic.text or ""
+            others = {name: value for name, value in topic.attrib.items() if name not in _ID_TAGS + _TEXT_TAGS}
+            yield key.removeprefix("Number:"), first(fields, _TEXT_TAGS) or topic.text or "", others
