@@ -191,7 +191,7 @@ def _segments(column: str, cells: pl.Series) -> list[Segment]:
     elif len(words):
         raise refusal("column_too_varied", column=column, count=len(values), most=MOST_VALUES, text=words[0])
     else:
-        found = list(_quartiles(name, cells, numbers))
+        found = list(_quartiles(column, cells, numbers))
     return found + [Segment(column, "", np.flatnonzero(blank))] * bool(blank.any())
 
 
