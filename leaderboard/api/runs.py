@@ -98,6 +98,9 @@ class RunOut(JobOut):
     disqualified_reason: str = Field(description="For its team and the organisers.")
     sealed: bool = Field(description="Whether a blind phase keeps its scores back. `done` then says that it is valid.")
     scores: dict[str, float]
+    judged_share: float | None = Field(
+        description="judged@10 over all queries. Null where judgments are hidden, or list only relevant documents."
+    )
     revision: Revision
 
 

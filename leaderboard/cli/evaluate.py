@@ -1,11 +1,15 @@
 """`rankboard evaluate` and `compare`, which need no server and never load Django."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records, print_scores
+
+if TYPE_CHECKING:
+    from leaderboard.cli.breakdown import Breakdown
+    from leaderboard.cli.offline import Scored
 
 
 @click.command()
@@ -22,6 +26,7 @@ from leaderboard.cli.output import print_records, print_scores
 )
 @options.conventions
 @options.reading
+@options.segments
 @click.option("--explain", is_flag=True, help="Say how each file was read.")
 @click.option("--per-query", is_flag=True, help="Give each query's value in place of the mean.")
 @options.output
@@ -32,10 +37,14 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 
     The default metrics are ndcg@10, map, mrr, recall@100, hit@10 and rp@10.
     """
-    from leaderboard.cli.offline import score_files
+    scored, breakdown = _score(**arguments)
+    if breakdown and (breakdown.segments or not per_query):
+        from leaderboard.cli.breakdown import score_records
 
-    scored = score_files(**arguments)
-    print_scores(scored.records(per_query=per_query), output_format, scored.gains)
+        records = list(score_records(scored, breakdown, per_query=per_query, for_table=output_format == "table"))
+    else:
+        records = scored.records(per_query=per_query)
+    print_scores(records, output_format, scored.gains)
 
 
 @click.command()
@@ -46,17 +55,34 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.threshold
 @options.conventions
 @options.reading
+@options.segments
 @options.output
 @wrappers.report_errors
 @wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
-    """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs."""
-    from leaderboard.cli.offline import score_files
+    """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs and of segments."""
     from metrics.analysis.differences import against_baseline
 
-    scored = score_files(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
-    found = [
-        row for metric in scored.metrics for row in against_baseline(metric.name, scored.at_first_threshold(metric))
-    ]
+    scored, breakdown = _score(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
+    if breakdown:
+        from leaderboard.cli.breakdown import comparison_records
+
+        found = list(comparison_records(scored, breakdown, for_table=output_format == "table"))
+    else:
+        tests = (against_baseline(metric.name, scored.at_first_threshold(metric)) for metric in scored.metrics)
+        found = [row._asdict() for rows in tests for row in rows]
     gains = scored.gains if output_format == "table" else {}
-    print_records([row._asdict() | ({"gain": gains.get(row.metric)} if gains else {}) for row in found], output_format)
+    print_records([row | ({"gain": gains.get(row["metric"])} if gains else {}) for row in found], output_format)
+
+
+def _score(queries: str | None, by: tuple[str, ...], **arguments: Any) -> tuple["Scored", "Breakdown | None"]:
+    from leaderboard.cli.offline import score_files
+
+    if by and not queries:
+        raise click.UsageError(options.BY_NEEDS_QUERIES)
+    scored = score_files(**arguments)
+    if not queries:
+        return scored, None
+    from leaderboard.cli.breakdown import read_breakdown
+
+    return scored, read_breakdown(queries, by, scored.judgments, arguments["encoding"])

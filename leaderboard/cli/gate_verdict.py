@@ -1,68 +1,94 @@
-"""What a gate decides, and its summary in Markdown."""
+"""What a gate decides."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from leaderboard.cli.gate_inputs import Pair
-from metrics.analysis.differences import Difference
+from leaderboard.common.conditions import holds
+from leaderboard.common.params import Flat
+from metrics.analysis.coverage import is_poorly_judged
+from metrics.analysis.differences import Difference, against_baseline, in_segments
 from metrics.analysis.statistics import holm
-from metrics.measures.names import parse_metric
-from rankboard._escaping import markdown_text
+from metrics.model.notes import note
+from metrics.model.segments import Segment
 
-LISTED_QUERIES = 5
+_MOSTLY_JUDGED = 0.5
 
 
-def failures(rows: Sequence[Difference], margin: float, alpha: float) -> list[str]:
-    """Why each metric fails, or "" if it passes. With Holm's correction, more metrics do not add false alarms."""
-    adjusted = holm(np.array([1.0 if row.p is None else row.p for row in rows]))
-    return [
-        "worse by more than the margin"
-        if row.lead < -margin - 1e-12
-        else "significantly worse" * bool(row.lead < 0 and p < alpha)
-        for row, p in zip(rows, adjusted, strict=True)
+class Rule(NamedTuple):
+    margin: float
+    alpha: float
+    significant: bool  # Whether a drop must be both past the margin and significant, where otherwise either fails.
+
+    def is_past_margin(self, row: Difference) -> bool:
+        return row.lead < -self.margin - 1e-12
+
+    def failure(self, row: Difference) -> str:
+        """Why the row fails, or "" if it passes."""
+        is_significant = row.lead < 0 and row.p_holm is not None and row.p_holm < self.alpha
+        if self.significant:
+            return "significantly worse, by more than the margin" * (is_significant and self.is_past_margin(row))
+        return "worse by more than the margin" if self.is_past_margin(row) else "significantly worse" * is_significant
+
+
+class Check(NamedTuple):
+    segment: Segment | None  # None for all queries.
+    row: Difference
+    failure: str
+
+
+class Bound(NamedTuple):
+    condition: str
+    value: Flat  # None if the run lacks the parameter.
+    passed: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    pair: Pair
+    rule: Rule
+    checks: list[Check]
+    bounds: list[Bound]
+    unjudged: list[str]  # Warnings that the verdict may rest on gaps in the judgments.
+
+    @property
+    def passed(self) -> bool:
+        return not any(check.failure for check in self.checks) and all(bound.passed for bound in self.bounds)
+
+
+def decide(pair: Pair, rule: Rule, conditions: Sequence[tuple[str, ...]]) -> Verdict:
+    """The segments are corrected apart from all queries, so that asking for them never lets a drop there pass."""
+    segments = pair.breakdown.segments
+    overall = [against_baseline(metric, runs)[0] for metric, runs in pair.scores.items()]
+    parts = [rows[0] for metric, runs in pair.scores.items() for rows in in_segments(metric, runs, segments)]
+    where = [None] * len(overall) + [*segments] * len(overall)
+    rows = _corrected(overall) + _corrected(parts)
+    checks = [Check(segment, row, rule.failure(row)) for segment, row in zip(where, rows, strict=True)]
+    bounds = [
+        Bound(name + sign + wanted, value := pair.params.get(name), value is not None and holds(value, sign, wanted))
+        for name, sign, wanted in conditions
     ]
+    return Verdict(pair, rule, checks, bounds, _unjudged(pair))
 
 
-def summary(
-    pair: Pair,
-    rows: Sequence[Difference],
-    reasons: Sequence[str],
-    margin: float,
-    alpha: float,
-    threshold: str | None,
-) -> str:
-    baseline = pair.scores[rows[0].metric][0][0]
-    lines = [
-        f"### {'Regression' if any(reasons) else 'Passed'}: {markdown_text(rows[0].run)} against "
-        f"{markdown_text(baseline)}",
-        "",
-        "| Metric | Baseline | Run | Difference | 95% interval | p | Wins, ties, losses | Result |",
-        "|---|--:|--:|--:|--:|--:|--:|---|",
+def _corrected(rows: Sequence[Difference]) -> list[Difference]:
+    """With Holm's correction, more metrics and segments do not add false alarms."""
+    adjusted = holm(np.array([1.0 if row.p is None else row.p for row in rows])).tolist()
+    return [row._replace(p_holm=None if row.p is None else p) for row, p in zip(rows, adjusted, strict=True)]
+
+
+def _unjudged(pair: Pair) -> list[str]:
+    if not pair.judged_shares:
+        return []
+    typical, (baseline, run) = max(pair.judged_shares), pair.judged_shares
+    found = [
+        note("poorly_judged", file=name, share=share, typical=typical, others="the other run")
+        for name, share in zip(pair.names, pair.judged_shares, strict=True)
+        if is_poorly_judged(share, typical)
     ]
-    for row, reason in zip(rows, reasons, strict=True):
-        test = ["-", "-"] if row.p is None else [f"{row.low:+z.4f} to {row.high:+z.4f}", f"{row.p:.3g}"]
-        cells = [row.metric, f"{row.baseline:.4f}", f"{row.value:.4f}", f"{row.difference:+z.4f}", *test]
-        lines.append(
-            f"| {' | '.join(cells)} | {row.wins}, {row.ties}, {row.losses} | {f'**{reason}**' if reason else 'passes'} "
-            "|"
-        )
-    corrected = f", Holm-corrected for {len(rows)} metrics" * (len(rows) > 1)
-    significance = f", or one that is significant (paired t-test at {alpha:g}{corrected})" * (alpha > 0)
-    relevance = f" A document is relevant from grade {markdown_text(threshold)}." if threshold else ""
-    paragraphs = [
-        "\n".join(lines),
-        f"A metric fails on a drop of more than {margin:g}{significance}.{relevance}",
-        *(f"**Check:** {markdown_text(warning)}" for warning in pair.warnings),
-        *[_largest_drops(pair, row.metric) for row, reason in zip(rows, reasons, strict=True) if reason][:1],
-        *([f"[Compare them query by query]({pair.url})"] if pair.url else []),
-    ]
-    return "\n\n".join(paragraphs)
-
-
-def _largest_drops(pair: Pair, metric: str) -> str:
-    (_, before), (_, after) = pair.scores[metric]
-    gains = parse_metric(metric).scale.sign * (after - before)
-    worst = [at for at in np.argsort(gains, kind="stable")[:LISTED_QUERIES] if gains[at] < 0]
-    items = (f"- {markdown_text(pair.queries[at])}: {before[at]:.4f} to {after[at]:.4f}" for at in worst)
-    return "\n".join([f"The queries whose {metric} dropped most:", "", *items])
+    if not found and run < _MOSTLY_JUDGED:
+        found = [note("mostly_unjudged", file=pair.names[1], share=run, baseline=baseline)]
+    return [one.render() for one in found]

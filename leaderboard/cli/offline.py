@@ -40,6 +40,7 @@ class Scored:
     runs: list[tuple[str, dict[Metric, Floats]]]
     gains: dict[str, str]  # By the names of the metrics that use the conventions' gain.
     warnings: list[str] = field(default_factory=list)  # About the runs.
+    judged_shares: list[float] = field(default_factory=list)  # Of each run's top 10, where that says anything.
 
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
         return [(name, values[metric][0]) for name, values in self.runs]
@@ -104,24 +105,30 @@ def score_files(
         scored.warnings.extend(found.render() for found in about_run if found.is_warning)
         scored.runs.append((name, score(qrels.judgments, matched.ranks, wanted, levels, conventions)))
         ranked.append((name, matched.ranks.cut(10)))
-    scored.warnings.extend(coverage := _coverage_warnings(qrels.judgments, ranked))
+    scored.judged_shares.extend(_judged_shares(qrels.judgments, ranked))
+    scored.warnings.extend(coverage := _coverage_warnings([name for name, _ in ranked], scored.judged_shares))
     for text in notes + coverage:
         click.echo(f"Note: {text}", err=True)
     return scored
 
 
-def _coverage_warnings(judgments: Judgments, runs: Sequence[tuple[str, JudgedRanks]]) -> list[str]:
-    """As a board gives them. Of two runs, each is set against the other."""
+def _judged_shares(judgments: Judgments, runs: Sequence[tuple[str, JudgedRanks]]) -> list[float]:
     if len(runs) < 2 or (judgments.grade > 0).all():
         return []
     conventions = choose_conventions("default")
-    shares = [
+    return [
         COVERAGE.mean(score(judgments, ranks, [COVERAGE], [ANY_GRADE], conventions)[COVERAGE][0]) for _, ranks in runs
     ]
+
+
+def _coverage_warnings(runs: Sequence[str], shares: Sequence[float]) -> list[str]:
+    """As a board gives them. Of two runs, each is set against the other."""
+    if not shares:
+        return []
     typical, others = (max(shares), "the other run") if len(runs) == 2 else (float(np.median(shares)), "the median run")
     return [
         note("poorly_judged", file=name, share=share, typical=typical, others=others).render()
-        for (name, _), share in zip(runs, shares, strict=True)
+        for name, share in zip(runs, shares, strict=True)
         if is_poorly_judged(share, typical)
     ]
 

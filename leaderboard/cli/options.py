@@ -8,6 +8,8 @@ import click
 
 Command = Callable[..., Any]
 
+BY_NEEDS_QUERIES = "--by names a column of a queries file. Give that file with --queries."
+
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     return lambda command: functools.reduce(lambda decorated, option: option(decorated), reversed(options), command)
@@ -40,6 +42,10 @@ conventions = _together(
     click.option("--gain", metavar="NAME", help="nDCG's gain, in place of the preset's: exponential or linear."),
     click.option("--no-positive", metavar="NAME", help="For a query with no relevant document: zero or skip."),
     click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True),
+)
+segments = _together(
+    click.option("--queries", metavar="FILE", help="A queries file whose further columns give segments and weights."),
+    click.option("--by", multiple=True, metavar="COLUMN", help="Also each segment of this column; repeat for more."),
 )
 server = _together(
     click.option("--url", help="The site.  [default: RANKBOARD_URL]"),

@@ -40,18 +40,20 @@ def _shown(name: str, cell: Any) -> str:
 
 
 def print_scores(scores: Sequence[Record], output_format: str, gains: Mapping[str, str]) -> None:
-    """Records of run, metric, threshold, value and perhaps query. A table also names the metrics' gain."""
+    """Records of run, metric, threshold, value and perhaps query or segment. A table also names the gain."""
+    details = [key for key in ("segment", "queries", "query") if scores and key in scores[0]]
     if output_format != "table":
         print_records(scores, output_format)
-    elif scores and "query" not in scores[0] and all(len({s[key] for s in scores}) > 1 for key in ("run", "threshold")):
+    elif not details and all(len({s[key] for s in scores}) > 1 for key in ("run", "threshold")):
         _print_threshold_tables(scores, gains)
     else:
         rows: dict[tuple[Any, ...], dict[str, Any]] = {}
         for score in scores:
-            labels = {"run": score["run"], "threshold": _threshold(score)} | {
-                k: score[k] for k in ("query",) if k in score
-            }
-            rows.setdefault(tuple(labels.values()), labels)[score["metric"]] = score["value"]
+            labels = {"run": score["run"], "threshold": _threshold(score)} | {key: score[key] for key in details}
+            row = rows.setdefault(tuple(labels.values()), labels)
+            row[score["metric"]] = score["value"]
+            if "weighted_value" in score:
+                row[f"weighted {score['metric']}"] = score["weighted_value"]
         gain = {"gain": next(iter(gains.values()))} if gains else {}
         print_records([row | gain for row in rows.values()], "table")
 

@@ -152,9 +152,15 @@ class Client(Connection):
         return frame if frame.height else _frame([{"rank": 0, "system": "", "run": 0}]).clear()
 
     def per_query(
-        self, run_id: int | Run, *, threshold: float | None = None, version: str | None = None
+        self,
+        run_id: int | Run,
+        *,
+        threshold: float | None = None,
+        version: str | None = None,
+        segment: str | None = None,
     ) -> "pl.DataFrame":
-        rows = self._rows(f"/runs/{_number(run_id)}/queries", {"threshold": threshold, "version": version})
+        view = {"threshold": threshold, "version": version, "segment": segment}
+        rows = self._rows(f"/runs/{_number(run_id)}/queries", view)
         return _frame({"query": row["query"], **row["scores"]} for row in rows)
 
     def _run(self, found: Mapping[str, Any]) -> Run:

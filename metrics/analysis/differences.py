@@ -7,6 +7,7 @@ import numpy as np
 
 from ..measures.names import parse_metric
 from ..model.arrays import Floats
+from ..model.segments import Segment
 from .statistics import holm, known, paired_t
 
 
@@ -41,3 +42,10 @@ def against_baseline(metric: str, runs: Sequence[tuple[str, Floats]]) -> list[Di
         Difference._make([metric, name, mean(values), mean(baseline), float(gap), *map(known, figure), *count])
         for (name, values), gap, figure, count in zip(others, test.difference.mean, figures, counts, strict=True)
     ]
+
+
+def in_segments(metric: str, runs: Sequence[tuple[str, Floats]], segments: Sequence[Segment]) -> list[list[Difference]]:
+    """`against_baseline` for each segment, with Holm's correction over all runs and segments together."""
+    found = [against_baseline(metric, [(name, values[one.queries]) for name, values in runs]) for one in segments]
+    adjusted = iter(holm(np.array([row.p for rows in found for row in rows], np.float64)))
+    return [[row._replace(p_holm=known(next(adjusted))) for row in rows] for rows in found]

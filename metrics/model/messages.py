@@ -208,6 +208,11 @@ _NOTES = {
         "Is it the file of judgments?",
         warning=True,
     ),
+    "mostly_unjudged": Message(
+        "the comparison says little: unjudged documents count as not relevant, and the judged share of the top 10 is "
+        "{share:.2f}, and {baseline:.2f} for the baseline.",
+        warning=True,
+    ),
     "poorly_judged": Message(
         "the score may be too low: unjudged documents count as not relevant, and the judged share of the top 10 is "
         "{share:.2f}, against {typical:.2f} for {others}.",
@@ -287,6 +292,10 @@ _SEGMENTS = {
         "has no row for {count} of the {total:judged query/judged queries}, so they are blank in every column.",
         "For example {ids:quoted}.",
     ),
+    "no_segments": Message(
+        "no column gives segments. They come from named columns beside the id and the text, such as query_id, form."
+    ),
+    "segment_columns": Message("--by can take these columns (with their numbers of segments): {columns}."),
     "too_many_columns": Message("only the first {most} further columns are read. Remove those that you do not need."),
     "column_blank": Message(
         "the column {column:quoted} is not used: it is blank for every judged query, or holds lists or objects."

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from rankboard import Client, RankboardError, RankingDataset
 from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import free_port
-from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.samples import HEAD_AND_TAIL, QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
 
 ROOT = Path(__file__).parents[2]
@@ -80,6 +80,26 @@ def test_the_manual_from_task_to_gate(shell, tmp_path):
     assert "which has " in shell("rankboard gate --board search/dev basline poor.trec", status=1)
     assert "RANKBOARD_TOKEN" in shell("RANKBOARD_TOKEN= rankboard submit search/dev poor.trec", status=1)
     assert "bad.trec, line 1" in shell("rankboard gate --board search/dev baseline bad.trec", status=1)
+
+
+def test_a_gate_on_a_board_sees_segments_parameters_and_unjudged_results(shell, client, write):
+    files = {name: write(name, text) for name, text in HEAD_AND_TAIL.items()}
+    client.create_task("bands", metrics=["mrr"])
+    client.upload_dataset("bands/dev", files["bands.qrels"], queries=files["bands.csv"])
+    client.submit("bands/dev", files["old"], system="base").wait()
+    client.submit("bands/dev", files["new"], system="next", params={"cost": {"ms": 95}}).wait()
+    client.submit("bands/dev", {f"q{n}": {"a": 0.9, "u": 0.2, "v": 0.1} for n in range(60)}, system="gaps").wait()
+    gate = "rankboard gate --board bands/dev base"
+    for options in ("--by band", "--by band --queries bands.csv"):
+        assert "| band=tail | 20 | 1.0000 | 0.8250 | -0.1750 |" in shell(f"{gate} next {options}", status=3)
+    assert "Choose one of: band, shop" in shell(f"{gate} new --by bnad", status=1)
+    assert client.board("bands/dev").height == 3  # The file was not submitted.
+
+    assert "holds: the run has 95" in shell(f"{gate} next --param 'cost.ms<=100'")
+    report = shell(f"{gate} next --param 'cost.ms<=80' --param 'gpus!=8' --format json", status=3)
+    assert [(bound["value"], bound["passed"]) for bound in json.loads(report)["params"]] == [(95, False), (None, False)]
+    assert "needs a number" in shell(f"{gate} next --param 'cost.ms<=fast'", status=2)
+    assert ", with many results unjudged\n\n**Check:** gaps (run" in shell(f"{gate} gaps")
 
 
 def test_submit_records_parameters_and_the_commit(shell, client, write):

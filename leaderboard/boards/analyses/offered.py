@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from leaderboard.boards.analyses.tracking import BY_SYSTEM
-from leaderboard.boards.filters import as_number
 from leaderboard.boards.scores.entries import Entry
+from leaderboard.common.conditions import as_number
 from leaderboard.common.params import MAX_NAME_LENGTH
 
 MOST_OFFERED = 100

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names, metric_column, system_columns
-from leaderboard.boards.filters import as_number
 from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
@@ -25,6 +24,7 @@ from leaderboard.boards.tables.table import (
     score_cells,
     table_of,
 )
+from leaderboard.common.conditions import as_number
 from leaderboard.common.params import Flat
 from metrics.analysis.ordering import pareto_front
 from metrics.measures.names import Metric

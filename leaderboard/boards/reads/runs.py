@@ -36,6 +36,7 @@ from leaderboard.runs.selectors import (
     why_not_replaceable,
     with_owners,
 )
+from metrics.analysis.coverage import COVERAGE
 from metrics.model.notes import note
 
 
@@ -66,6 +67,7 @@ class RunReport:
     sealed: bool
     scores: dict[str, float]  # Empty until it is scored, and while it is sealed.
     headline: str  # Its primary metric.
+    judged_share: float | None  # Of its top 10. None where judgments are hidden, or list only relevant documents.
 
     @property
     def url(self) -> str:
@@ -149,12 +151,14 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
 
     def report(run: Run) -> RunReport:
         scope, scoring, is_theirs = scopes.get(run.dataset), scorings.get(run.id), policy.manage_upload(viewer, run)
-        scores, headline = {}, ""
+        scores, headline, judged_share = {}, "", None
         if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
             metric = scope.settings.for_means_only().primary
             means = scoring.judged_means if choices.judged_only else scoring.means
             scores = scope.scores(means)
             headline = f"{metric.label}{scope.judged_only_words(metric)} {scope.mean(means, metric):.4f}"
+            if not scope.means_only and scope.key.judgments.summary["has_non_relevant"]:
+                judged_share = scope.mean(scoring.means, COVERAGE)
         return RunReport(
             **{name: getattr(run, name) for name in _PUBLIC_FIELDS},
             system=run.system.name,
@@ -172,6 +176,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             sealed=run.id in sealed,
             scores=scores,
             headline=headline,
+            judged_share=judged_share,
         )
 
     return list(map(report, runs))
