@@ -29,7 +29,7 @@ def check_weights(weights: str | Iterable[object] | None, count: int) -> list[fl
     except (ValueError, OverflowError):
         values = []
     if len(values) != count or not any(values) or not all(0 <= value <= MAX_WEIGHT for value in values):
-        raise refusal("bad_weights", count=count, most=MAX_WEIGHT, text=",".join(map(str, given)))
+        raise refusal("bad_fusion_weights", count=count, most=MAX_WEIGHT, text=",".join(map(str, given)))
     return values
 
 

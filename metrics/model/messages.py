@@ -217,6 +217,11 @@ _NOTES = {
         "Is it the file of judgments?",
         warning=True,
     ),
+    "mostly_unjudged": Message(
+        "the comparison says little: unjudged documents count as not relevant, and the judged share of the top 10 is "
+        "{share:.2f}, and {baseline:.2f} for the baseline.",
+        warning=True,
+    ),
     "poorly_judged": Message(
         "the score may be too low: unjudged documents count as not relevant, and the judged share of the top 10 is "
         "{share:.2f}, against {typical:.2f} for {others}.",
@@ -290,7 +295,7 @@ _NOTES = {
 _FUSION = {
     "too_few_runs": Message("fusion needs at least two runs."),
     "runs_not_listed": Message("give the runs to fuse as a list, not as {kind}."),
-    "bad_weights": Message(
+    "bad_fusion_weights": Message(
         "give a weight for each of the {count} runs, from 0 to {most:,} and not all 0, unlike {text:quoted}."
     ),
     "fusion_needs_ids": Message(
@@ -332,6 +337,41 @@ _TREC_EVAL = {
         "Choose one with --columns system=NAME.",
         warning=True,
     ),
+}
+
+_SEGMENTS = {
+    "segments_of_others": Message(
+        "none of its queries is judged, so its further columns are not used.",
+        "It has {ids:quoted}, and the judgments have {judged_ids:quoted}.",
+    ),
+    "segments_missing": Message(
+        "has no row for {count} of the {total:judged query/judged queries}, so they are blank in every column.",
+        "For example {ids:quoted}.",
+    ),
+    "no_segments": Message(
+        "no column gives segments. They come from named columns beside the id and the text, such as query_id, form."
+    ),
+    "segment_columns": Message("--by can take these columns (with their numbers of segments): {columns}."),
+    "too_many_columns": Message("only the first {most} further columns are read. Remove those that you do not need."),
+    "column_blank": Message(
+        "the column {column:quoted} is not used: it is blank for every judged query, or holds lists or objects."
+    ),
+    "column_too_long": Message("the column {column:quoted} is not used: it has values of over {most} characters."),
+    "column_too_varied": Message(
+        "the column {column:quoted} is not used: it has {count:,} different values. Segments need at most {most}, or "
+        "numbers only.",
+        "{text:quoted} is not clearly a number.",
+    ),
+    "column_conflicts": Message(
+        "the column {column:quoted} is not used: a query is in several rows, with different values. Keep one row.",
+        "The first is {query:quoted}.",
+    ),
+    "bad_weights": Message(
+        "the column {column:quoted} is not used: every judged query needs a weight of 0 or more, written with no "
+        "thousands separator.",
+        "Query {query:quoted} has {text:quoted}.",
+    ),
+    "zero_weights": Message("the column {column:quoted} is not used: every judged query has the weight 0."),
 }
 
 _ADDITIONS = {
@@ -398,5 +438,5 @@ _READING_OPTIONS = {
 }
 
 MESSAGES = (
-    _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS | _FUSION | _TREC_EVAL
+    _ARGUMENTS | _FILES | _MATRICES | _NOTES | _READING_OPTIONS | _ADDITIONS | _SUBMISSIONS | _FUSION | _TREC_EVAL | _SEGMENTS
 )
