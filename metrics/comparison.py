@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankboard._escaping import latex_text, markdown_text, terminal_text
+from rankboard._escaping import markdown_text, terminal_text
+from rankboard._latex import Cell, Column, latex_table
 
 from .analysis.ordering import places
 from .evaluation import Evaluator
@@ -60,14 +61,10 @@ class Comparison:
         return text + "".join(f"\n{markdown_text(part)}\n" for part in (self._caption, *self.notes))
 
     def to_latex(self, digits: int = 4) -> str:
-        """Needs the booktabs and adjustbox packages."""
-        rows = self._table(latex_text, r"\textbf{{{}}}".format, r"\rlap{$^*$}", digits)
-        head, *body = (" & ".join(row) + r" \\" for row in rows)
-        start = [r"% Needs \usepackage{booktabs,adjustbox}", *(f"% {terminal_text(text)}" for text in self.notes)]
-        start += [r"\begin{table}", r"\centering", rf"\caption{{{latex_text(self._caption)}}}\smallskip"]
-        start += [r"\begin{adjustbox}{max width=\linewidth}", rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"]
-        end = [r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""]
-        return "\n".join([*start, r"\toprule", head, r"\midrule", *body, *end])
+        """A table that fits an `article` page. Its first line names the packages that it needs."""
+        columns = [Column("Run", list(map(Cell, self.means)), is_text=True, names_rows=True)]
+        columns += [Column(label, [cell for cell, _ in cells]) for label, cells in self._columns(digits)]
+        return "".join(latex_table(columns, "The mean scores of each run.", [self._caption, *self.notes]))
 
     def _repr_html_(self) -> str:
         head, *body = self._table(html.escape, "<b>{}</b>".format, "*", 4, intervals=True)
@@ -92,22 +89,28 @@ class Comparison:
     def _caption_with_intervals(self) -> str:
         return f"Means, with their 95% intervals. {self._caption}"
 
+    def _columns(self, digits: int) -> Iterator[tuple[str, list[tuple[Cell, str]]]]:
+        """Each metric's label, and each run's cell and interval."""
+        for metric in map(parse_metric, dict.fromkeys(row["metric"] for row in self.rows)):
+            rows, cells = [row for row in self.rows if row["metric"] == metric.name], []
+            ranks = places(metric.scale.sign * np.array([row["mean"] for row in rows]))
+            for row, rank in zip(rows, ranks, strict=True):
+                mark = "*" * (row["p_holm"] is not None and row["p_holm"] < 0.05)
+                interval = "" if row["low"] is None else f" ({row['low']:.{digits}f} to {row['high']:.{digits}f})"
+                cells.append((Cell(f"{row['mean']:.{digits}f}", rank == 1 < ranks.max(), mark=mark), interval))
+            yield metric.label, cells
+
     def _table(
         self, text: Callable[[str], str], bold: Callable[[str], str], star: str, digits: int, *, intervals: bool = False
     ) -> list[list[str]]:
-        names = list(dict.fromkeys(row["metric"] for row in self.rows))
-        lines = {run: [text(run)] for run in self.means}
-        for metric in map(parse_metric, names):
-            rows = [row for row in self.rows if row["metric"] == metric.name]
-            ranks = places(metric.scale.sign * np.array([row["mean"] for row in rows]))
-            for row, rank in zip(rows, ranks, strict=True):
-                cell = f"{row['mean']:.{digits}f}"
-                cell = bold(cell) if rank == 1 < ranks.max() else cell
-                cell += star * (row["p_holm"] is not None and row["p_holm"] < 0.05)
-                if intervals and row["low"] is not None:
-                    cell += f" ({row['low']:.{digits}f} to {row['high']:.{digits}f})"
-                lines[row["run"]].append(cell)
-        return [["Run", *(text(parse_metric(name).label) for name in names)], *lines.values()]
+        lines = [["Run"], *([text(run)] for run in self.means)]
+        for label, cells in self._columns(digits):
+            lines[0].append(text(label))
+            for line, (cell, interval) in zip(lines[1:], cells, strict=True):
+                line.append(
+                    (bold(cell.text) if cell.bold else cell.text) + star * bool(cell.mark) + interval * intervals
+                )
+        return lines
 
 
 def compare(
@@ -137,9 +140,16 @@ def compare(
             scores.setdefault(metric, {})[name] = np.fromiter(values.values(), np.float64)
         for text in found.notes:
             notes.setdefault(text, []).append(name)
-    rows = [row for metric, of_runs in scores.items() for row in _rows(metric, of_runs, baseline)]
     texts = [text if len(names) == len(named) else f"{', '.join(names)}: {text}" for text, names in notes.items()]
-    return Comparison(rows, baseline, texts, _conventions(scores, options))
+    return comparison_of(scores, baseline, texts, options)
+
+
+def comparison_of(
+    scores: Mapping[str, Mapping[str, Any]], baseline: str, notes: list[str], options: Mapping[str, Any]
+) -> Comparison:
+    """From `scores[metric][run]`, each an array over the queries, and the `options` that they were scored with."""
+    rows = [row for metric, of_runs in scores.items() for row in _rows(metric, of_runs, baseline)]
+    return Comparison(rows, baseline, notes, _conventions(scores, options))
 
 
 def _rows(metric: str, scores: Mapping[str, Any], baseline: str) -> Iterator[dict[str, Any]]:
@@ -160,9 +170,10 @@ def _rows(metric: str, scores: Mapping[str, Any], baseline: str) -> Iterator[dic
 
 def _conventions(metrics: Iterable[str], options: Mapping[str, Any]) -> str:
     parsed = list(map(parse_metric, metrics))
-    gain = choose_conventions(options.get("preset", "default"), options.get("gain")).gain
+    chosen = choose_conventions(options.get("preset", "default"), options.get("gain"), options.get("no_positive"))
     sentences = {
-        f"The gain is {gain}.": any(metric.uses_gain for metric in parsed),
+        f"The gain is {chosen.gain}.": any(metric.uses_gain for metric in parsed),
+        "A query with no relevant document is left out of the mean.": chosen.no_positive == "skip",
         f"Relevant from {show_threshold(options.get('threshold', ANY_GRADE))}.": any(
             m.follows_threshold for m in parsed
         ),

@@ -39,6 +39,7 @@ _LATEX = {ord(c): f"\\{c}" for c in "&%$#_{}"} | {
     ord("‡"): r"\ddag{}",
     ord("≥"): r"$\geq$",
     ord("±"): r"$\pm$",
+    ord("\u2212"): "$-$",
     ord("\ufffd"): "?",
 }
 

@@ -12,7 +12,8 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.api.common import DATASET, RUN, Choices, Paged, Paging, TablesOut, tables_out
 from leaderboard.boards.choices import BoardChoices, row_numbers
 from leaderboard.boards.reads import compare, history, queries, thresholds, versions
-from leaderboard.boards.reads.board import BoardOptions, RankedRun, read_full_leaderboard, read_leaderboard
+from leaderboard.boards.reads.board import BoardOptions, RankedRun, read_full_leaderboard
+from leaderboard.boards.reads.by_parameter import read_sorted_leaderboard
 from leaderboard.boards.reads.queries import QueryScoreRow
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.selectors import get_dataset
@@ -27,7 +28,11 @@ class PagedView(Choices, Paging):  # type: ignore[misc]
 
 
 class BoardView(PagedView):
-    sort: str | None = Field(None, description="A metric, best first. The default is the primary one.")
+    sort: str | None = Field(
+        None,
+        description="A metric, best first, or a numeric parameter as `params.NAME`. The default is the primary one.",
+    )
+    dir: str = Field("", description="`desc` puts the highest value of a parameter first.")
     rows: Literal["systems", "all", "archived"] = "systems"
     where: list[str] = Field([], description="Conditions on parameters, such as latency_ms<50.")
     tag: list[str] = []
@@ -116,13 +121,12 @@ def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardV
     if not current.has_board:
         planned = current.task.score_settings
         return view.of([]) | {"sort": planned.primary.name, "threshold": planned.threshold, "conventions": ""}
-    report = read_leaderboard(viewer, current, choices, replace(BoardOptions.parse(request.GET), group=""), view.sort)
-    about_it = {name: getattr(report.board, name) for name in ("threshold", "conventions", "version")}
-    return (
-        view.of(report.rows, RankedRun._asdict)
-        | about_it
-        | {"sort": report.metric.name, "findings": report.all_findings}
+    options = replace(BoardOptions.parse(request.GET), group="")
+    report, sort = read_sorted_leaderboard(
+        viewer, current, choices, options, view.sort or "", descending=view.dir == "desc"
     )
+    about_it = {name: getattr(report.board, name) for name in ("threshold", "conventions", "version")}
+    return view.of(report.rows, RankedRun._asdict) | about_it | {"sort": sort, "findings": report.all_findings}
 
 
 @router.get(f"{DATASET}/standings", response=TablesOut)

@@ -22,6 +22,12 @@ from leaderboard.common.errors import ConflictError
 router = Router(tags=["overall boards"])
 
 
+class AgainstBaseline(Schema):
+    difference: float | None
+    p_holm: float | None
+    significant: bool
+
+
 class OverallRow(Schema):
     rank: int | None = Field(description="Null for an incomplete system, like its mean and its Borda rank.")
     system: str
@@ -35,9 +41,11 @@ class OverallRow(Schema):
     groups: Scores = {}
     tasks: Scores = {}
     warnings: list[str] = []
+    against_baseline: dict[str, AgainstBaseline] = Field({}, description="By dataset, where there is a test.")
 
 
 class OverallOut(Paged[OverallRow]):
+    baseline: str | None = None
     method: str = ""
     conventions: str = ""
     findings: list[str] = []
@@ -50,6 +58,8 @@ class Permanent(Paging):
 
 class Search(Permanent):
     q: str = ""
+    judged_only: str | None = Field(None, description="`true` takes unjudged documents out of every ranking first.")
+    baseline: str = Field("", description="A system's id or name. The others are tested against it on each dataset.")
 
 
 class OverallView(Search):
@@ -68,7 +78,12 @@ def _overall_out(report: OverallReport, paging: Paging) -> dict[str, Any]:
         raise ConflictError(report.obstacle, code="not_ready")
     conventions = report.subject.conventions if report.subject else ""
     rows = paging.of(report.rows, lambda row: {**row._asdict(), **row.breakdown})
-    return rows | {"method": report.method, "conventions": conventions, "findings": report.all_findings}
+    return rows | {
+        "baseline": report.baseline and report.baseline.name,
+        "method": report.method,
+        "conventions": conventions,
+        "findings": report.all_findings,
+    }
 
 
 @router.get(f"{TASK}/leaderboard", response=OverallOut)
@@ -79,7 +94,10 @@ def read_overall(request: HttpRequest, task: str, view: Query[OverallView]) -> d
         Filters.parse(request.GET),
     )
     return _overall_out(
-        read_task_board(request.user, current, choices, filters, group=view.group, sort=view.sort), view
+        read_task_board(
+            request.user, current, choices, filters, group=view.group, sort=view.sort, baseline=view.baseline
+        ),
+        view,
     )
 
 
@@ -93,4 +111,5 @@ def read_overall_thresholds(request: HttpRequest, task: str, view: Query[Overall
 @router.get("/benchmarks/{slug:benchmark}/leaderboard", response=OverallOut)
 def read_benchmark(request: HttpRequest, benchmark: str, view: Query[Search]) -> dict[str, Any]:
     current, choices = get_benchmark(request.user, benchmark), BoardChoices.parse(request.GET)
-    return _overall_out(read_benchmark_board(request.user, current, choices, Filters.parse(request.GET)), view)
+    report = read_benchmark_board(request.user, current, choices, Filters.parse(request.GET), view.baseline)
+    return _overall_out(report, view)

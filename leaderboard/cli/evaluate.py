@@ -46,7 +46,7 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.threshold
 @options.conventions
 @options.reading
-@options.output
+@options.output_in("tex")
 @wrappers.report_errors
 @wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
@@ -55,6 +55,9 @@ def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_
     from metrics.analysis.differences import against_baseline
 
     scored = score_files(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
+    if output_format == "tex":
+        click.echo(scored.latex(arguments), nl=False)
+        return
     found = [
         row for metric in scored.metrics for row in against_baseline(metric.name, scored.at_first_threshold(metric))
     ]

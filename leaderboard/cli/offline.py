@@ -44,6 +44,14 @@ class Scored:
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
         return [(name, values[metric][0]) for name, values in self.runs]
 
+    def latex(self, conventions: Mapping[str, Any]) -> str:
+        """The runs by the metrics, tested against the first run. `conventions` has the command's options."""
+        from metrics.comparison import comparison_of
+
+        scores = {metric.name: dict(self.at_first_threshold(metric)) for metric in self.metrics}
+        options = {**conventions, "threshold": self.thresholds[0]}
+        return comparison_of(scores, self.runs[0][0], self.warnings, options).to_latex()
+
     def records(self, *, per_query: bool) -> list[dict[str, Any]]:
         records: list[dict[str, Any]] = []
         for (name, scores), metric in product(self.runs, self.metrics):

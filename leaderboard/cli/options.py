@@ -45,6 +45,11 @@ server = _together(
     click.option("--url", help="The site.  [default: RANKBOARD_URL]"),
     click.option("--token", help="An API token. RANKBOARD_TOKEN keeps it out of the process list."),
 )
-output = click.option(
-    "--format", "output_format", type=click.Choice(["table", "json", "csv"]), default="table", show_default=True
-)
+
+
+def output_in(*more: str) -> Callable[[Command], Command]:
+    formats = click.Choice(["table", "json", "csv", *more])
+    return click.option("--format", "output_format", type=formats, default="table", show_default=True)
+
+
+output = output_in()

@@ -152,9 +152,13 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 
 
 @click.command()
-@click.argument("dataset", metavar="TASK/DATASET")
+@click.argument("dataset", metavar="TASK[/DATASET]")
 @options.threshold
-@click.option("--sort", metavar="METRIC")
+@click.option("--judged-only", is_flag=True, help="Take unjudged documents out of every ranking first.")
+@click.option("--sort", metavar="NAME", help="A metric, best first, or a numeric parameter, lowest first.")
+@click.option("--descending", is_flag=True, help="Put the parameter's highest value first.")
+@click.option("--baseline", metavar="SYSTEM", help="On an overall board, test the others against it on each dataset.")
+@click.option("--group", metavar="NAME", help="On an overall board, only this group of datasets.")
 @click.option("--all-runs", is_flag=True, help="A row for each run, not for each system.")
 @click.option("--where", multiple=True, metavar="CONDITION", help="On a parameter, such as 'latency_ms<50'.")
 @click.option("--tag", "tags", multiple=True)
@@ -162,17 +166,36 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 @options.server
 @wrappers.report_errors
 def board(dataset: str, output_format: str, url: str | None, token: str | None, **view: Any) -> None:
-    """Print a site's leaderboard."""
+    """Print a dataset's leaderboard, or a task's overall board. Notes go to standard error."""
     client = _client(url, token)
-    frame = client.board(dataset, **view)
-    if frame.is_empty():
+    frame, notes = client._board(dataset, **view)
+    for note in notes:
+        click.echo(terminal_text(f"Note: {note}"), err=True)
+    if frame.is_empty() and "/" not in dataset.strip("/"):
+        click.echo("This board has no scores yet.", err=True)
+    elif frame.is_empty():
         hint = " Only each system's latest or pinned run was tried; --all-runs tries all." * (not view["all_runs"])
         if view["where"]:
             columns = client.board(dataset, all_runs=True).columns
             names = [name.removeprefix("params.") for name in columns if name.startswith("params.")]
             hint += f" Its parameters: {', '.join(names[:30]) or 'none'}."
         click.echo(terminal_text(f"No run on this board matches.{hint}"), err=True)
-    print_records((frame.drop("time", strict=False) if output_format == "table" else frame).to_dicts(), output_format)
+    records = frame.to_dicts()
+    print_records(list(map(_for_reading, records)) if output_format == "table" else records, output_format)
+
+
+def _for_reading(record: dict[str, Any]) -> dict[str, Any]:
+    """A board's row, with a mark in place of each test's figures. The warnings are in the notes."""
+    from leaderboard.client.boards import TESTS
+
+    shown = {}
+    for name, value in record.items():
+        kind, _, slug = name.partition(".")
+        if kind == "dataset" and value is not None:
+            shown[name] = f"{value:.4f}" + "*" * bool(record.get(f"significant.{slug}"))
+        elif kind not in ("time", "system_id", "warnings", *TESTS):
+            shown[name] = value
+    return shown
 
 
 @click.command("create-task")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from leaderboard.client.boards import dataset_row, overall_row
 from leaderboard.client.connection import Connection, RankboardError
 from leaderboard.client.payloads import Progress, git_state, to_json
 
@@ -117,10 +118,8 @@ class Client(Connection):
         timeout: float = 3600,
     ) -> tuple[list[Run], list[str]]:
         """Upload an archive with a file for each dataset of a task. Returns its runs, and notes on unmatched files."""
-        if not re.fullmatch(r"[\w-]+", task, re.ASCII):
-            raise RankboardError(f'Name a task by its short name, not "{task}".')
         fields = {"system": system or ""} | ({"phase": str(phase)} if phase else {})
-        sent = self._upload(f"/tasks/{task}/submissions", fields, {"file": archive})
+        sent = self._upload(f"{_task_path(task)}/submissions", fields, {"file": archive})
         found = self._wait(f"/submissions/{sent['id']}", timeout)
         return list(map(self.run, found["runs"].values())), found["notes"]
 
@@ -136,20 +135,43 @@ class Client(Connection):
         all_runs: bool = False,
         where: Iterable[str] = (),
         tags: Iterable[str] = (),
+        descending: bool = False,
+        judged_only: bool = False,
+        baseline: str | int | None = None,
+        group: str | None = None,
     ) -> "pl.DataFrame":
-        """The whole board, with a column for each metric and each parameter (`params.k1`)."""
-        query = {"threshold": threshold, "sort": sort, "rows": "all" if all_runs else "systems"}
-        rows = self._rows(
-            f"{_dataset_path(dataset)}/leaderboard", query | {"where": _listed(where), "tag": _listed(tags)}
-        )
+        """The whole board, with a column for each metric and each parameter (`params.k1`).
+
+        `sort` is a metric or a numeric parameter, whose lowest comes first unless `descending`. With a task's name
+        alone, it is the overall board, with a column for each dataset. That takes a `group` of datasets, and a
+        `baseline`, a system's name or id, to test the others against.
+        """
+        view = {"threshold": threshold, "sort": sort, "judged_only": judged_only, "baseline": baseline, "group": group}
+        return self._board(dataset, all_runs=all_runs, where=where, tags=tags, descending=descending, **view)[0]
+
+    def _board(
+        self, name: str, *, all_runs: bool, where: Iterable[str], tags: Iterable[str], descending: bool, **view: Any
+    ) -> "tuple[pl.DataFrame, list[str]]":
+        """With the site's findings about it. `view` has the API's own parameters."""
+        query = {key: value for key, value in view.items() if value is not None and value is not False}
+        of_runs = {"rows": "all" * all_runs, "where": _listed(where), "tag": _listed(tags), "dir": "desc" * descending}
+        of_runs = {key: value for key, value in of_runs.items() if value}
+        is_overall = "/" not in name.strip("/")
+        if is_overall and of_runs:
+            raise RankboardError(
+                "An overall board has systems, not runs. To filter or order runs, name a task/dataset."
+            )
+        if not is_overall and query.keys() & {"baseline", "group"}:
+            raise RankboardError("A baseline and a group are for an overall board. Name the task alone.")
+        path = _task_path(name.strip("/")) if is_overall else _dataset_path(name)
+        pages = list(self._pages(f"{path}/leaderboard", query | of_runs))
+        rows = [row for page in pages for row in page["rows"]]
         frame = _frame(
-            {name: row[name] for name in ("rank", "system", "run")}
-            | row["scores"]
-            | {name: row[name] for name in ("owner", "time")}
-            | {f"params.{name}": value for name, value in row["params"].items()}
-            for row in rows
+            overall_row(r, with_tests=bool(pages[0].get("baseline"))) if is_overall else dataset_row(r) for r in rows
         )
-        return frame if frame.height else _frame([{"rank": 0, "system": "", "run": 0}]).clear()
+        empty = {"rank": 0, "system": ""} | ({"mean": 0.0} if is_overall else {"run": 0})
+        notes = [*filter(None, [pages[0].get("method")]), *pages[0].get("findings", [])]
+        return frame if rows else _frame([empty]).clear(), notes
 
     def per_query(
         self, run_id: int | Run, *, threshold: float | None = None, version: str | None = None
@@ -170,6 +192,12 @@ class Client(Connection):
 
 def _number(run: int | Run) -> int:
     return run.id if isinstance(run, Run) else int(run)
+
+
+def _task_path(task: str) -> str:
+    if not re.fullmatch(r"[\w-]+", task, re.ASCII):
+        raise RankboardError(f'Name a task by its short name, not "{task}".')
+    return f"/tasks/{task}"
 
 
 def _dataset_path(dataset: str) -> str:

@@ -1,5 +1,6 @@
 """How the client talks to a site: retries, uploads, paging and waiting."""
 
+import itertools
 import logging
 import math
 import os
@@ -124,13 +125,15 @@ class Connection:
                     return _answer(response)
             time.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
 
-    def _rows(self, path: str, query: Mapping[str, Any]) -> Iterator[Any]:
-        offset = 0
-        while rows := self.request("GET", path, params={**query, "limit": _PAGE, "offset": offset})["rows"]:
-            yield from rows
-            offset += len(rows)
-            if len(rows) < _PAGE:
+    def _pages(self, path: str, query: Mapping[str, Any]) -> Iterator[Any]:
+        """At least one, even if it has no rows."""
+        for offset in itertools.count(0, _PAGE):
+            yield (page := self.request("GET", path, params={**query, "limit": _PAGE, "offset": offset}))
+            if len(page["rows"]) < _PAGE:
                 return
+
+    def _rows(self, path: str, query: Mapping[str, Any]) -> Iterator[Any]:
+        return (row for page in self._pages(path, query) for row in page["rows"])
 
     def _wait(self, path: str, timeout: float) -> Any:
         deadline, pause = time.monotonic() + timeout, 0.05

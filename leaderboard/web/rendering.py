@@ -10,6 +10,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from leaderboard.boards.reads.report import Report
 from leaderboard.boards.tables.exports import export, is_large
+from leaderboard.boards.tables.latex import LatexChoices
 from leaderboard.boards.tables.sorting import sort_table
 from leaderboard.common.downloads import attachment_headers, send
 from leaderboard.common.errors import InvalidError, blaming
@@ -25,7 +26,7 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
     with blaming("table"):
         name = check_choice("table", request.GET.get("table") or next(iter(tables)), tuple(tables))
     table = sort_table(report.exported(name), request.GET).table
-    download = export(table, report.subject, format_name)
+    download = export(table, report.subject, format_name, LatexChoices.parse(request.GET))
     return send(download) if is_large(table) else HttpResponse(download.blocks, headers=attachment_headers(download))
 
 

@@ -48,11 +48,12 @@ def param_column(name: str, values: Sequence[Flat], group: str = "Parameters") -
 
 def _param_column(name: str, length: int, values: dict[int, Flat], group: str) -> ColumnData:
     """`values` has only the rows in which it is set."""
-    numeric = all(as_number(value) is not None for value in values.values())
+    numbers = {at: number for at, value in values.items() if (number := as_number(value)) is not None}
+    numeric = len(numbers) == len(values)
     for at, value in values.items():
-        values[at] = as_number(value) if numeric else str(value)
+        values[at] = numbers[at] if numeric else str(value)
     column = Column(f"params.{name}", name, Style.NUMBER if numeric else Style.TEXT, group, low_first=True)
-    return column, SparseCells(length, values)
+    return column, SparseCells(length, values, None if numeric else numbers or None)
 
 
 def extra_columns(entries: Sequence[Entry], names: Sequence[str]) -> list[ColumnData]:
@@ -90,7 +91,8 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequ
         spreads = [float(values.std(ddof=1)) if len(values) > 1 else None for values in scores]
         means = score_cells(np.array([values.mean() for values in scores]), metric.scale)
         marked = [
-            cell if sd is None else cell._replace(detail=f"± {sd:.4f}") for cell, sd in zip(means, spreads, strict=True)
+            cell if sd is None else cell._replace(detail=f"± {sd:.4f}", detail_number=sd)
+            for cell, sd in zip(means, spreads, strict=True)
         ]
         spread = Column(f"{metric.name}_sd", "Standard deviation", formats=FOR_PROGRAMS)
         columns += [(metric_column(scope, metric), marked), (spread, Cells(spreads))]

@@ -64,7 +64,8 @@ def against_baseline(
 
     def marked(at: int, cell: Cell) -> Cell:
         detail = show(differences[at], Style.DIFFERENCE) if others[at] else "baseline"
-        return cell._replace(detail=detail, mark=SIGNIFICANT if p[at] < ALPHA else "")
+        number = differences[at] if others[at] else None
+        return cell._replace(detail=detail, detail_number=number, mark=SIGNIFICANT if p[at] < ALPHA else "")
 
     return [
         (column, cells.decorated(marked)),

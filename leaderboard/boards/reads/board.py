@@ -31,6 +31,7 @@ from leaderboard.runs.selectors import may_change_any
 from metrics.measures.names import Metric, parse_metrics
 
 MOST_COLUMNS = 30
+PARAMETER = "params."  # How the name of a parameter's column starts.
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,13 @@ class BoardOptions:
         def text(name: str) -> str:
             return str(parameters.get(name, ""))
 
+        sorted_by = [text("sort").removeprefix(PARAMETER)] if text("sort").startswith(PARAMETER) else []
         return cls(
             rows=text("rows"),
             filters=Filters.parse(parameters),
             ranked_by=[text("sort"), text("by"), text("metric")],
             metrics=parameters.getlist("metrics"),
-            columns=list(dict.fromkeys(parameters.getlist("col"))),
+            columns=list(dict.fromkeys([*parameters.getlist("col"), *sorted_by])),
             param_search=text("find").strip(),
             baseline=row_numbers(parameters, "baseline"),
             group=text("group"),

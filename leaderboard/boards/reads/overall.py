@@ -8,12 +8,20 @@ from typing import Any, NamedTuple
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.filters import Filters, only_rows
+from leaderboard.boards.overall.baseline import (
+    BaselineOption,
+    BaselineTests,
+    DatasetColumn,
+    Tested,
+    baseline_options,
+    find_baseline,
+)
 from leaderboard.boards.overall.benchmark import BenchmarkBoard
 from leaderboard.boards.overall.ranking import Ranking
 from leaderboard.boards.overall.task import BEING_RESCORED, Overall, OverallMovement, permanent_choices
 from leaderboard.boards.reads.report import Report, as_it_stood, phase_notices
 from leaderboard.boards.reads.thresholds import MovementReport, binary_metric, movement_fields
-from leaderboard.boards.scores.entries import warning_notes
+from leaderboard.boards.scores.entries import Entry, warning_notes
 from leaderboard.boards.scores.scope import Level
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Benchmark, Task
@@ -34,6 +42,7 @@ class RankedSystem(NamedTuple):
     borda_rank: int | None
     warnings: list[str]
     breakdown: Mapping[str, Scores]  # By "datasets", and by "scores" (metrics) and "groups" or by "tasks".
+    against_baseline: Mapping[str, Tested]  # By dataset, where there is a test.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +84,19 @@ class OverallReport(AcrossReport):
     rows: Sequence[RankedSystem] = ()
     method: str = ""
     table: Table | None = None
+    baseline: BaselineOption | None = None
+    baseline_options: Sequence[BaselineOption] = ()  # Empty where all the judgments are hidden.
+
+
+def _tests(systems: Sequence[Entry], columns: Sequence[DatasetColumn], baseline: str) -> BaselineTests | None:
+    return BaselineTests.of(find_baseline(systems, baseline), columns) if baseline else None
+
+
+def _baseline_fields(
+    systems: Sequence[Entry], columns: Sequence[DatasetColumn], tests: BaselineTests | None
+) -> dict[str, Any]:
+    is_offered = len(systems) > 1 and not all(column.part.scope.means_only for column in columns)
+    return {"baseline": tests and tests.baseline, "baseline_options": baseline_options(systems) if is_offered else ()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,14 +125,27 @@ class TaskThresholdsReport(MovementReport, AcrossReport):
 
 
 def read_task_board(
-    viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", sort: str | None = None
+    viewer: Viewer,
+    task: Task,
+    choices: BoardChoices,
+    filters: Filters,
+    *,
+    group: str = "",
+    sort: str | None = None,
+    baseline: str = "",
 ) -> TaskBoardReport:
     [whole] = Overall.of_each(viewer, [task], choices)
-    return task_board(whole, choices, filters, group, sort, "sort")
+    return task_board(whole, choices, filters, group, sort, "sort", baseline)
 
 
 def task_board(
-    whole: Overall, choices: BoardChoices, filters: Filters, group: str, metric: str | None, parameter: str
+    whole: Overall,
+    choices: BoardChoices,
+    filters: Filters,
+    group: str,
+    metric: str | None,
+    parameter: str,
+    baseline: str,
 ) -> TaskBoardReport:
     """`parameter` is the name under which the URL gives `metric`."""
     overall = whole.narrowed(group, choices)
@@ -120,6 +155,9 @@ def task_board(
         return TaskBoardReport(**shared, findings=[obstacle], obstacle=obstacle, is_consistent=is_consistent)
     chosen = overall.scope.metric(metric, overall.metrics, parameter)
     table = only_rows(overall.table(chosen), filters.keep(overall.systems))
+    columns = [DatasetColumn(part.dataset.slug, part.dataset.name, part, chosen) for part in overall.parts]
+    if tests := _tests(whole.systems, columns, baseline):  # Of the whole task, so that it holds in every group.
+        table = tests.marked(table, overall.systems)
     table.notes.extend(filters.describe())
     empty = ", ".join(part.dataset.name for part in overall.counted if not part.entries)
     without_runs = (
@@ -136,10 +174,11 @@ def task_board(
     return TaskBoardReport(
         **shared,
         subject=overall.subject,
-        findings=[without_runs] if without_runs else [],
+        **_baseline_fields(whole.systems, columns, tests),
+        findings=([without_runs] if without_runs else []) + (tests.notes if tests else []),
         warnings=warning_notes(overall.systems),
         has_systems=bool(overall.systems),
-        rows=_rows(overall.ranking(chosen), table, breakdown),
+        rows=_rows(overall.ranking(chosen), table, breakdown, tests),
         method=overall.method(chosen),
         table=table.sorted_by_default("mean", is_main=True),
         metric=chosen,
@@ -151,7 +190,7 @@ def task_board(
 
 
 def read_benchmark_board(
-    viewer: Viewer, benchmark: Benchmark, choices: BoardChoices, filters: Filters
+    viewer: Viewer, benchmark: Benchmark, choices: BoardChoices, filters: Filters, baseline: str = ""
 ) -> BenchmarkReport:
     board = BenchmarkBoard.of(viewer, benchmark, choices)
     shared: dict[str, Any] = _across(board.tasks, choices) | {
@@ -163,7 +202,14 @@ def read_benchmark_board(
     if not board.is_consistent:
         return BenchmarkReport(**shared, obstacle=BEING_RESCORED, is_consistent=False)
     shown = filters.keep(board.systems)
-    table = only_rows(board.table(), shown)
+    table, heat_map = only_rows(board.table(), shown), only_rows(board.heat_map(), shown)
+    columns = [
+        DatasetColumn(str(p.dataset), f"{p.dataset.name} ({p.dataset.task.name})", p, p.scope.settings.primary)
+        for p in board.parts
+    ]
+    if tests := _tests(board.systems, columns, baseline):
+        heat_map = tests.marked(heat_map, board.systems)
+        table.notes.append(f"The tests against {tests.baseline.name} are in the table of systems by datasets.")
 
     def breakdown() -> dict[str, dict[str, Floats]]:
         return {
@@ -174,13 +220,14 @@ def read_benchmark_board(
     return BenchmarkReport(
         **shared,
         subject=board.subject,
-        findings=board.left_out_notes,
+        **_baseline_fields(board.systems, columns, tests),
+        findings=board.left_out_notes + (tests.notes if tests else []),
         warnings=warning_notes(board.systems),
         has_systems=True,
-        rows=_rows(board.ranking, table, breakdown),
+        rows=_rows(board.ranking, table, breakdown, tests),
         method=board.method,
         table=table.sorted_by_default("mean", is_main=True),
-        heat_map=only_rows(board.heat_map(), shown),
+        heat_map=heat_map,
     )
 
 
@@ -215,7 +262,10 @@ def read_task_thresholds(
 
 
 def _rows(
-    ranking: Ranking, table: Table, breakdown: Callable[[], Mapping[str, Mapping[str, Floats]]]
+    ranking: Ranking,
+    table: Table,
+    breakdown: Callable[[], Mapping[str, Mapping[str, Floats]]],
+    tests: BaselineTests | None,
 ) -> Sequence[RankedSystem]:
     """The table's rows as typed values. A page never asks for them, so the breakdown is made on demand."""
     arrays = cache(breakdown)
@@ -226,6 +276,8 @@ def _rows(
         scores = {by: {name: known(values[at]) for name, values in each.items()} for by, each in arrays().items()}
         about_it = (entry.system, entry.system_id, entry.owner, (ranking.lacking_slugs or ranking.lacking)[at])
         results = known(ranking.means[at]), ranking.borda_ranks[at], [warning.text for warning in entry.warnings]
-        return RankedSystem(ranking.ranks[at], *about_it, *results, scores)
+        return RankedSystem(
+            ranking.ranks[at], *about_it, *results, scores, tests.of_system(entry.system_id) if tests else {}
+        )
 
     return LazyList(len(table.order), row)

@@ -84,7 +84,14 @@ def read_task_lines(viewer: Viewer) -> list[TaskLine]:
 
 
 def read_task_overview(
-    viewer: Viewer, task: Task, choices: BoardChoices, filters: Filters, *, group: str = "", metric: str | None = None
+    viewer: Viewer,
+    task: Task,
+    choices: BoardChoices,
+    filters: Filters,
+    *,
+    group: str = "",
+    metric: str | None = None,
+    baseline: str = "",
 ) -> TaskOverview:
     [whole] = Overall.of_each(viewer, [task], choices)
     datasets, scores = list(task.datasets.all()), {part.dataset: part for part in whole.parts}
@@ -95,7 +102,7 @@ def read_task_overview(
         task.threshold_words(task.binary_relevance_threshold),
         [_line(viewer, report, scores.get(report.dataset)) for report in dataset_reports(viewer, datasets)],
         list(visible_benchmarks(viewer).filter(tasks=task)),
-        task_board(whole, choices, filters, group, metric, "metric") if len(scores) > 1 else None,
+        task_board(whole, choices, filters, group, metric, "metric", baseline) if len(scores) > 1 else None,
     )
 
 

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 from leaderboard.boards.tables.csv_text import UNICODE_MARK, csv_lines
+from leaderboard.boards.tables.latex import LatexChoices, latex_columns
 from leaderboard.boards.tables.table import (
     RELEVANCE,
     WARNINGS,
@@ -15,16 +17,15 @@ from leaderboard.boards.tables.table import (
     Column,
     Style,
     Table,
-    column_groups,
     show,
     values_at,
 )
 from leaderboard.common.errors import blaming
 from leaderboard.common.files import Download
 from metrics.model.conventions import ANY_GRADE, check_choice, show_grade
-from rankboard._escaping import latex_text, markdown_text
+from rankboard._escaping import markdown_text
+from rankboard._latex import latex_table
 
-LINES_ON_A_PAGE = 52
 CELLS_AT_ONCE = 50_000
 
 
@@ -138,9 +139,10 @@ def _full_label(column: Column) -> str:
     return f"{column.label} ({column.group})" if column.group else column.label
 
 
-def _caption(table: Table, subject: Subject) -> tuple[str, str]:
+def _caption(table: Table, subject: Subject) -> tuple[str, list[str]]:
+    """The caption, and the notes that go under the table."""
     relevance = [] if table.threshold is None else [f"For binary metrics a document is relevant {subject.relevance}."]
-    return f"{subject.title}: {table.title}.", " ".join([*table.all_notes, *relevance, subject.conventions])
+    return f"{subject.title}: {table.title}.", [*table.all_notes, " ".join([*relevance, subject.conventions])]
 
 
 def _markdown(table: Table, subject: Subject) -> Iterator[str]:
@@ -160,73 +162,30 @@ def _markdown(table: Table, subject: Subject) -> Iterator[str]:
         [markdown_text(c.label if labels.count(c.label) == 1 else _full_label(c)) for c in columns],
         ["---" if column.style is Style.TEXT else "--:" for column in columns],
     ]
-    title, notes = map(markdown_text, _caption(table, subject))
-    yield f"**{title}**\n\n{lines(head)}"
+    title, notes = _caption(table, subject)
+    yield f"**{markdown_text(title)}**\n\n{lines(head)}"
     for rows in _cell_blocks(table, "md"):
         yield lines(map(text, columns, row) for row in rows)
-    yield f"\n{notes}\n"
+    yield f"\n{markdown_text(' '.join(notes))}\n"
 
 
-def _latex_cell(column: Column, cell: Cell) -> str:
-    def typeset(text: str) -> str:
-        if text.replace(".", "").isdecimal():  # As nearly all cells of a large table are.
-            return text
-        escaped = latex_text(text)
-        return escaped if column.style is Style.TEXT or "e-" in text else escaped.replace("-", "$-$")
-
-    value = typeset(show(cell.value, column.style))
-    detail = rf" {{\scriptsize ({typeset(cell.detail)})}}" if cell.detail else ""
-    mark = rf"\rlap{{\textsuperscript{{{latex_text(cell.mark)}}}}}" if cell.mark else ""
-    text = rf"\textbf{{{value}}}" if cell.best else value
-    if detail and column.style is Style.SCORE:  # Side by side, they would make the table wider than a page.
-        return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}\\{detail}{mark}\end{{tabular}}"
-    return text + detail + mark
-
-
-def _latex_head(columns: list[Column]) -> list[str]:
-    spans, rules, first = [], [], 1
-    for group, span in column_groups(columns):
-        spans.append(rf"\multicolumn{{{span}}}{{c}}{{{latex_text(group)}}}")
-        rules += [rf"\cmidrule(lr){{{first}-{first + span - 1}}}"] if group else []
-        first += span
-    upper = [" & ".join(spans) + r" \\", " ".join(rules)] if spans else []
-    return [r"\toprule", *upper, " & ".join(latex_text(column.label) for column in columns) + r" \\", r"\midrule"]
-
-
-def _latex(table: Table, subject: Subject) -> Iterator[str]:
-    columns = _columns(table, "tex")
-    align = "".join("l" if column.style is Style.TEXT else "r" for column in columns)
-    caption = rf"\caption{{{latex_text(' '.join(_caption(table, subject)))}}}"
+def _latex(table: Table, subject: Subject, choices: LatexChoices) -> Iterator[str]:
+    """Not a generator, so that a wrong column is refused before anything is sent."""
     at = f"-from-{show_grade(table.threshold)}" if table.threshold and table.threshold > ANY_GRADE else ""
-    caption += rf"\label{{tab:{subject.file_stem}-{table.name}{at}}}"
-    compact, head = r"\footnotesize\setlength{\tabcolsep}{4pt}", _latex_head(columns)
-    cells = (cell for rows in _cell_blocks(table, "tex") for row in rows for cell in row)
-    length = len(table.order)
-    if length > LINES_ON_A_PAGE or (2 * length > LINES_ON_A_PAGE and any(cell.detail for cell in cells)):
-        start = [r"% Needs \usepackage{booktabs,longtable}", r"\begingroup" + compact]
-        start += [rf"\begin{{longtable}}{{{align}}}", caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
-        end = [r"\bottomrule", r"\end{longtable}\endgroup"]
-    else:
-        start = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering" + compact, caption]
-        start += [r"\smallskip", rf"\begin{{tabular}}{{{align}}}", *head]
-        end = [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
-    yield "\n".join(start) + "\n"
-    for rows in _cell_blocks(table, "tex"):
-        yield "".join(" & ".join(map(_latex_cell, columns, row)) + " \\\\\n" for row in rows)
-    yield "\n".join(end) + "\n"
+    label = f"tab:{subject.file_stem}-{table.name}{at}"
+    return latex_table(latex_columns(table, choices), *_caption(table, subject), label)
 
 
 class Format(NamedTuple):
     label: str
     content_type: str
-    write: Callable[[Table, Subject], Iterator[str]]
 
 
 FORMATS = {
-    "csv": Format("CSV", "text/csv", _csv),
-    "json": Format("JSON", "application/json", _json),
-    "md": Format("Markdown", "text/markdown", _markdown),
-    "tex": Format("LaTeX", "application/x-tex", _latex),
+    "csv": Format("CSV", "text/csv"),
+    "json": Format("JSON", "application/json"),
+    "md": Format("Markdown", "text/markdown"),
+    "tex": Format("LaTeX", "application/x-tex"),
 }
 _SPELLINGS = {"markdown": "md", "latex": "tex"}
 
@@ -235,7 +194,13 @@ def download_of(subject: Subject, name: str, ending: str, blocks: Iterable[str |
     return Download(f"{subject.file_stem}-{name}.{ending}", blocks, f"{FORMATS[ending].content_type}; charset=utf-8")
 
 
-def export(table: Table, subject: Subject, format_name: str) -> Download:
+def export(table: Table, subject: Subject, format_name: str, latex_choices: LatexChoices) -> Download:
     with blaming("format"):
         ending = check_choice("format", _SPELLINGS.get(format_name, format_name), tuple(FORMATS))
-    return download_of(subject, table.name, ending, FORMATS[ending].write(table, subject))
+    writers: dict[str, Callable[[Table, Subject], Iterator[str]]] = {
+        "csv": _csv,
+        "json": _json,
+        "md": _markdown,
+        "tex": partial(_latex, choices=latex_choices),
+    }
+    return download_of(subject, table.name, ending, writers[ending](table, subject))

@@ -64,6 +64,7 @@ class Cell(NamedTuple):
     mark: str = ""  # A sign that the table's notes explain. It follows the detail, if there is one.
     heat: float | None = None  # From 0 to 1, for its shade in a heat map.
     sets: tuple[str, str] | None = None  # In place of `url`: a link to the same page with this parameter and value.
+    detail_number: float | None = None  # The score that `detail` shows, for an export with other digits.
 
 
 Decorate = Callable[[int, Cell], Cell]  # From a position and its cell so far.
@@ -126,10 +127,11 @@ class Cells(LazyList[Cell]):
 class SparseCells(Sequence[Cell]):
     """A column that may be nearly empty. It is small, since a table can have very many."""
 
-    __slots__ = ("_count", "values")
+    __slots__ = ("_count", "numbers", "values")
 
-    def __init__(self, count: int, values: Mapping[int, Value]) -> None:
-        self._count, self.values = count, values
+    def __init__(self, count: int, values: Mapping[int, Value], numbers: Mapping[int, float] | None = None) -> None:
+        """`numbers` are those of the values that are written as text, but sorted as numbers."""
+        self._count, self.values, self.numbers = count, values, numbers
 
     def __len__(self) -> int:
         return self._count
@@ -197,6 +199,8 @@ class Table:
         values = values_at(cells, range(len(cells)))
         keys = list(map(_sort_key, values))
         present = sorted((at for at in self.order if values[at] is not None), key=keys.__getitem__, reverse=descending)
+        if isinstance(cells, SparseCells) and cells.numbers:
+            present = by_number(present, cells.numbers.get, descending=descending)
         return replace(self, order=present + [at for at in self.order if values[at] is None])
 
     def shown_in(self, format_name: str) -> list[int]:
@@ -215,6 +219,16 @@ def table_of(
     [length] = {len(cells) for _, cells in columns}
     headings, cells = [column for column, _ in columns], [cells for _, cells in columns]
     return Table(name, title, headings, cells, row_ids, range(length), list(notes), threshold)
+
+
+def by_number(items: Iterable[T], number: Callable[[T], float | None], *, descending: bool) -> list[T]:
+    """Stable in both directions. Those without a number come last."""
+
+    def key(item: T) -> tuple[bool, float]:
+        value = number(item)
+        return value is None, (value or 0) * (-1 if descending else 1)
+
+    return sorted(items, key=key)
 
 
 def _sort_key(value: Value) -> tuple[float, str]:
@@ -254,7 +268,7 @@ def interval_columns(name: str, low: Floats, high: Floats, group: str = "", abou
     ]
 
 
-def show(value: Value, style: Style) -> str:
+def show(value: Value, style: Style, digits: int = 4) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
@@ -262,7 +276,7 @@ def show(value: Value, style: Style) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}" if style is Style.MOMENT else f"{value:%Y-%m-%d}"
     if isinstance(value, tuple):
-        return f"{value[0]:z.4f} to {value[1]:z.4f}"
+        return f"{value[0]:z.{digits}f} to {value[1]:z.{digits}f}"
     if style is Style.P:
         return f"{value:.4f}" if value >= 0.001 else f"{value:.3e}" if value > 1e-300 else "< 1e-300"
     if style is Style.MOVE and not value:
@@ -272,7 +286,7 @@ def show(value: Value, style: Style) -> str:
         Style.GRADE: "g",
         Style.NUMBER: "",
         Style.COUNT: ",",
-        Style.DIFFERENCE: "+z.4f",
+        Style.DIFFERENCE: f"+z.{digits}f",
         Style.TWO_DECIMALS: "z.2f",
     }
-    return format(value, patterns.get(style, ".4f"))
+    return format(value, patterns.get(style, f".{digits}f"))

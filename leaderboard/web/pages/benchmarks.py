@@ -18,7 +18,8 @@ from leaderboard.web.rendering import confirm_deletion, render_report
 
 def benchmark(request: HttpRequest, benchmark: str) -> HttpResponseBase:
     current, choices = get_benchmark(request.user, benchmark), BoardChoices.parse(request.GET)
-    report = read_benchmark_board(request.user, current, choices, Filters.parse(request.GET))
+    filters, baseline = Filters.parse(request.GET), request.GET.get("baseline", "")
+    report = read_benchmark_board(request.user, current, choices, filters, baseline)
     edit_url = reverse("edit_benchmark", args=[benchmark]) if policy.administer(request.user, None) else ""
     return render_report(request, "boards/benchmark.html", report, edit_url=edit_url)
 

@@ -34,7 +34,13 @@ def task(request: HttpRequest, task: str) -> HttpResponseBase:
     viewer, current, query = request.user, get_task(request.user, task), request.GET
     choices, filters = BoardChoices.parse(query), Filters.parse(query)
     overview = read_task_overview(
-        viewer, current, choices, filters, group=query.get("group", ""), metric=query.get("metric")
+        viewer,
+        current,
+        choices,
+        filters,
+        group=query.get("group", ""),
+        metric=query.get("metric"),
+        baseline=query.get("baseline", ""),
     )
     phases = read_phases(viewer, current)
     context = {"task": current, "tab": "task", "overview": overview, "phases": phases}

@@ -1,5 +1,6 @@
 """Draws tables, and the other values that reads return."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from html import escape
@@ -10,6 +11,7 @@ from django.http import HttpRequest
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
+from leaderboard.boards.tables import latex
 from leaderboard.boards.tables.exports import FORMATS
 from leaderboard.boards.tables.table import Cell, Row, Style, Table, show
 from leaderboard.common.wording import in_utc
@@ -35,6 +37,15 @@ def table(context: template.RequestContext, shown: Table | Presented, **options:
 def export_links(request: HttpRequest, presented: Presented) -> SafeString:
     links = ((link(request, table=presented.table.name, format=ending), f.label) for ending, f in FORMATS.items())
     return format_html_join(" ", '<a href="{}" rel="nofollow">{}</a>', links)
+
+
+@register.inclusion_tag("parts/latex_options.html")
+def latex_options(request: HttpRequest, presented: Presented) -> dict[str, Any]:
+    offered = latex.offered_columns(presented.table)
+    uses = Counter(column.label for column, _ in offered)
+    columns = [(c, is_usual, c.group if uses[c.label] > 1 else "") for c, is_usual in offered]
+    digits = {"digits": latex.DIGITS, "usual_digits": str(latex.USUAL_DIGITS)}
+    return {"request": request, "name": presented.table.name, "columns": columns, **digits}
 
 
 @register.simple_tag
