@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 import rankboard
+from tests.support.latex import compile_tables
 
 RANDOM = np.random.default_rng(3)
 QRELS = {f"q{n}": {f"d{d}": int(RANDOM.integers(0, 3)) for d in range(12)} for n in range(30)}
@@ -38,6 +39,12 @@ def test_every_table_marks_the_best_and_the_significant_and_keeps_names_as_text(
         (repr(found), f"{best}*", NAME),
     ]:
         assert all(part in text for part in (cell, name, "short: The run lacks 29")), text
+
+
+def test_the_latex_table_fits_an_article(tmp_path):
+    runs = {f"{NAME}colbert_monoelectra-large-{n}": RUNS["good" if n else "base"] for n in range(25)}
+    found = rankboard.compare(QRELS, runs, "ndcg@10 map mrr recall@100 hit@10 rp@10 bpref judged@10")
+    assert compile_tables(tmp_path, [found.to_latex(), found.to_latex(2)]) == []
 
 
 @pytest.mark.parametrize(

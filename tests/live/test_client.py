@@ -196,3 +196,23 @@ def test_the_command_submits_an_archive_to_a_whole_task(site, write):
     )
     assert (record["system"], record["map"]) == ("all", 1)
     assert site.api.get(f"/runs/{record['run']}").json()["params"] == {"k": 1}
+
+
+def test_the_overall_board_and_a_board_in_the_order_of_a_parameter(shell, client):
+    client.create_task("paper", metrics=["mrr"])
+    queries = [f"q{n}" for n in range(8)]
+    for slug in ("en", "de"):
+        client.upload_dataset(f"paper/{slug}", {query: {"a": 1, "b": 0} for query in queries})
+        for system, order, ms in (("bm25", "xba", 5), ("dense", "ab" if slug == "en" else "xba", 40)):
+            run = {query: list(order) for query in queries}
+            client.submit(f"paper/{slug}", run, system=system, params={"ms": ms}).wait()
+    frame = client.board("paper", baseline="bm25").select("system", "dataset.en", "significant.en", "significant.de")
+    assert frame.rows() == [("dense", 1, True, False), ("bm25", 1 / 3, None, None)]
+    printed = shell("rankboard board paper --baseline bm25 --judged-only 2>&1")
+    assert all(text in printed for text in (" 1.0000*", " 0.5000 ", "different from bm25", "Note: Judged only"))
+    assert client.board("paper/de", judged_only=True)["mrr"].to_list() == [0.5, 0.5]
+    assert client.board("paper/en", sort="ms").select("rank", "system").rows() == [(2, "bm25"), (1, "dense")]
+    assert json.loads(shell("rankboard board paper/en --sort ms --descending --format json"))[0]["params.ms"] == 40
+    for name, wrong in (("paper", {"where": "ms<9"}), ("paper/en", {"baseline": "bm25"}), ("paper", {"baseline": "x"})):
+        with pytest.raises(RankboardError, match=r"overall board|not on this board"):
+            client.board(name, **wrong)

@@ -164,7 +164,7 @@ def test_a_sweep_under_one_name_is_not_lost_and_a_mistyped_parameter_is_named(cl
 
 def test_metrics_can_be_left_out_of_the_board_and_its_exports(client, runs):
     latex = client.get(BOARD, {"metrics": ["mrr"], "sort": "map", "format": "tex"}).text
-    assert "Rank & System & MAP & 95\\% interval & MRR \\\\" in latex
+    assert "Rank & System & MAP & MRR \\\\" in latex
     assert "\\label{tab:skills-en-board}" in latex
 
 
