@@ -57,7 +57,7 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.conventions
 @options.reading
 @options.segments
-@options.output
+@options.output_in("tex")
 @wrappers.report_errors
 @wrappers.fast_start
 def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
@@ -65,6 +65,9 @@ def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_
     from metrics.analysis.differences import against_baseline
 
     scored, breakdown = _score(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
+    if output_format == "tex":
+        click.echo(scored.latex(arguments), nl=False)
+        return
     if breakdown:
         from leaderboard.cli.breakdown import comparison_records
 
