@@ -247,6 +247,6 @@ def upload_texts(
 
 @router.get(f"{DATASET}/texts/{{kind}}")
 def download_texts(
-    request: HttpRequest, task: str, dataset: str, kind: Literal["queries", "documents"]
+    request: HttpRequest, task: str, dataset: str, kind: Literal["queries", "documents", "segments"]
 ) -> HttpResponseBase:
     return send(texts_download(request.user, get_dataset(request.user, task, dataset), kind))

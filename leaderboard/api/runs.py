@@ -98,6 +98,7 @@ class RunOut(JobOut):
     disqualified_reason: str = Field(description="For its team and the organisers.")
     sealed: bool = Field(description="Whether a blind phase keeps its scores back. `done` then says that it is valid.")
     scores: dict[str, float]
+    segment: str | None = Field(None, description="The one that the scores are over. Null for all queries.")
     revision: Revision
 
 

@@ -33,6 +33,7 @@ class TaskIn(Strict):
     visibility: str = "public"
     dataset_uploaders: str = "anyone"
     hidden_judgments: bool = False
+    show_segments: bool = Field(False, description="To those from whom the judgments are hidden.")
     invitation_only: bool = False
     rules_page: str = ""
     require_acceptance: bool = Field(False, description="Of the rules, before a participant's first upload.")
@@ -62,6 +63,7 @@ class TaskChange(Edit):
     participants: list[str] | None = None
     viewers: list[str] | None = None
     hidden_judgments: bool | None = None
+    show_segments: bool | None = None
     revealed: list[str] | None = None
     invitation_only: bool | None = None
     rules_page: str | None = None

@@ -36,6 +36,12 @@ def _switch(text: str) -> bool | None:
     return check_choice("value", text.lower(), ("true", "1", "false", "0")) in ("true", "1") or None
 
 
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise InvalidError(f'"{excerpt(text)}" is not the number in a permanent link.', field="segments_version")
+    return int(text)
+
+
 def _moment(text: str) -> datetime:
     try:
         return datetime.strptime(text, _MOMENT).replace(tzinfo=UTC)
@@ -58,6 +64,10 @@ class BoardChoices:
     depth: int | None = _choice("Cuts every run after so many results. Only a dataset's `thresholds` uses it.", _depth)
     judged_only: bool | None = _choice(
         "`true` takes unjudged documents out of every ranking first.", _switch, lambda _: "true"
+    )
+    segment: str | None = _choice("Only the queries of one segment, such as `form=question`.", str)
+    segments_version: int | None = _choice(
+        "From a permanent link: the answer has a warning if the segments have changed since.", _count
     )
     at: datetime | None = _choice(
         "From a permanent link: the runs as they stood at that moment.", _moment, lambda at: at.strftime(_MOMENT)

@@ -38,6 +38,8 @@ def handouts(viewer: Viewer, dataset: Dataset) -> list[Handout]:
     for kind in Texts.Kind.values:
         if (texts := uploaded.get(kind)) and (texts.is_plain or not dataset.is_hidden):
             found.append(Handout(kind, texts.file_name, str(texts.file)))
+        elif kind == Texts.Kind.SEGMENTS:  # It has no texts to give in its place.
+            continue
         elif dataset.has_board and (file := texts_file(current_judgments(dataset), f"public_{kind}")):
             found.append(Handout(kind, f"{dataset.task.slug}-{dataset.slug}-{kind}.jsonl", str(file)))
     return found

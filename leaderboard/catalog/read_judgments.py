@@ -12,9 +12,10 @@ from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import retarget
 from leaderboard.catalog.locks import lock_dataset
 from leaderboard.catalog.models import Judgments, NewTexts, Texts
+from leaderboard.catalog.query_columns import Columns, inherited_fields
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.catalog.text_checks import refuse_judgments
+from leaderboard.catalog.text_checks import refuse_judgments, require_segments
 from leaderboard.jobs.attempts import Attempt, failed_fields
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, release
@@ -44,11 +45,16 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     kept = dict[str, _Kept]()
     for row in job.dataset.texts.all():
         try:
-            kept[row.kind] = _keep_uploaded(row, job, judgments, files)
+            one = _keep_uploaded(row, job, judgments, files)
+            kept[Texts.Kind.SEGMENTS if one.lacks_texts else row.kind] = one
         except InputError as error:
             failed[row] = error
             notes.append(note("texts_not_used", kind=row.kind, reason=error.faults[0].render()))
     queries = kept.get(Texts.Kind.QUERIES) or _keep_archived(read.query_file, Texts.Kind.QUERIES, judgments, files)
+    segments = kept.get(Texts.Kind.SEGMENTS)
+    columns = (segments or queries).columns
+    if columns is None and read.query_file:
+        columns = Columns.read(read.query_file, job.sha256)
     documents = kept.get(Texts.Kind.DOCUMENTS) or _keep_archived(
         read.document_file, Texts.Kind.DOCUMENTS, judgments, files
     )
@@ -61,7 +67,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
     pairs = store(read_pairs(unread.source(), options, notes)) if unread else ""
     with attempt.finishing(
-        [*notes, *queries.notes, *documents.notes],
+        [*notes, *queries.notes, *documents.notes, *(columns.notes if columns else ())],
         lock=lambda: lock_dataset(job.dataset_id),
         arrays=files.save("judgments", dump_judgments(judgments)),
         query_texts=queries.stored or store(read.query_texts),
@@ -70,7 +76,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         summary=summarise(judgments),
         public_queries=store_handout(queries.source, read.query_texts, files),
         public_documents=store_handout(corpus, read.document_texts, files),
+        **(columns.fields(job, files) if columns else inherited_fields(_earlier(job), files)),
     ):
+        if segments and segments.row:
+            job.dataset.texts.filter(id=segments.row.id).update(kind=Texts.Kind.SEGMENTS)
         job.dataset.texts.filter(id__in=[one.row.id for one in kept.values() if one.row and one.is_plain]).update(
             is_plain=True
         )
@@ -96,6 +105,8 @@ class _Kept(NamedTuple):
     notes: Sequence[Note] = ()
     row: Texts | None = None  # None if it came in the judgments' archive.
     is_plain: bool = False
+    columns: Columns | None = None  # Of uploaded queries.
+    lacks_texts: bool = False
 
 
 def _keep(source: Source, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:
@@ -106,13 +117,23 @@ def _keep(source: Source, kind: str, judgments: JudgmentArrays, files: NewFiles)
 
 def _keep_uploaded(row: Texts, job: Judgments, judgments: JudgmentArrays, files: NewFiles) -> _Kept:
     source = row.source().in_code_page(job.encoding)
-    if not job.dataset.has_board:
+    columns = None if row.kind == Texts.Kind.DOCUMENTS else Columns.read(source, row.sha256)
+    is_new = not job.dataset.has_board
+    if columns and (row.kind == Texts.Kind.SEGMENTS or (is_new and columns.lack_texts(source))):
+        if is_new:
+            require_segments(source, columns, judgments)
+        return _Kept(row=row, columns=columns, lacks_texts=True)
+    if is_new:
         refuse_judgments(source, judgments)
     plain = row.is_plain or is_plain(row, source)
-    earlier = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).order_by("version").last()
+    earlier = _earlier(job)
     has_excerpts = row.excerpts and (not earlier or earlier.encoding == job.encoding)
     kept = _Kept() if has_excerpts else _keep(source, row.kind, judgments, files)
-    return kept._replace(row=row, is_plain=plain, notes=[*source.code_page.notes, *kept.notes])
+    return kept._replace(row=row, is_plain=plain, notes=[*source.code_page.notes, *kept.notes], columns=columns)
+
+
+def _earlier(job: Judgments) -> Judgments | None:
+    return job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).order_by("version").last()
 
 
 def _keep_archived(source: Source | None, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:

@@ -1,7 +1,7 @@
 """Stores query and document texts, as far as pages show them."""
 
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,13 @@ from django.db.models import QuerySet
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.locks import lock_dataset
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
+from leaderboard.catalog.query_columns import Columns
 from leaderboard.catalog.selectors import current_judgments
 from leaderboard.catalog.stored import judgment_arrays, scan
-from leaderboard.catalog.text_checks import refuse_judgments, require_judged_document, require_judged_query
+from leaderboard.catalog.text_checks import refuse_judgments, require_judged_document, require_judged_query, require_segments
 from leaderboard.jobs.attempts import Attempt, reset_fields
 from leaderboard.jobs.models import Status
-from leaderboard.jobs.new_files import NewFiles, release
+from leaderboard.jobs.new_files import NewFiles, file_fields, release
 from leaderboard.jobs.wake import wake_on_commit
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import Note, note
@@ -58,31 +59,43 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     upload = {name: getattr(job, name) for name in ("dataset", "kind", "file", "file_name", "size", "sha256")}
     texts, versions = Texts(**upload), list(_current_versions(job.dataset_id))
     source, judgments = job.source().in_code_page(versions[-1].encoding), judgment_arrays(versions[-1])
-    refuse_judgments(source, judgments)
-    texts.is_plain = is_plain(texts, source)
-    if job.kind == Texts.Kind.DOCUMENTS:
-        texts.excerpts = store_excerpts(source, files)
-        changes: dict[Judgments, dict[str, Any]] = {}
-        require_judged_document(source.name, scan(texts.excerpts), judgments)
+    columns = Columns.read(source, job.sha256) if job.kind == Texts.Kind.QUERIES else Columns()
+    texts.kind = Texts.Kind.SEGMENTS if columns.lack_texts(source) else job.kind
+    changes: dict[Judgments, dict[str, Any]] = {version: {} for version in versions}
+    replaced_kinds = {texts.kind}
+    if texts.kind == Texts.Kind.SEGMENTS:
+        require_segments(source, columns, judgments)
     else:
+        refuse_judgments(source, judgments)
+        texts.is_plain = is_plain(texts, source)
+    if texts.kind == Texts.Kind.DOCUMENTS:
+        texts.excerpts = store_excerpts(source, files)
+        require_judged_document(source.name, scan(texts.excerpts), judgments)
+    elif texts.kind == Texts.Kind.QUERIES:
         require_judged_query(source, judgments)
         changes = {version: _with_queries(version, source, files) for version in versions}
-    read_as = [found.to_json() for found in source.code_page.notes]
+    # Segments that came in a file of their own outlast new texts, unless those bring segments too.
+    has_own_file = job.dataset.texts.filter(kind=Texts.Kind.SEGMENTS).exists()
+    if job.kind == Texts.Kind.QUERIES and (not has_own_file or columns.are_used(judgments)):
+        replaced_kinds.add(Texts.Kind.SEGMENTS)
+        for version in versions:
+            changes[version] |= columns.fields(version, files)
+    read_as = [found.to_json() for found in (*source.code_page.notes, *columns.notes)]
 
     with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
         row = NewTexts.objects.filter(id=job.id)
-        if list(_current_versions(job.dataset_id)) != versions:
+        if _state(_current_versions(job.dataset_id)) != _state(versions):
             row.update(**reset_fields())
             files.discard()
         else:
             row.update(file="")  # It stays, as the file of the texts.
             row.delete()
-            replaced = set(job.dataset.texts.filter(kind=job.kind).values_list("file_name", flat=True))
-            job.dataset.texts.filter(kind=job.kind).delete()
+            replaced = set(job.dataset.texts.filter(kind__in=replaced_kinds).values_list("file_name", flat=True))
+            job.dataset.texts.filter(kind__in=replaced_kinds).delete()
             texts.save()
             for version in versions:
-                if fields := changes.get(version, {}):
-                    release([str(version.query_texts), str(version.public_queries)])
+                fields = changes[version]
+                release(str(getattr(version, name)) for name in file_fields(Judgments) if name in fields)
                 notes = [found for found in fields.pop("notes", version.notes) if not _says_unused(found, job.kind)]
                 notes = [found for found in notes if not _says_code_page(found, replaced)] + read_as
                 job.dataset.versions.filter(id=version.id).update(**fields, notes=notes)
@@ -91,7 +104,13 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
 
 
 def _says_unused(stored: Mapping[str, Any], kind: str) -> bool:
+    if stored["code"] == "segments_not_read":
+        return kind == Texts.Kind.QUERIES
     return (stored["code"], stored["data"].get("kind")) == ("texts_not_used", kind)
+
+
+def _state(versions: Iterable[Judgments]) -> list[tuple[int, str]]:
+    return [(version.id, str(version.query_columns)) for version in versions]
 
 
 def _says_code_page(stored: Mapping[str, Any], file_names: Collection[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from leaderboard.catalog.handouts import store_handout
 from leaderboard.catalog.models import Exclusions, Judgments, Texts
+from leaderboard.catalog.query_columns import Columns, uploaded_columns
 from leaderboard.catalog.read_judgments import read_options, summarise
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
@@ -30,6 +31,8 @@ def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str
     """The name is empty for texts that came with a version that has since been deleted."""
     if field == "arrays":
         return _arrays(version, files)
+    if field == "query_columns":
+        return _query_columns(version, files)
     is_queries = field in ("query_texts", "public_queries")
     source: Source | None
     if is_queries and (uploaded := version.dataset.texts.filter(kind=Texts.Kind.QUERIES).first()):
@@ -44,6 +47,21 @@ def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str
             store_queries(source, judgment_arrays(version), files)[0] if is_queries else store_excerpts(source, files)
         )
     return "" if table is None else files.save("texts", dump_frame(table))
+
+
+def archived_columns(version: Judgments) -> Columns | None:
+    """None if its file is no archive with the queries in it."""
+    queries = _read_again(version).query_file
+    return Columns.read(queries, version.sha256) if queries else None
+
+
+def _query_columns(version: Judgments, files: NewFiles) -> str:
+    """Only from the very upload that they came in, since another would change the segments without a word."""
+    dataset, same = version.dataset, {"sha256": version.segments_sha256}
+    archive = dataset.versions.filter(**same, status=Status.DONE).first()
+    columns = uploaded_columns(dataset.texts.filter(**same), version.encoding)
+    columns = columns or (archived_columns(archive) if archive else None)
+    return files.save("texts", dump_frame(columns.frame)) if columns and columns.frame is not None else ""
 
 
 def _read_again(version: Judgments) -> JudgmentsRead:

@@ -15,12 +15,12 @@ from metrics.readers.texts import TEXT_SCHEMA
 
 
 @lru_cache(maxsize=4)
-def _arrays(name: str) -> JudgmentArrays:
+def arrays_named(name: str) -> JudgmentArrays:
     return load_file(name, load_judgments)  # A stored file never changes, and its name is never used again.
 
 
 def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
-    return _arrays(str(judgments.arrays))
+    return arrays_named(str(judgments.arrays))
 
 
 def run_filters(version: Judgments) -> RunFilters:

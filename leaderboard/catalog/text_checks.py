@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from leaderboard.catalog.query_columns import Columns
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.merging import by_id
 from metrics.model.notes import SAMPLE_SIZE, refusal
@@ -51,6 +52,18 @@ def require_judged_query(queries: Source, judgments: JudgmentArrays) -> None:
         if pl.concat([batch["id"], clean_ids(batch["text"])]).is_in(ids.implode()).any():
             return
     raise refusal("texts_of_others", file=queries.name, what="queries", judged_ids=ids[:SAMPLE_SIZE].to_list())
+
+
+def require_segments(source: Source, columns: Columns, judgments: JudgmentArrays) -> None:
+    """Of a file that has no texts, and so is of no other use."""
+    frame, ids = pl.DataFrame(columns.frame), judgments.query_ids
+    if _names_columns(["query_id", *frame.columns[1:]]):
+        raise refusal("judgments_as_texts", file=source.name)
+    if columns.are_used(judgments):
+        return
+    if not frame["id"].is_in(ids.implode()).any():
+        raise refusal("texts_of_others", file=source.name, what="queries", judged_ids=ids[:SAMPLE_SIZE].to_list())
+    raise refusal("no_texts_or_segments", file=source.name, columns=frame.columns[1 : SAMPLE_SIZE + 1])
 
 
 def require_judged_document(name: str, excerpts: pl.LazyFrame, judgments: JudgmentArrays) -> None:

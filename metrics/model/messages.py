@@ -275,6 +275,11 @@ _NOTES = {
         "The judgments have {judged_ids:quoted}.",
     ),
     "judgments_as_texts": Message("this looks like judgments or a run, not ids with texts. Is it the wrong file?"),
+    "segments_not_read": Message("the further columns of the queries give no segments.", "{reason}", warning=True),
+    "no_texts_or_segments": Message(
+        "has no column of texts, and its further columns ({columns:quoted}) give no segments or weights. "
+        'Name the column of texts "text".'
+    ),
     "texts_missing": Message("has no text for {count} of the {total:judged query/judged queries}."),
 }
 

@@ -91,6 +91,11 @@ def read_judgments(viewer: Viewer, dataset: "Dataset") -> bool:
     return not dataset.is_hidden or organise(viewer, dataset.task)
 
 
+@permission("The judgments of this dataset are hidden, and so are its segments.", offers_sign_in=False)
+def see_segments(viewer: Viewer, dataset: "Dataset") -> bool:
+    return dataset.task.show_segments or read_judgments(viewer, dataset)
+
+
 @permission("Until it has been read, only its owner can download this file.")
 def see_judgments_file(viewer: Viewer, dataset: "Dataset") -> bool:
     """A file that could not be read may be the wrong file, and a private one."""

@@ -1,7 +1,9 @@
 """What a new version of the judgments changed."""
 
 import numpy as np
+import polars as pl
 
+from leaderboard.boards.analyses.queries import query_ids
 from leaderboard.boards.analyses.standings import system_columns
 from leaderboard.boards.scores.entries import mean_scores, scored_entries
 from leaderboard.boards.scores.scope import Scope
@@ -17,6 +19,8 @@ LISTED_CHANGES = 20_000
 
 def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Table]:
     found = changes(judgment_arrays(before.key.judgments), judgment_arrays(after.key.judgments))
+    if after.segment:
+        found = found.filter(pl.col("query").is_in([*query_ids(before), *query_ids(after)]))
     added, removed = found["before"].null_count(), found["after"].null_count()
     listed = found.head(LISTED_CHANGES)
     kinds = [

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from leaderboard.boards.analyses.queries import query_columns, query_ids, query_url, run_list
+from leaderboard.boards.analyses.queries import query_columns, query_ids, query_url, run_list, texts_of
 from leaderboard.boards.analyses.standings import distinct_names, system_columns
 from leaderboard.boards.analyses.uncertainty import SIGNIFICANT, too_few_queries
 from leaderboard.boards.scores.entries import Entry, mean_scores
@@ -27,7 +27,6 @@ from leaderboard.boards.tables.table import (
     show,
     table_of,
 )
-from leaderboard.catalog.stored import query_texts
 from leaderboard.common.long_ids import id_for_link
 from metrics.analysis.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
 from metrics.measures.names import Metric
@@ -138,7 +137,7 @@ class Comparison:
     def chart(self) -> dict[str, Any]:
         """The data that charts.js draws. Of very many queries, it takes some at even steps of the difference."""
         scope, (a, b) = self.scope, self.values[:2]
-        ids, texts, count = query_ids(scope), query_texts(scope.key.judgments), int(np.count_nonzero(~np.isnan(a)))
+        ids, texts, count = query_ids(scope), texts_of(scope), int(np.count_nonzero(~np.isnan(a)))
         places = np.linspace(0, count - 1, min(count, MOST_DRAWN)).round().astype(np.int64)
         order = np.argsort(self.metric.scale.sign * (b - a), kind="stable")[places].tolist()
         return {

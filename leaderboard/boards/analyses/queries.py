@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from urllib.parse import quote_plus
 
 import numpy as np
@@ -32,14 +32,31 @@ from leaderboard.catalog.stored import judgment_arrays, query_texts
 from leaderboard.common.long_ids import id_for_link
 from metrics.engine.scoring import lacks_positives
 from metrics.measures.names import Metric
-from metrics.model.arrays import Floats, Ints
+from metrics.model.arrays import Floats, Ints, Mask
 
 LINES_AT_ONCE = 10_000
 
+PerQuery = TypeVar("PerQuery", pl.Series, Ints, Mask)
+
+
+def _in_segment(scope: Scope, values: PerQuery) -> PerQuery:
+    """From a value for every judged query to one for each of the scope's."""
+    scope.require_judgments()
+    return values[scope.segment.queries] if scope.segment else values
+
 
 def query_ids(scope: Scope) -> list[str]:
-    scope.require_judgments()
-    return judgment_arrays(scope.key.judgments).query_ids.to_list()
+    """In the order of the scope's per-query scores, like `texts_of`."""
+    return _in_segment(scope, judgment_arrays(scope.key.judgments).query_ids).to_list()
+
+
+def texts_of(scope: Scope) -> pl.Series | None:
+    texts = query_texts(scope.key.judgments)
+    return None if texts is None else _in_segment(scope, texts)
+
+
+def relevant_counts(scope: Scope) -> Ints:
+    return _in_segment(scope, judgment_arrays(scope.key.judgments).positives(scope.threshold))
 
 
 def query_url(scope: Scope, metric: Metric) -> str:
@@ -53,14 +70,14 @@ def run_list(entries: Sequence[Entry]) -> str:
 
 def query_columns(scope: Scope, metric: Metric, runs: Callable[[int], str]) -> list[ColumnData]:
     """Each query's id, which opens it for those runs; its text if any; and its number of relevant documents."""
-    ids, texts, url = query_ids(scope), query_texts(scope.key.judgments), query_url(scope, metric)
+    ids, texts, url = query_ids(scope), texts_of(scope), query_url(scope, metric)
     links = Cells(ids, lambda at, cell: Cell(ids[at], f"{url}{runs(at)}&id={quote_plus(id_for_link(ids[at]))}"))
     relevant = Column("relevant", "Relevant", Style.COUNT, help=f"Documents that are relevant {scope.relevance}.")
     text = Column("text", "Text", Style.TEXT, low_first=True, formats=NOT_IN_PRINT | {"md"})
     return [
         (name_column("query", "Query"), links),
         *([] if texts is None else [(text, Cells(LazyList(len(texts), texts.item)))]),
-        (relevant, Cells(judgment_arrays(scope.key.judgments).positives(scope.threshold))),
+        (relevant, Cells(relevant_counts(scope))),
     ]
 
 
@@ -97,7 +114,7 @@ def _across_runs(selection: StoredScores) -> _AcrossRuns:
 
 def difficulty_table(scope: Scope, entries: Sequence[Entry], metric: Metric) -> Table:
     across, judgments = _across_runs(StoredScores.of(scope, entries, metric)), judgment_arrays(scope.key.judgments)
-    unanswerable = lacks_positives(judgments, metric, scope.threshold)
+    unanswerable = _in_segment(scope, lacks_positives(judgments, metric, scope.threshold))
     mean, spread, lowest, highest = (np.where(unanswerable, np.nan, values) for values in across[:4])
     worst, best = (np.where(unanswerable, 0, positions) for positions in across[4:][:: metric.scale.sign])
     # Opening a query sets its best run beside its worst.
@@ -124,7 +141,7 @@ def all_query_scores_csv(scope: Scope, entries: Sequence[Entry]) -> Iterator[str
     """A row for each run and query, a few runs at a time, since there may be millions."""
     metrics, about = scope.settings.metrics, provenance(scope.subject, scope.threshold)
     yield csv_lines([["system", "run", "query", *(metric.name for metric in metrics), *about, RELEVANCE, WARNINGS]])
-    ids = judgment_arrays(scope.key.judgments).query_ids.to_frame("id").select(text_field(pl.col("id")).alias("id"))
+    ids = pl.DataFrame({"id": query_ids(scope)}).select(text_field(pl.col("id")).alias("id"))
     runs_at_once = max(SCORES_AT_ONCE // (scope.query_count * len(metrics)), 1)
     for start in range(0, len(entries), runs_at_once):
         some = entries[start : start + runs_at_once]

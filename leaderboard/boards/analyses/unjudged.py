@@ -54,10 +54,13 @@ def _piles() -> Iterator[_Piles]:
 
 def _tops(scope: Scope, entries: Sequence[Entry], depth: int) -> Iterator[pl.DataFrame]:
     stored = StoredRanks.objects.filter(judgments=scope.key.judgments, run__in=[entry.run for entry in entries])
+    wanted = pl.col("rank") <= depth
+    if scope.segment:
+        wanted &= pl.col("query").is_in(pl.Series(scope.segment.queries, dtype=pl.UInt32).implode())
     for name in list(stored.values_list("top", flat=True)):
         top = scan(name).select(pl.col("query").cast(pl.UInt32), "doc", pl.col("rank").cast(pl.UInt8))
         for start in range(0, top.select(pl.len()).collect().item(), ROWS_AT_ONCE):
-            yield top.slice(start, ROWS_AT_ONCE).collect().filter(pl.col("rank") <= depth)
+            yield top.slice(start, ROWS_AT_ONCE).collect().filter(wanted)
 
 
 def _pools(scope: Scope, entries: Sequence[Entry], depth: int) -> Iterator[pl.DataFrame]:

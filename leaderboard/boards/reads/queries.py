@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.opened_query import OpenedQuery
-from leaderboard.boards.analyses.queries import all_query_scores_csv, difficulty_table, query_ids, run_list
+from leaderboard.boards.analyses.queries import all_query_scores_csv, difficulty_table, query_ids, run_list, texts_of
 from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.analyses.unjudged import unjudged_csv
 from leaderboard.boards.choices import BoardChoices
@@ -18,7 +18,6 @@ from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.exports import download_of
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.stored import query_texts
 from leaderboard.common.errors import InvalidError, NotFoundError, blaming
 from leaderboard.common.files import Download
 from leaderboard.common.long_ids import id_from_link
@@ -81,16 +80,17 @@ def read_query(
     entries = entries or [entry for _, entry in Standings(scope, scored_entries(scope), chosen).ranked[:2]]
     query_id = id_from_link(query_id, ids)
     if query_id not in ids or not entries:
-        raise NotFoundError("There is no such query, or no run to show for it.")
+        raise NotFoundError(f"There is no such query{' in this segment' * bool(scope.segment)}, or no run to show for it.")
     with blaming("top"):
         top = check_choice("number of results", top or RESULT_COUNTS[0], RESULT_COUNTS)
-    opened = OpenedQuery(scope, entries, ids.index(query_id), int(top))
-    texts = query_texts(scope.key.judgments)
+    at, texts = ids.index(query_id), texts_of(scope)
+    position = int(scope.segment.queries[at]) if scope.segment else at
+    opened = OpenedQuery(scope.in_segment(None), entries, position, int(top))
     return QueryReport(
         **about(scope, entries),
         metric=chosen,
         query_id=query_id,
-        text=None if texts is None else texts[opened.position],
+        text=None if texts is None else texts[at],
         runs=run_list(entries) if len(entries) > 1 else "",
         top=top,
         results=replace(opened.results_table(), is_main=True),

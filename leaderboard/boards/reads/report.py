@@ -8,7 +8,7 @@ from typing import Any
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.activity import Rescoring, rescoring
 from leaderboard.boards.scores.entries import Entry, warning_notes
-from leaderboard.boards.scores.permanence import last_change
+from leaderboard.boards.scores.permanence import last_change, replaced_segments, segments_version
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Table
@@ -64,6 +64,7 @@ class BoardInfo:
     above_top: str  # A warning if no document reaches the threshold.
     score_caveats: list[str]
     offers_judged_only: bool
+    segments: list[tuple[str, str]]  # The name and the label of each that can be chosen.
     rescoring: Rescoring | None
 
     @classmethod
@@ -74,12 +75,13 @@ class BoardInfo:
             f"No document is relevant {scope.relevance}: the top grade is {top_grade}. "
             "Every binary metric is 0 at this threshold."
         )
+        columns = segments_version([scope], scope.choices)
         return cls(
             dataset=scope.dataset,
             choices=scope.choices,
             version=scope.key.name,
             is_current=scope.is_current,
-            permanent=replace(scope.choices, version=scope.key.name, at=at),
+            permanent=replace(scope.choices, version=scope.key.name, at=at, segments_version=columns),
             phase_notices=phase_notices(scope.dataset.phases),
             judgments_hidden=scope.means_only,
             metrics=scope.grouped_metrics,
@@ -90,7 +92,8 @@ class BoardInfo:
             is_grid=not scope.levels.exact,
             conventions=scope.conventions,
             above_top=above_top if scope.level is None else "",
-            score_caveats=scope.caveats(),
+            score_caveats=[*replaced_segments([scope], scope.choices), *scope.caveats()],
+            segments=[(segment.name, segment.label) for segment in scope.segments],
             offers_judged_only=scope.offers_judged_only,
             rescoring=rescoring(scope.viewer, scope.dataset) if scope.is_live else None,
         )

@@ -16,6 +16,7 @@ from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo, Report, about
 from leaderboard.boards.scores.entries import RunWarning, bare_entry, poorly_judged
 from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.scores.segment_means import segment_means
 from leaderboard.boards.tables.table import Table
 from leaderboard.boards.thresholds.tables import means_table
 from leaderboard.catalog import keys
@@ -66,6 +67,7 @@ class RunReport:
     sealed: bool
     scores: dict[str, float]  # Empty until it is scored, and while it is sealed.
     headline: str  # Its primary metric.
+    segment: str | None  # The one that those scores are over.
 
     @property
     def url(self) -> str:
@@ -145,6 +147,10 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
 
     scored = [row for row in scorings.values() if row.means and row.run_id not in sealed]
     means = [{row.run_id: row.means for row in scored if row.key_id == own.key.id} for own in scopes.values()]
+    for own, found_means in zip(scopes.values(), means, strict=True):
+        if own.segment:
+            found_means.update(zip(list(found_means), segment_means(own, [scorings[run].id for run in found_means]), strict=True))
+    in_segment = {run: one for own in means for run, one in own.items()} if choices.segment else {}
     coverage = poorly_judged(list(scopes.values()), means)
 
     def report(run: Run) -> RunReport:
@@ -152,9 +158,9 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
         scores, headline = {}, ""
         if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
             metric = scope.settings.for_means_only().primary
-            means = scoring.judged_means if choices.judged_only else scoring.means
+            means = in_segment.get(run.id) or (scoring.judged_means if choices.judged_only else scoring.means)
             scores = scope.scores(means)
-            headline = f"{metric.label}{scope.judged_only_words(metric)} {scope.mean(means, metric):.4f}"
+            headline = f"{metric.label}{scope.judged_only_words(metric)}{scope.segment_words} {scope.mean(means, metric):.4f}"
         return RunReport(
             **{name: getattr(run, name) for name in _PUBLIC_FIELDS},
             system=run.system.name,
@@ -172,6 +178,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             sealed=run.id in sealed,
             scores=scores,
             headline=headline,
+            segment=choices.segment,
         )
 
     return list(map(report, runs))

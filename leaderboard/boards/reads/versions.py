@@ -113,10 +113,11 @@ def read_changes(
         )
     shared = [each for each in scope.settings.stored_metrics if each in key.score_settings.stored_metrics]
     chosen = scope.metric(metric, shared)
+    then = replace(choices, at=None, segments_version=None)
     try:
-        before = Scope.of(viewer, dataset, replace(choices, threshold=scope.threshold, at=None), key)
+        before = Scope.of(viewer, dataset, replace(then, threshold=scope.threshold), key)
     except InvalidError:  # The earlier version's grid lacks this threshold.
-        before, tau, moves = Scope.of(viewer, dataset, replace(choices, threshold=None, at=None), key), None, None
+        before, tau, moves = Scope.of(viewer, dataset, replace(then, threshold=None), key), None, None
     else:
         tau, moves = system_moves(before, scope, chosen)
     (counts, table), notes = changed_judgments(before, scope), dataset_notes(viewer, dataset, judgments.notes)

@@ -13,6 +13,7 @@ from django.db.models.functions import Cast, Coalesce
 
 from leaderboard.boards.choices import query_string
 from leaderboard.boards.scores.scope import Means, Scope
+from leaderboard.boards.scores.segment_means import segment_means
 from leaderboard.common.errors import InvalidError, NotFoundError
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
@@ -168,7 +169,14 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
     for row in scorings.values_list(*coded, f"{flags}pinned", "incomplete", "doubtful", "run__baseline", *plain):
         entry = (_remembered if len(row[0]) < _REMEMBERED_PARAMS else _decoded)(row, url_queries[row[-1]])
         entries[row[-1]].append(_as_it_was(entry, past[entry.run]) if entry.run in past else entry)
-    return list(entries.values())
+    return [_in_segment(scope, entries[scope.key.id]) for scope in scopes]
+
+
+def _in_segment(scope: Scope, entries: list[Entry]) -> list[Entry]:
+    if not scope.segment:
+        return entries
+    means = segment_means(scope, [entry.scoring for entry in entries])
+    return [entry._replace(means=own) for entry, own in zip(entries, means, strict=True)]
 
 
 def _as_it_was(entry: Entry, state: Mapping[str, Any]) -> Entry:

@@ -4,18 +4,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.common.errors import NotFoundError
 from leaderboard.runs.models import QueryScores, Scoring
 from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
+from metrics.model.segments import Segment
 from metrics.model.stored import load_level
+
+if TYPE_CHECKING:  # In a segment, an entry's means come from here.
+    from leaderboard.boards.scores.entries import Entry
 
 SCORES_AT_ONCE = 500_000
 
@@ -34,15 +37,20 @@ class StoredScores:
     query_count: int
     skips: bool  # Whether a query with no relevant document is left out.
     may_share: bool  # Whether an earlier key may hold the arrays.
+    segment: Segment | None  # If there is one, `query_count` is its size.
 
     @classmethod
-    def of(cls, scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> "StoredScores":
+    def of(cls, scope: Scope, entries: "Sequence[Entry]", metric: Metric, cut: int = 0) -> "StoredScores":
         scope.require_judgments()
-        level, scorings = scope.level_of(metric), tuple(entry.scoring for entry in entries)
-        skips = scope.settings.no_positive == "skip"
-        may_share = scope.key.number != 1
-        stored = metric.on_judged_only if scope.choices.judged_only else metric
-        return cls(scope.key.created_at, scorings, stored, level, cut, scope.query_count, skips, may_share)
+        return cls.for_means(scope, [entry.scoring for entry in entries], metric, cut)
+
+    @classmethod
+    def for_means(cls, scope: Scope, scorings: Sequence[int], metric: Metric, cut: int = 0) -> "StoredScores":
+        """Also where the judgments are hidden, so the caller must let nothing but means out."""
+        key, segment, skips = scope.key, scope.segment, scope.settings.no_positive == "skip"
+        count = len(segment.queries) if segment else key.judgments.summary["queries"]
+        stored, level = metric.on_judged_only if scope.choices.judged_only else metric, scope.level_of(metric)
+        return cls(key.created_at, tuple(scorings), stored, level, cut, count, skips, key.number != 1, segment)
 
     def load(self) -> Floats:
         if self.level is None:
@@ -52,13 +60,14 @@ class StoredScores:
         holders = [elsewhere.get(scoring, scoring) for scoring in self.scorings]
         stored = QueryScores.objects.filter(scoring__in=holders, metric=self.metric.name, cut__in={0, self.cut})
         arrays = (stored.order_by("cut") if self.cut else stored).values_list("scoring", "array").iterator(100)
-        values = {holder: load_level(array, self.level).copy() for holder, array in arrays}
+        queries = self.segment.queries if self.segment else slice(None)
+        values = {holder: load_level(array, self.level)[queries].copy() for holder, array in arrays}
         if len(values) < len(set(holders)):
             raise NotFoundError("A run was deleted while this page was being made. Load it again.")
         return np.array([values[holder] for holder in holders]).reshape(len(holders), self.query_count)
 
 
-def query_scores(scope: Scope, entries: Sequence[Entry], metric: Metric, cut: int = 0) -> Floats:
+def query_scores(scope: Scope, entries: "Sequence[Entry]", metric: Metric, cut: int = 0) -> Floats:
     """An entries x queries array, with NaN for a query that is left out. A run too shallow to be cut counts whole."""
     return gathered(StoredScores.of(scope, entries, metric, cut))
 

@@ -1,10 +1,11 @@
-"""The moment that a permanent link names."""
+"""The moment and the segments that a permanent link names."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from django.db.models import Max
 
+from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Scoring
@@ -23,3 +24,19 @@ def last_change(scopes: Sequence[Scope]) -> datetime:
         *(phase.published_at for dataset in datasets for phase in dataset.phases),
     ]
     return max(filter(None, moments))
+
+
+def segments_version(scopes: Sequence[Scope], choices: BoardChoices) -> int | None:
+    """A link that is already permanent keeps its own, and with it any warning."""
+    return choices.segments_version or sum(scope.segments_version for scope in scopes) or None
+
+
+def replaced_segments(scopes: Sequence[Scope], choices: BoardChoices) -> list[str]:
+    """A warning if the link was made under another queries file."""
+    if choices.segments_version in (None, sum(scope.segments_version for scope in scopes)):
+        return []
+    return [
+        "The queries' further columns have changed since this link was made. Segments and weighted means follow the "
+        "new ones, so their numbers may differ from those that the link first showed. Means over all queries are the "
+        "same."
+    ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.utils.text import capfirst
+from django.utils.text import capfirst, slugify
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
@@ -14,13 +14,17 @@ from leaderboard.boards.tables.exports import Subject
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, ScoreKey, Task
 from leaderboard.catalog.score_settings import ScoreSettings
-from leaderboard.common.errors import ConflictError, NotAllowedError, blaming
+from leaderboard.catalog.segments import visible_segments
+from leaderboard.common.errors import ConflictError, InvalidError, NotAllowedError, blaming
+from leaderboard.common.wording import listing
 from leaderboard.runs.models import Backfill
 from metrics.measures import Kind
 from metrics.measures.names import Metric, parse_metric
+from metrics.model.arrays import Floats
 from metrics.model.conventions import ANY_GRADE, show_grade
 from metrics.model.levels import Levels
-from metrics.model.notes import Note, refusal
+from metrics.model.notes import Note, excerpt, refusal
+from metrics.model.segments import SMALL_SEGMENT, Segment, Segments
 
 Means = Mapping[str, Sequence[float]]
 _ABOUT_METRICS = ("no_subtopics", "above_max")
@@ -56,6 +60,16 @@ class NoBoardError(ConflictError):
         super().__init__("This dataset has not been read yet, so it has no scores.")
 
 
+class NoSegmentError(InvalidError):
+    """It reads the same for a segment that is kept from the viewer as for one that does not exist."""
+
+    def __init__(self, scope: "Scope", name: str) -> None:
+        board = scope.dataset.name if scope.is_current else f"Version {scope.key.name} of {scope.dataset.name}"
+        others = listing((f'"{excerpt(segment.name)}"' for segment in scope.segments), 20) or "none"
+        open_to_you = " that is open to you" * scope.means_only
+        super().__init__(f'{board} has no segment "{excerpt(name)}"{open_to_you}. It has {others}.', field="segment")
+
+
 @dataclass(frozen=True)
 class Scope:
     viewer: Viewer
@@ -66,6 +80,7 @@ class Scope:
     level: int | None  # None above the top grade, where nothing is relevant.
     means_only: bool  # Whether the judgments are hidden from the viewer.
     includes_sealed: bool = False  # Only for making a final board.
+    segment: Segment | None = None  # The one that the choices name.
 
     @classmethod
     def of(
@@ -85,7 +100,38 @@ class Scope:
             scope.require_judgments()  # Set beside the plain score, it would tell which documents are judged.
             if not scope.has_judged_only:
                 raise ConflictError("This board's judged-only scores are not worked out yet. Try again in a minute.")
+        if choices.segment:
+            if not (segment := next((each for each in scope.segments if each.name == choices.segment), None)):
+                raise NoSegmentError(scope, choices.segment)
+            return scope.in_segment(segment)
         return scope
+
+    @cached_property
+    def _segments(self) -> Segments:
+        return visible_segments(self.viewer, self.dataset, self.key)
+
+    @property
+    def segments(self) -> list[Segment]:
+        """All that the viewer may see, whichever is chosen."""
+        return self._segments.all
+
+    def in_segment(self, segment: Segment | None) -> "Scope":
+        """In place of any that is chosen. None is all queries. An entry keeps the means that it was loaded with."""
+        return replace(self, segment=segment, choices=replace(self.choices, segment=segment.name if segment else None))
+
+    @property
+    def weights(self) -> Floats | None:
+        """For every judged query, in the segment or not. None where there are none, or they are hidden."""
+        return self._segments.weights
+
+    @property
+    def segments_version(self) -> int:
+        """For a permanent link. It is 0 where nothing that the viewer sees can depend on the queries file."""
+        return self.key.judgments.segments_version if self.segments or self.weights is not None else 0
+
+    @property
+    def segment_words(self) -> str:
+        return f", {self.segment.label}" if self.segment else ""
 
     @property
     def has_judged_only(self) -> bool:
@@ -109,15 +155,29 @@ class Scope:
         """What holds for every score here."""
         notes = [Note(**found) for found in self.key.notes if found["code"] in _ABOUT_METRICS]
         texts = [(found.about(self.dataset.name) if with_dataset else found).render() for found in notes]
-        return [_JUDGED_ONLY] * bool(self.choices.judged_only) + texts
+        return [_JUDGED_ONLY] * bool(self.choices.judged_only) + self._segment_caveats(with_dataset) + texts
+
+    def _segment_caveats(self, with_dataset: bool) -> list[str]:
+        if not self.segment:
+            return []
+        count = len(self.segment.queries)
+        size = "" if with_dataset or self.means_only else f" ({count:,} of {self.key.judgments.summary['queries']:,})"
+        small = (
+            f"{f'On {self.dataset.name}, this' if with_dataset else 'This'} segment is small: with fewer than "
+            f"{SMALL_SEGMENT} queries, the order of the systems is largely chance."
+        )
+        only = f"Segment {self.segment.label}: every score here is over its queries alone{size}."
+        return [only, small] if self.segment.is_small else [only]
 
     @property
     def scoring_rules(self) -> str:
-        return self.settings.conventions.describe(judged_only=bool(self.choices.judged_only))
+        rules = self.settings.conventions.describe(judged_only=bool(self.choices.judged_only))
+        return f"Only the queries with {self.segment.label} count. {rules}" if self.segment else rules
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return self.settings.provenance | ({"judged_only": True} if self.choices.judged_only else {})
+        chosen = {"judged_only": self.choices.judged_only, "segment": self.choices.segment}
+        return self.settings.provenance | {name: value for name, value in chosen.items() if value}
 
     def require_judgments(self) -> None:
         """Whatever is finer than a mean calls this first."""
@@ -170,8 +230,9 @@ class Scope:
 
     @property
     def query_count(self) -> int:
+        """In the segment, if one is chosen."""
         self.require_judgments()
-        return int(self.key.judgments.summary["queries"])
+        return len(self.segment.queries) if self.segment else int(self.key.judgments.summary["queries"])
 
     def level_of(self, metric: Metric) -> int | None:
         """A metric that the threshold does not affect is stored at level 0 only."""
@@ -225,10 +286,14 @@ class Scope:
         digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
         options = {"reading_options": "; ".join(judgments.scoring_options)} if judgments.scoring_options else {}
         return Subject(
-            title=f"{task.name}, {dataset.name}",
-            file_stem=f"{task.slug}-{dataset.slug}",
+            title=f"{task.name}, {dataset.name}{self.segment_words}",
+            file_stem=f"{task.slug}-{dataset.slug}{in_file_name(self.segment)}",
             identity={"task": task.slug, "dataset": dataset.slug} | digest,
             provenance={"judgments_version": judgments.version} | self.provenance | options,
             conventions=self.conventions,
             relevance=self.relevance,
         )
+
+
+def in_file_name(segment: Segment | None) -> str:
+    return f"-{slugify(segment.label.replace('=', '-'))[:60] or 'segment'}" if segment else ""

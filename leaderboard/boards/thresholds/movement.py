@@ -9,7 +9,9 @@ import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names
 from leaderboard.boards.scores.entries import Entry, mean_scores
+from leaderboard.boards.scores.per_query import StoredScores
 from leaderboard.boards.scores.scope import Level, Scope
+from leaderboard.boards.scores.segment_means import means_of
 from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
 from metrics.analysis.ordering import places
@@ -61,6 +63,9 @@ class Movement:
     @cached_property
     def scores(self) -> Floats:
         """Levels x entries."""
+        if self.cut and self.scope.segment:
+            scopes = map(self.scope.at, self.levels)
+            return np.array([means_of(StoredScores.of(each, self.entries, self.metric, self.cut)) for each in scopes])
         cut = {}
         if self.cut:
             deeper = Scoring.objects.filter(key=self.scope.key, depth__gt=self.cut)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from leaderboard.boards.analyses.queries import relevant_counts
 from leaderboard.boards.analyses.standings import distinct_names, system_columns
 from leaderboard.boards.scores.entries import Entry, mean_scores
 from leaderboard.boards.scores.scope import Level, Scope
@@ -95,7 +96,11 @@ def agreement_table(movement: Movement) -> Table:
 
 
 def judgments_table(scope: Scope) -> Table:
-    positives, without = np.array(scope.key.level_counts).T
+    counts = scope.key.level_counts
+    if scope.segment:
+        each_level = (relevant_counts(scope.at(level)) for level in scope.all_levels)
+        counts = [[relevant.sum(), (relevant == 0).sum()] for relevant in each_level]
+    positives, without = np.array(counts).T
     columns = [
         *level_columns(scope),
         (Column("positives", "Relevant documents", Style.COUNT), Cells(positives)),

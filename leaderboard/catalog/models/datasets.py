@@ -93,6 +93,10 @@ class Judgments(Job, Upload):
     document_texts = models.FileField(blank=True)  # Those that came in the same file or archive.
     public_queries = models.FileField(blank=True)  # See handouts.py, for this and the next.
     public_documents = models.FileField(blank=True)
+    query_columns = models.FileField(blank=True)  # See query_columns.py, for this and the next three.
+    segments_file_name = models.CharField(max_length=255, blank=True)
+    segments_sha256 = models.CharField(max_length=64, blank=True)  # Of the upload that those columns came in.
+    segments_version = models.PositiveIntegerField(default=0)  # Goes up whenever they change.
     reading = models.JSONField(default=dict, blank=True)
     summary = models.JSONField(default=dict, blank=True)  # Counts and the grade histogram.
 
@@ -119,6 +123,7 @@ class Texts(Upload):
     class Kind(models.TextChoices):
         QUERIES = "queries"
         DOCUMENTS = "documents"
+        SEGMENTS = "segments"  # A file that was sent as the queries, and has further columns but no texts.
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="texts")
     kind = models.CharField(max_length=20, choices=Kind)
@@ -144,6 +149,15 @@ class NewTexts(Job, Upload):
 
     def __str__(self) -> str:
         return f"New {self.kind} of {self.dataset}"
+
+
+class SegmentsBackfill(Job):
+    """Finds the segments in the queries that an earlier release stored. The row goes once that is done."""
+
+    dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Segments of {self.dataset}"
 
 
 class ScoreKey(Job):

@@ -34,6 +34,7 @@ class Task(models.Model):
     visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.PUBLIC)
     dataset_uploaders = models.CharField(max_length=20, choices=Uploaders, default=Uploaders.ANYONE)
     hidden_judgments = models.BooleanField(default=False)
+    show_segments = models.BooleanField(default=False)  # To those from whom the judgments are hidden.
     invitation_only = models.BooleanField(default=False)
     rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
     require_acceptance = models.BooleanField(default=False)  # Of the rules, before a participant's first upload.

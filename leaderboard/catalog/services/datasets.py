@@ -72,7 +72,7 @@ def add_dataset(
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
             options["exclusions"] = excluded and dataset.exclusions.create(**excluded)
             dataset.versions.create(version=1, uploader=user, columns=chosen, from_page=from_page, **stored, **options)
-            dataset.texts.filter(kind__in=texts).delete()
+            dataset.texts.filter(kind__in=[*texts, *[Texts.Kind.SEGMENTS] * (queries is not None)]).delete()
             for kind, fields in texts.items():
                 Texts.objects.create(dataset=dataset, kind=kind, **fields)
             once.record(dataset.id)

@@ -19,6 +19,7 @@ from leaderboard.common.wording import listing
 
 _SWITCHES = {
     "hidden_judgments": ("Revealed the judgments.", "Hid the judgments."),
+    "show_segments": ("Hid the segments from participants.", "Showed the segments to participants."),
     "invitation_only": ("Opened the task to all signed-in users.", "Made the task invitation-only."),
     "rules_page": ("Removed the rules page.", "Changed the rules page."),
     "require_acceptance": (

@@ -38,6 +38,12 @@ class SettingsForm(EditForm):
         required=False,
         help_text="Such as a development set, or a test set once it is over.",
     )
+    show_segments = forms.BooleanField(
+        label="Show segments to participants",
+        required=False,
+        help_text="Where the judgments are hidden, everyone gets the names and means of the queries' segments, "
+        "except any that would single out fewer than ten queries.",
+    )
     invitation_only = forms.BooleanField(
         label="By invitation only",
         required=False,

@@ -1,0 +1,79 @@
+"""Stores the further columns of the queries, which give a version of the judgments its segments and weights.
+
+They come from the first of these that the dataset has: a file of columns without texts, the uploaded queries, the
+queries in the judgments' archive, and the version before. Each version holds its own copy, so one that has left the
+board keeps its segments.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from leaderboard.catalog.models import Judgments, Texts
+from leaderboard.common.files import read_file, sha256_in
+from leaderboard.jobs.new_files import NewFiles
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.notes import InputError, Note, note
+from metrics.model.stored import dump_frame
+from metrics.readers import Source
+from metrics.readers.segments import read_segment_columns, segments_of
+from metrics.readers.texts import names_texts
+
+
+class Columns(NamedTuple):
+    """The further columns of one file."""
+
+    frame: pl.DataFrame | None = None
+    file_name: str = ""
+    sha256: str = ""  # Of the upload, which may be an archive that holds the file.
+    notes: tuple[Note, ...] = ()
+
+    @classmethod
+    def read(cls, source: Source, sha256: str) -> "Columns":
+        """The texts stand even if the other columns cannot be read."""
+        try:
+            frame = read_segment_columns(source)
+        except InputError as error:
+            return cls(notes=(note("segments_not_read", reason=error.faults[0].render()),))
+        return cls(frame, source.name[-255:], sha256) if frame.width > 1 else cls()
+
+    def are_used(self, judgments: JudgmentArrays) -> bool:
+        """Whether they give any segment or weight."""
+        if self.frame is None:
+            return False
+        found = segments_of(self.frame, judgments, self.file_name)
+        return bool(found.by_column) or found.weights is not None
+
+    def lack_texts(self, source: Source) -> bool:
+        """Under a name that is not known for texts, a first column in which every row has other words is still one."""
+        if self.frame is None or names_texts(source):
+            return False
+        first = self.frame.to_series(1).drop_nulls()
+        is_numeric = first.cast(pl.Float64, strict=False).null_count() < len(first) / 2
+        return is_numeric or first.n_unique() <= self.frame.height * 0.9
+
+    def fields(self, version: Judgments, files: NewFiles) -> dict[str, Any]:
+        """Those of a version that takes these columns."""
+        stored = "" if self.frame is None else files.save("texts", dump_frame(self.frame))
+        has_changed = sha256_in(stored) != sha256_in(str(version.query_columns))
+        return {
+            "query_columns": stored,
+            "segments_file_name": self.file_name,
+            "segments_sha256": self.sha256,
+            "segments_version": version.segments_version + has_changed,
+        }
+
+
+def uploaded_columns(uploads: Iterable[Texts], encoding: str) -> Columns | None:
+    """None if no queries were uploaded by themselves."""
+    by_kind = {row.kind: row for row in uploads}
+    row = by_kind.get(Texts.Kind.SEGMENTS) or by_kind.get(Texts.Kind.QUERIES)
+    return Columns.read(row.source().in_code_page(encoding), row.sha256) if row else None
+
+
+def inherited_fields(earlier: Judgments | None, files: NewFiles) -> dict[str, Any]:
+    if not earlier or not earlier.query_columns:
+        return {}
+    same = {name: getattr(earlier, name) for name in ("segments_file_name", "segments_sha256", "segments_version")}
+    return same | {"query_columns": files.save("texts", read_file(earlier.query_columns))}
