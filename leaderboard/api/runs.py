@@ -121,6 +121,7 @@ class RunOut(JobOut):
     judged_share: float | None = Field(
         description="judged@10 over all queries. Null where judgments are hidden, or list only relevant documents."
     )
+    segment: str | None = Field(None, description="The one that the scores are over. Null for all queries.")
     revision: Revision
 
 

@@ -17,6 +17,7 @@ from leaderboard.boards.reads.fusions import Fusion, fusions
 from leaderboard.boards.reads.report import BoardInfo, Report, about
 from leaderboard.boards.scores.entries import RunWarning, bare_entry, poorly_judged
 from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.scores.segment_means import segment_means
 from leaderboard.boards.tables.table import Table
 from leaderboard.boards.thresholds.tables import means_table
 from leaderboard.catalog import keys
@@ -70,6 +71,7 @@ class RunReport:
     scores: dict[str, float]  # Empty until it is scored, and while it is sealed.
     headline: str  # Its primary metric.
     judged_share: float | None  # Of its top 10. None where judgments are hidden, or list only relevant documents.
+    segment: str | None  # The one that those scores are over.
 
     @property
     def url(self) -> str:
@@ -149,6 +151,10 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
 
     scored = [row for row in scorings.values() if row.means and row.run_id not in sealed]
     means = [{row.run_id: row.means for row in scored if row.key_id == own.key.id} for own in scopes.values()]
+    for own, found_means in zip(scopes.values(), means, strict=True):
+        if own.segment:
+            found_means.update(zip(list(found_means), segment_means(own, [scorings[run].id for run in found_means]), strict=True))
+    in_segment = {run: one for own in means for run, one in own.items()} if choices.segment else {}
     coverage = poorly_judged(list(scopes.values()), means)
 
     def report(run: Run) -> RunReport:
@@ -156,9 +162,10 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
         scores, headline, judged_share = {}, "", None
         if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
             metric = scope.settings.for_means_only().primary
-            means = scoring.judged_means if choices.judged_only else scoring.means
+            means = in_segment.get(run.id) or (scoring.judged_means if choices.judged_only else scoring.means)
             scores = scope.scores(means)
-            headline = f"{metric.label}{scope.judged_only_words(metric)} {scope.mean(means, metric):.4f}"
+            label = f"{metric.label}{scope.judged_only_words(metric)}{scope.segment_words}"
+            headline = f"{label} {scope.mean(means, metric):.4f}"
             if not scope.means_only and scope.key.judgments.summary["has_non_relevant"]:
                 judged_share = scope.mean(scoring.means, COVERAGE)
         return RunReport(
@@ -180,6 +187,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             scores=scores,
             headline=headline,
             judged_share=judged_share,
+            segment=choices.segment,
         )
 
     return list(map(report, runs))
