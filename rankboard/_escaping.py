@@ -37,6 +37,7 @@ _LATEX = {ord(c): f"\\{c}" for c in "&%$#_{}"} | {
     ord("*"): "{*}",
     ord("†"): r"\dag{}",
     ord("‡"): r"\ddag{}",
+    ord("★"): r"$\star$",
     ord("≥"): r"$\geq$",
     ord("±"): r"$\pm$",
     ord("\ufffd"): "?",

@@ -42,6 +42,7 @@ class GroupsView(BoardView):
     x: str | None = Field(None, description="A numeric parameter, for the Pareto front.")
     better: Literal["lower", "higher"] = "lower"
     baseline: str | None = None
+    test: Literal["could_be_best", "all_pairs"] = Field("could_be_best", description="Which one the notes are about.")
     col: list[str] = []
     metrics: list[str] = Field([], description="Only these, beside the one that it is ranked by.")
 
@@ -80,6 +81,8 @@ class BoardRow(Schema):
     tags: list[str]
     scores: dict[str, float]
     warnings: list[str] = []
+    could_be_best: bool | None = Field(None, description="Whether no system beats it. Null if judgments are hidden.")
+    rank_interval: tuple[int, int] | None = Field(None, description="The best and the worst rank that it could have.")
 
 
 class BoardOut(Paged[BoardRow]):

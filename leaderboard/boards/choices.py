@@ -16,7 +16,7 @@ from django.utils.datastructures import MultiValueDict
 
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import InvalidError, blaming
-from leaderboard.runs.measuring import CUT_DEPTHS
+from metrics.analysis.ordering import CUT_DEPTHS
 from metrics.model.conventions import check_choice, parse_threshold, show_grade
 from metrics.model.notes import excerpt
 

@@ -10,14 +10,12 @@ from typing import Any, NamedTuple, cast
 from leaderboard.catalog.models import ScoreKey
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import QueryScores, Scoring
+from metrics.analysis.ordering import CUT_DEPTHS
 from metrics.engine.scoring import score
 from metrics.measures.names import Metric
 from metrics.model.judgments import Judgments
 from metrics.model.ranks import JudgedRanks
 from metrics.model.stored import dump_scores
-
-# Metrics with no cutoff reward a deeper run, so they are also stored at these depths, for comparing like with like.
-CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 
 class Measured(NamedTuple):

@@ -4,6 +4,9 @@ import numpy as np
 
 from ..model.arrays import Floats, Ints
 
+# Metrics with no cutoff reward a deeper run, so they are also scored at these depths, for ranking like with like.
+CUT_DEPTHS = (1, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
+
 
 def rounded(values: Floats) -> Floats:
     """Round to 12 decimals, since later digits depend on the order in which a mean was summed."""

@@ -17,7 +17,7 @@ from .ordering import places
 ALPHA = 0.05
 PERMUTATIONS = 10_000
 SEED = 0
-_NOISE = 1e-12
+NOISE = 1e-12
 
 
 def known(value: float) -> float | None:
@@ -56,7 +56,7 @@ def _t_interval(scores: Floats) -> Estimate:
         unknown = np.full(runs, np.nan)
         return Estimate(mean, unknown, unknown, unknown, n)
     deviation = scores.std(axis=1, ddof=1)
-    deviation[deviation < _NOISE] = 0
+    deviation[deviation < NOISE] = 0
     margin = stdtrit(n - 1, 1 - ALPHA / 2) * deviation / math.sqrt(n)
     return Estimate(mean, deviation, mean - margin, mean + margin, n)
 
@@ -84,7 +84,7 @@ class Paired:
 
 def _differences(scores: Floats, other: Floats, scale: Scale) -> Floats:
     differences = counted(scale.additive(scores) - scale.additive(other))
-    differences[np.abs(differences) < _NOISE] = 0
+    differences[np.abs(differences) < NOISE] = 0
     return differences
 
 

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from metrics.analysis.ordering import places
+from metrics.analysis.power import power_of
+from metrics.analysis.rank_intervals import rank_intervals
 from metrics.analysis.statistics import estimate, holm, kendall_tau, paired_t, randomisation_p, separable
 
 seeds = st.integers(0, 2**32)
@@ -57,3 +59,43 @@ def test_equal_systems_are_rarely_separated_from_the_best():
     boards = np.random.default_rng(0).normal(size=(400, 25, 43))
     wrong = [separable(paired_t(board, board[board.mean(axis=1).argmax()]).p, 25).any() for board in boards]
     assert np.mean(wrong) < 0.07
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rank_intervals_agree_with_scipy_in_any_parts(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    scores = random.random(30) + random.normal(np.linspace(0, 0.3, 8)[:, None], 0.1, (8, 30))
+    scores[1], scores[:, 4] = scores[0], np.nan
+    tests = [[stats.ttest_rel(a, b, alternative="greater", nan_policy="omit").pvalue for b in scores] for a in scores]
+    beats = np.array(tests) < 0.05 / 7
+    monkeypatch.setattr("metrics.analysis.rank_intervals._PAIRS_AT_ONCE", 24)
+    low, high = rank_intervals(8, lambda: np.array_split(scores, 3, axis=1))
+    assert (low.tolist(), high.tolist()) == ((1 + beats.sum(axis=0)).tolist(), (8 - beats.sum(axis=1)).tolist())
+    assert low.max() > 1
+
+
+@pytest.mark.parametrize(("queries", "lows"), [(1, [1, 1]), (4, [1, 1]), (5, [1, 2])])
+def test_a_constant_lead_beats_only_by_the_sign_test(queries, lows):
+    scores = np.linspace(0.1, 0.7, queries) + np.array([[0.1], [0]])
+    assert rank_intervals(2, lambda: [scores]).low.tolist() == lows
+
+
+@pytest.mark.parametrize("spread", [0, 0.2])
+def test_the_truly_best_system_stays_in_95_percent_of_the_time(spread):
+    random, truth, trials = np.random.default_rng(0), np.linspace(spread, 0, 25)[:, None], 2000
+    samples = (random.random(43) + random.normal(truth, 0.15, (25, 43)) for _ in range(trials))
+    low, high = np.array([rank_intervals(25, lambda scores=scores: [scores]) for scores in samples]).transpose(1, 0, 2)
+    assert (low[:, 0] == 1).mean() >= 0.95
+    if spread:
+        true_ranks = np.arange(1, 26)
+        assert min((low <= true_ranks).mean(axis=0).min(), (true_ranks <= high).mean(axis=0).min()) >= 0.95
+        assert (low == 1).sum(axis=1).mean() < 13  # It does rule systems out.
+
+
+def test_a_detectable_difference_is_found_four_times_in_five():
+    random = np.random.default_rng(0)
+    differences = random.normal(0.03, 0.2, 43)
+    power, deviation = power_of(paired_t(differences[None], np.zeros(43))), differences.std(ddof=1)
+    for size, queries in ((power.detectable, 43), (differences.mean(), power.queries_needed)):
+        found = stats.ttest_1samp(random.normal(size, deviation, (5000, queries)), 0, axis=1).pvalue < 0.05
+        assert found.mean() == pytest.approx(0.8, abs=0.02)

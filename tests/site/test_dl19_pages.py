@@ -34,7 +34,7 @@ def test_the_threshold_lab(client, ids):
 
 
 def test_the_board_and_comparisons(client, ids):
-    board = page(client, BOARD, sort="map", threshold=2)
+    board = page(client, BOARD, sort="map", threshold=2, test="all_pairs")
     by_name = {row[1]: row for row in rows(board)}
     assert by_name["bm25"][3:5] == ["0.2864", "0.2075 to 0.3654"]
     assert {name for name, row in by_name.items() if "†" not in row[3]} == {
@@ -43,7 +43,7 @@ def test_the_board_and_comparisons(client, ids):
         "tirex_rankgpt4-turbo",
     }
     assert "22 of the other 24" in words(board)
-    assert "22 of the other 24" in words(page(client, BOARD, sort="map", threshold=2, q="bm25"))
+    assert "22 of the other 24" in words(page(client, BOARD, sort="map", threshold=2, q="bm25", test="all_pairs"))
     assert column(page(client, BOARD, sort="map", threshold=2, baseline=ids["bm25"]), "MAP")[0] == "0.5038 +0.2173*"
     for other, expected in {
         "bm25": ["+0.2173", "0.1227 to 0.3120", "3.465e-05", "35", "8"],
@@ -53,3 +53,14 @@ def test_the_board_and_comparisons(client, ids):
         assert [
             column(soup, label, "pair")[1] for label in ("Difference", "95% interval", "Paired t", "Wins", "Losses")
         ] == expected
+
+
+def test_who_could_be_best(client, ids):
+    board = page(client, BOARD, sort="map", threshold=2)
+    ranks = dict(zip(column(board, "System"), column(board, "Rank interval"), strict=True))
+    assert (ranks["colbert_rankgpt4o"], ranks["bm25"]) == ("1 to 14", "20 to 25")
+    assert sum("★" in cell for cell in column(board, "MAP")) == 12
+    assert "Could be best by MAP: 12 of 25" in words(board)
+    found = client.get("/api/v1/tasks/skills/datasets/en/leaderboard?sort=map&threshold=2").json()["rows"]
+    assert {row["system"]: "{} to {}".format(*row["rank_interval"]) for row in found} == ranks
+    assert sum(row["could_be_best"] for row in found) == 12

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,12 +29,22 @@ from leaderboard.boards.tables.table import (
 )
 from leaderboard.catalog.stored import query_texts
 from leaderboard.common.long_ids import id_for_link
+from metrics.analysis.power import POWER, power_of
 from metrics.analysis.statistics import ALPHA, PERMUTATIONS, holm, pair_count, paired_t
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 
 HOVER_TEXT_LENGTH = 70
 MOST_DRAWN = 2000
+MOST_EXTREMES = 10
+
+
+class QueryGap(NamedTuple):
+    id: str
+    text: str
+    a: float
+    b: float
+    difference: float
 
 
 @lru_cache(maxsize=64)
@@ -88,6 +98,34 @@ class Comparison:
             f"{start} {finding} (paired t-test, p = {p}). Of {found.queries:,} queries it wins {wins:,}, "
             f"ties {ties:,} and loses {losses:,}."
         )
+
+    def sensitivity(self) -> list[str]:
+        """What these queries can detect, so that "not significant" is never read as "the same"."""
+        test = paired(StoredScores.of(self.scope, self.entries[:2], self.metric))
+        if not (power := power_of(test)):
+            return []
+        size = f"{np.expm1(power.detectable):.0%}" if self.metric.scale.geometric else f"{power.detectable:.4f}"
+        sentences = [
+            "Not significant does not mean the same." * bool(test.p[0] >= ALPHA),
+            f"These {test.difference.queries:,} queries can detect a difference of {size} in {self.metric.label} "
+            f"with {POWER:.0%} power.",
+            f"One as large as the observed would need {power.queries_needed or 0:,} queries."
+            * bool(power.queries_needed),
+        ]
+        return [" ".join(filter(None, sentences))]
+
+    def extremes(self) -> dict[str, list[QueryGap]]:
+        (a, b), ids, texts = self.values[:2], query_ids(self.scope), query_texts(self.scope.key.judgments)
+
+        def largest(gains: Floats) -> list[QueryGap]:
+            places = [at for at in np.argsort(-gains, kind="stable")[:MOST_EXTREMES].tolist() if gains[at] > 1e-12]
+            return [
+                QueryGap(ids[at], "" if texts is None else texts[at] or "", a[at], b[at], a[at] - b[at])
+                for at in places
+            ]
+
+        gains, by = self.metric.scale.sign * (a - b), f"by {self.metric.label}"
+        return {f"Where A gains most, {by}": largest(gains), f"Where A loses most, {by}": largest(-gains)}
 
     def pair_table(self) -> Table:
         scope, pair, metrics = self.scope, self.entries[:2], self.scope.grouped_metrics

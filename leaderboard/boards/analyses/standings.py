@@ -9,6 +9,7 @@ import numpy as np
 
 from leaderboard.boards.analyses import uncertainty
 from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
+from leaderboard.boards.scores.per_query import StoredScores, possible_ranks
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -39,6 +40,7 @@ class Standings:
     scope: Scope
     entries: Sequence[Entry]
     metric: Metric
+    all_pairs: bool = False  # Whether the marks are those of the test of all pairs.
 
     @cached_property
     def places(self) -> Ints:
@@ -53,6 +55,15 @@ class Standings:
     def leaders(self) -> list[Entry]:
         first = np.flatnonzero(self.places == 1).tolist()
         return sorted((self.entries[at] for at in first), key=lambda entry: entry.system.casefold())
+
+    @cached_property
+    def rank_intervals(self) -> dict[int, tuple[int, int]]:
+        """By run. Empty where the judgments are hidden."""
+        if self.scope.means_only:
+            return {}
+        entries = [entry for _, entry in self.ranked]
+        low, high = possible_ranks(StoredScores.of(self.scope, entries, self.metric))
+        return dict(zip((entry.run for entry in entries), zip(low.tolist(), high.tolist(), strict=True), strict=True))
 
     def table(
         self,
@@ -72,7 +83,7 @@ class Standings:
             if baseline:
                 columns += uncertainty.against_baseline(scope, entries, metric, scores, baseline)
             elif metric == self.metric and entries and not scope.means_only:
-                tested, notes = uncertainty.against_best(scope, entries, metric, scores)
+                tested, notes = uncertainty.against_best(scope, entries, metric, scores, all_pairs=self.all_pairs)
                 columns += tested
             else:
                 columns.append(scores)

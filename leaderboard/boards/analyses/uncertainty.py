@@ -5,12 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from leaderboard.boards.scores.entries import Entry
-from leaderboard.boards.scores.per_query import StoredScores, against_first
+from leaderboard.boards.scores.per_query import StoredScores, against_first, possible_ranks
 from leaderboard.boards.scores.scope import Scope
-from leaderboard.boards.tables.table import FOR_PROGRAMS, Cell, Cells, Column, ColumnData, Style, interval_columns, show
+from leaderboard.boards.tables.table import (
+    FOR_PEOPLE,
+    FOR_PROGRAMS,
+    Cell,
+    Cells,
+    Column,
+    ColumnData,
+    LazyList,
+    Style,
+    interval_columns,
+    show,
+)
+from metrics.analysis.rank_intervals import RankIntervals
 from metrics.analysis.statistics import ALPHA, holm, pair_count, separable
 from metrics.measures.names import Metric
 
+COULD_BE_BEST = "★"
 LIKE_THE_BEST = "†"
 SIGNIFICANT = "*"
 
@@ -21,10 +34,27 @@ def too_few_queries(count: int) -> str:
     )
 
 
+def rank_columns(ranks: RankIntervals, group: str) -> list[ColumnData]:
+    about = "The best and the worst rank that the system could have over all queries like these."
+    ends = LazyList(len(ranks.low), lambda at: (ranks.low.item(at), ranks.high.item(at)))
+    return [
+        (Column("rank_interval", "Rank interval", Style.RANGE, group, about, True, formats=FOR_PEOPLE), Cells(ends)),
+        (Column("could_be_best", "Could be best", formats=FOR_PROGRAMS), Cells(ranks.could_be_best)),
+        (
+            Column("rank_low", "Rank interval, from", Style.COUNT, low_first=True, formats=FOR_PROGRAMS),
+            Cells(ranks.low),
+        ),
+        (
+            Column("rank_high", "Rank interval, to", Style.COUNT, low_first=True, formats=FOR_PROGRAMS),
+            Cells(ranks.high),
+        ),
+    ]
+
+
 def against_best(
-    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells]
+    scope: Scope, entries: Sequence[Entry], metric: Metric, scores: tuple[Column, Cells], *, all_pairs: bool
 ) -> tuple[list[ColumnData], list[str]]:
-    """The first entry is the best."""
+    """The first entry is the best. The marks say who could be best or, with `all_pairs`, who is not separable."""
     means, test = against_first(StoredScores.of(scope, entries, metric))
     if means.queries < 2:
         return [scores], [too_few_queries(means.queries)]
@@ -36,7 +66,9 @@ def against_best(
     p = test.p.copy()
     close = ~separable(p, len(entries))
     close[0], p[0] = False, np.nan
-    marked = cells.decorated(lambda at, cell: cell._replace(mark=LIKE_THE_BEST) if close[at] else cell)
+    ranks = possible_ranks(StoredScores.of(scope, entries, metric))
+    mark, has_mark = (LIKE_THE_BEST, close) if all_pairs else (COULD_BE_BEST, ranks.could_be_best)
+    marked = cells.decorated(lambda at, cell: cell._replace(mark=mark) if has_mark[at] else cell)
     figures = [
         (Column("p_against_best", "p against the best, uncorrected", Style.P, formats=FOR_PROGRAMS), Cells(p)),
         (
@@ -50,7 +82,12 @@ def against_best(
         f"{LIKE_THE_BEST} Cannot be separated from the best by {metric.label}: {int(close.sum()):,} of the other "
         f"{len(entries) - 1:,} (paired t-test at {ALPHA}{correction})."
     )
-    return [(column, marked), *interval, *figures], [note]
+    if not all_pairs:
+        note = (
+            f"{COULD_BE_BEST} Could be best by {metric.label}: {int(has_mark.sum()):,} of {len(entries):,}. No other "
+            "system is significantly better, and the truly best one is among these at least 95% of the time."
+        )
+    return [(column, marked), *interval, *figures, *rank_columns(ranks, column.group)], [note]
 
 
 def against_baseline(

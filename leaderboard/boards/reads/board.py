@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses import tracking
+from leaderboard.boards.analyses.forest import Forest
 from leaderboard.boards.analyses.offered import Offered, offered
+from leaderboard.boards.analyses.queries import run_list
 from leaderboard.boards.analyses.standings import Standings
 from leaderboard.boards.choices import BoardChoices, Parameters, row_numbers
 from leaderboard.boards.filters import Filters, only_rows
@@ -29,6 +31,7 @@ from leaderboard.common.params import Flat
 from leaderboard.common.wording import listing
 from leaderboard.runs.selectors import may_change_any
 from metrics.measures.names import Metric, parse_metrics
+from metrics.model.conventions import check_choice
 
 MOST_COLUMNS = 30
 
@@ -47,6 +50,7 @@ class BoardOptions:
     group: str
     trade_off: str  # A numeric parameter.
     higher_is_better: bool
+    all_pairs: bool
 
     @property
     def params_in_use(self) -> set[str]:
@@ -57,6 +61,8 @@ class BoardOptions:
         def text(name: str) -> str:
             return str(parameters.get(name, ""))
 
+        with blaming("test"):
+            test = check_choice("test", text("test") or "could_be_best", ("could_be_best", "all_pairs"))
         return cls(
             rows=text("rows"),
             filters=Filters.parse(parameters),
@@ -68,6 +74,7 @@ class BoardOptions:
             group=text("group"),
             trade_off=text("x"),
             higher_is_better=text("better") == "higher",
+            all_pairs=test == "all_pairs",
         )
 
 
@@ -82,6 +89,13 @@ class RankedRun(NamedTuple):
     tags: list[str]
     scores: dict[str, float]
     warnings: list[str]
+    could_be_best: bool | None  # None where the judgments are hidden.
+    rank_interval: tuple[int, int] | None
+
+
+class TopTwo(NamedTuple):
+    verdict: str
+    url: str  # Of their comparison.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +114,7 @@ class FullLeaderboard(Leaderboard):
     """With intervals, tests and the other things that take per-query scores."""
 
     table: Table
+    top_two: TopTwo | None
     pareto: Table | None
     chart: Mapping[str, Any] | None
     shown_metrics: list[Metric]
@@ -155,9 +170,11 @@ def read_full_leaderboard(
         pareto, chart = tracking.trade_off(scope, matching, metric, options.trade_off, higher=options.higher_is_better)
         on_front = [entry for entry in matching if entry.run in pareto.row_ids]
         pareto.notes.extend([*options.filters.describe(), *warning_notes(on_front)])
+    top_two = None if options.group else _top_two(standings)
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
     return FullLeaderboard(
-        **vars(leaderboard),
+        **vars(leaderboard) | {"findings": [*leaderboard.findings, *([top_two.verdict] if top_two else [])]},
+        top_two=top_two,
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,
         chart=chart,
@@ -170,18 +187,27 @@ def read_full_leaderboard(
     )
 
 
+def _top_two(standings: Standings) -> TopTwo | None:
+    scope, entries = standings.scope, [entry for _, entry in standings.ranked[:2]]
+    if scope.means_only or len(entries) < 2:
+        return None
+    url = scope.url("compare", runs=run_list(entries), metric=standings.metric.name)
+    return TopTwo(Forest(scope, entries, standings.metric).verdict, url)
+
+
 def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
     filters = options.filters
     every_run = scored_entries(scope, all_runs=True, archived=options.rows == "archived")
     entries = every_run if options.rows in ("all", "archived") or options.group else one_per_system(every_run)
-    standings, matching = Standings(scope, entries, metric), filters.keep(every_run)
+    standings, matching = Standings(scope, entries, metric, options.all_pairs), filters.keep(every_run)
     passing = {entry.run for entry in matching} if filters else set()
     shown = [entry for entry in entries if entry.run in passing] if filters else entries
     ranked = [pair for pair in standings.ranked if pair[1].run in passing] if filters else standings.ranked
 
     def row(at: int) -> RankedRun:
         rank, e = ranked[at]
-        results = scope.scores(e.means), [warning.text for warning in e.warnings]
+        ends = standings.rank_intervals.get(e.run)
+        results = scope.scores(e.means), [warning.text for warning in e.warnings], ends[0] == 1 if ends else None, ends
         return RankedRun(rank, e.system, e.system_id, e.run, e.owner, e.time, e.params, e.tags, *results)
 
     unmet = filters.why_unmet(every_run)

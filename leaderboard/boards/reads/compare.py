@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
-from leaderboard.boards.analyses.comparison import Comparison
+from leaderboard.boards.analyses.comparison import Comparison, QueryGap
+from leaderboard.boards.analyses.forest import Forest, ForestPlot
 from leaderboard.boards.analyses.standings import Standings, distinct_names
 from leaderboard.boards.analyses.tracking import differing_params
 from leaderboard.boards.choices import BoardChoices
@@ -47,6 +48,10 @@ class ComparisonReport(BoardReport):
     matrix: Table | None
     parameters: Table
     thresholds: Table | None
+    choices: Table
+    forest: ForestPlot
+    details: list[str]  # The findings that follow the forest's verdict.
+    extremes: Mapping[str, list[QueryGap]]  # By heading.
     chart: Mapping[str, Any]
 
 
@@ -70,16 +75,21 @@ def read_comparison(
             **about(scope), metric=chosen, offered=offered, chosen=list(runs), not_offered=len(ranked) - len(best)
         )
     comparison = Comparison(scope, entries, chosen)
-    findings, thresholds = [comparison.summary()], None
+    findings, thresholds, forest = [comparison.summary()], None, Forest(scope, entries[:2], chosen)
     if len(scope.all_levels) > 1:
         across = PairAtThresholds(
             scope, entries, chosen if chosen.follows_threshold else scope.settings.binary_metrics[0]
         )
         findings, thresholds = findings + across.findings(), across.table()
     a, b, *_ = _named(entries)
+    findings += comparison.sensitivity()
     return ComparisonReport(
         **about(scope, entries),
-        findings=findings,
+        findings=[*findings, forest.verdict],
+        details=findings,
+        choices=forest.table(),
+        forest=forest.plot(),
+        extremes=comparison.extremes(),
         metric=chosen,
         a=a,
         b=b,

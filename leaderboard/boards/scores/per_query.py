@@ -12,12 +12,14 @@ from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.common.errors import NotFoundError
 from leaderboard.runs.models import QueryScores, Scoring
+from metrics.analysis.rank_intervals import RankIntervals, rank_intervals
 from metrics.analysis.statistics import Estimate, Paired, estimate, paired_t, randomisation_p
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
 from metrics.model.stored import load_level
 
 SCORES_AT_ONCE = 500_000
+_RANKED_AT_ONCE = 2_000_000  # Every run is read again for each so many scores.
 
 Figures = TypeVar("Figures", Estimate, Paired)
 
@@ -100,6 +102,18 @@ def against_first(selection: StoredScores) -> tuple[Estimate, Paired]:
         estimates.append(estimate(values, selection.metric.scale))
         tests.append(paired_t(values, values[0], selection.metric.scale))
     return _joined(estimates), _joined(tests)
+
+
+@lru_cache(maxsize=128)
+def possible_ranks(selection: StoredScores) -> RankIntervals:
+    count = len(selection.scorings)
+    width = max(_RANKED_AT_ONCE // max(count, 1), 1)
+
+    @lru_cache(maxsize=1)
+    def part(start: int) -> Floats:
+        return np.concatenate([batch.load()[:, start : start + width].copy() for batch in in_batches(selection)])
+
+    return rank_intervals(count, lambda: map(part, range(0, selection.query_count, width)), selection.metric.scale)
 
 
 @lru_cache(maxsize=1024)

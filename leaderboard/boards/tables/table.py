@@ -262,7 +262,7 @@ def show(value: Value, style: Style) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}" if style is Style.MOMENT else f"{value:%Y-%m-%d}"
     if isinstance(value, tuple):
-        return f"{value[0]:z.4f} to {value[1]:z.4f}"
+        return " to ".join(format(end, "," if isinstance(end, int) else "z.4f") for end in value)
     if style is Style.P:
         return f"{value:.4f}" if value >= 0.001 else f"{value:.3e}" if value > 1e-300 else "< 1e-300"
     if style is Style.MOVE and not value:

@@ -10,9 +10,8 @@ import numpy as np
 from leaderboard.boards.analyses.standings import distinct_names
 from leaderboard.boards.scores.entries import Entry, mean_scores
 from leaderboard.boards.scores.scope import Level, Scope
-from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
-from metrics.analysis.ordering import places
+from metrics.analysis.ordering import CUT_DEPTHS, places
 from metrics.analysis.statistics import kendall_tau
 from metrics.measures import Cutoff
 from metrics.measures.names import Metric

@@ -28,6 +28,7 @@ from leaderboard.common.downloads import send
 from leaderboard.common.errors import InvalidError
 from leaderboard.web.presenting import present
 from leaderboard.web.rendering import render_report
+from leaderboard.web.saved_report import saved_report
 
 BoardView = Callable[[HttpRequest, Dataset, BoardChoices], HttpResponseBase]
 
@@ -114,6 +115,8 @@ def compare(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> Ht
         metric=query.get("metric"),
         choose_again="choose" in query,
     )
+    if query.get("format") == "html" and not isinstance(report, RunsToChoose):
+        return send(saved_report(report))
     template = "boards/choose_runs.html" if isinstance(report, RunsToChoose) else "boards/compare.html"
     return render_report(request, template, report, dataset=dataset, tab="compare")
 

@@ -1,0 +1,155 @@
+"""A against B under every choice: the rows of the forest plot, and their verdict."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from leaderboard.boards.analyses.standings import distinct_names
+from leaderboard.boards.scores.entries import Entry
+from leaderboard.boards.scores.per_query import StoredScores, paired
+from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.tables.table import (
+    FOR_PROGRAMS,
+    Cell,
+    Cells,
+    Column,
+    ColumnData,
+    Style,
+    Table,
+    interval_columns,
+    name_column,
+    show,
+    table_of,
+)
+from metrics.analysis.choices import Choice, Outcome, every_choice, outcomes, verdict
+from metrics.analysis.statistics import ALPHA, Paired, known
+from metrics.measures.names import Metric
+from metrics.model.segments import SMALL_SEGMENT
+
+HEADINGS = {
+    "chosen": "As chosen",
+    "threshold": "Thresholds",
+    "depth": "Depths",
+    "metric": "Other metrics",
+    "unjudged": "Unjudged documents",
+    "segment": "Segments",
+}
+
+
+class ForestRow(NamedTuple):
+    heading: str
+    label: str
+    detail: str
+    difference: str
+    interval: str
+    p: str
+    side: str  # "a", "b" or "level": which is ahead.
+    is_significant: bool
+    # In percent of the plot's width, where 50 is no difference and A is better to the right.
+    at: float
+    start: float
+    end: float
+
+
+class ForestPlot(NamedTuple):
+    verdict: str
+    rows: list[ForestRow]
+    reach: str  # The difference at either end of the axis.
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Forest:
+    scope: Scope
+    entries: Sequence[Entry]  # A and B.
+    metric: Metric
+
+    def _choices(self) -> Iterator[Choice]:
+        scope, levels = self.scope, self.scope.all_levels
+        threshold = scope.threshold if scope.level is None else levels[scope.level].value
+        can_switch = scope.offers_judged_only and scope.has_judged_only
+        return every_choice(
+            self.metric,
+            threshold,
+            scope.settings.metrics,
+            levels={threshold: scope.relevance} | {level.value: level.words for level in levels},
+            depths=[entry.depth for entry in self.entries] if scope.has_cuts else [],
+            judged_only=bool(scope.choices.judged_only) if can_switch else None,
+            segments=[] if scope.choices.segment else scope.segments,
+        )
+
+    def _test(self, choice: Choice) -> Paired:
+        scope = self.scope.at_threshold(choice.threshold)
+        scope = replace(scope, choices=replace(scope.choices, judged_only=choice.judged_only or None))
+        scope = scope.in_segment(choice.segment) if choice.segment else scope
+        return paired(StoredScores.of(scope, self.entries, choice.metric, choice.cut))
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return outcomes([(choice, self._test(choice)) for choice in self._choices()])
+
+    @property
+    def verdict(self) -> str:
+        a, b = distinct_names(self.entries)
+        return verdict(a, b, self.outcomes)
+
+    @property
+    def notes(self) -> list[str]:
+        segments = sum(outcome.choice.segment is not None for outcome in self.outcomes)
+        corrected = f" Those of the {segments} segments are Holm-corrected." * (segments > 1)
+        small = f" A small segment has under {SMALL_SEGMENT} queries." * any(o.is_small for o in self.outcomes)
+        return [
+            f"Each row changes one choice. The tests are paired t-tests at {ALPHA}.{corrected} The other tests and the "
+            f"intervals are not corrected, and the rows share their queries, so they are no separate proofs.{small}"
+        ]
+
+    def table(self) -> Table:
+        found, (a, b) = self.outcomes, distinct_names(self.entries)
+        gaps, low, high = _figures(found).T
+        columns: list[ColumnData] = [
+            (name_column("choice", "Choice"), [Cell(o.choice.label, detail="small" * o.is_small) for o in found]),
+            (Column("kind", "Kind", Style.TEXT, formats=FOR_PROGRAMS), Cells(o.choice.kind for o in found)),
+            (Column("metric", "Metric", Style.TEXT, formats=FOR_PROGRAMS), Cells(o.choice.metric.name for o in found)),
+            (Column("queries", "Queries", Style.COUNT), Cells(o.test.difference.queries for o in found)),
+            (Column("difference", "Difference", Style.DIFFERENCE, "A minus B"), Cells(gaps)),
+            *interval_columns("difference", low, high, "A minus B"),
+            (Column("p", "p", Style.P, low_first=True), Cells(o.p for o in found)),
+        ]
+        notes = [f"A is {a} and B is {b}. {self.verdict}", *self.notes]
+        return table_of("choices", f"{a} against {b} under every choice", columns, notes=notes)
+
+    def plot(self) -> ForestPlot:
+        found, figures = self.outcomes, _figures(self.outcomes)
+        # A metric with another range would squeeze every other row onto the middle line.
+        alike = [outcome.choice.metric.scale.highest == self.metric.scale.highest for outcome in found]
+        reach = float(np.nanmax(np.abs(figures[alike]), initial=0)) * 1.05 or 1
+
+        def row(outcome: Outcome, own: list[float]) -> ForestRow:
+            gap, low, high = own
+            places = np.clip(50 + 50 * outcome.test.sign * np.nan_to_num(own, nan=gap) / reach, 0, 100).round(2)
+            queries = outcome.test.difference.queries
+            size = f"{queries:,} {'query' if queries == 1 else 'queries'}" + ", small" * outcome.is_small
+            return ForestRow(
+                HEADINGS[outcome.choice.kind],
+                outcome.choice.label,
+                size if outcome.choice.segment else "lower is better" * (outcome.test.sign < 0),
+                show(gap, Style.DIFFERENCE),
+                "" if known(low) is None else show((low, high), Style.RANGE),
+                show(known(outcome.p), Style.P),
+                "a" if outcome.lead > 0 else "b" if outcome.lead < 0 else "level",
+                outcome.is_significant,
+                float(places[0]),
+                float(places.min()),
+                float(places.max()),
+            )
+
+        return ForestPlot(self.verdict, list(map(row, found, figures.tolist())), f"{reach:.2g}", self.notes)
+
+
+def _figures(found: Sequence[Outcome]) -> np.ndarray:
+    """Each one's difference and the ends of its interval."""
+    each = (outcome.test.difference for outcome in found)
+    return np.array([[gap.mean[0], gap.low[0], gap.high[0]] for gap in each]).reshape(-1, 3)

@@ -1,0 +1,102 @@
+"""A run that wins on most queries, and loses on those of one form."""
+
+import pytest
+from bs4 import BeautifulSoup
+from django.test import Client
+from scipy import stats
+
+from metrics import evaluate
+from metrics.readers import Source
+from tests.support.campaign import call, client_of
+from tests.support.site import BOARD, follow, make_dataset, page, upload_run, words, work
+
+API = "/tasks/skills/datasets/en"
+NAME = "<i>new</i>"
+QRELS = "".join(f"q{n} 0 {doc} {grade}\n" for n in range(36) for doc, grade in {"a": 2, "b": 1, "z": 0}.items())
+QUERIES = "id,text,form\n" + "".join(f"q{n},<b>text {n},{'keywords' if n < 6 else 'question'}\n" for n in range(36))
+
+
+def run(first_rank):
+    """The relevant documents come after a judged one that is not relevant and some unjudged ones."""
+    orders = {
+        n: [*["z", "u", "v", "w"][: first_rank(n) - 1], "a", "b", *(f"x{at}" for at in range(12))] for n in range(36)
+    }
+    return "".join(f"q{n} Q0 {doc} {at} {-at} s\n" for n, docs in orders.items() for at, doc in enumerate(docs, 1))
+
+
+RUNS = {NAME: run(lambda n: 4 + n % 2 if n < 6 else 1), "old": run(lambda n: 1 if n < 6 else 2 + n % 3)}
+
+
+@pytest.fixture
+def ids(task, admin):
+    call(client_of(admin), "PATCH", "/tasks/skills", metrics=["map", "ndcg@10", "judged@3"])
+    dataset = make_dataset(admin, task, QRELS, queries=QUERIES)
+    found = [upload_run(admin, dataset, name, text).id for name, text in RUNS.items()]
+    work()
+    return found
+
+
+def per_query(name, metric, threshold=1):
+    files = (Source.from_bytes("file", text.encode()) for text in (QRELS, RUNS[name]))
+    [values] = evaluate(*files, metric, threshold=threshold).per_query.values()
+    return list(values.values())
+
+
+def test_each_row_is_the_test_under_its_own_choice(ids, client):
+    rows = call(client, "GET", f"{API}/compare?runs={ids[0]},{ids[1]}")["tables"]["choices"]["rows"]
+    ways = {
+        "MAP from grade 1": ("map", 1, slice(None)),
+        "MAP from grade 2": ("map", 2, slice(None)),
+        "MAP of the top 10": ("map@10", 1, slice(None)),
+        "nDCG@10": ("ndcg@10", 1, slice(None)),
+        "judged documents only": ("map(judged_only=True)", 1, slice(None)),
+        "form=keywords": ("map", 1, slice(6)),
+        "form=question": ("map", 1, slice(6, None)),
+    }
+    assert sorted(row["choice"].split(" (")[0] for row in rows) == sorted(ways)
+    for row in rows:
+        metric, threshold, part = ways[row["choice"].split(" (")[0]]
+        test = stats.ttest_rel(*(per_query(name, metric, threshold)[part] for name in RUNS))
+        assert (row["difference_low"], row["difference_high"]) == pytest.approx(test.confidence_interval())
+        assert any(
+            row["p"] == pytest.approx(test.pvalue * factor)
+            for factor in ((1, 2) if part.indices(36) != (0, 36, 1) else (1,))
+        )
+
+
+def test_the_board_and_the_comparison_give_the_same_verdict_whichever_run_is_a(ids, client):
+    verdict = (
+        f"{NAME} is ahead of old under 6 of 7 choices. It is behind on form=keywords (significantly) (few queries)."
+    )
+    board = page(client, BOARD)
+    assert words(board.select_one("#verdict")).startswith(verdict)
+    for soup, sides in (
+        (follow(client, board, "See each choice"), "ab"),
+        (page(client, f"{BOARD}compare/", runs=ids[::-1]), "ba"),
+    ):
+        assert words(soup.select_one("#verdict h2")).startswith(verdict)
+        drawn = {words(row.th).split()[0]: row.svg for row in soup.select("#choices tbody tr") if row.svg}
+        for label, side in zip(("form=question", "form=keywords"), sides, strict=True):
+            assert drawn[label]["class"] == [side]
+            assert (float(drawn[label].circle["cx"][:-1]) > 50) == (side == "a")
+        assert "These 36 queries can detect a difference of" in words(soup)
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text(ids, client):
+    response = client.get(f"{BOARD}compare/", {"runs": ids, "format": "html"})
+    assert response["Content-Disposition"].startswith("attachment")
+    soup = BeautifulSoup(response.getvalue(), "html.parser")
+    assert not soup.select("[href], [src], script, i, b")
+    assert "url(" not in soup.style.text
+    gains, losses = ([words(row.th) for row in table.select("tbody tr")] for table in soup.select("table.results"))
+    assert (len(gains), sorted(losses)) == (10, [f"<b>text {n} q{n}" for n in range(6)])
+    assert all(part in words(soup) for part in ("6 of 7 choices", "nDCG's gain is", "Judgments version 1"))
+    assert len(soup.select("#choices svg")) == 7
+
+
+def test_hidden_judgments_give_no_verdict_no_ranks_and_no_report(ids, admin):
+    call(client_of(admin), "PATCH", "/tasks/skills", hidden_judgments=True)
+    assert not page(Client(), BOARD).select("#verdict")
+    rows = call(Client(), "GET", f"{API}/leaderboard")["rows"]
+    assert [(row["could_be_best"], row["rank_interval"]) for row in rows] == [(None, None)] * 2
+    assert Client().get(f"{BOARD}compare/", {"runs": ids, "format": "html"}).status_code in (302, 403)
