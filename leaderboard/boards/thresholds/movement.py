@@ -12,9 +12,8 @@ from leaderboard.boards.scores.entries import Entry, mean_scores
 from leaderboard.boards.scores.per_query import StoredScores
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.scores.segment_means import means_of
-from leaderboard.runs.measuring import CUT_DEPTHS
 from leaderboard.runs.models import Scoring
-from metrics.analysis.ordering import places
+from metrics.analysis.ordering import CUT_DEPTHS, places
 from metrics.analysis.statistics import kendall_tau
 from metrics.measures import Cutoff
 from metrics.measures.names import Metric
