@@ -24,10 +24,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from .comparison import Comparison, compare
     from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from .evaluation import Evaluation, Evaluator, evaluate
     from .fusion import fuse
-    from .comparison import Comparison, compare
     from .model.notes import InputError
     from .model.ranking_dataset import RankingDataset
 else:  # On first use, so that importing one submodule does not load them all.

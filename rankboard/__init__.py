@@ -25,10 +25,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from leaderboard.client import Client, RankboardError, Run
+    from metrics.comparison import Comparison, compare
     from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from metrics.evaluation import Evaluation, Evaluator, evaluate
     from metrics.fusion import fuse
-    from metrics.comparison import Comparison, compare
     from metrics.model.notes import InputError
     from metrics.model.ranking_dataset import RankingDataset
 else:

@@ -11,7 +11,7 @@ from pydantic import Field
 from leaderboard.accounts.models import Viewer
 from leaderboard.api.common import DATASET, RUN, Choices, Paged, Paging, TablesOut, tables_out
 from leaderboard.boards.choices import BoardChoices, row_numbers
-from leaderboard.boards.reads import compare, history, queries, thresholds, versions
+from leaderboard.boards.reads import compare, history, queries, segments, thresholds, versions
 from leaderboard.boards.reads.board import BoardOptions, RankedRun, read_full_leaderboard
 from leaderboard.boards.reads.by_parameter import read_sorted_leaderboard
 from leaderboard.boards.reads.queries import QueryScoreRow
@@ -61,6 +61,10 @@ class ThresholdsView(MetricView):
     b: str | None = None
 
 
+class SegmentsView(MetricView):
+    by: str | None = Field(None, description="A column of the queries file.")
+
+
 class CompareView(MetricView):
     runs: list[str] = Field(description="Run ids. The first two are A and B.")
 
@@ -88,6 +92,7 @@ class BoardRow(Schema):
     warnings: list[str] = []
     could_be_best: bool | None = Field(None, description="Whether no system beats it. Null if judgments are hidden.")
     rank_interval: tuple[int, int] | None = Field(None, description="The best and the worst rank that it could have.")
+    weighted: float | None = Field(None, description="The ranking metric's mean by the queries' weights, if any.")
 
 
 class BoardOut(Paged[BoardRow]):
@@ -143,6 +148,12 @@ def read_standings(request: HttpRequest, task: str, dataset: str, view: Query[Gr
 @router.get(f"{DATASET}/thresholds", response=TablesOut)
 def read_thresholds(request: HttpRequest, task: str, dataset: str, view: Query[ThresholdsView]) -> dict[str, Any]:
     report = thresholds.read_thresholds(*_board(request, task, dataset), metric=view.metric, pair=(view.a, view.b))
+    return tables_out(request, report, view)
+
+
+@router.get(f"{DATASET}/segments", response=TablesOut)
+def read_segments(request: HttpRequest, task: str, dataset: str, view: Query[SegmentsView]) -> dict[str, Any]:
+    report = segments.read_segments(*_board(request, task, dataset), metric=view.metric, by=view.by)
     return tables_out(request, report, view)
 
 

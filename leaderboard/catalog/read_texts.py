@@ -16,7 +16,12 @@ from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
 from leaderboard.catalog.query_columns import Columns
 from leaderboard.catalog.selectors import current_judgments
 from leaderboard.catalog.stored import judgment_arrays, scan
-from leaderboard.catalog.text_checks import refuse_judgments, require_judged_document, require_judged_query, require_segments
+from leaderboard.catalog.text_checks import (
+    refuse_judgments,
+    require_judged_document,
+    require_judged_query,
+    require_segments,
+)
 from leaderboard.jobs.attempts import Attempt, reset_fields
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, file_fields, release

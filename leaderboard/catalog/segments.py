@@ -6,6 +6,7 @@ import numpy as np
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
+from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, ScoreKey
 from leaderboard.catalog.stored import arrays_named
 from leaderboard.common.files import load_file
@@ -28,6 +29,11 @@ def visible_segments(viewer: Viewer, dataset: Dataset, key: ScoreKey) -> Segment
         return every
     skipping = tuple(settings.stored_metrics) if settings.no_positive == "skip" else ()
     return _safe(every, arrays, skipping, key.levels.values[-1])
+
+
+def has_segments(viewer: Viewer, dataset: Dataset) -> bool:
+    key = keys.current(dataset)
+    return bool(key and visible_segments(viewer, dataset, key).by_column)
 
 
 @lru_cache(maxsize=64)

@@ -32,6 +32,7 @@ class Breakdown:
     segments: Sequence[Segment] = ()
     weights: Floats | None = None
     notes: Sequence[str] = ()
+    offered: Sequence[Segment] = ()  # Those of every column.
 
     def __bool__(self) -> bool:
         return bool(self.segments) or self.weights is not None
@@ -73,7 +74,7 @@ def read_breakdown(path: str, by: Sequence[str], judgments: Judgments, encoding:
     if by and not found.by_column:
         raise refusal("no_segments", file=source.name)
     chosen = [segment for column in dict.fromkeys(by) for segment in found.of_column(column)]
-    return Breakdown(judgments.query_count, chosen, found.weights, notes)
+    return Breakdown(judgments.query_count, chosen, found.weights, notes, found.all)
 
 
 def _offer(found: Segments, file: str) -> str:

@@ -7,6 +7,7 @@ import click
 from leaderboard.cli import options, wrappers
 from leaderboard.cli.output import print_records, print_scores
 from leaderboard.cli.standard_input import dash_for_run
+from rankboard._escaping import terminal_text
 
 if TYPE_CHECKING:
     from leaderboard.cli.breakdown import Breakdown
@@ -57,14 +58,26 @@ def evaluate(per_query: bool, output_format: str, **arguments: Any) -> None:
 @options.conventions
 @options.reading
 @options.segments
+@click.option("--choices", is_flag=True, help="Give only the rows for each threshold, depth, metric and segment.")
 @options.output_in("tex")
 @wrappers.report_errors
 @wrappers.fast_start
-def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_format: str, **arguments: Any) -> None:
-    """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs and of segments."""
+def compare(
+    baseline: str, runs: tuple[str, ...], threshold: str | None, choices: bool, output_format: str, **arguments: Any
+) -> None:
+    """Test runs against a baseline: paired t-tests, Holm-corrected for the number of runs and of segments.
+
+    A table ends with whether each lead holds under other choices.
+    """
     from metrics.analysis.differences import against_baseline
 
-    scored, breakdown = _score(runs=(baseline, *runs), thresholds=[threshold] if threshold else [], **arguments)
+    if output_format == "tex" and (choices or arguments["by"]):
+        raise click.UsageError("--format tex gives the runs by the metrics, so it takes neither --choices nor --by.")
+    levels, keep_ranks = [threshold] if threshold else [], choices or output_format == "table"
+    scored, breakdown = _score(runs=(baseline, *runs), thresholds=levels, keep_ranks=keep_ranks, **arguments)
+    if choices:
+        _print_choices(scored, breakdown, output_format, with_rows=True)
+        return
     if output_format == "tex":
         click.echo(scored.latex(arguments), nl=False)
         return
@@ -77,6 +90,27 @@ def compare(baseline: str, runs: tuple[str, ...], threshold: str | None, output_
         found = [row._asdict() for rows in tests for row in rows]
     gains = scored.gains if output_format == "table" else {}
     print_records([row | ({"gain": gains.get(row["metric"])} if gains else {}) for row in found], output_format)
+    if output_format == "table":
+        click.echo()
+        _print_choices(scored, breakdown, output_format, with_rows=len(scored.runs) == 2)
+
+
+def _print_choices(scored: "Scored", breakdown: "Breakdown | None", output_format: str, *, with_rows: bool) -> None:
+    from leaderboard.cli.choices import choice_records, under_every_choice
+    from metrics.analysis.choices import verdict
+
+    segments, records = (breakdown.segments or breakdown.offered) if breakdown is not None else (), []
+    for at, (name, _) in enumerate(scored.runs[1:], 1):
+        found = under_every_choice(scored, at, segments)
+        if output_format != "table":
+            records += list(choice_records(name, found))
+            continue
+        click.echo("\n" * (with_rows and at > 1) + terminal_text(verdict(name, scored.runs[0][0], found)))
+        if with_rows:
+            shown = ("choice", "queries", "difference", "low", "high", "p")
+            print_records([{key: row[key] for key in shown} for row in choice_records(name, found)], "table")
+    if output_format != "table":
+        print_records(records, output_format)
 
 
 def _score(queries: str | None, by: tuple[str, ...], **arguments: Any) -> tuple["Scored", "Breakdown | None"]:

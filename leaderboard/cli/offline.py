@@ -17,7 +17,7 @@ from metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from metrics.engine.scoring import convention_notes, score
 from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
-from metrics.model.conventions import ANY_GRADE, choose_conventions, parse_threshold
+from metrics.model.conventions import ANY_GRADE, Conventions, choose_conventions, parse_threshold
 from metrics.model.judgments import Judgments
 from metrics.model.notes import InputError, Note, note
 from metrics.model.ranks import JudgedRanks
@@ -34,9 +34,11 @@ class Scored:
     metrics: list[Metric]
     thresholds: list[float]
     runs: list[tuple[str, dict[Metric, Floats]]]
+    conventions: Conventions
     gains: dict[str, str]  # By the names of the metrics that use the conventions' gain.
     warnings: list[str] = field(default_factory=list)  # About the runs.
     judged_shares: list[float] = field(default_factory=list)  # Of each run's top 10, where that says anything.
+    ranks: list[JudgedRanks] = field(default_factory=list)  # If they were asked for.
 
     def at_first_threshold(self, metric: Metric) -> list[tuple[str, Floats]]:
         return [(name, values[metric][0]) for name, values in self.runs]
@@ -90,6 +92,7 @@ def score_files(
     ignore_identical_ids: bool = False,
     exclude: str | None = None,
     explain: bool = False,
+    keep_ranks: bool = False,
 ) -> Scored:
     """Score run files, given the command's unparsed options. Prints the notes after every file has been read."""
     wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
@@ -115,7 +118,7 @@ def score_files(
     ]
     notes += [found.render() for found in about_excluded]
     gains = {metric.name: conventions.gain for metric in wanted if metric.uses_gain}
-    scored, ranked = Scored(judged, wanted, levels, [], gains), []
+    scored, ranked = Scored(judged, wanted, levels, [], conventions, gains), []
     for name, ranks, run_notes, reading in matched:
         notes += [_explanation(name, reading)] if explain else []
         about_run = [found.about(name) for found in run_notes]
@@ -123,6 +126,7 @@ def score_files(
         scored.warnings.extend(found.render() for found in about_run if found.is_warning)
         scored.runs.append((name, score(judged, ranks, wanted, levels, conventions)))
         ranked.append((name, ranks.cut(10)))
+        scored.ranks.extend([ranks] * keep_ranks)
     scored.judged_shares.extend(_judged_shares(judged, ranked))
     scored.warnings.extend(coverage := _coverage_warnings([name for name, _ in ranked], scored.judged_shares))
     for text in notes + coverage:

@@ -139,6 +139,7 @@ class Client(Connection):
         judged_only: bool = False,
         baseline: str | int | None = None,
         group: str | None = None,
+        segment: str | None = None,
     ) -> "pl.DataFrame":
         """The whole board, with a column for each metric and each parameter (`params.k1`).
 
@@ -147,6 +148,7 @@ class Client(Connection):
         `baseline`, a system's name or id, to test the others against.
         """
         view = {"threshold": threshold, "sort": sort, "judged_only": judged_only, "baseline": baseline, "group": group}
+        view |= {"segment": segment}
         return self._board(dataset, all_runs=all_runs, where=where, tags=tags, descending=descending, **view)[0]
 
     def _board(

@@ -11,6 +11,7 @@ admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-a
 board_routes = [
     path("", boards.board, name="board"),
     path("thresholds/", boards.thresholds, name="thresholds"),
+    path("segments/", boards.segments, name="segments"),
     path("compare/", boards.compare, name="compare"),
     path("queries/", boards.queries, name="queries"),
     path("query/", boards.query, name="query"),

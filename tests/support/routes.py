@@ -23,6 +23,7 @@ ROUTES = {
         api:read_rules
     """,
     "judgments reader": """
+        segments api:read_segments
         compare queries query query_scores_csv changes judge_next download_judgments
         api:download_judgments api:read_comparison api:read_queries api:read_query api:read_changes
         api:download_unjudged api:read_run_queries api:download_query_scores

@@ -11,6 +11,7 @@ from leaderboard.boards.analyses import uncertainty
 from leaderboard.boards.scores.entries import Entry, mean_scores, warning_notes
 from leaderboard.boards.scores.per_query import StoredScores, possible_ranks
 from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.scores.segment_means import weighted_column
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
     NOT_IN_PRINT,
@@ -87,6 +88,8 @@ class Standings:
                 columns += tested
             else:
                 columns.append(scores)
+            if metric == self.metric:
+                columns += weighted_column(scope, [entry.scoring for entry in entries], metric, scope.group(metric))
         if baseline:
             notes = [uncertainty.baseline_note(scope, entries, baseline)]
         columns += [

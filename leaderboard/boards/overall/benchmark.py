@@ -11,7 +11,7 @@ from leaderboard.boards.overall.ranking import Ranking
 from leaderboard.boards.overall.task import DatasetScores, Overall, systems_of
 from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.tables.exports import Subject
-from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells, table_of
+from leaderboard.boards.tables.table import Column, ColumnData, Table, score_cells, shaded, table_of
 from leaderboard.catalog.models import Benchmark
 from leaderboard.common.wording import listing
 from metrics.model.arrays import Floats
@@ -91,7 +91,7 @@ class BenchmarkBoard:
             for part in task.counted:
                 column = Column(f"dataset.{part.dataset}", part.dataset.name, group=task.task.name, help=_measure(task))
                 columns.append(
-                    (column, _shaded(part.cells(self.systems, part.scope.settings.primary), self.scores(part)))
+                    (column, shaded(part.cells(self.systems, part.scope.settings.primary), self.scores(part)))
                 )
         notes = ["Each dataset is shaded from its lowest score to its highest. A blank means no run."]
         run_ids = [entry.run for entry in self.systems]
@@ -112,11 +112,3 @@ class BenchmarkBoard:
             | ({"reading_options": " ".join(options)} if options else {}),
             conventions=" ".join(f"{task.task.name}: {task.subject.conventions}" for task in self.tasks),
         )
-
-
-def _shaded(cells: list[Cell], scores: Floats) -> list[Cell]:
-    present = scores[~np.isnan(scores)]
-    if not len(present):
-        return cells
-    heat = (scores - present.min()) / np.ptp(present) if np.ptp(present) > 1e-12 else np.full(len(scores), 0.5)
-    return [cell if cell.value is None else cell._replace(heat=h) for cell, h in zip(cells, heat.tolist(), strict=True)]

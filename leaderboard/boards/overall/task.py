@@ -11,8 +11,8 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices, query_string
 from leaderboard.boards.overall.ranking import Ranking
 from leaderboard.boards.scores.entries import Entry, RunWarning, entries_of_each
-from leaderboard.boards.scores.permanence import last_change
-from leaderboard.boards.scores.scope import Level, Scope
+from leaderboard.boards.scores.permanence import last_change, segments_version
+from leaderboard.boards.scores.scope import Level, Scope, in_file_name
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells
 from leaderboard.boards.thresholds.movement import Movement
@@ -86,7 +86,7 @@ class Overall:
         """In a fixed number of queries. Of the choices, only those that say what is loaded apply here."""
         load_datasets(tasks)
         datasets = {one.id: one for task in tasks for one in task.datasets.all()}
-        then = BoardChoices(at=choices.at, judged_only=choices.judged_only)
+        then = BoardChoices(at=choices.at, judged_only=choices.judged_only, segment=choices.segment)
         if choices.boards:
             named = {key.judgments.dataset_id: key for key in keys.once_shown(list(map(abs, choices.boards)))}
             if len(named) < len(choices.boards) or not choices.at or named.keys() - datasets.keys():
@@ -214,8 +214,8 @@ class Overall:
             if (clauses := part.scope.key.judgments.scoring_options)
         )
         return Subject(
-            title=self.task.name,
-            file_stem=self.task.slug,
+            title=self.task.name + self.scope.segment_words,
+            file_stem=self.task.slug + in_file_name(self.scope.segment),
             identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
             provenance={"judgments_versions": listed}
             | self.scope.provenance
@@ -231,7 +231,12 @@ def permanent_choices(tasks: Sequence[Overall], choices: BoardChoices) -> BoardC
     if choices.boards or not (scopes := [part.scope for task in tasks for part in task.parts]):
         return choices
     boards = tuple(part.scope.key.id * (1 if part in task.counted else -1) for task in tasks for part in task.parts)
-    return replace(choices, at=choices.at or last_change(scopes), boards=boards)
+    return replace(
+        choices,
+        at=choices.at or last_change(scopes),
+        boards=boards,
+        segments_version=segments_version(scopes, choices) if choices.segment else None,
+    )
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """A dataset's leaderboard."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 from leaderboard.accounts.models import Viewer
@@ -24,12 +26,14 @@ from leaderboard.boards.scores.entries import (
     warning_notes,
 )
 from leaderboard.boards.scores.scope import Scope
+from leaderboard.boards.scores.segment_means import weighted_means
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import blaming
 from leaderboard.common.params import Flat
 from leaderboard.common.wording import listing
 from leaderboard.runs.selectors import may_change_any
+from metrics.analysis.statistics import known
 from metrics.measures.names import Metric, parse_metrics
 from metrics.model.conventions import check_choice
 
@@ -93,6 +97,7 @@ class RankedRun(NamedTuple):
     warnings: list[str]
     could_be_best: bool | None  # None where the judgments are hidden.
     rank_interval: tuple[int, int] | None
+    weighted: float | None  # The mean of the metric that ranks it, where the queries have weights.
 
 
 class TopTwo(NamedTuple):
@@ -206,11 +211,24 @@ def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
     shown = [entry for entry in entries if entry.run in passing] if filters else entries
     ranked = [pair for pair in standings.ranked if pair[1].run in passing] if filters else standings.ranked
 
+    weighted = cache(lambda: weighted_means(scope, [entry.scoring for entry in entries], metric))
+
     def row(at: int) -> RankedRun:
         rank, e = ranked[at]
         ends = standings.rank_intervals.get(e.run)
         results = scope.scores(e.means), [warning.text for warning in e.warnings], ends[0] == 1 if ends else None, ends
-        return RankedRun(rank, e.system, e.system_id, e.run, e.owner, e.time, e.params, e.tags, *results)
+        return RankedRun(
+            rank,
+            e.system,
+            e.system_id,
+            e.run,
+            e.owner,
+            e.time,
+            e.params,
+            e.tags,
+            *results,
+            known(weighted().get(e.scoring, math.nan)),
+        )
 
     unmet = filters.why_unmet(every_run)
     leaderboard = Leaderboard(

@@ -22,6 +22,7 @@ from leaderboard.boards.overall.task import BEING_RESCORED, Overall, OverallMove
 from leaderboard.boards.reads.report import Report, as_it_stood, phase_notices
 from leaderboard.boards.reads.thresholds import MovementReport, binary_metric, movement_fields
 from leaderboard.boards.scores.entries import Entry, warning_notes
+from leaderboard.boards.scores.permanence import replaced_segments
 from leaderboard.boards.scores.scope import Level
 from leaderboard.boards.tables.table import LazyList, Table
 from leaderboard.catalog.models import Benchmark, Task
@@ -52,6 +53,7 @@ class AcrossReport(Report):
     phase_notices: Sequence[str] = ()
     score_caveats: Sequence[str] = ()
     offers_judged_only: bool = False
+    segments: Sequence[tuple[str, str]] = ()  # The name and the label of each that every dataset has.
     choices: BoardChoices = DEFAULT_CHOICES
     permanent: BoardChoices = DEFAULT_CHOICES  # For a link to what it shows now.
 
@@ -67,9 +69,12 @@ class AcrossReport(Report):
 def _across(tasks: Sequence[Overall], choices: BoardChoices) -> dict[str, Any]:
     notices = phase_notices(phase for task in tasks for phase in task.task.schedule)
     scopes = [part.scope for task in tasks for part in task.parts]
+    caveats = [text for scope in scopes for text in scope.caveats(with_dataset=True)]
+    segments = [[(segment.name, segment.label) for segment in scope.segments] for scope in scopes] or [[]]
     return {
         "phase_notices": notices,
-        "score_caveats": list(dict.fromkeys(text for scope in scopes for text in scope.caveats(with_dataset=True))),
+        "score_caveats": [*replaced_segments(scopes, choices), *dict.fromkeys(caveats)],
+        "segments": [one for one in segments[0] if all(one in others for others in segments[1:])],
         "offers_judged_only": all(not s.means_only for s in scopes) and any(s.offers_judged_only for s in scopes),
         "choices": choices,
         "permanent": permanent_choices(tasks, choices),

@@ -80,7 +80,9 @@ def read_query(
     entries = entries or [entry for _, entry in Standings(scope, scored_entries(scope), chosen).ranked[:2]]
     query_id = id_from_link(query_id, ids)
     if query_id not in ids or not entries:
-        raise NotFoundError(f"There is no such query{' in this segment' * bool(scope.segment)}, or no run to show for it.")
+        raise NotFoundError(
+            f"There is no such query{' in this segment' * bool(scope.segment)}, or no run to show for it."
+        )
     with blaming("top"):
         top = check_choice("number of results", top or RESULT_COUNTS[0], RESULT_COUNTS)
     at, texts = ids.index(query_id), texts_of(scope)

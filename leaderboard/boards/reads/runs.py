@@ -153,7 +153,9 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
     means = [{row.run_id: row.means for row in scored if row.key_id == own.key.id} for own in scopes.values()]
     for own, found_means in zip(scopes.values(), means, strict=True):
         if own.segment:
-            found_means.update(zip(list(found_means), segment_means(own, [scorings[run].id for run in found_means]), strict=True))
+            found_means.update(
+                zip(list(found_means), segment_means(own, [scorings[run].id for run in found_means]), strict=True)
+            )
     in_segment = {run: one for own in means for run, one in own.items()} if choices.segment else {}
     coverage = poorly_judged(list(scopes.values()), means)
 

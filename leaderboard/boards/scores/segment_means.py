@@ -8,7 +8,7 @@ import numpy as np
 
 from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, in_batches
 from leaderboard.boards.scores.scope import Means, Scope
-from leaderboard.boards.tables.table import LazyList
+from leaderboard.boards.tables.table import Column, ColumnData, LazyList, score_cells
 from metrics.analysis.statistics import counted
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
@@ -69,6 +69,17 @@ def weighted_means(scope: Scope, scorings: Sequence[int], metric: Metric) -> dic
     weights = _Weights(str(scope.key.judgments.query_columns), scope.weights)
     blocks = _blocks(StoredScores.for_means(scope, sorted(scorings), metric))
     return {one: mean for b in blocks for one, mean in zip(b.scorings, _block_weighted(b, weights), strict=True)}
+
+
+def weighted_column(scope: Scope, scorings: Sequence[int], metric: Metric, group: str) -> list[ColumnData]:
+    """None where the queries have no weights."""
+    if not (means := weighted_means(scope, scorings, metric)):
+        return []
+    about = f"{metric.label}, with each query counted by its weight. Ranks and tests use the plain mean."
+    column = Column(
+        f"{metric.name}_weighted", "Weighted", group=group, help=about, low_first=metric.scale.lower_is_better
+    )
+    return [(column, score_cells(np.array([means[scoring] for scoring in scorings]), metric.scale))]
 
 
 class _Board:

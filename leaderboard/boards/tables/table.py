@@ -259,6 +259,15 @@ def score_cells(values: Floats, scale: Scale = PLAIN) -> Cells:
     return Cells(values, lambda at, cell: cell._replace(best=True) if at in best else cell)
 
 
+def shaded(cells: Sequence[Cell], scores: Floats) -> list[Cell]:
+    """For a heat map, from the lowest score to the highest."""
+    present = scores[~np.isnan(scores)]
+    if not len(present):
+        return list(cells)
+    heat = (scores - present.min()) / np.ptp(present) if np.ptp(present) > 1e-12 else np.full(len(scores), 0.5)
+    return [cell if cell.value is None else cell._replace(heat=h) for cell, h in zip(cells, heat.tolist(), strict=True)]
+
+
 def interval_columns(name: str, low: Floats, high: Floats, group: str = "", about: str = "") -> list[ColumnData]:
     ranges = LazyList(len(low), lambda at: None if math.isnan(low[at]) else (low.item(at), high.item(at)))
     return [

@@ -1,5 +1,13 @@
 from leaderboard.catalog.models.campaigns import Acceptance, Extension, Invitation, Phase, RulesText
-from leaderboard.catalog.models.datasets import Dataset, Exclusions, Judgments, NewTexts, ScoreKey, SegmentsBackfill, Texts
+from leaderboard.catalog.models.datasets import (
+    Dataset,
+    Exclusions,
+    Judgments,
+    NewTexts,
+    ScoreKey,
+    SegmentsBackfill,
+    Texts,
+)
 from leaderboard.catalog.models.tasks import Benchmark, Membership, Task, default_metrics
 from leaderboard.common.audit import AuditEntry
 from leaderboard.common.idempotency import Receipt

@@ -15,6 +15,7 @@ from leaderboard.catalog.doubts import DOUBTS
 from leaderboard.catalog.editable.datasets import dataset_snapshot
 from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Dataset, Judgments, Texts
+from leaderboard.catalog.segments import visible_segments
 from leaderboard.catalog.selectors import current_judgments, first_job
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.progress import Progress, Queue, Retry
@@ -102,7 +103,7 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
     [report], judgments = dataset_reports(viewer, [dataset]), current_judgments(dataset)
     offered, may_change = handouts(viewer, dataset), policy.change_dataset(viewer, dataset)
     return DatasetDetails(
-        **vars(report),
+        **vars(report) | {"progress": _with_column_notes(viewer, dataset, report.progress)},
         file=file_of(viewer, dataset, judgments) if policy.see_judgments_file(viewer, dataset) else None,
         reading=judgments.reading if report.summary else None,
         matrix_shape=judgments.summary.get("matrix"),
@@ -113,6 +114,14 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
             for row in (dataset.new_texts.order_by("id") if may_change else ())
         ],
     )
+
+
+def _with_column_notes(viewer: Viewer, dataset: Dataset, progress: Progress) -> Progress:
+    """Which of the queries' further columns are not used. They are worked out when the columns are loaded."""
+    if not (key := keys.current(dataset)):
+        return progress
+    notes = [found.to_json() for found in visible_segments(viewer, dataset, key).notes]
+    return replace(progress, notes=[*progress.notes, *dataset_notes(viewer, dataset, notes)])
 
 
 def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgments, queue: Queue) -> Progress:

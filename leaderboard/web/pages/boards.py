@@ -19,6 +19,7 @@ from leaderboard.boards.reads.queries import (
     read_query,
     unjudged_download,
 )
+from leaderboard.boards.reads.segments import read_segments
 from leaderboard.boards.reads.thresholds import MovementReport, read_thresholds
 from leaderboard.boards.reads.versions import read_changes
 from leaderboard.boards.tables.table import FOR_PROGRAMS
@@ -89,6 +90,12 @@ def thresholds(request: HttpRequest, dataset: Dataset, choices: BoardChoices) ->
     context = movement_context(request, report)
     context["pair_in_use"] = any(name == "a" or name.startswith(("winners-", "head-to-head-")) for name in query)
     return render_report(request, "boards/thresholds.html", report, dataset=dataset, tab="thresholds", **context)
+
+
+@board_page
+def segments(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
+    report = read_segments(request.user, dataset, choices, metric=request.GET.get("metric"), by=request.GET.get("by"))
+    return render_report(request, "boards/segments.html", report, dataset=dataset, tab="segments")
 
 
 def highlighted_runs(request: HttpRequest) -> list[int] | None:

@@ -17,6 +17,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo
 from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.segments import has_segments
 from leaderboard.web.presenting import link
 
 register = template.Library()
@@ -75,7 +76,7 @@ def permanent_link(context: dict[str, Any], choices: BoardChoices) -> str:
     request = context["request"]
     if (page := request.resolver_match.url_name) == "run":
         return link(request, version=choices.version)
-    frozen = {name: text for name, text in choices.parameters().items() if name in ("at", "boards")}
+    frozen = {name: text for name, text in choices.parameters().items() if name in ("at", "boards", "segments_version")}
     path = choices.path(context["dataset"], page) if "dataset" in request.resolver_match.kwargs else request.path
     return path + link(request, version=None, **frozen).removeprefix(request.path)
 
@@ -87,12 +88,18 @@ def page(owner: Dataset | Phase | Task, name: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
-    labels = {"board": "Leaderboard", "thresholds": "Thresholds"}
-    if policy.read_judgments(context["request"].user, dataset):
-        labels |= {"compare": "Compare", "queries": "Queries"}
     request, board = context["request"], context.get("board")
+    labels = {"board": "Leaderboard", "thresholds": "Thresholds"}
+    if context.get("tab") == "segments" or (board.segments if board else has_segments(request.user, dataset)):
+        labels["segments"] = "Segments"
+    if policy.read_judgments(request.user, dataset):
+        labels |= {"compare": "Compare", "queries": "Queries"}
     offered = [metric.name for metric in board.metrics] if board else dataset.task.metrics
-    chosen = board.choices.parameters(with_version=False).items() if board else _given(request, "threshold", "depth")
+    chosen = (
+        board.choices.parameters(with_version=False).items()
+        if board
+        else _given(request, "threshold", "depth", "segment", "judged_only")
+    )
     kept, choices = (
         [*chosen, *_metric(context, offered), *_columns(request)],
         board.choices if board else DEFAULT_CHOICES,
@@ -121,7 +128,10 @@ def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
         ("campaign", "Campaign", organises and task.is_campaign),
     ]
     scored, is_scored = ("task", "task_thresholds"), context.get("tab") in ("task", "task_thresholds")
-    kept = [*_given(context["request"], "threshold", "group", "at", "boards"), *_metric(context, task.metrics)]
+    kept = [
+        *_given(context["request"], "threshold", "group", "at", "boards", "segment", "judged_only"),
+        *_metric(context, task.metrics),
+    ]
     return [
         (name, label, _tab_url(task.url(name), kept if is_scored and name in scored else ()))
         for name, label, applies in tabs

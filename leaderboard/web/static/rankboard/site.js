@@ -26,6 +26,14 @@ document.addEventListener("submit", (event) => {
   else lastSent = { form: event.target, time: event.timeStamp };
 });
 
+// A list that chooses how a board is looked at needs no button, unless it is used from the keyboard.
+for (const select of document.querySelectorAll("select[data-submits]")) {
+  let byPointer = false;
+  select.addEventListener("pointerdown", () => (byPointer = true));
+  select.addEventListener("keydown", () => (byPointer = false));
+  select.addEventListener("change", () => byPointer && select.form.requestSubmit());
+}
+
 // A header can stick to the window only outside a scrolling box, so a table that fits does without one.
 function fitTables() {
   for (const box of document.querySelectorAll(".scroll")) {
