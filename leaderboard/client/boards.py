@@ -12,6 +12,7 @@ def dataset_row(row: Row) -> dict[str, Any]:
     return (
         {name: row[name] for name in ("rank", "system", "run")}
         | row["scores"]
+        | ({} if row.get("weighted") is None else {"weighted": row["weighted"]})
         | {name: row[name] for name in ("owner", "time")}
         | {f"params.{name}": value for name, value in row["params"].items()}
     )

@@ -134,11 +134,11 @@ class ListedJudgments(Judgments):
         vars(self).update(query=query, grade=grade, graded=True)  # The fields of a frozen class cannot be assigned.
 
     @cached_property
-    def query_ids(self) -> pl.Series:  # type: ignore[override]
+    def query_ids(self) -> pl.Series:
         return pl.Series("id", self._queries, pl.String)
 
     @cached_property
-    def doc(self) -> pl.Series:  # type: ignore[override]
+    def doc(self) -> pl.Series:
         return pl.Series("doc", self._docs.tolist(), pl.String)
 
     @property

@@ -54,6 +54,12 @@ def text_columns(source: Source) -> tuple[list[str], bool]:
     return table.names, table.format != _TOPICS and len(table.names) > len(_columns(table))
 
 
+def names_texts(source: Source) -> bool:
+    """Whether a queries file's layout says where its texts are."""
+    table = _table(unwrap(source), _names_an_id)
+    return not table.has_header or _is_header(table.names)
+
+
 def table_with_further_columns(source: Source) -> tuple[RawTable, Columns]:
     """A queries file that need have no text, and where its id ("query") and any text and title are."""
     table = _table(unwrap(source), _names_an_id, attributes=True)

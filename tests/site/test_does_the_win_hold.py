@@ -1,10 +1,14 @@
 """A run that wins on most queries, and loses on those of one form."""
 
+import json
+
 import pytest
 from bs4 import BeautifulSoup
+from click.testing import CliRunner
 from django.test import Client
 from scipy import stats
 
+from leaderboard.cli import main
 from metrics import evaluate
 from metrics.readers import Source
 from tests.support.campaign import call, client_of
@@ -100,3 +104,18 @@ def test_hidden_judgments_give_no_verdict_no_ranks_and_no_report(ids, admin):
     rows = call(Client(), "GET", f"{API}/leaderboard")["rows"]
     assert [(row["could_be_best"], row["rank_interval"]) for row in rows] == [(None, None)] * 2
     assert Client().get(f"{BOARD}compare/", {"runs": ids, "format": "html"}).status_code in (302, 403)
+
+
+def test_the_command_prints_the_same_rows_and_verdict(ids, client, tmp_path):
+    for name, text in {"qrels": QRELS, "queries.csv": QUERIES, "new": RUNS[NAME], "old": RUNS["old"]}.items():
+        (tmp_path / name).write_text(text)
+    files = [str(tmp_path / name) for name in ("qrels", "old", "new")]
+    arguments = ["compare", *files, "-m", "map", "-m", "ndcg@10", "--queries", str(tmp_path / "queries.csv")]
+    printed = json.loads(CliRunner().invoke(main, [*arguments, "--choices", "--format", "json"]).stdout)
+    rows = call(client, "GET", f"{API}/compare?runs={ids[0]},{ids[1]}")["tables"]["choices"]["rows"]
+    for own, row in zip(printed, rows, strict=True):
+        assert row["choice"].startswith(own["choice"])
+        assert [own["difference"], own["low"], own["p"]] == pytest.approx(
+            [row["difference"], row["difference_low"], row["p"]]
+        )
+    assert "new is ahead of old under 6 of 7 choices." in CliRunner().invoke(main, arguments).stdout

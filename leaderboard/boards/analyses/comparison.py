@@ -114,7 +114,7 @@ class Comparison:
         return [" ".join(filter(None, sentences))]
 
     def extremes(self) -> dict[str, list[QueryGap]]:
-        (a, b), ids, texts = self.values[:2], query_ids(self.scope), query_texts(self.scope.key.judgments)
+        (a, b), ids, texts = self.values[:2], query_ids(self.scope), texts_of(self.scope)
 
         def largest(gains: Floats) -> list[QueryGap]:
             places = [at for at in np.argsort(-gains, kind="stable")[:MOST_EXTREMES].tolist() if gains[at] > 1e-12]

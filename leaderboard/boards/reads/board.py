@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -180,7 +180,7 @@ def read_full_leaderboard(
     top_two = None if options.group else _top_two(standings)
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
     return FullLeaderboard(
-        **vars(leaderboard) | {"findings": [*leaderboard.findings, *([top_two.verdict] if top_two else [])]},
+        **vars(replace(leaderboard, findings=[*leaderboard.findings, *([top_two.verdict] if top_two else [])])),
         top_two=top_two,
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
-from leaderboard.boards.filters import as_number
 from leaderboard.boards.reads.board import PARAMETER, BoardOptions, Leaderboard, read_leaderboard
 from leaderboard.boards.tables.table import by_number
 from leaderboard.catalog.models import Dataset
+from leaderboard.common.conditions import as_number
 from leaderboard.common.errors import InvalidError
 from metrics.model.notes import excerpt
 

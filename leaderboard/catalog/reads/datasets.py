@@ -103,7 +103,7 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
     [report], judgments = dataset_reports(viewer, [dataset]), current_judgments(dataset)
     offered, may_change = handouts(viewer, dataset), policy.change_dataset(viewer, dataset)
     return DatasetDetails(
-        **vars(report) | {"progress": _with_column_notes(viewer, dataset, report.progress)},
+        **vars(replace(report, progress=_with_column_notes(viewer, dataset, report.progress))),
         file=file_of(viewer, dataset, judgments) if policy.see_judgments_file(viewer, dataset) else None,
         reading=judgments.reading if report.summary else None,
         matrix_shape=judgments.summary.get("matrix"),
