@@ -29,7 +29,7 @@ _LINE, _NOTE_LINE, _CAPTION_LINE, _RULES, _SKIPS = 9.5, 8, 12, 24, 30
 _MOST_ROWS = 70  # No more fit on a page, even when scaled.
 _SMALLEST_SCALE = 0.8
 _SCRIPT_SIZE = 0.95  # The width of \scriptsize, as a share of \footnotesize.
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 200
 
 
 def latex_table(columns: Sequence[Column], caption: str, notes: Sequence[str], label: str = "") -> Iterator[str]:
@@ -89,8 +89,8 @@ def _compact(size: str) -> str:
 
 def _prose(text: str) -> str:
     """A very long word, such as a name, may be broken."""
-    words = (r"\allowbreak{}".join(map(latex_text, re.findall(".{1,24}", word))) for word in text.split())
-    return " ".join(words)
+    words = (re.findall(".{1,8}", word) if len(word) > 20 else [word] for word in text.split())
+    return " ".join(r"\allowbreak{}".join(map(latex_text, pieces)) for pieces in words)
 
 
 def _prose_lines(text: str, size: float) -> int:

@@ -30,7 +30,7 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
         for package in ("leaderboard", "metrics", "rankboard")
         for path in (ROOT / package).rglob("*.py")
     )
-    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]+|[A-Z]+_URL)"', source)) - NOT_SETTINGS
+    in_code = set(re.findall(r'"(RANKBOARD_[A-Z0-9_]*[A-Z0-9]|[A-Z]+_URL)"', source)) - NOT_SETTINGS
     assert in_code == set(re.findall(r"^\| `([A-Z0-9_]+)` \|", "".join(PAGES.values()), re.MULTILINE))
 
 

@@ -71,7 +71,7 @@ def every_choice(
         return f"{of.label} {levels[level]}" if of.follows_threshold and len(levels) > 1 else of.label
 
     yield replace(chosen, label=label(metric))
-    for level in levels if len(levels) > 1 else ():
+    for level in sorted(levels) if len(levels) > 1 else ():
         if binary[0] != metric or level != threshold:
             yield replace(chosen, kind="threshold", label=label(binary[0], level), metric=binary[0], threshold=level)
     if depths and (uncut := next((each for each in binary if each.k is None), None)):

@@ -58,4 +58,4 @@ def test_from_sign_up_to_a_sorted_board_at_another_threshold(site, page, write):
     expect(systems).to_have_text(["broad", "sharp", "poor"])
     page.get_by_role("link", name="2 (secondary)").click()
     expect(systems).to_have_text(["sharp", "broad", "poor"])
-    expect(page.locator("#board td.sorted")).to_have_text(["1.0000", "0.3333†", "0.2500†"])
+    expect(page.locator("#board td.sorted")).to_have_text(["1.0000★", "0.3333★", "0.2500★"])

@@ -64,7 +64,7 @@ def test_binary_judgments_have_nothing_to_compare(client, task, alice, qrels):
 def test_highlights_are_in_the_url(client, runs):
     soup = page(client, LAB, highlight=runs["poor"].id)
     assert json.loads(soup.select_one("#chart-data").string)["highlighted"] == [2]
-    assert [box["value"] for box in soup.select("input[checked]")] == [str(runs["poor"].id)]
+    assert [box["value"] for box in soup.select("[name=highlight][checked]")] == [str(runs["poor"].id)]
 
 
 @pytest.mark.parametrize("preset", ["default", "workrb"])

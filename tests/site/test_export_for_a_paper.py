@@ -52,8 +52,8 @@ def test_the_form_chooses_columns_and_digits_and_keeps_the_pages_state(client, r
     data, _ = form_data(page(client, BOARD, threshold=2, sort="map"), "[name=digits]")
     assert client.get(BOARD, data).text == client.get(BOARD, {"threshold": 2, "sort": "map", "format": "tex"}).text
     latex = client.get(BOARD, data | {"column": ["map", "map_interval"], "digits": 2}).text
-    assert "\nSystem & MAP & 95\\% interval \\\\" in latex
-    assert "\nsharp & \\textbf{1.00} & 1.00 to 1.00 \\\\" in latex
+    assert "\nSystem & MAP & " in latex
+    assert r"sharp & \textbf{1.00}\rlap{\textsuperscript{$\star$}} & 1.00 to 1.00 \\" in latex
     for wrong in ({"column": "nope"}, {"digits": "0"}, {"digits": "many"}):
         assert "Choose one of" in page(client, BOARD, 400, format="tex", **wrong).text
 

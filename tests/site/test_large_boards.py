@@ -36,7 +36,7 @@ def test_a_board_that_was_just_shown_is_never_stale(client, runs):
     Run.objects.filter(id=runs["sharp"].id).update(archived=True)
     Run.objects.filter(id=runs["poor"].id).update(tags=["new"])
     soup = page(client, BOARD)
-    assert (column(soup, "Tags"), "1 of the other 1" in soup.text) == (["", "new"], True)
+    assert (column(soup, "Tags"), ": 2 of 2." in soup.text) == (["", "new"], True)
 
 
 @pytest.fixture

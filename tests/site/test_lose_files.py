@@ -28,7 +28,7 @@ def lose(settings):
     def remove(*folders):
         for folder in folders:
             shutil.rmtree(settings.MEDIA_ROOT / folder)
-        stored._arrays.cache_clear()
+        stored.arrays_named.cache_clear()
 
     return remove
 

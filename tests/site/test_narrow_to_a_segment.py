@@ -60,7 +60,7 @@ def test_an_unknown_segment_is_refused_with_those_that_there_are(task, admin, cl
     make_board(admin, task)
     for url in (f"/api/v1{API}/leaderboard", "/api/v1/tasks/skills/leaderboard", BOARD, f"{BOARD}segments/"):
         response = client.get(url, {"segment": "form=poem"})
-        assert response.status_code == 400
+        assert response.status_code == (422 if "api" in url else 400)
         assert "form=question" in response.content.decode()
 
 
@@ -100,11 +100,11 @@ def test_participants_see_only_large_segments_and_only_if_allowed(task, admin):
     def status(segment):
         return Client().get(f"/api/v1{API}/leaderboard", {"segment": segment}).status_code
 
-    assert [status(name) for name in ("half=0", "form=0", "form=1")] == [400, 400, 400]
+    assert [status(name) for name in ("half=0", "form=0", "form=1")] == [422, 422, 422]
     assert Client().get(f"/api/v1{API}/segments").status_code == 403
     call(client_of(admin), "PATCH", "/tasks/skills", show_segments=True)
     # All queries minus the 35 of form=1 would leave one.
-    assert [status(name) for name in ("half=0", "form=0", "form=1")] == [200, 400, 400]
+    assert [status(name) for name in ("half=0", "form=0", "form=1")] == [200, 422, 422]
     assert scores(Client(), "segment=half=0") == means(slice(0, None, 2))
     assert "form" not in words(page(Client(), f"{BOARD}segments/").select_one("#segments"))
 

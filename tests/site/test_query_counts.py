@@ -5,7 +5,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from leaderboard.accounts.models import SYSTEM, User
-from leaderboard.boards.scores.per_query import against_first
+from leaderboard.boards.scores.per_query import against_first, paired, possible_ranks
 from leaderboard.campaigns.services.results import publish
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
 from leaderboard.catalog.models import Benchmark, Task
@@ -107,7 +107,8 @@ def counts(clients, values):
     found = {}
     for role, client in clients.items():
         for address in (*PAGES, *(f"/api/v1{path}" for path in CALLS)):
-            against_first.cache_clear()  # Or one page would spare the next a query.
+            for kept in (against_first, paired, possible_ranks):
+                kept.cache_clear()  # Or one page would spare the next a query.
             with CaptureQueriesContext(connection) as queries:
                 status = client.get(address.format(**values)).status_code
             found[role, address] = len(queries) if status == 200 else None
@@ -126,4 +127,4 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(task, dataset, admin,
     many = counts(clients, grow(task, admin, bob, [2, 3, 4]) | leave_work_waiting(task, admin, bob, 2))
     assert {where: (count, many[where]) for where, count in few.items() if many[where] != count} == {}
     assert {address for (_, address), count in many.items() if count} == {address for _, address in many}
-    assert {where: count for where, count in many.items() if count and count > 45} == {}
+    assert {where: count for where, count in many.items() if count and count > 50} == {}

@@ -65,7 +65,7 @@ def rows(soup, table="board"):
 
 def column(soup, label, table="board"):
     at = [words(cell) for cell in soup.select(f"#{table} thead tr:last-child > th")].index(label)
-    return [row[at].rstrip("†!?") for row in rows(soup, table)]
+    return [row[at].rstrip("★†!?") for row in rows(soup, table)]
 
 
 def follow(client, soup, text):

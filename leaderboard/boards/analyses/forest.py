@@ -9,7 +9,7 @@ import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names
 from leaderboard.boards.scores.entries import Entry
-from leaderboard.boards.scores.per_query import StoredScores, paired
+from leaderboard.boards.scores.per_query import StoredScores, paired, paired_in
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
     FOR_PROGRAMS,
@@ -27,7 +27,7 @@ from leaderboard.boards.tables.table import (
 from metrics.analysis.choices import Choice, Outcome, every_choice, outcomes, verdict
 from metrics.analysis.statistics import ALPHA, Paired, known
 from metrics.measures.names import Metric
-from metrics.model.segments import SMALL_SEGMENT
+from metrics.model.segments import SMALL_SEGMENT, Segment
 
 HEADINGS = {
     "chosen": "As chosen",
@@ -78,14 +78,18 @@ class Forest:
             levels={threshold: scope.relevance} | {level.value: level.words for level in levels},
             depths=[entry.depth for entry in self.entries] if scope.has_cuts else [],
             judged_only=bool(scope.choices.judged_only) if can_switch else None,
-            segments=[] if scope.choices.segment else scope.segments,
+            segments=self._segments,
         )
+
+    @cached_property
+    def _segments(self) -> tuple[Segment, ...]:
+        return () if self.scope.segment else tuple(self.scope.segments)
 
     def _test(self, choice: Choice) -> Paired:
         scope = self.scope.at_threshold(choice.threshold)
         scope = replace(scope, choices=replace(scope.choices, judged_only=choice.judged_only or None))
-        scope = scope.in_segment(choice.segment) if choice.segment else scope
-        return paired(StoredScores.of(scope, self.entries, choice.metric, choice.cut))
+        pair = StoredScores.of(scope, self.entries, choice.metric, choice.cut)
+        return paired_in(pair, self._segments)[choice.segment] if choice.segment else paired(pair)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

@@ -132,6 +132,13 @@ def paired(pair: StoredScores) -> Paired:
     return paired_t(values[:1], values[1], pair.metric.scale)
 
 
+@lru_cache(maxsize=64)
+def paired_in(pair: StoredScores, segments: tuple[Segment, ...]) -> dict[Segment, Paired]:
+    """`paired` in each segment, from one load of all the queries."""
+    values, scale = pair.load(), pair.metric.scale
+    return {each: paired_t(values[:1, each.queries], values[1, each.queries], scale) for each in segments}
+
+
 @lru_cache(maxsize=1024)
 def randomised(pair: StoredScores) -> float:
     first, second = pair.load()

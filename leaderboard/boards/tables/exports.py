@@ -194,13 +194,13 @@ def download_of(subject: Subject, name: str, ending: str, blocks: Iterable[str |
     return Download(f"{subject.file_stem}-{name}.{ending}", blocks, f"{FORMATS[ending].content_type}; charset=utf-8")
 
 
-def export(table: Table, subject: Subject, format_name: str, latex_choices: LatexChoices) -> Download:
+def export(table: Table, subject: Subject, format_name: str, latex_choices: LatexChoices | None = None) -> Download:
     with blaming("format"):
         ending = check_choice("format", _SPELLINGS.get(format_name, format_name), tuple(FORMATS))
     writers: dict[str, Callable[[Table, Subject], Iterator[str]]] = {
         "csv": _csv,
         "json": _json,
         "md": _markdown,
-        "tex": partial(_latex, choices=latex_choices),
+        "tex": partial(_latex, choices=latex_choices or LatexChoices()),
     }
     return download_of(subject, table.name, ending, writers[ending](table, subject))
