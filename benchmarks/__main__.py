@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import evaluator, growth, reading, serving
+from benchmarks import evaluator, growth, in_memory, reading, serving
 from benchmarks.harness import Bench
 
 # Those that measure a child's memory come first, while this process is small.
@@ -14,7 +14,7 @@ PARTS = {
     part.__name__: part
     for part in (
         reading.reading,
-        *(evaluator.earlier, evaluator.small),
+        *(evaluator.earlier, evaluator.small, in_memory.in_memory),
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
         *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
         growth.growth,
