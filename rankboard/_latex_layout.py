@@ -54,7 +54,7 @@ class Sized(NamedTuple):
 Panel = list[Sized]  # Columns that are set side by side.
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def width_of(text: str) -> float:
     return sum(_LETTERS.get(letter, _WIDEST_LETTER) for letter in text)
 

@@ -35,7 +35,8 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
 
 
 @pytest.mark.parametrize(
-    "code", re.findall(r"```python\n(.*?)```", PAGES["README.md"] + PAGES["commands.md"], re.DOTALL)
+    "code",
+    re.findall(r"```python\n(.*?)```", PAGES["README.md"] + PAGES["commands.md"] + PAGES["library.md"], re.DOTALL),
 )
 def test_the_readmes_python_holds(code):
     assert "assert" in code

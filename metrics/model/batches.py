@@ -3,11 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 import polars as pl
 
 T = TypeVar("T")
+Result = TypeVar("Result")
 
 DEPTH = 2
 UNCHECKED_ROWS = 10_000_000
@@ -28,6 +30,16 @@ def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
     finally:
         thread.shutdown(cancel_futures=True)
         source.close()
+
+
+def map_ahead(work: Callable[[T], Result], items: Iterable[T]) -> Generator[Result, None, None]:
+    """`map`, with the next few worked on at once. An error in `items` comes after the results before it."""
+    threads = ThreadPoolExecutor(DEPTH, "map-ahead")
+    try:
+        with closing(read_ahead(threads.submit(work, item) for item in items)) as started:
+            yield from (future.result() for future in started)
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def collect_batches(batches: Callable[[], Iterator[pl.DataFrame]]) -> list[pl.DataFrame]:

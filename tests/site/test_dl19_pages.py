@@ -2,7 +2,10 @@
 
 import pytest
 
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.services.datasets import edit_dataset
 from leaderboard.runs.services.uploads import RunUpload, add_runs
+from tests.support.campaign import call, client_of
 from tests.support.site import BOARD, column, file, make_dataset, page, rows, words, work
 
 
@@ -59,8 +62,24 @@ def test_who_could_be_best(client, ids):
     board = page(client, BOARD, sort="map", threshold=2)
     ranks = dict(zip(column(board, "System"), column(board, "Rank interval"), strict=True))
     assert (ranks["colbert_rankgpt4o"], ranks["bm25"]) == ("1 to 14", "20 to 25")
-    assert sum("★" in cell for cell in column(board, "MAP")) == 12
+    assert sum("★" in "".join(row) for row in rows(board)) == 12
     assert "Could be best by MAP: 12 of 25" in words(board)
     found = client.get("/api/v1/tasks/skills/datasets/en/leaderboard?sort=map&threshold=2").json()["rows"]
     assert {row["system"]: "{} to {}".format(*row["rank_interval"]) for row in found} == ranks
     assert sum(row["could_be_best"] for row in found) == 12
+
+
+def test_segments(client, ids, real_data, admin):
+    call(client_of(admin), "PATCH", "/tasks/skills", preset="trec_eval")
+    segments = file("segments.tsv", (real_data / "dl19/segments.tsv").read_bytes())
+    edit_dataset(admin, Dataset.objects.get(), {}, "", queries=segments)
+    work()
+    soup = page(client, f"{BOARD}segments/", by="form")
+    assert [row[:4] for row in rows(soup, "winners")] == [
+        ["form=keywords", "19", "colbert_set-encoder-large", "0.7388"],
+        ["form=question", "24", "colbert_rankgpt4o", "0.8362"],
+    ]
+    for segment, expected in {"form=question": 0.4870, "form=keywords": 0.4701}.items():
+        board = call(client, "GET", f"/tasks/skills/datasets/en/leaderboard?segment={segment}")["rows"]
+        assert next(round(row["scores"]["ndcg@10"], 4) for row in board if row["system"] == "bm25") == expected
+    assert "Could be best by nDCG@10: 20 of 25" in words(page(client, BOARD))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ...model.batches import read_ahead
+from ...model.batches import map_ahead
 from ...model.notes import SAMPLE_SIZE, InputError, note
 from ..io.decoding import HEAD_BYTES, Chunk, chunks
 from ..io.source import Source
@@ -32,11 +32,14 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
 
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
-        for chunk in read_ahead(chunks(source, first_line, _CHUNK_BYTES)):
+
+        def parsed(chunk: Chunk) -> tuple[Chunk, pl.DataFrame | None]:
             has_tabs = b"\t" in chunk.data
-            regular = None
-            if not (has_tabs and b" " in chunk.data):
-                regular = parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
+            if has_tabs and b" " in chunk.data:
+                return chunk, None
+            return chunk, parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
+
+        for chunk, regular in map_ahead(parsed, chunks(source, first_line, _CHUNK_BYTES)):
             if regular is None:
                 regular, skipped = _parse_irregular(chunk, width, columns, source.name, tabs_only=tabs_only)
                 commented += skipped
