@@ -2,10 +2,13 @@
 
 import click
 
+from leaderboard.cli.agree import agree
 from leaderboard.cli.evaluate import compare, evaluate
 from leaderboard.cli.fuse import fuse
 from leaderboard.cli.gate import gate
+from leaderboard.cli.judge import judge
 from leaderboard.cli.remote import board, create_task, submit, upload_dataset
+from leaderboard.cli.remote_judgments import judge_next, upload_judge, upload_judgments
 from leaderboard.cli.site import adduser, backup, check, manage, restore, serve, token, worker
 from leaderboard.cli.trec_eval import trec_eval
 from rankboard._metrics import install_alias
@@ -23,10 +26,15 @@ install_alias()
         gate,
         fuse,
         trec_eval,
+        agree,
+        judge,
         submit,
         board,
         create_task,
         upload_dataset,
+        upload_judgments,
+        upload_judge,
+        judge_next,
         adduser,
         token,
         backup,

@@ -113,12 +113,12 @@ def from_site(
     )
 
 
-def _dataset_path(board: str) -> str:
+def dataset_path(board: str) -> str:
     return f"/tasks/{board.replace('/', '/datasets/')}"
 
 
 def _version(client: Client, board: str) -> str:
-    return str(client.request("GET", f"{_dataset_path(board)}/leaderboard", params={"limit": 0})["version"])
+    return str(client.request("GET", f"{dataset_path(board)}/leaderboard", params={"limit": 0})["version"])
 
 
 def _on_site(client: Client, baseline: Run, version: str, split: Split) -> Breakdown:
@@ -129,7 +129,7 @@ def _on_site(client: Client, baseline: Run, version: str, split: Split) -> Break
     if split.file:
         no_pairs = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String, "grade": pl.Float64})
         return split.from_file(Judgments.arrange(ids, no_pairs, graded=False))
-    listed = client.request("GET", f"{_dataset_path(baseline.dataset)}/segments", params={"version": version})
+    listed = client.request("GET", f"{dataset_path(baseline.dataset)}/segments", params={"version": version})
     columns = tuple(dict.fromkeys(one["column"] for one in listed["segments"]))
     if not columns:
         raise click.ClickException(

@@ -158,6 +158,7 @@ def _send(client: "Client", dataset: str, file: Path, details: dict[str, Any]) -
 @options.threshold
 @click.option("--judged-only", is_flag=True, help="Take unjudged documents out of every ranking first.")
 @click.option("--segment", metavar="COLUMN=VALUE", help="Only the queries of one segment.")
+@click.option("--judge", metavar="NAME", help="Under another judge than the official one.")
 @click.option("--sort", metavar="NAME", help="A metric, best first, or a numeric parameter, lowest first.")
 @click.option("--descending", is_flag=True, help="Put the parameter's highest value first.")
 @click.option("--baseline", metavar="SYSTEM", help="On an overall board, test the others against it on each dataset.")

@@ -16,6 +16,7 @@ _COLUMNS_HINT = "Say which with --columns, such as --columns grade=NAME or --col
 _HINTS = {
     "which_column": _COLUMNS_HINT,
     "which_part": _COLUMNS_HINT,
+    "would_change_grades": "Add --overwrite to change them, or use --mode fill to keep them.",
     "no_file_matches": "For a run on one dataset, give TASK/DATASET.",
 }
 

@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from leaderboard.client.boards import dataset_row, overall_row
-from leaderboard.client.connection import Connection, RankboardError
+from leaderboard.client.connection import RankboardError
+from leaderboard.client.judges import JudgeCalls
+from leaderboard.client.paths import dataset_path, task_path
 from leaderboard.client.payloads import Progress, git_state, to_json
 
 if TYPE_CHECKING:
@@ -42,7 +44,7 @@ class Run:
         return self._client._run(self._client._wait(f"/runs/{self.id}", timeout))
 
 
-class Client(Connection):
+class Client(JudgeCalls):
     """`url` and `token` default to `RANKBOARD_URL` and `RANKBOARD_TOKEN`. A dataset is named "task/dataset"."""
 
     def create_task(self, slug: str, name: str | None = None, **settings: Any) -> dict[str, Any]:
@@ -68,7 +70,7 @@ class Client(Connection):
 
         The reading options are those of `evaluate`. They stay with the dataset, and apply to all its runs.
         """
-        path = _dataset_path(dataset)
+        path = dataset_path(dataset)
         parent, _, slug = path.rpartition("/")
         files = {"judgments": judgments, "queries": queries, "documents": documents, "exclude": exclude}
         fields = {"slug": slug, "columns": to_json(columns or {}), "encoding": encoding or ""}
@@ -78,7 +80,7 @@ class Client(Connection):
         return self._wait(path, timeout)
 
     def dataset(self, dataset: str) -> dict[str, Any]:
-        return self.request("GET", _dataset_path(dataset))
+        return self.request("GET", dataset_path(dataset))
 
     def submit(
         self,
@@ -106,7 +108,7 @@ class Client(Connection):
         fields |= {"tags": _joined(tags), "links": _joined(links), "description": description} | (
             git_state() if git else {}
         )
-        return self._run(self._upload(f"{_dataset_path(dataset)}/runs", fields, {"file": run}, progress))
+        return self._run(self._upload(f"{dataset_path(dataset)}/runs", fields, {"file": run}, progress))
 
     def submit_archive(
         self,
@@ -119,7 +121,7 @@ class Client(Connection):
     ) -> tuple[list[Run], list[str]]:
         """Upload an archive with a file for each dataset of a task. Returns its runs, and notes on unmatched files."""
         fields = {"system": system or ""} | ({"phase": str(phase)} if phase else {})
-        sent = self._upload(f"{_task_path(task)}/submissions", fields, {"file": archive})
+        sent = self._upload(f"{task_path(task)}/submissions", fields, {"file": archive})
         found = self._wait(f"/submissions/{sent['id']}", timeout)
         return list(map(self.run, found["runs"].values())), found["notes"]
 
@@ -140,6 +142,7 @@ class Client(Connection):
         baseline: str | int | None = None,
         group: str | None = None,
         segment: str | None = None,
+        judge: str | None = None,
     ) -> "pl.DataFrame":
         """The whole board, with a column for each metric and each parameter (`params.k1`).
 
@@ -148,7 +151,7 @@ class Client(Connection):
         `baseline`, a system's name or id, to test the others against.
         """
         view = {"threshold": threshold, "sort": sort, "judged_only": judged_only, "baseline": baseline, "group": group}
-        view |= {"segment": segment}
+        view |= {"segment": segment, "judge": judge}
         return self._board(dataset, all_runs=all_runs, where=where, tags=tags, descending=descending, **view)[0]
 
     def _board(
@@ -165,7 +168,7 @@ class Client(Connection):
             )
         if not is_overall and query.keys() & {"baseline", "group"}:
             raise RankboardError("A baseline and a group are for an overall board. Name the task alone.")
-        path = _task_path(name.strip("/")) if is_overall else _dataset_path(name)
+        path = task_path(name.strip("/")) if is_overall else dataset_path(name)
         pages = list(self._pages(f"{path}/leaderboard", query | of_runs))
         rows = [row for page in pages for row in page["rows"]]
         frame = _frame(
@@ -182,8 +185,9 @@ class Client(Connection):
         threshold: float | None = None,
         version: str | None = None,
         segment: str | None = None,
+        judge: str | None = None,
     ) -> "pl.DataFrame":
-        view = {"threshold": threshold, "version": version, "segment": segment}
+        view = {"threshold": threshold, "version": version, "segment": segment, "judge": judge}
         rows = self._rows(f"/runs/{_number(run_id)}/queries", view)
         return _frame({"query": row["query"], **row["scores"]} for row in rows)
 
@@ -200,18 +204,6 @@ class Client(Connection):
 
 def _number(run: int | Run) -> int:
     return run.id if isinstance(run, Run) else int(run)
-
-
-def _task_path(task: str) -> str:
-    if not re.fullmatch(r"[\w-]+", task, re.ASCII):
-        raise RankboardError(f'Name a task by its short name, not "{task}".')
-    return f"/tasks/{task}"
-
-
-def _dataset_path(dataset: str) -> str:
-    if not (match := re.fullmatch(r"([\w-]+)/([\w-]+)", dataset.strip("/"), re.ASCII)):
-        raise RankboardError(f'Name a dataset as task/dataset, not "{dataset}".')
-    return f"/tasks/{match[1]}/datasets/{match[2]}"
 
 
 def _listed(items: Iterable[str]) -> list[str]:

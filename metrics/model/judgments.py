@@ -56,16 +56,18 @@ class Judgments:
     layout: MatrixLayout | None = None
     query_names: pl.Series | None = None  # Query texts, if the file had them. A run may use them as ids.
     subtopics: pl.Series | None = None  # For each entry, a list of {subtopic, grade}, if the file had subtopics.
+    sources: pl.Series | None = None  # For each entry, who gave the grade. See sources.py.
 
     @classmethod
     def arrange(
         cls, query_ids: pl.Series, pairs: pl.DataFrame, *, graded: bool, layout: MatrixLayout | None = None
     ) -> Judgments:
-        """Build judgments from distinct (query, doc, grade) rows in any order, which may have `subtopics` too."""
+        """Build judgments from distinct (query, doc, grade) rows in any order, which may have `subtopics` and `source`."""
         pairs = pairs.sort("query", "grade", descending=[False, True], maintain_order=True)
         query = pairs["query"].cast(pl.Int64).to_numpy()
         grade, subtopics = pairs["grade"].to_numpy(), pairs.get_column("subtopics", default=None)
-        return cls(query_ids.alias("id"), query, pairs["doc"], grade, graded, layout, subtopics=subtopics)
+        sources = pairs.get_column("source", default=None)
+        return cls(query_ids.alias("id"), query, pairs["doc"], grade, graded, layout, None, subtopics, sources)
 
     @property
     def query_count(self) -> int:

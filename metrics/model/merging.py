@@ -16,6 +16,11 @@ def by_id(judgments: Judgments) -> pl.DataFrame:
     return judgments.pairs.with_columns(query=judgments.query_ids.gather(judgments.query))
 
 
+def sourced_by_id(judgments: Judgments) -> pl.DataFrame:
+    """`by_id`, with `source` where the judgments have sources."""
+    return by_id(judgments) if judgments.sources is None else by_id(judgments).with_columns(judgments.sources)
+
+
 def subtopics_by_id(judgments: Judgments) -> pl.DataFrame:
     """(query, doc, subtopic, grade), with the queries' ids. Where there are no subtopics, the grades are null."""
     rows = judgments.by_subtopic.drop("entry").with_columns(pl.when(judgments.subtopics is not None).then("grade"))
@@ -34,15 +39,18 @@ def subtopic_lists(rows: pl.DataFrame) -> pl.Series:
     return rows.group_by(_PAIR, maintain_order=True).agg(subtopics=pl.struct("subtopic", "grade"))["subtopics"]
 
 
-def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments, list[Note]]:
-    """Add judgments to `base`. If both have a pair, the grade in `additions` counts."""
+def merged(base: Judgments, additions: Judgments, file: str, *, fill: bool = False) -> tuple[Judgments, list[Note]]:
+    """Add judgments to `base`. If both have a pair, the grade in `additions` counts or, with `fill`, that in `base`.
+
+    Both must have sources, or neither. A grade that stays the same keeps its source.
+    """
     if base.graded and not additions.graded:
         raise refusal("additions_need_grades", file=file)
     if additions.layout:
         raise refusal("additions_by_position", file=file)
     # Exports put an apostrophe before an id that looks like a spreadsheet formula. Remove it again.
     unescaped = pl.col(_PAIR).str.replace(r"^'([=+@-])", "$1")
-    new = by_id(additions).with_columns(unescaped)
+    new, old = sourced_by_id(additions).with_columns(unescaped), sourced_by_id(base)
     new_queries = new.join(base.query_ids.to_frame("query"), on="query", how="anti")["query"].unique(
         maintain_order=True
     )
@@ -51,9 +59,14 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
         if outside := [*new_queries, *new.join(targets, on="doc", how="anti")["doc"]]:
             raise refusal("additions_outside", file=file, ids=outside[:SAMPLE_SIZE])
     query_ids = pl.concat([base.query_ids, new_queries.alias("id")])
-    pairs = pl.concat([new, by_id(base)]).unique(_PAIR, keep="first", maintain_order=True)
+    shared, new_pairs = new.join(old, _PAIR), new.join(old, _PAIR, "anti").select(_PAIR)
+    unchanged = old if fill else old.join(new, [*_PAIR, "grade"], "semi")
+    pairs = pl.concat([new.join(unchanged, _PAIR, "anti", maintain_order="left"), old])
+    pairs = pairs.unique(_PAIR, keep="first", maintain_order=True)
     if base.subtopics is not None or additions.subtopics is not None:
-        rows = pl.concat([subtopics_by_id(additions).with_columns(unescaped), subtopics_by_id(base)])
+        rows = subtopics_by_id(additions).with_columns(unescaped)
+        rows = pl.concat([rows.join(new_pairs, _PAIR, "semi") if fill else rows, subtopics_by_id(base)])
+        rows = pairs.select(_PAIR).join(rows, _PAIR, maintain_order="left_right")
         pairs = pairs.with_columns(subtopic_lists(rows.unique([*_PAIR, "subtopic"], keep="first", maintain_order=True)))
     pairs = pairs.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
     result = Judgments.arrange(query_ids, pairs, graded=additions.graded, layout=base.layout)
@@ -64,6 +77,9 @@ def merged(base: Judgments, additions: Judgments, file: str) -> tuple[Judgments,
         if len(new_queries)
         else []
     )
+    if changed := int((shared["grade"] != shared["grade_right"]).sum()):
+        counts = {"count": changed, "total": old.height, "added": new_pairs.height}
+        notes.append(note("kept_grades" if fill else "changed_grades", **counts))
     if base.subtopics is not None and additions.subtopics is None:
         notes.append(note("additions_lack_subtopics", file=file))
     return result, notes

@@ -382,6 +382,23 @@ _SEGMENTS = {
 _ADDITIONS = {
     "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
     "doubtful_judgments": Message("this looks like a run, not judgments: {evidence}."),
+    "would_change_grades": Message(
+        "a merge would change {count:,} of the {total:,} existing grades, and add {added:,}. Nothing is changed yet."
+    ),
+    "changed_grades": Message(
+        "the merge changed {count:,} of the {total:,} existing grades, and added {added:,}.", warning=True
+    ),
+    "kept_grades": Message(
+        "added {added:,}. In {count:pair/pairs} the file has another grade, and the existing one stays."
+    ),
+    "no_raters": Message(
+        "found no raters. It needs a column that names each row's rater, such as rater or source, or a column of "
+        "grades for each rater."
+    ),
+    "no_scale": Message("judging needs a scale of 2 to {most} grades. Give the grades labels, such as 2=relevant."),
+    "blank_rater": Message("the row names no rater."),
+    "too_many_judges": Message("that would be {count:,} judges, and a dataset can have {most}."),
+    "no_shared_pair": Message("the two sets of judgments have no pair of query and document in common."),
     "additions_need_grades": Message("the dataset's judgments have grades, so additions need them too."),
     "additions_by_position": Message("a ranking dataset can replace judgments, but cannot be added to them."),
     "additions_outside": Message("the ranking dataset has no query or target at the positions {ids:quoted}."),

@@ -55,7 +55,7 @@ def scan_frame(source: bytes | str) -> pl.LazyFrame:
 def dump_judgments(judgments: Judgments) -> bytes:
     layout = judgments.layout
     return dump_frame(
-        judgments.pairs if judgments.subtopics is None else judgments.pairs.with_columns(judgments.subtopics),
+        judgments.pairs.with_columns(more for more in (judgments.subtopics, judgments.sources) if more is not None),
         query_ids=judgments.query_ids.to_list(),
         graded=judgments.graded,
         layout=layout and [layout.written_shape, layout.rows.tolist(), layout.columns.tolist(), layout.end_texts],
@@ -72,8 +72,8 @@ def load_judgments(data: bytes) -> Judgments:
     query_ids = pl.Series("id", metadata["query_ids"], pl.String)
     query, grade = pairs["query"].to_numpy(), pairs["grade"].to_numpy()
     names = pl.Series(metadata["query_names"], dtype=pl.String) if metadata["query_names"] else None
-    subtopics = pairs.get_column("subtopics", default=None)
-    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names, subtopics)
+    subtopics, sources = (pairs.get_column(name, default=None) for name in ("subtopics", "source"))
+    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names, subtopics, sources)
 
 
 def dump_ranks(ranks: JudgedRanks) -> bytes:

@@ -85,7 +85,7 @@ def _read(value: Any, options: ReadOptions) -> JudgmentsRead:
 def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
     if isinstance(content, RawTable):
         with with_preview(content):
-            return _from_table(content, options)
+            return from_table(content, options)
     if isinstance(content, DatasetFields):
         return _from_fields(content, options.duplicates)
     raise refusal("run_as_judgments", file=content.file, evidence="a score for each query and target")
@@ -142,7 +142,7 @@ def _by_subtopic(rows: pl.DataFrame) -> pl.Series | None:
     return subtopic_lists(rows.unique(["query", "doc", "subtopic"], keep="first", maintain_order=True))
 
 
-def _from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
+def from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns = judgment_columns(table, options.chosen("judgments"))

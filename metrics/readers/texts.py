@@ -1,7 +1,7 @@
 """Reads query and document texts."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 
 import polars as pl
@@ -46,6 +46,14 @@ def read_texts(source: Source, length: int, *, documents: bool = False) -> Itera
         allowance.check_held_rows(count)
         allowance.spend(sum(map(long_text_bytes, batch.rows)))
         yield batch.rows.select(id=clean_ids(batch.rows["query"]), text=shown).drop_nulls()
+
+
+def texts_by_id(source: Source, ids: Collection[str], length: int, *, documents: bool = False) -> dict[str, str]:
+    """Of those that the file has. Where an id is repeated, its first text counts."""
+    wanted, found = pl.Series(list(ids), dtype=pl.String).implode(), dict[str, str]()
+    for batch in read_texts(source, length, documents=documents):
+        found = dict(batch.filter(pl.col("id").is_in(wanted), pl.col("text") != "").reverse().iter_rows()) | found
+    return found
 
 
 def text_columns(source: Source) -> tuple[list[str], bool]:

@@ -1,0 +1,117 @@
+"""`rankboard judge`: a model's grades for the unjudged documents that runs return."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from leaderboard.cli import options, wrappers
+from leaderboard.cli.output import print_records
+from rankboard._escaping import terminal_text
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from leaderboard.model_judge.grading import Graded
+    from leaderboard.model_judge.prompt import Pair, Scale
+    from leaderboard.model_judge.server import Server
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("judgments")
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
+@click.option("--queries", required=True, metavar="FILE", help="Query texts.")
+@click.option("--documents", required=True, metavar="FILE", help="Document texts.")
+@click.option("--depth", type=click.IntRange(1, 1000), default=10, show_default=True, help="Of each run's top results.")
+@click.option("--url", required=True, help="The base of an OpenAI-compatible API. Its key is RANKBOARD_JUDGE_KEY.")
+@click.option("--model", required=True, metavar="NAME")
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="For the new grades alone.")
+@click.option("--label", "labels", multiple=True, metavar="GRADE=NAME", help="A grade's meaning; repeat for more.")
+@click.option("--guidelines", type=_FILE, help="A text to put into the prompt.")
+@click.option("--prompt", type=_FILE, help="A prompt to use in place of Rankboard's.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="Grade N judged pairs, and give the agreement.")
+@click.option("--concurrency", type=click.IntRange(1, 64), default=4, show_default=True, help="Requests at once.")
+@click.option("--dry-run", is_flag=True, help="Print the prompt and what would be sent, and send nothing.")
+@click.option("-y", "--yes", is_flag=True, help="On a terminal, start without asking.")
+@options.threshold
+@options.reading
+@wrappers.report_errors
+def judge(url: str, model: str, output: Path | None, sample: int | None, dry_run: bool, **given: Any) -> None:
+    """Ask a model to grade the unjudged documents in the runs' top results, and write the grades as TREC judgments.
+
+    Run again with the same -o, it asks only for what is missing. It exits with 1 if any pair is left without a grade.
+    """
+    from leaderboard.cli.judge_files import GradeFile, Material
+    from leaderboard.model_judge.prompt import default_prompt, estimated_tokens
+    from leaderboard.model_judge.server import Server
+    from metrics.model.conventions import ANY_GRADE, parse_threshold
+
+    if bool(sample) == bool(output) and not (dry_run and not sample):
+        raise click.UsageError("Give -o FILE for the new grades, or else --sample N, which writes none.")
+    threshold = parse_threshold(given["threshold"]) if given["threshold"] else ANY_GRADE
+    material, server = Material(given), Server(url, model, os.environ.get("RANKBOARD_JUDGE_KEY", "").strip())
+    scale = material.scale(given["labels"])
+    prompt = material.text_of(given["prompt"]) or default_prompt(scale, material.text_of(given["guidelines"]))
+    file = GradeFile(output, model, prompt, material.inputs) if output else None
+    known = material.sample(sample) if sample else {}
+    wanted = [] if sample else [key for key in material.unjudged(given["depth"]) if not file or key not in file.graded]
+    pairs = material.with_texts(list(known) or wanted)[:sample]
+    tokens = estimated_tokens(prompt, len(pairs), sum(len(pair.query_text) + len(pair.text) for pair in pairs))
+    if lacking := max(len(wanted) - len(pairs), 0):
+        _say(
+            f"{lacking:,} of {len(wanted):,} unjudged pairs lack the query's or the document's text, and get no grade."
+        )
+    _say(f"{len(pairs):,} pairs to grade, about {tokens:,} tokens. Their texts go to {server.name}, for {model}.")
+    if dry_run:
+        click.echo(prompt)
+        return
+    if pairs and not given["yes"] and sys.stdin.isatty():
+        click.confirm("Start?", abort=True, err=True)
+    if file:
+        file.begin()
+    grades = {}
+    for pair, grade, _ in _ask(server, prompt, scale, pairs, given["concurrency"]):
+        if grade is not None:
+            grades[pair.query, pair.doc] = grade
+            if file:
+                file.add(pair.query, pair.doc, grade)
+    if sample:
+        _print_agreement([known[key] for key in grades], list(grades.values()), threshold)
+    left = len(pairs) - len(grades) + lacking
+    _say(f"{len(grades):,} graded by the model, and {left:,} left without a grade.")
+    sys.exit(1 if left or (sample and not pairs) else 0)
+
+
+def _say(text: str) -> None:
+    click.echo(terminal_text(text), err=True)
+
+
+def _ask(server: "Server", prompt: str, scale: "Scale", pairs: "Sequence[Pair]", at_once: int) -> "Iterator[Graded]":
+    from leaderboard.model_judge.grading import grade_pairs
+    from leaderboard.model_judge.server import ServerError
+
+    faults = []
+    try:
+        with click.progressbar(
+            length=len(pairs), file=sys.stderr, hidden=not sys.stderr.isatty(), show_pos=True
+        ) as bar:
+            for graded in grade_pairs(server, prompt, scale, pairs, at_once):
+                yield graded
+                bar.update(1)
+                faults += [graded] * (graded.grade is None)
+    except ServerError as error:
+        raise click.ClickException(f"{error} The grades so far are kept.") from None
+    for pair, _, why_not in faults[:5]:
+        _say(f"Note: query {pair.query}, document {pair.doc}: {why_not}")
+
+
+def _print_agreement(known: list[float], given: list[float], threshold: float) -> None:
+    import numpy as np
+
+    from metrics.analysis.agreement import agreement
+
+    print_records([agreement(np.array(known), np.array(given), threshold)._asdict()], "table")

@@ -1,0 +1,118 @@
+"""What `rankboard judge` reads and writes."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import polars as pl
+
+from leaderboard.cli.offline import chosen_columns, named_runs
+from leaderboard.model_judge.prompt import LONGEST_TEXT, Pair, Scale
+from metrics.engine.matching import match_run
+from metrics.model.grade_scale import grade_scale
+from metrics.model.merging import by_id
+from metrics.model.run_filters import RunFilters
+from metrics.readers import ReadOptions, Source, read_judgments, read_pairs, read_run
+from metrics.readers.io.code_pages import CodePage
+from metrics.readers.options import check_encoding
+from metrics.readers.regrading import parse_grades
+from metrics.readers.texts import texts_by_id
+
+Key = tuple[str, str]  # A query and a document.
+_SAMPLED_AT_MOST = 50_000
+
+
+class Material:
+    """The command's input files. `given` has its options."""
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.given, encoding = given, check_encoding(given["encoding"])
+        self.options = ReadOptions(
+            "resolve", {}, chosen_columns(given["columns"]), encoding, parse_grades(given["grades"])
+        )
+        self.judgments = read_judgments(given["judgments"], self.options).judgments
+        self.inputs = [given["judgments"], *given["runs"], given["queries"], given["documents"]]
+
+    def text_of(self, path: Path | None) -> str:
+        try:
+            data = path.read_bytes() if path else b""
+            return data.decode(CodePage(self.options.encoding).encoding_of(data)).lstrip("\ufeff").strip()
+        except UnicodeError:
+            raise click.ClickException(f"{path} is not Unicode. Name its code page with --encoding.") from None
+
+    def scale(self, labels: Sequence[str]) -> Scale:
+        try:
+            named = {float(grade): name.strip() for grade, name in (text.split("=", 1) for text in labels)}
+        except ValueError:
+            raise click.BadParameter("write it as GRADE=NAME, such as 2=relevant", param_hint="--label") from None
+        return grade_scale(np.unique(self.judgments.grade).tolist(), named)
+
+    def unjudged(self, depth: int) -> list[Key]:
+        """Those that the most runs return come first."""
+        given, judgments = self.given, self.judgments
+        excluded = read_pairs(given["exclude"], self.options) if given["exclude"] else None
+        filters, tops = RunFilters(given["chunk_separator"] or "", given["ignore_identical_ids"], excluded), []
+        for _, content in named_runs(given["runs"]):
+            top = match_run(
+                judgments, read_run(content, judgments, self.options).run, keep_top=depth, filters=filters
+            ).top
+            tops.append(top.join(judgments.pairs, ["query", "doc"], "anti"))
+        pool = pl.concat(tops).group_by("query", "doc").len().sort(-pl.col("len").cast(pl.Int64), "query", "doc")
+        return list(zip(judgments.query_ids.gather(pool["query"]), pool["doc"], strict=True))
+
+    def sample(self, count: int) -> dict[Key, float]:
+        """Judged pairs in a random order that is always the same. There are more than `count`, since some lack texts."""
+        rows = by_id(self.judgments).filter(pl.col("grade") >= 0)
+        order = np.random.default_rng(0).permutation(rows.height)[: max(count, _SAMPLED_AT_MOST)]
+        return {(query, doc): grade for query, doc, grade in rows[order].iter_rows()}
+
+    def with_texts(self, keys: Sequence[Key]) -> list[Pair]:
+        def texts(name: str, ids: set[str]) -> dict[str, str]:
+            source = Source.from_path(self.given[name]).in_code_page(self.options.encoding)
+            return texts_by_id(source, ids, LONGEST_TEXT, documents=name == "documents")
+
+        queries, docs = texts("queries", {query for query, _ in keys}), texts("documents", {doc for _, doc in keys})
+        return [Pair(query, doc, queries[query], docs[doc]) for query, doc in keys if query in queries and doc in docs]
+
+
+class GradeFile:
+    """TREC judgments that grow by a line at a time. A file beside them has the model's name and the prompt."""
+
+    def __init__(self, path: Path, model: str, prompt: str, inputs: Sequence[str]) -> None:
+        self.path, self.about_path = path, path.with_name(f"{path.name}.about.json")
+        self.about = {"model_labelled": True, "model": model, "prompt": prompt}
+        if path.exists() and any(os.path.exists(other) and path.samefile(other) for other in inputs):
+            raise click.BadParameter("it is one of the input files", param_hint="-o")
+        content = path.read_bytes() if path.is_file() else b""
+        last = content.rpartition(b"\n")[2]
+        self._whole = content if len(last.split()) >= 4 else content.removesuffix(last)  # A kill may cut a line short.
+        self.graded: set[Key] = set()
+        if self._whole.strip():
+            self.graded = set(read_pairs(Source.from_bytes(path.name, self._whole), ReadOptions()).iter_rows())
+            self._require_same_judge()
+
+    def _require_same_judge(self) -> None:
+        try:
+            earlier = json.loads(self.about_path.read_text(encoding="utf-8"))
+        except (OSError, ValueError):
+            return
+        if earlier != self.about:
+            raise click.ClickException(f"{self.path} has the grades of another model or prompt. Choose another -o.")
+
+    def begin(self) -> None:
+        try:
+            with self.path.open("ab") as stream:
+                stream.truncate(len(self._whole))
+                stream.write(b"\n" * (self._whole[-1:] not in b"\n"))
+            self.about_path.write_text(json.dumps(self.about, indent=2) + "\n", encoding="utf-8")
+        except OSError as error:
+            raise click.FileError(str(error.filename or self.path), error.strerror) from None
+
+    def add(self, query: str, doc: str, grade: float) -> None:
+        separator = "\t" if " " in query + doc else " "
+        with self.path.open("a", encoding="utf-8") as stream:
+            stream.write(separator.join([query, "0", doc, f"{grade:g}"]) + "\n")

@@ -1,0 +1,1 @@
+"""Asks a model for grades through an OpenAI-compatible server. It needs no Django."""
