@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from leaderboard.api import benchmarks, boards, campaigns, datasets, overall, reading, rules, runs, site, tasks, teams
+from leaderboard.api import benchmarks, boards, campaigns, datasets, judges, judging, overall, reading, rules, runs, site, tasks, teams
 from leaderboard.api.auth import TokenAuth
 from leaderboard.common.errors import (
     InvalidFieldsError,
@@ -25,7 +25,8 @@ api = NinjaAPI(
     auth=TokenAuth(),
     docs=Swagger(settings={"validatorUrl": None, "deepLinking": False}),
 )
-for _routes in (tasks, datasets, reading, runs, boards, overall, benchmarks, campaigns, rules, teams, site):
+_PARTS = (tasks, datasets, reading, judges, judging, runs, boards, overall, benchmarks, campaigns, rules, teams, site)
+for _routes in _PARTS:
     api.add_router("", _routes.router)
 
 

@@ -15,8 +15,8 @@ from leaderboard.boards.reads import compare, history, queries, segments, thresh
 from leaderboard.boards.reads.board import BoardOptions, RankedRun, read_full_leaderboard
 from leaderboard.boards.reads.by_parameter import read_sorted_leaderboard
 from leaderboard.boards.reads.queries import QueryScoreRow
-from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.selectors import get_dataset
+from leaderboard.catalog.models import OFFICIAL, Dataset
+from leaderboard.catalog.selectors import get_dataset, get_judge
 from leaderboard.common.downloads import send
 from leaderboard.runs.selectors import get_run
 
@@ -92,6 +92,7 @@ class BoardRow(Schema):
     warnings: list[str] = []
     could_be_best: bool | None = Field(None, description="Whether no system beats it. Null if judgments are hidden.")
     rank_interval: tuple[int, int] | None = Field(None, description="The best and the worst rank that it could have.")
+    model_share: float | None = Field(None, description="Of its top 10, where a model gave any of the grades.")
     weighted: float | None = Field(None, description="The ranking metric's mean by the queries' weights, if any.")
 
 
@@ -100,6 +101,7 @@ class BoardOut(Paged[BoardRow]):
     threshold: float
     conventions: str
     version: str | None = None
+    judge: str = OFFICIAL
     findings: list[str] = []
 
 
@@ -126,14 +128,17 @@ def _board(request: HttpRequest, task: str, dataset: str) -> tuple[Viewer, Datas
 def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardView]) -> dict[str, Any]:
     """Filters hide rows, and change no rank."""
     viewer, current, choices = _board(request, task, dataset)
-    if not current.has_board:
+    judge = get_judge(viewer, current, choices.judge)
+    about_it: dict[str, Any] = {"judge": judge.name if judge else OFFICIAL}
+    if not (judge or current).has_board:
         planned = current.task.score_settings
-        return view.of([]) | {"sort": planned.primary.name, "threshold": planned.threshold, "conventions": ""}
+        about_it |= {"sort": planned.primary.name, "threshold": planned.threshold, "conventions": ""}
+        return view.of([]) | about_it | {"findings": ["The runs are not scored under this judge yet."] * bool(judge)}
     options = replace(BoardOptions.parse(request.GET), group="")
     report, sort = read_sorted_leaderboard(
         viewer, current, choices, options, view.sort or "", descending=view.dir == "desc"
     )
-    about_it = {name: getattr(report.board, name) for name in ("threshold", "conventions", "version")}
+    about_it |= {name: getattr(report.board, name) for name in ("threshold", "conventions", "version")}
     return view.of(report.rows, RankedRun._asdict) | about_it | {"sort": sort, "findings": report.all_findings}
 
 
@@ -195,10 +200,11 @@ def read_changes(request: HttpRequest, task: str, dataset: str, view: Query[Metr
 
 @router.get(f"{DATASET}/judge-next")
 def download_unjudged(
-    request: HttpRequest, task: str, dataset: str, choices: Query[Choices], k: int = 10
+    request: HttpRequest, task: str, dataset: str, choices: Query[Choices], k: int = 10, runs: str = ""
 ) -> HttpResponseBase:
-    """As CSV."""
-    return send(queries.unjudged_download(*_board(request, task, dataset), depth=str(k)))
+    """As CSV. `runs` limits it to these runs' results."""
+    chosen = row_numbers(request.GET, "runs")
+    return send(queries.unjudged_download(*_board(request, task, dataset), depth=str(k), runs=chosen))
 
 
 @router.get(f"{DATASET}/per-query")

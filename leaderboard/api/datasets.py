@@ -63,6 +63,9 @@ class VersionOut(JobOut):
     comment: str
     version: int
     shown: bool = Field(description="Whether the board has switched to it, now or in the past.")
+    sources: list[dict[str, Any]] = Field([], description="Who gave its grades: each `name`, `kind` and count of `grades`.")
+    model: str = Field("", description="With the prompt, where a model was asked here for the grades that it adds.")
+    prompt: str = ""
 
 
 class TextsOut(JobOut):
@@ -80,8 +83,10 @@ def _datasets_out(request: HttpRequest, datasets: Sequence[Dataset]) -> list[dic
     ]
 
 
-def _version_out(report: VersionReport) -> dict[str, Any]:
-    return job_fields(report.progress) | {
+def version_out(report: VersionReport) -> dict[str, Any]:
+    file = report.file
+    origin = {"sources": [s._asdict() for s in file.sources], "model": file.model, "prompt": file.prompt} if file else {}
+    return job_fields(report.progress) | origin | {
         "version": report.version,
         "shown": report.was_shown,
         "comment": report.comment,
@@ -114,6 +119,7 @@ def upload_dataset(
     name: Form[str] = "",
     description: Form[str] = "",
     columns: Form[str] = "",
+    kind: Form[Literal["people", "model"]] = "people",
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
     dataset = services.add_dataset(
@@ -128,6 +134,7 @@ def upload_dataset(
         columns=columns,
         reading=reading.model_dump(),
         exclude=exclude,
+        kind=kind,
         request_id=key,
     )
     return Status(202, _datasets_out(request, [dataset])[0])
@@ -152,30 +159,36 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None
 
 
 @router.post(f"{DATASET}/retry", response={202: VersionOut})
-def retry_judgments(request: HttpRequest, task: str, dataset: str, body: Retry) -> Status[dict[str, Any]]:
-    """Reads failed judgments again, optionally with a choice of columns. Doubtful ones are then used anyway."""
+def retry_judgments(
+    request: HttpRequest, task: str, dataset: str, body: Retry, judge: str = "", fill: bool = False
+) -> Status[dict[str, Any]]:
+    """Reads failed judgments again, optionally with a choice of columns. Doubtful ones are then used anyway, and a
+    merge then changes existing grades, unless `fill` is set.
+    """
     current = get_dataset(signed_in(request.user), task, dataset)
-    versions.retry_judgments(request.user, current, body.columns)
-    return Status(202, _version_out(version_reports(request.user, current)[-1]))
+    versions.retry_judgments(request.user, current, body.columns, judge, fill=fill)
+    return Status(202, version_out(version_reports(request.user, current, judge)[-1]))
 
 
 @router.post(f"{DATASET}/cancel", response=VersionOut)
-def cancel_judgments(request: HttpRequest, task: str, dataset: str) -> dict[str, Any]:
+def cancel_judgments(request: HttpRequest, task: str, dataset: str, judge: str = "") -> dict[str, Any]:
     current = get_dataset(signed_in(request.user), task, dataset)
-    versions.cancel_judgments(request.user, current)
-    return _version_out(version_reports(request.user, current)[-1])
+    versions.cancel_judgments(request.user, current, judge)
+    return version_out(version_reports(request.user, current, judge)[-1])
 
 
 @router.post(f"{DATASET}/dismiss", response={204: None})
-def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> Status[None]:
+def dismiss_judgments(request: HttpRequest, task: str, dataset: str, judge: str = "") -> Status[None]:
     """Deletes a version that was refused."""
-    versions.dismiss_judgments(request.user, get_dataset(signed_in(request.user), task, dataset))
+    versions.dismiss_judgments(request.user, get_dataset(signed_in(request.user), task, dataset), judge)
     return Status(204, None)
 
 
 @router.get(f"{DATASET}/judgments", response=Paged[VersionOut])
-def list_versions(request: HttpRequest, task: str, dataset: str, paging: Query[Paging]) -> dict[str, Any]:
-    return paging.of(version_reports(request.user, get_dataset(request.user, task, dataset)), _version_out)
+def list_versions(
+    request: HttpRequest, task: str, dataset: str, paging: Query[Paging], judge: str = ""
+) -> dict[str, Any]:
+    return paging.of(version_reports(request.user, get_dataset(request.user, task, dataset), judge), version_out)
 
 
 @router.post(f"{DATASET}/judgments", response={202: VersionOut})
@@ -184,42 +197,56 @@ def upload_judgments(
     task: str,
     dataset: str,
     judgments: File[UploadedFile],
-    mode: Form[Literal["replace", "merge"]],
+    mode: Form[Literal["replace", "merge", "fill"]],
+    judge: Form[str] = "",
+    kind: Form[str] = "",
     comment: Form[str] = "",
     columns: Form[str] = "",
+    ask_first: Form[bool] = False,
     use_anyway: Form[bool] = False,
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
-    """A file that looks like a run fails with `doubtful_judgments`, unless `use_anyway` is set."""
-    current = get_dataset(signed_in(request.user), task, dataset)
+    """`fill` adds only the pairs that have no grade yet. `kind` is `people` or `model`, and the judge's by default.
+
+    With `ask_first`, a merge that would change existing grades fails with `would_change_grades`, and says how many.
+    A file that looks like a run fails with `doubtful_judgments`, unless `use_anyway` is set.
+    """
+    current, judge = get_dataset(signed_in(request.user), task, dataset), judge or request.GET.get("judge", "")
     added = versions.add_judgments(
         request.user,
         current,
         judgments=judgments,
         mode=mode,
+        judge=judge,
+        kind=kind,
         comment=comment,
         columns=columns,
+        ask_first=ask_first,
         use_anyway=use_anyway,
         request_id=key,
     )
-    return Status(202, _version_out(version_report(request.user, current, added.version)))
+    return Status(202, version_out(version_report(request.user, current, added.version, judge)))
 
 
 @router.get(f"{DATASET}/judgments/{{int:version}}", response=VersionOut)
-def read_version(request: HttpRequest, task: str, dataset: str, version: int) -> dict[str, Any]:
-    return _version_out(version_report(request.user, get_dataset(request.user, task, dataset), version))
+def read_version(request: HttpRequest, task: str, dataset: str, version: int, judge: str = "") -> dict[str, Any]:
+    return version_out(version_report(request.user, get_dataset(request.user, task, dataset), version, judge))
 
 
 @router.delete(f"{DATASET}/judgments/{{int:version}}", response={204: None})
-def delete_version(request: HttpRequest, task: str, dataset: str, version: int) -> Status[None]:
+def delete_version(request: HttpRequest, task: str, dataset: str, version: int, judge: str = "") -> Status[None]:
     """One that has been replaced, with the scores on it."""
-    versions.delete_version(request.user, get_dataset(signed_in(request.user), task, dataset), version)
+    versions.delete_version(request.user, get_dataset(signed_in(request.user), task, dataset), version, judge)
     return Status(204, None)
 
 
 @router.get(f"{DATASET}/judgments/{{int:version}}/file")
-def download_judgments(request: HttpRequest, task: str, dataset: str, version: int) -> HttpResponseBase:
-    return send(judgments_download(request.user, get_dataset(request.user, task, dataset), str(version)))
+def download_judgments(
+    request: HttpRequest, task: str, dataset: str, version: int, judge: str = "", sources: bool = False
+) -> HttpResponseBase:
+    """With `sources`, as JSON Lines that say who gave each grade."""
+    current = get_dataset(request.user, task, dataset)
+    return send(judgments_download(request.user, current, str(version), judge, with_sources=sources))
 
 
 @router.get(f"{DATASET}/texts", response=Paged[TextsOut])

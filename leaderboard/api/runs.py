@@ -121,6 +121,8 @@ class RunOut(JobOut):
     judged_share: float | None = Field(
         description="judged@10 over all queries. Null where judgments are hidden, or list only relevant documents."
     )
+    judge: str | None = Field(None, description="The one that the scores are under. Null for the official one.")
+    model_share: float | None = Field(None, description="Of its top 10, where a model gave any of the grades.")
     segment: str | None = Field(None, description="The one that the scores are over. Null for all queries.")
     revision: Revision
 

@@ -34,6 +34,7 @@ class TaskIn(Strict):
     dataset_uploaders: str = "anyone"
     hidden_judgments: bool = False
     show_segments: bool = Field(False, description="To those from whom the judgments are hidden.")
+    guidelines: str = Field("", description="For assessors, and for a model's prompt.")
     invitation_only: bool = False
     rules_page: str = ""
     require_acceptance: bool = Field(False, description="Of the rules, before a participant's first upload.")
@@ -64,6 +65,9 @@ class TaskChange(Edit):
     viewers: list[str] | None = None
     hidden_judgments: bool | None = None
     show_segments: bool | None = None
+    guidelines: str | None = None
+    judge_prompt: str | None = Field(None, description="Empty for the one made from the labels and guidelines.")
+    assessors: list[str] | None = None
     revealed: list[str] | None = None
     invitation_only: bool | None = None
     rules_page: str | None = None

@@ -60,6 +60,7 @@ class BoardChoices:
     """None means the board's own setting."""
 
     version: str | None = _choice("An earlier version of a dataset's board, such as 1 or 1.2.", str)
+    judge: str | None = _choice("The name of a judge other than the official one.", str)
     threshold: float | None = _choice("A number above 0. The default is the task's.", parse_threshold, show_grade)
     depth: int | None = _choice("Cuts every run after so many results. Only a dataset's `thresholds` uses it.", _depth)
     judged_only: bool | None = _choice(

@@ -13,12 +13,13 @@ DOUBTS = ("foreign_judgments", "doubtful_judgments")
 
 def refuse_if_doubtful(job: Judgments, judgments: JudgmentArrays) -> None:
     """A program's first version is never stopped: it changes no board, and its note has the warning."""
-    earlier = list(job.dataset.versions.filter(status=Status.DONE).order_by("-version"))
-    if job.use_anyway or not (earlier or job.from_page):
+    holders = dict.fromkeys([job.holder, job.dataset])
+    earlier = [row for holder in holders for row in holder.versions.filter(status=Status.DONE).order_by("-version")]
+    if job.use_anyway or job.is_generated or not (earlier or job.from_page):
         return
     if evidence := _why_a_run(job, judgments, judgment_arrays(earlier[0]) if earlier else None):
         raise refusal("doubtful_judgments", file=job.file_name, evidence=evidence)
-    if earlier and job.from_page and (evidence := _why_foreign(job, judgments, earlier)):
+    if earlier and (job.from_page or job.judge_id) and (evidence := _why_foreign(job, judgments, earlier)):
         raise refusal("foreign_judgments", file=job.file_name, evidence=evidence)
 
 
@@ -53,7 +54,7 @@ def _why_foreign(job: Judgments, judgments: JudgmentArrays, earlier: list[Judgme
     """Another dataset's file would unrank every run, and might leak."""
     same_file = Judgments.objects.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE)
     first_use = same_file.filter(dataset__task=job.dataset.task_id).order_by("id").first()
-    if first_use and first_use.dataset_id != job.dataset_id:
+    if first_use and first_use.dataset_id != job.dataset_id and job.from_page:
         return f"it is the very file that {first_use.dataset.name} has"
     known = (judgment_arrays(row).query_ids for row in earlier)
     if not job.merges and not any(judgments.query_ids.is_in(ids.implode()).any() for ids in known):

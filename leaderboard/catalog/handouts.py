@@ -31,7 +31,7 @@ class Handout(NamedTuple):
 
 
 def handouts(viewer: Viewer, dataset: Dataset) -> list[Handout]:
-    """A list of datasets can prefetch "texts" and "versions" for this."""
+    """A list of datasets can prefetch "texts" and "all_versions" for this."""
     if not policy.download_texts(viewer, dataset):
         return []
     uploaded, found = {texts.kind: texts for texts in dataset.texts.all()}, []

@@ -1,7 +1,8 @@
 """Which score key a board shows, and how it moves to another. No other module knows of shown and target keys.
 
 A change to a task's scoring or to the judgments gives a dataset a new target key. Every run is scored under it, and
-the board goes on showing the old key until each is done or refused. Uploads meanwhile are scored under both.
+the board goes on showing the old key until each is done or refused. Uploads meanwhile are scored under both. Each
+further judge has keys of its own, which move in the same way.
 """
 
 import re
@@ -13,7 +14,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from leaderboard.catalog.locks import lock_dataset
-from leaderboard.catalog.models import Dataset, ScoreKey
+from leaderboard.catalog.models import Dataset, Holder, Judge, ScoreKey
 from leaderboard.catalog.score_settings import ENGINE_VERSION
 from leaderboard.common.errors import found
 from leaderboard.jobs.models import PENDING, Status
@@ -25,39 +26,44 @@ Row = TypeVar("Row", bound=models.Model)
 # What a board shows
 
 
-def current(dataset: Dataset) -> ScoreKey | None:
+def current(holder: Holder) -> ScoreKey | None:
     """The key whose scores are on the board. None until the first judgments have been read."""
-    return dataset.shown_key
+    return holder.shown_key
 
 
-def upcoming(dataset: Dataset) -> ScoreKey | None:
+def upcoming(holder: Holder) -> ScoreKey | None:
     """The key that the board is moving to, if any."""
-    return dataset.target_key if dataset.target_key_id != dataset.shown_key_id else None
+    return holder.target_key if holder.target_key_id != holder.shown_key_id else None
 
 
-def in_use(dataset: Dataset) -> list[ScoreKey]:
+def in_use(holder: Holder) -> list[ScoreKey]:
     """The keys under which a run has to be scored."""
-    return [key for key in (current(dataset), upcoming(dataset)) if key]
+    return [key for key in (current(holder), upcoming(holder)) if key]
 
 
-def stranded(dataset: Dataset) -> QuerySet[Any]:
+def of_other_judges(dataset_id: int) -> list[ScoreKey]:
+    """Those in use."""
+    return [key for judge in with_keys(Judge.objects.filter(dataset=dataset_id)) for key in in_use(judge)]
+
+
+def stranded(holder: Holder) -> QuerySet[Any]:
     """Scorings under the upcoming key that failed through no fault of their files, of runs that are on the board."""
-    key = found(upcoming(dataset), "upcoming version")
-    on_board = {"run__scorings__key": current(dataset), "run__scorings__status": Status.DONE}
+    key = found(upcoming(holder), "upcoming version")
+    on_board = {"run__scorings__key": current(holder), "run__scorings__status": Status.DONE}
     failed = key.scorings.filter(status=Status.FAILED, errors__0__code="failure")
     return failed.filter(**on_board, run__scorings__held=False, run__archived=False, run__disqualified="")
 
 
-def history(dataset: Dataset) -> QuerySet[ScoreKey]:
+def history(holder: Holder) -> QuerySet[ScoreKey]:
     """Every key that has been on the board, oldest first."""
-    shown = ScoreKey.objects.filter(judgments__dataset=dataset).exclude(shown_at=None)
+    shown = ScoreKey.objects.filter(judgments__in=holder.versions.all()).exclude(shown_at=None)
     return shown.select_related("judgments").order_by("judgments__version", "number")
 
 
-def named(dataset: Dataset, version: str) -> ScoreKey:
+def named(holder: Holder, version: str) -> ScoreKey:
     """By a name such as "2.1", or by "2" for the last key that version 2 was shown under."""
     match = found(re.fullmatch(r"([0-9]{1,9})(?:\.([0-9]{1,9}))?", version), "version")
-    shown = history(dataset).filter(judgments__version=int(match[1]))
+    shown = history(holder).filter(judgments__version=int(match[1]))
     return found((shown.filter(number=int(match[2])) if match[2] else shown).last(), "version")
 
 
@@ -80,10 +86,18 @@ def with_current_scoring(**values: object) -> Q:
 
 @transaction.atomic
 def retarget(dataset_id: int) -> None:
-    """Point a dataset at the key that its task and its newest judgments call for."""
-    dataset = lock_dataset(dataset_id)
-    judgments = dataset and dataset.versions.filter(status=Status.DONE).order_by("version").last()
-    if not dataset or not judgments:
+    """Point a dataset and each of its judges at the key that the task and their newest judgments call for."""
+    if dataset := lock_dataset(dataset_id):
+        for holder in _holders(dataset):
+            _retarget(holder, dataset)
+
+
+def _holders(dataset: Dataset) -> list[Holder]:
+    return [dataset, *dataset.judges.all()]
+
+
+def _retarget(holder: Holder, dataset: Dataset) -> None:
+    if not (judgments := holder.versions.filter(status=Status.DONE).order_by("version").last()):
         return
     wanted = {
         "judgments": judgments,
@@ -94,11 +108,11 @@ def retarget(dataset_id: int) -> None:
     def fits(key: ScoreKey | None) -> bool:
         return key is not None and key.status != Status.FAILED and all(getattr(key, k) == v for k, v in wanted.items())
 
-    outdated = dataset.target_key
+    outdated = holder.target_key
     if fits(outdated):
         return
-    dataset.target_key = dataset.shown_key if fits(dataset.shown_key) else ScoreKey.objects.create(**wanted)
-    dataset.save(update_fields=["target_key"])
+    holder.target_key = holder.shown_key if fits(holder.shown_key) else ScoreKey.objects.create(**wanted)
+    holder.save(update_fields=["target_key"])
     if outdated and not outdated.shown_at:
         outdated.delete()  # Nobody saw its scores, and its queued jobs go with it.
     wake_on_commit()
@@ -112,23 +126,32 @@ def retarget_outdated() -> None:
 
 @transaction.atomic
 def switch_if_ready(dataset_id: int) -> None:
-    """A dataset's first key is shown at once; a later one when every run is done or its file is refused under it."""
-    dataset = lock_dataset(dataset_id)
-    target = dataset and upcoming(dataset)
-    if not dataset or not target or target.status != Status.DONE:
+    """A dataset's first key is shown at once; any other when every run is done or its file is refused under it."""
+    if dataset := lock_dataset(dataset_id):
+        for holder in _holders(dataset):
+            _switch_if_ready(holder)
+
+
+def _switch_if_ready(holder: Holder) -> None:
+    target, outgoing = upcoming(holder), holder.shown_key
+    if not target or target.status != Status.DONE:
         return
-    if outgoing := dataset.shown_key:
-        if target.scorings.filter(status__in=PENDING).exists() or stranded(dataset).exists():
+    if (outgoing or isinstance(holder, Judge)) and target.scorings.filter(status__in=PENDING).exists():
+        return
+    if outgoing:
+        if stranded(holder).exists():
             return
         outgoing.scorings.filter(run__pinned=True).update(was_pinned=True)
         outgoing.scorings.filter(run__archived=True).update(was_archived=True)
     number = target.judgments.keys.exclude(shown_at=None).count() + 1
     ScoreKey.objects.filter(id=target.id).update(shown_at=timezone.now(), number=number)
-    Dataset.objects.filter(id=dataset_id).update(shown_key=target)
+    type(holder).objects.filter(id=holder.id).update(shown_key=target)
 
 
 def switch_ready_boards(key_id: int | None = None) -> None:
     """All boards that are ready, or only the one that waits for this key."""
-    waiting = Dataset.objects.filter(target_key__status=Status.DONE).exclude(shown_key=F("target_key"))
-    for dataset_id in (waiting.filter(target_key=key_id) if key_id else waiting).values_list("id", flat=True):
+    is_waiting = Q(target_key__status=Status.DONE) & ~Q(shown_key=F("target_key"))
+    is_waiting &= Q(target_key=key_id) if key_id else Q()
+    of_judges = Judge.objects.filter(is_waiting).values("dataset")
+    for dataset_id in Dataset.objects.filter(is_waiting | Q(id__in=of_judges)).values_list("id", flat=True):
         switch_if_ready(dataset_id)

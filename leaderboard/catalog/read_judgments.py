@@ -21,8 +21,13 @@ from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, release
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.levels import MAX_EXACT_LEVELS
-from metrics.model.merging import merged
-from metrics.model.notes import InputError, Note, note
+from leaderboard.catalog.assembling import assembled, read_options, read_own_file, version_before
+from leaderboard.catalog.generated import follow_recipe, generated_fields
+from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.new_versions import pass_on_run_filters, run_filters_of
+from metrics.model.sources import source_counts, with_source
+from metrics.readers.judgments import JudgmentsRead
+from metrics.model.notes import InputError, Note, note, refusal
 from metrics.model.stored import dump_frame, dump_judgments
 from metrics.readers import ReadOptions, Source, read_judgments, read_pairs
 from metrics.readers.regrading import parse_grades
@@ -34,14 +39,30 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     task = job.dataset.task
     labels = {label: float(grade) for grade, label in task.grade_labels.items()}
     options = read_options(job, labels, task.duplicates)
-    read = read_judgments(job.source(), options)
-    judgments, notes = read.judgments, list(read.notes)
-    refuse_if_doubtful(job, judgments)
-    if job.merges:
-        base = job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).latest("version")
-        judgments, about_merge = merged(judgment_arrays(base), judgments, job.file_name)
-        read, notes = replace(read, query_texts=None), notes + about_merge
-    files, failed = attempt.files, dict[Texts, InputError]()
+    files, failed, own_file = attempt.files, dict[Texts, InputError](), {}
+    if job.file:
+        read = read_own_file(job, options)
+    else:
+        read = JudgmentsRead(follow_recipe(job), [], {})
+        own_file = generated_fields(read.judgments, job.file_name, files)
+    refuse_if_doubtful(job, read.judgments)
+    judgments, about_merge = assembled(job, read.judgments)
+    if job.asks_first and (changed := [found for found in about_merge if found.code == "changed_grades"]):
+        raise refusal("would_change_grades", file=job.file_name, **changed[0].data)
+    notes = [*read.notes, *about_merge]
+    labels_used = next((found.data["own"] for found in notes if found.code == "grade_words"), {})
+    fields = own_file | {
+        "arrays": files.save("judgments", dump_judgments(judgments)),
+        "reading": read.reading | {"task_labels": labels_used},
+        "summary": summarise(judgments),
+        "sources": source_counts(with_source(judgments, job.own_source)),
+    }
+    if job.judge_id:
+        with attempt.finishing(notes, lock=lambda: lock_dataset(job.dataset_id), **fields):
+            Judgments.objects.filter(id=job.id).update(**run_filters_of(job.dataset))
+            retarget(job.dataset_id)
+        return
+    read = replace(read, query_texts=None) if job.merges else read
     kept = dict[str, _Kept]()
     for row in job.dataset.texts.all():
         try:
@@ -69,14 +90,12 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     with attempt.finishing(
         [*notes, *queries.notes, *documents.notes, *(columns.notes if columns else ())],
         lock=lambda: lock_dataset(job.dataset_id),
-        arrays=files.save("judgments", dump_judgments(judgments)),
+        **fields,
         query_texts=queries.stored or store(read.query_texts),
         document_texts=("" if documents.row else documents.stored) or store(read.document_texts),
-        reading=read.reading | {"task_labels": next((n.data["own"] for n in notes if n.code == "grade_words"), {})},
-        summary=summarise(judgments),
         public_queries=store_handout(queries.source, read.query_texts, files),
         public_documents=store_handout(corpus, read.document_texts, files),
-        **(columns.fields(job, files) if columns else inherited_fields(_earlier(job), files)),
+        **(columns.fields(job, files) if columns else inherited_fields(version_before(job), files)),
     ):
         if segments and segments.row:
             job.dataset.texts.filter(id=segments.row.id).update(kind=Texts.Kind.SEGMENTS)
@@ -90,11 +109,9 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             job.dataset.exclusions.filter(id=unread.id).update(pairs=pairs)
         for row, fault in failed.items():
             _set_aside(row, fault)
+        pass_on_run_filters(Dataset.objects.get(id=job.dataset_id))
         retarget(job.dataset_id)
 
-
-def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:
-    return ReadOptions(duplicates, labels, version.columns, version.encoding, parse_grades(version.grades))
 
 
 class _Kept(NamedTuple):
@@ -126,14 +143,11 @@ def _keep_uploaded(row: Texts, job: Judgments, judgments: JudgmentArrays, files:
     if is_new:
         refuse_judgments(source, judgments)
     plain = row.is_plain or is_plain(row, source)
-    earlier = _earlier(job)
+    earlier = version_before(job)
     has_excerpts = row.excerpts and (not earlier or earlier.encoding == job.encoding)
     kept = _Kept() if has_excerpts else _keep(source, row.kind, judgments, files)
     return kept._replace(row=row, is_plain=plain, notes=[*source.code_page.notes, *kept.notes], columns=columns)
 
-
-def _earlier(job: Judgments) -> Judgments | None:
-    return job.dataset.versions.filter(version__lt=job.version, status=Status.DONE).order_by("version").last()
 
 
 def _keep_archived(source: Source | None, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:

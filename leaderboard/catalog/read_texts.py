@@ -124,7 +124,8 @@ def _says_code_page(stored: Mapping[str, Any], file_names: Collection[str]) -> b
 
 def _current_versions(dataset_id: int) -> QuerySet[Judgments]:
     shown = current_judgments(Dataset.objects.get(id=dataset_id)).version
-    return Judgments.objects.filter(dataset=dataset_id, status=Status.DONE, version__gte=shown).order_by("version")
+    read = Judgments.objects.filter(dataset=dataset_id, judge=None, status=Status.DONE)
+    return read.filter(version__gte=shown).order_by("version")
 
 
 def _with_queries(version: Judgments, queries: Source, files: NewFiles) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 from leaderboard.catalog.handouts import store_handout
 from leaderboard.catalog.models import Exclusions, Judgments, Texts
 from leaderboard.catalog.query_columns import Columns, uploaded_columns
-from leaderboard.catalog.read_judgments import read_options, summarise
+from leaderboard.catalog.read_judgments import summarise
+from leaderboard.catalog.assembling import assembled, read_options, read_own_file
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.faults import LostFileError
@@ -22,7 +23,7 @@ def rebuild_excerpts(texts: Texts, field: str, files: NewFiles) -> str:
 
 
 def rebuild_exclusions(exclusions: Exclusions, field: str, files: NewFiles) -> str:
-    first = exclusions.versions.earliest("version")
+    first = exclusions.versions.filter(judge=None).earliest("version")
     options = read_options(first, first.reading.get("task_labels", {}))
     return files.save("texts", dump_frame(read_pairs(exclusions.source(), options)))
 
@@ -66,14 +67,11 @@ def _query_columns(version: Judgments, files: NewFiles) -> str:
 
 def _read_again(version: Judgments) -> JudgmentsRead:
     """With the grade labels of that time, since the task's may have changed."""
-    return read_judgments(version.source(), read_options(version, version.reading.get("task_labels", {})))
+    return read_own_file(version, read_options(version, version.reading.get("task_labels", {})))
 
 
 def _arrays(version: Judgments, files: NewFiles) -> str:
-    judgments = _read_again(version).judgments
-    earlier = version.dataset.versions.filter(version__lt=version.version, status=Status.DONE).order_by("version")
-    if version.merges and (base := earlier.last()):
-        judgments, _ = merged(judgment_arrays(base), judgments, version.file_name)
+    judgments, _ = assembled(version, _read_again(version).judgments)
     # Stored scores go by position, so other judgments must never take the place of these.
     if any(version.summary[name] != value for name, value in summarise(judgments).items()):
         raise LostFileError(str(version.arrays), str(version))

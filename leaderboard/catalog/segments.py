@@ -8,7 +8,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, ScoreKey
-from leaderboard.catalog.stored import arrays_named
+from leaderboard.catalog.stored import arrays_named, official_of
 from leaderboard.common.files import load_file
 from metrics.engine.scoring import lacks_positives
 from metrics.measures.names import Metric
@@ -20,10 +20,10 @@ _NONE = Segments()
 
 
 def visible_segments(viewer: Viewer, dataset: Dataset, key: ScoreKey) -> Segments:
-    version = key.judgments
+    version = official_of(key.judgments)
     if not version.query_columns or not policy.see_segments(viewer, dataset):
         return _NONE
-    arrays, settings = str(version.arrays), key.score_settings
+    arrays, settings = str(key.judgments.arrays), key.score_settings
     every = _stored(str(version.query_columns), arrays, version.segments_file_name)
     if policy.read_judgments(viewer, dataset):
         return every

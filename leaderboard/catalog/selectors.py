@@ -8,8 +8,11 @@ from django.db.models import QuerySet
 from leaderboard.accounts.access.visibility import visible_task_filter
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
-from leaderboard.catalog.models import Benchmark, Dataset, Judgments, Phase, Task
-from leaderboard.common.errors import NotFoundError, found
+from leaderboard.catalog.models import OFFICIAL, Benchmark, Dataset, Holder, Judge, Judgments, Phase, Task
+from leaderboard.accounts.access import policy
+from leaderboard.common.wording import listing
+from metrics.model.notes import excerpt
+from leaderboard.common.errors import InvalidError, NotFoundError, found
 from leaderboard.jobs.models import Job, Status
 
 
@@ -44,9 +47,41 @@ def get_dataset(viewer: Viewer, task: str, slug: str) -> Dataset:
 
 
 def load_datasets(tasks: Sequence[Task]) -> None:
-    """Fill each task's `datasets.all()`, with their keys, and its `schedule`, in three queries."""
+    """Fill each task's `datasets.all()`, with their keys, and its `schedule`, in four queries."""
     datasets = models.Prefetch("datasets", keys.with_keys(Dataset.objects.all()))
     models.prefetch_related_objects(tasks, datasets, "phases__datasets")
+    _load_judges([dataset for task in tasks for dataset in task.datasets.all()])
+
+
+def _load_judges(datasets: Sequence[Dataset]) -> None:
+    models.prefetch_related_objects(datasets, models.Prefetch("judges", keys.with_keys(Judge.objects.all())))
+
+
+def other_judges(viewer: Viewer, dataset: Dataset) -> list[Judge]:
+    """With their keys. Where the judgments are hidden, so is which judges there are."""
+    if not policy.read_judgments(viewer, dataset):
+        return []
+    _load_judges([dataset])
+    return list(dataset.judges.all())
+
+
+def get_judge(viewer: Viewer, dataset: Dataset, name: str | None) -> Judge | None:
+    """None for the official one."""
+    if name and name != OFFICIAL:
+        policy.read_judgments.require(viewer, dataset)
+    return judge_named(dataset, name)
+
+
+def judge_named(dataset: Dataset, name: str | None) -> Judge | None:
+    """For a service, which has asked the policy."""
+    if not name or name == OFFICIAL:
+        return None
+    _load_judges([dataset])
+    judges = {judge.name: judge for judge in dataset.judges.all()}
+    if name not in judges:
+        names = listing((f'"{other}"' for other in (OFFICIAL, *judges)), 20)
+        raise InvalidError(f'{dataset.name} has no judge "{excerpt(name)}". It has {names}.', field="judge")
+    return judges[name]
 
 
 def datasets_of(task: Task) -> list[Dataset]:
@@ -57,7 +92,7 @@ def datasets_of(task: Task) -> list[Dataset]:
 def current_judgments(dataset: Dataset) -> Judgments:
     """The version on the board or, before there is a board, the one being read."""
     key = keys.current(dataset)
-    judgments = key.judgments if key else max(dataset.versions.all(), key=lambda row: row.version)
+    judgments = key.judgments if key else max(dataset.listed_versions, key=lambda row: row.version)
     judgments.dataset = dataset  # Which may have its versions prefetched.
     return judgments
 
@@ -71,7 +106,7 @@ def is_unreadable(dataset: Dataset) -> bool:
     return not dataset.has_board and first_job(dataset).status == Status.FAILED
 
 
-def board_version(dataset: Dataset) -> str:
+def board_version(holder: Holder) -> str:
     """The name of the version that the board shows now, such as "2.1"."""
-    key = keys.current(dataset)
+    key = keys.current(holder)
     return key.name if key else ""

@@ -7,6 +7,8 @@ import polars as pl
 from django.db.models.fields.files import FieldFile
 
 from leaderboard.catalog.models import Judgments, Texts
+from leaderboard.catalog.selectors import current_judgments
+from metrics.model.sources import with_source
 from leaderboard.common.files import load_file, local_path, lost_if_unreadable
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.run_filters import RunFilters
@@ -21,6 +23,17 @@ def arrays_named(name: str) -> JudgmentArrays:
 
 def judgment_arrays(judgments: Judgments) -> JudgmentArrays:
     return arrays_named(str(judgments.arrays))
+
+
+def sourced_arrays(version: Judgments) -> JudgmentArrays:
+    """Sources are stored only where they are several. Rankboard 0.3.0 stored none, even after a merge."""
+    source = f"{version.kind}:version {version.version}" if version.merges else version.own_source
+    return with_source(judgment_arrays(version), source)
+
+
+def official_of(version: Judgments) -> Judgments:
+    """The version that has its texts and segments: another judge uses those of the official one."""
+    return current_judgments(version.dataset) if version.judge_id else version
 
 
 def run_filters(version: Judgments) -> RunFilters:
@@ -38,10 +51,11 @@ def scan(file: FieldFile | str) -> pl.LazyFrame:
 
 def texts_file(judgments: Judgments, field: str) -> FieldFile | None:
     """A version that came without texts uses those of the latest earlier version that has them."""
+    judgments = official_of(judgments)
     if file := getattr(judgments, field):
         return file
     earlier = [
-        row for row in judgments.dataset.versions.all() if row.version < judgments.version and getattr(row, field)
+        row for row in judgments.dataset.listed_versions if row.version < judgments.version and getattr(row, field)
     ]
     return getattr(max(earlier, key=lambda row: row.version), field) if earlier else None
 

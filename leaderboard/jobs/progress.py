@@ -20,6 +20,7 @@ class Retry:
     part_kind: str = ""  # Such as "sheet", where the file has several parts.
     parts: Sequence[str] = ()
     overrules_doubt: bool = False  # Whether trying again means "Use it anyway".
+    changes_grades: bool = False  # Whether it means that a merge may change existing grades.
     part_key: str = ""  # The choice that names one of `parts`, if it is not "part".
 
     @classmethod

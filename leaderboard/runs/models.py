@@ -189,6 +189,7 @@ class StoredRanks(models.Model):
     judgments = models.ForeignKey(Judgments, models.CASCADE, related_name="stored_ranks")
     arrays = models.FileField()
     top = models.FileField()  # Each query's first results.
+    model_share = models.FloatField(null=True, blank=True)  # Of its top 10, where a model gave any of the grades.
     reading = models.JSONField()
     notes = models.JSONField()
 
@@ -206,6 +207,7 @@ class Scoring(Job):
     run = models.ForeignKey(Run, models.CASCADE, related_name="scorings")
     key = models.ForeignKey(ScoreKey, models.CASCADE, related_name="scorings")
     depth = models.PositiveIntegerField(default=0)  # The most results for any one query.
+    model_share = models.FloatField(null=True, blank=True)  # As its stored ranks have it.
     incomplete = models.BooleanField(default=False)  # It lacks queries, or none of its documents is judged.
     doubtful = models.BooleanField(default=False)  # Its file may be the wrong one. See doubts.py.
     held = models.BooleanField(default=False)  # Kept off the board for that reason.

@@ -1,10 +1,12 @@
 """Reduces a run's file to its judged ranks, stores them, and reads them back."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 from leaderboard.catalog.models import Judgments
-from leaderboard.catalog.stored import judgment_arrays, run_filters
+from leaderboard.catalog.stored import judgment_arrays, run_filters, sourced_arrays
 from leaderboard.common.files import load_file
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
@@ -12,8 +14,11 @@ from leaderboard.runs.doubts import DOUBTS
 from leaderboard.runs.models import Run, StoredRanks
 from leaderboard.runs.public_check import match_hidden
 from metrics.engine.matching import match_run
-from metrics.model.notes import note
+from metrics.model.notes import InputError, note
 from metrics.model.ranks import JudgedRanks, JudgedRun
+from metrics.model.replay import replayed
+from metrics.model.runs import Run as Ranking
+from metrics.model.sources import model_share
 from metrics.model.stored import dump_frame, dump_ranks, load_ranks
 from metrics.readers import ReadOptions, read_run
 from metrics.readers.runs import RunRead
@@ -21,37 +26,54 @@ from metrics.readers.runs import RunRead
 TOP_RESULTS = 100
 
 
+class Reduced(NamedTuple):
+    rows: list[StoredRanks]  # Not saved yet. The first is under the version that was asked for.
+    ranks: JudgedRanks  # Those of the first.
+    system: str  # The system's name, where the file gives it.
+
+
 def reduce(
-    run: Run, content: object, version: Judgments, duplicates: str, files: NewFiles
-) -> tuple[StoredRanks, JudgedRanks, str]:
-    """The row is not saved yet. The last value is the system's name, where the file gives it."""
-    read, judged = _matched(run, content, version, duplicates)
+    run: Run, content: object, version: Judgments, others: Sequence[Judgments], duplicates: str, files: NewFiles
+) -> Reduced:
+    """The one reading of the file also serves `others`. If one of those refuses the run, its own job will say so."""
+    read = _read(run, content, version, duplicates)
+    with replayed(read.run) if others else contextlib.nullcontext(read.run) as ranking:
+        judged = _match(run, ranking, version, duplicates)
+        rows = [_row(run, read, version, judged, files)]
+        for other in others:
+            with contextlib.suppress(InputError):
+                rows.append(_row(run, read, other, _match(run, ranking, other, duplicates), files))
+    return Reduced(rows, judged.ranks, read.system.strip())
+
+
+def _row(run: Run, read: RunRead, version: Judgments, judged: JudgedRun, files: NewFiles) -> StoredRanks:
     notes = [*read.notes, *judged.notes]
     is_same_list = run.sha256 == version.sha256 and judged.rows == len(judged.ranks.query)
     if is_same_list and not version.summary["graded"] and all(found.code not in DOUBTS for found in notes):
         notes.append(note("copies_judgments"))  # Too short a list for the engine to be sure.
-    stored = StoredRanks(
+    return StoredRanks(
         run_id=run.id,
         judgments_id=version.id,
         arrays=files.save("ranks", dump_ranks(judged.ranks)),
         top=files.save("ranks", dump_frame(judged.top)),
+        model_share=model_share(sourced_arrays(version), judged.top) if version.model_sources else None,
         reading=read.reading | {"rows": judged.rows, "queries": int((judged.ranks.returned > 0).sum())},
         notes=[found.to_json() for found in notes],
     )
-    return stored, judged.ranks, read.system.strip()
 
 
-def _matched(run: Run, content: object, version: Judgments, duplicates: str) -> tuple[RunRead, JudgedRun]:
-    judgments = judgment_arrays(version)
+def _read(run: Run, content: object, version: Judgments, duplicates: str) -> RunRead:
     # Earlier releases scored a file of several systems as one. A re-scoring never takes a run off a board.
     was_scored = run.scorings.filter(status=Status.DONE).exists()
     encoding = run.encoding or version.encoding
     options = ReadOptions(duplicates, columns=run.columns, encoding=encoding, merge_systems=was_scored)
-    read = read_run(content, judgments, options)
-    matching = partial(match_hidden, version) if run.dataset.is_hidden else match_run
-    return read, matching(
-        judgments, read.run, duplicates=duplicates, keep_top=TOP_RESULTS, filters=run_filters(version)
-    )
+    return read_run(content, judgment_arrays(version), options)
+
+
+def _match(run: Run, ranking: Ranking, version: Judgments, duplicates: str) -> JudgedRun:
+    matching = partial(match_hidden, version) if run.dataset.is_hidden and not version.judge_id else match_run
+    filters = run_filters(version)
+    return matching(judgment_arrays(version), ranking, duplicates=duplicates, keep_top=TOP_RESULTS, filters=filters)
 
 
 def ranks_on_demand(stored: StoredRanks) -> Callable[[], JudgedRanks]:
@@ -60,5 +82,6 @@ def ranks_on_demand(stored: StoredRanks) -> Callable[[], JudgedRanks]:
 
 def rebuild_ranks(stored: StoredRanks, field: str, files: NewFiles) -> str:
     # A file that was taken under "raise" has no duplicates, so this gives the same ranks under either setting.
-    _, judged = _matched(stored.run, stored.run.source(), stored.judgments, "resolve")
+    read = _read(stored.run, stored.run.source(), stored.judgments, "resolve")
+    judged = _match(stored.run, read.run, stored.judgments, "resolve")
     return files.save("ranks", dump_ranks(judged.ranks) if field == "arrays" else dump_frame(judged.top))

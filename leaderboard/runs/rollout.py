@@ -29,9 +29,15 @@ def roll_out(key: ScoreKey, attempt: Attempt) -> None:
         level_counts=[[int(counts.sum()), int((counts == 0).sum())] for counts in positives],
     ):
         dataset = Dataset.objects.get(id=dataset_id)
-        Scoring.objects.bulk_create(_scorings(dataset, key))
+        Scoring.objects.bulk_create((_of_a_judge if key.judgments.judge_id else _scorings)(dataset, key))
         keys.switch_if_ready(dataset_id)
         wake_on_commit()
+
+
+def _of_a_judge(dataset: Dataset, key: ScoreKey) -> list[Scoring]:
+    on_board = Scoring.objects.filter(key__in=keys.in_use(dataset), status=Status.DONE, held=False)
+    runs = on_board.order_by("run").values_list("run", flat=True).distinct()
+    return [Scoring(run_id=run, key=key, priority=Priority.BACKGROUND) for run in runs]
 
 
 def _scorings(dataset: Dataset, key: ScoreKey) -> list[Scoring]:

@@ -1,6 +1,12 @@
 """The job that scores a run under a key."""
 
 import contextlib
+from collections.abc import Sequence
+
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Judgments
+from leaderboard.jobs.new_files import release
+from leaderboard.runs.creating import queue_under_other_judges
 
 from leaderboard.catalog.locks import lock_dataset, lock_task
 from leaderboard.catalog.models import ScoreKey
@@ -29,6 +35,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
     key = ScoreKey.objects.select_related("judgments").get(id=job.key_id)
     judgments = judgment_arrays(key.judgments)
     same_reduction = StoredRanks.objects.filter(run=job.run_id, judgments=key.judgments_id)
+    reduced = list[StoredRanks]()
     own_name, others = "", dict[int, tuple[Measured, StoredRanks]]()
     if stored := same_reduction.defer("reading").first():
         own = measure(key, judgments, ranks_on_demand(stored), measured_before(key, [job.run_id]).get(job.run_id))
@@ -44,7 +51,9 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             return
         try:
             duplicates = key.score_settings.duplicates
-            stored, ranks, own_name = reduce(job.run, content, key.judgments, duplicates, attempt.files)
+            versions = _other_versions(job.run, key)
+            reduced, ranks, own_name = reduce(job.run, content, key.judgments, versions, duplicates, attempt.files)
+            stored = reduced[0]
         except SeveralSystemsError as several:
             if job.run.origin or several.was_chosen:  # One file of an archive stays one run, so its owner chooses.
                 raise
@@ -59,7 +68,7 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             lock_task(job.run.dataset.task_id)
         lock_dataset(key.judgments.dataset_id)
 
-    with attempt.finishing(notes, lock=lock, **own.fields):
+    with attempt.finishing(notes, lock=lock, model_share=stored.model_share, **own.fields):
         if (doubt := doubt_fields(job.run_id, job.id, stored.notes))["doubtful"]:
             Scoring.objects.filter(id=job.id).update(**doubt)
         if own_name and (run := Run.objects.get(id=job.run_id)) and not run.has_given_name:
@@ -67,18 +76,31 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             move_runs([run.id], run.entrant.system(found_name(own_name)))
         if job.priority == Priority.UPLOAD:
             Charge.objects.filter(runs=job.run_id).update(spent=True)
-        if stored.pk is None:
-            if same_reduction.exists():  # Another key's job for this run got there first.
-                attempt.files.discard()
-            else:
-                stored.save()
+        _save_ranks(reduced)
         finished = {job.id: own}
         for other, (measured, found) in others.items():
             fields = done_fields() | measured.fields | doubt_fields(found.run_id, other, found.notes)
-            if attempt.batch.filter(id=other).update(notes=found.notes, **fields):
+            if attempt.batch.filter(id=other).update(notes=found.notes, model_share=found.model_share, **fields):
                 finished[other] = measured
         arrays = [row for scoring, measured in finished.items() for row in measured.rows(scoring)]
         QueryScores.objects.bulk_create(arrays, ignore_conflicts=True)  # A metric that comes back is there already.
+        if not key.judgments.judge_id:
+            queue_under_other_judges(key.judgments.dataset_id, Scoring.objects.filter(id__in=finished))
+
+
+def _other_versions(run: Run, key: ScoreKey) -> list[Judgments]:
+    """Those of the other judges that still need this run's ranks."""
+    versions = {other.judgments for other in keys.of_other_judges(run.dataset_id)} - {key.judgments}
+    have = set(run.stored_ranks.values_list("judgments", flat=True)) if versions else set()
+    return [version for version in versions if version.id not in have]
+
+
+def _save_ranks(rows: Sequence[StoredRanks]) -> None:
+    for row in rows:  # Another job may have got there first, and a judge may have been deleted.
+        if Judgments.objects.filter(id=row.judgments_id).exclude(stored_ranks__run=row.run_id).exists():
+            row.save()
+        else:
+            release([str(row.arrays), str(row.top)])
 
 
 def _measure_batch(

@@ -25,6 +25,7 @@ class Choice:
     judged_only: bool = False
     cut: int = 0
     segment: Segment | None = None
+    judge: str = ""
 
 
 class Outcome(NamedTuple):
@@ -56,12 +57,13 @@ def every_choice(
     depths: Sequence[int],
     judged_only: bool | None,
     segments: Sequence[Segment],
+    judges: Mapping[str, str] | None = None,
 ) -> Iterator[Choice]:
     """The chosen way first, and then each way that differs from it in one respect.
 
     `levels` has the words for each threshold, and `threshold` is one of them. `depths` are the runs' own, or none if
     they cannot be cut. `judged_only` is None where it is no choice. Thresholds and depths go by the first binary metric
-    that they affect.
+    that they affect. `judges` has the label of each other judge.
     """
     chosen = Choice("chosen", metric.label, metric, threshold, bool(judged_only))
     others = [other for other in metrics if other != metric and other.measure.kind is not Kind.COVERAGE]
@@ -84,6 +86,8 @@ def every_choice(
     if judged_only is not None and metric.on_judged_only != metric:
         words = "unjudged documents kept in" if judged_only else "judged documents only"
         yield replace(chosen, kind="unjudged", label=words, judged_only=not judged_only)
+    for name, words in (judges or {}).items():
+        yield replace(chosen, kind="judge", label=f"judge {words}", judge=name)
     yield from (replace(chosen, kind="segment", label=segment.label, segment=segment) for segment in segments)
 
 

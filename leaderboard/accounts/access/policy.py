@@ -96,6 +96,13 @@ def see_segments(viewer: Viewer, dataset: "Dataset") -> bool:
     return dataset.task.show_segments or read_judgments(viewer, dataset)
 
 
+@permission("Only the task's assessors can judge here. Ask its organisers to name you.")
+def assess(viewer: Viewer, dataset: "Dataset") -> bool:
+    if change_dataset(viewer, dataset):
+        return True
+    return isinstance(viewer, User) and see_task(viewer, dataset.task) and viewer in dataset.task.assessors.all()
+
+
 @permission("Until it has been read, only its owner can download this file.")
 def see_judgments_file(viewer: Viewer, dataset: "Dataset") -> bool:
     """A file that could not be read may be the wrong file, and a private one."""

@@ -1,5 +1,7 @@
 """What a new version of the judgments changed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -44,7 +46,7 @@ def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Tabl
     return counts, table_of("changes", "changed judgments", columns, notes=notes)
 
 
-def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | None, Table | None]:
+def system_moves(before: Scope, after: Scope, metric: Metric, headings: Sequence[str] = ()) -> tuple[float | None, Table | None]:
     """Kendall's tau between the two orders, and a table of the earlier board's runs that have scores under both."""
     earlier = scored_entries(before)
     later = {entry.run: entry for entry in scored_entries(after, runs=[entry.run for entry in earlier])}
@@ -54,8 +56,8 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
     now = [later[entry.run] for entry in kept]
     scores = np.array([mean_scores(before, kept, metric), mean_scores(after, now, metric)])
     ranks, columns = [places(metric.scale.sign * row) for row in scores], system_columns(now)
-    for side, scope, values, rank in zip(("before", "after"), (before, after), scores, ranks, strict=True):
-        group = f"Version {scope.key.judgments.version}"
+    headings = headings or [f"Version {scope.key.judgments.version}" for scope in (before, after)]
+    for side, group, values, rank in zip(("before", "after"), headings, scores, ranks, strict=True):
         columns += [
             (Column(f"score_{side}", metric.label, group=group), score_cells(values, metric.scale)),
             (Column(f"rank_{side}", "Rank", Style.COUNT, group, low_first=True), Cells(rank)),
@@ -66,7 +68,7 @@ def system_moves(before: Scope, after: Scope, metric: Metric) -> tuple[float | N
     ]
     notes = []
     if lost := len(earlier) - len(kept):
-        notes.append(f"{lost:,} of the earlier board's runs could not be scored on the new version, and are left out.")
+        notes.append(f"{lost:,} of the runs have no scores under both, and are left out.")
     if before.settings.conventions != after.settings.conventions:
         notes.append("The task's conventions changed as well, which accounts for part of the movement.")
     title, run_ids = f"each system's move in {metric.label}", [entry.run for entry in now]

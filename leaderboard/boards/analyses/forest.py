@@ -1,6 +1,10 @@
 """A against B under every choice: the rows of the forest plot, and their verdict."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from leaderboard.boards.scores.judges import judge_label
+from leaderboard.common.errors import RefusalError
+from leaderboard.jobs.models import Status
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +39,7 @@ HEADINGS = {
     "depth": "Depths",
     "metric": "Other metrics",
     "unjudged": "Unjudged documents",
+    "judge": "Other judges",
     "segment": "Segments",
 }
 
@@ -79,13 +84,29 @@ class Forest:
             depths=[entry.depth for entry in self.entries] if scope.has_cuts else [],
             judged_only=bool(scope.choices.judged_only) if can_switch else None,
             segments=self._segments,
+            judges={name: judge_label(name, scope.judges[name].judgments) for name in self._under_judges},
         )
+
+    @cached_property
+    def _under_judges(self) -> dict[str, StoredScores]:
+        """The pair's scores under each other judge that has both. An earlier version has no judges of its time."""
+        scope, runs, found = self.scope, [entry.run for entry in self.entries], {}
+        for name, key in scope.judges.items() if scope.is_current or scope.choices.at else ():
+            if name != scope.judge_name and key.settings == scope.key.settings:
+                with suppress(RefusalError):  # It lacks this threshold or this segment.
+                    other = scope.under(name)
+                    scorings = dict(key.scorings.filter(run__in=runs, status=Status.DONE).values_list("run", "id"))
+                    if len(scorings) == len(runs):
+                        found[name] = StoredScores.for_means(other, [scorings[run] for run in runs], self.metric)
+        return found
 
     @cached_property
     def _segments(self) -> tuple[Segment, ...]:
         return () if self.scope.segment else tuple(self.scope.segments)
 
     def _test(self, choice: Choice) -> Paired:
+        if choice.judge:
+            return paired(self._under_judges[choice.judge])
         scope = self.scope.at_threshold(choice.threshold)
         scope = replace(scope, choices=replace(scope.choices, judged_only=choice.judged_only or None))
         pair = StoredScores.of(scope, self.entries, choice.metric, choice.cut)

@@ -43,6 +43,15 @@ class OpenedQuery:
         pairs = judgment_arrays(self.scope.key.judgments).pairs
         return dict(pairs.filter(query=self.position).select("doc", "grade").iter_rows())
 
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """Who gave each grade, where several did."""
+        judgments = judgment_arrays(version := self.scope.key.judgments)
+        if judgments.sources is None or len(version.sources) < 2:
+            return {}
+        rows = judgments.pairs.with_columns(judgments.sources).filter(query=self.position).select("doc", "source")
+        return {doc: source.removeprefix("people:").replace("model:", "model: ", 1) for doc, source in rows.iter_rows()}
+
     def is_relevant(self, doc: str | None) -> bool:
         threshold = judgment_arrays(self.scope.key.judgments).effective_threshold(self.scope.threshold)
         return self.grades.get(doc or "", 0) >= threshold
@@ -68,7 +77,7 @@ class OpenedQuery:
         if doc is None or doc not in self.grades:
             return Cell(None, detail="unjudged" if doc else "")
         name = self.scope.task.grade_name(self.grades[doc]) if self.scope.levels.graded else "relevant"
-        return Cell(name, best=self.is_relevant(doc))
+        return Cell(name, best=self.is_relevant(doc), detail=self.sources.get(doc, ""))
 
     def _grade_columns(self, name: str, group: str, docs: Sequence[str | None]) -> list[ColumnData]:
         return [

@@ -12,7 +12,7 @@ from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices, query_stri
 from leaderboard.boards.overall.ranking import Ranking
 from leaderboard.boards.scores.entries import Entry, RunWarning, entries_of_each
 from leaderboard.boards.scores.permanence import last_change, segments_version
-from leaderboard.boards.scores.scope import Level, Scope, in_file_name
+from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Cell, Column, ColumnData, Table, score_cells
 from leaderboard.boards.thresholds.movement import Movement
@@ -63,6 +63,11 @@ class DatasetScores:
 def systems_of(parts: Sequence[DatasetScores]) -> list[Entry]:
     """Each system that has a run in any of them, as one of its entries, with the warnings of them all."""
     systems = {system: entry for part in reversed(parts) for system, entry in part.entries.items()}
+    if any(part.scope.key.judgments.model_sources for part in parts):
+        for system, entry in systems.items():
+            own = [part.entries[system].model_share for part in parts if system in part.entries]
+            share = None if all(one is None for one in own) else sum(one or 0 for one in own) / len(own)
+            systems[system] = entry._replace(model_share=share)
     warnings: dict[int, list[RunWarning]] = defaultdict(list)
     for part in parts:
         for entry in (entry for entry in part.entries.values() if entry.warnings):
@@ -86,7 +91,7 @@ class Overall:
         """In a fixed number of queries. Of the choices, only those that say what is loaded apply here."""
         load_datasets(tasks)
         datasets = {one.id: one for task in tasks for one in task.datasets.all()}
-        then = BoardChoices(at=choices.at, judged_only=choices.judged_only, segment=choices.segment)
+        then = BoardChoices(at=choices.at, judged_only=choices.judged_only, segment=choices.segment, judge=choices.judge)
         if choices.boards:
             named = {key.judgments.dataset_id: key for key in keys.once_shown(list(map(abs, choices.boards)))}
             if len(named) < len(choices.boards) or not choices.at or named.keys() - datasets.keys():
@@ -214,13 +219,15 @@ class Overall:
             if (clauses := part.scope.key.judgments.scoring_options)
         )
         return Subject(
-            title=self.task.name + self.scope.segment_words,
-            file_stem=self.task.slug + in_file_name(self.scope.segment),
+            title=self.task.name + self.scope.choice_words,
+            file_stem=self.task.slug + self.scope.in_file_name,
             identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
             provenance={"judgments_versions": listed}
             | self.scope.provenance
+            | ({"model_labelled": "some"} if len({p.scope.key.judgments.model_labelled for p in self.parts}) > 1 else {})
             | ({"reading_options": options} if options else {}),
-            conventions=f"Judgments versions: {listed}. The {settings.preset} preset. "
+            conventions=f"Judge: {self.scope.judge_name}. " * any(len(part.scope.judges) > 1 for part in self.parts)
+            + f"Judgments versions: {listed}. The {settings.preset} preset. "
             + f"{self.scope.scoring_rules} {options}".strip(),
             relevance=self.relevance,
         )

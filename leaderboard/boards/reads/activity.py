@@ -12,8 +12,8 @@ from leaderboard.accounts.access.messages import run_errors, run_notes
 from leaderboard.accounts.access.visibility import own_run_filter
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
-from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.models import Dataset, Judge
+from leaderboard.common.errors import found
 from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import ENDED, PENDING, Status
 from leaderboard.jobs.progress import Progress, Queue
@@ -48,9 +48,9 @@ class Rescoring(NamedTuple):
     can_retry: bool = False
 
 
-def activity(viewer: Viewer, dataset: Dataset) -> Activity:
+def activity(viewer: Viewer, dataset: Dataset, judge: Judge | None = None) -> Activity:
     """Everyone sees what is waiting; a failed or doubtful run is listed for those who can do something about it."""
-    scorings = Scoring.objects.filter(key=keys.current(dataset)).select_related("run__system")
+    scorings = Scoring.objects.filter(key=keys.current(judge or dataset)).select_related("run__system")
     if seals_any(viewer, [dataset]):
         scorings = scorings.exclude(run__in=sealed_runs(viewer, [dataset]).exclude(own_run_filter(viewer)))
     waiting = scorings.filter(status__in=PENDING).order_by("id")
@@ -61,10 +61,10 @@ def activity(viewer: Viewer, dataset: Dataset) -> Activity:
 
     def unranked(row: Scoring) -> Unranked:
         row.run.dataset = dataset
-        doubts = [found for found in row.notes if found["code"] in DOUBTS]
+        doubts = [note for note in row.notes if note["code"] in DOUBTS]
         errors = run_errors(viewer, row.run, row.errors[:1]) or run_notes(viewer, row.run, doubts[-1:])
         progress = replace(queue.progress(row), errors=errors)
-        needs_file = errors and not progress.needs_choice and policy.take_part(viewer, dataset.task)
+        needs_file = errors and not judge and not progress.needs_choice and policy.take_part(viewer, dataset.task)
         replace_url = reverse("replace_file", args=[row.run_id]) if needs_file else ""
         return Unranked(row.run.system.name, row.run.get_absolute_url(), progress, replace_url)
 
@@ -90,17 +90,18 @@ def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scor
     return list(failed.order_by("-run_id")[:LISTED_UNRANKED])
 
 
-def rescoring(viewer: Viewer, dataset: Dataset) -> Rescoring | None:
+def rescoring(viewer: Viewer, dataset: Dataset, judge: Judge | None = None) -> Rescoring | None:
     """None unless the board is on its way to new judgments or new settings."""
-    upcoming, shown = keys.upcoming(dataset), current_judgments(dataset).version
+    holder = judge or dataset
+    upcoming, shown = keys.upcoming(holder), found(keys.current(holder), "board").judgments.version
     if upcoming and upcoming.status == Status.FAILED:
         return Rescoring("The latest change could not be applied, so these are the earlier scores.", has_failed=True)
-    newest = dataset.versions.exclude(status=Status.FAILED).aggregate(version=Max("version"))["version"]
+    newest = holder.versions.exclude(status=Status.FAILED).aggregate(version=Max("version"))["version"]
     if not upcoming and newest <= shown:
         return None
     runs = visible_runs(viewer, [dataset])
-    if upcoming and not upcoming.scorings.filter(status__in=PENDING).exists() and keys.stranded(dataset).exists():
-        rows = keys.stranded(dataset).filter(run__in=runs).select_related("run__system").order_by("run")
+    if upcoming and not upcoming.scorings.filter(status__in=PENDING).exists() and keys.stranded(holder).exists():
+        rows = keys.stranded(holder).filter(run__in=runs).select_related("run__system").order_by("run")
         stranded = [
             Unranked(row.run.system.name, row.run.get_absolute_url(), _failure(row), "")
             for row in rows[:LISTED_UNRANKED]

@@ -97,6 +97,7 @@ class RankedRun(NamedTuple):
     warnings: list[str]
     could_be_best: bool | None  # None where the judgments are hidden.
     rank_interval: tuple[int, int] | None
+    model_share: float | None
     weighted: float | None  # The mean of the metric that ranks it, where the queries have weights.
 
 
@@ -156,7 +157,7 @@ def read_full_leaderboard(
 ) -> FullLeaderboard:
     scope = Scope.of(viewer, dataset, choices)
     # Before the scores: a run that ends between the two reads is then fetched by one more poll, and never missed.
-    waiting = activity(viewer, dataset) if scope.is_live else Activity()
+    waiting = activity(viewer, dataset, scope.judge) if scope.is_live else Activity()
     by_name = {metric.name: metric for metric in scope.settings.metrics}
     metric = next((by_name[name] for name in options.ranked_by if name in by_name), scope.settings.primary)
     leaderboard, standings, every_run, matching, shown = _rank(scope, options, metric)
@@ -227,6 +228,7 @@ def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:
             e.params,
             e.tags,
             *results,
+            e.model_share,
             known(weighted().get(e.scoring, math.nan)),
         )
 

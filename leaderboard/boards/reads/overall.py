@@ -53,6 +53,7 @@ class AcrossReport(Report):
     phase_notices: Sequence[str] = ()
     score_caveats: Sequence[str] = ()
     offers_judged_only: bool = False
+    judges: Sequence[tuple[str, str]] = ()  # Likewise, if that is more than the official one.
     segments: Sequence[tuple[str, str]] = ()  # The name and the label of each that every dataset has.
     choices: BoardChoices = DEFAULT_CHOICES
     permanent: BoardChoices = DEFAULT_CHOICES  # For a link to what it shows now.
@@ -71,7 +72,9 @@ def _across(tasks: Sequence[Overall], choices: BoardChoices) -> dict[str, Any]:
     scopes = [part.scope for task in tasks for part in task.parts]
     caveats = [text for scope in scopes for text in scope.caveats(with_dataset=True)]
     segments = [[(segment.name, segment.label) for segment in scope.segments] for scope in scopes] or [[]]
+    judges = [name for name in (scopes[0].judges if scopes else ()) if all(name in one.judges for one in scopes)]
     return {
+        "judges": [(name, name) for name in judges] if len(judges) > 1 and not choices.boards else [],
         "phase_notices": notices,
         "score_caveats": [*replaced_segments(scopes, choices), *dict.fromkeys(caveats)],
         "segments": [one for one in segments[0] if all(one in others for others in segments[1:])],

@@ -115,11 +115,12 @@ def query_scores_download(viewer: Viewer, dataset: Dataset, choices: BoardChoice
     return download_of(scope.subject, "per-query", "csv", lines)
 
 
-def unjudged_download(viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, depth: str) -> Download:
-    """The unjudged documents in every run's top `depth`, to be graded and uploaded."""
+def unjudged_download(viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, depth: str, runs: Sequence[int] = ()) -> Download:
+    """The unjudged documents in the top `depth` of these runs or else of all, to be graded and uploaded."""
     scope = Scope.of(viewer, dataset, choices)
     scope.require_judgments()
     if not depth.isdecimal() or len(depth) > 9 or not 1 <= int(depth) <= TOP_RESULTS:
         raise InvalidError(f"k must be a whole number from 1 to {TOP_RESULTS}.", field="k")
-    lines = unjudged_csv(scope, scored_entries(scope, all_runs=True), int(depth))
+    entries = named_entries(scope, runs, 1000) or scored_entries(scope, all_runs=True)
+    lines = unjudged_csv(scope, entries, int(depth))
     return download_of(scope.subject, "judge-next", "csv", lines)

@@ -8,6 +8,7 @@ from typing import Any
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads.activity import Rescoring, rescoring
 from leaderboard.boards.scores.entries import Entry, warning_notes
+from leaderboard.boards.scores.judges import judge_label
 from leaderboard.boards.scores.permanence import last_change, replaced_segments, segments_version
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.boards.tables.exports import Subject
@@ -65,6 +66,8 @@ class BoardInfo:
     score_caveats: list[str]
     offers_judged_only: bool
     segments: list[tuple[str, str]]  # The name and the label of each that can be chosen.
+    judges: list[tuple[str, str]]  # Likewise, if there are several and this is no earlier version.
+    has_judges: bool
     rescoring: Rescoring | None
 
     @classmethod
@@ -76,6 +79,7 @@ class BoardInfo:
             "Every binary metric is 0 at this threshold."
         )
         columns = segments_version([scope], scope.choices)
+        judges = [(name, judge_label(name, key.judgments)) for name, key in scope.judges.items()]
         return cls(
             dataset=scope.dataset,
             choices=scope.choices,
@@ -95,7 +99,9 @@ class BoardInfo:
             score_caveats=[*replaced_segments([scope], scope.choices), *scope.caveats()],
             segments=[(segment.name, segment.label) for segment in scope.segments],
             offers_judged_only=scope.offers_judged_only,
-            rescoring=rescoring(scope.viewer, scope.dataset) if scope.is_live else None,
+            rescoring=rescoring(scope.viewer, scope.dataset, scope.judge) if scope.is_live else None,
+            judges=judges if len(judges) > 1 and not scope.choices.version else [],
+            has_judges=len(judges) > 1,
         )
 
     @property

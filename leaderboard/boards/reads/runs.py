@@ -72,6 +72,8 @@ class RunReport:
     headline: str  # Its primary metric.
     judged_share: float | None  # Of its top 10. None where judgments are hidden, or list only relevant documents.
     segment: str | None  # The one that those scores are over.
+    judge: str | None  # The one that they are under, if not the official one.
+    model_share: float | None
 
     @property
     def url(self) -> str:
@@ -139,15 +141,15 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
     scopes = {dataset: Scope.of(viewer, dataset, choices) for dataset in datasets if dataset.has_board}
     stored = Scoring.objects.filter(key__in=[scope.key for scope in scopes.values()], run__in=runs)
     scorings = {row.run_id: row for row in stored}
-    if choices.version:
-        found(len(scorings) == len(runs) or None, "run in this version")
+    if choices.version or any(scope.judge for scope in scopes.values()):
+        found(len(scorings) == len(runs) or None, "run in this version" if choices.version else "run under this judge")
     sealed = set[int]()
     if seals_any(viewer, datasets):
         sealed.update(
             sealed_runs(viewer, datasets).filter(id__in=[run.id for run in runs]).values_list("id", flat=True)
         )
     queue, same, fused = Queue(scorings.values()), same_files(viewer, runs), fusions(viewer, runs)
-    models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "versions")
+    models.prefetch_related_objects([dataset for dataset in datasets if not dataset.has_board], "all_versions")
 
     scored = [row for row in scorings.values() if row.means and row.run_id not in sealed]
     means = [{row.run_id: row.means for row in scored if row.key_id == own.key.id} for own in scopes.values()]
@@ -166,7 +168,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             metric = scope.settings.for_means_only().primary
             means = in_segment.get(run.id) or (scoring.judged_means if choices.judged_only else scoring.means)
             scores = scope.scores(means)
-            label = f"{metric.label}{scope.judged_only_words(metric)}{scope.segment_words}"
+            label = f"{metric.label}{scope.judged_only_words(metric)}{scope.choice_words}"
             headline = f"{label} {scope.mean(means, metric):.4f}"
             if not scope.means_only and scope.key.judgments.summary["has_non_relevant"]:
                 judged_share = scope.mean(scoring.means, COVERAGE)
@@ -190,6 +192,8 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             headline=headline,
             judged_share=judged_share,
             segment=choices.segment,
+            judge=scope.choices.judge if scope else None,
+            model_share=scoring.model_share if scope and scoring and scores and not scope.means_only else None,
         )
 
     return list(map(report, runs))

@@ -96,7 +96,7 @@ def read_task_overview(
     [whole] = Overall.of_each(viewer, [task], choices)
     datasets, scores = list(task.datasets.all()), {part.dataset: part for part in whole.parts}
     if task.is_campaign:
-        models.prefetch_related_objects(datasets, "texts", "versions")
+        models.prefetch_related_objects(datasets, "texts", "all_versions")
     return TaskOverview(
         task,
         task.threshold_words(task.binary_relevance_threshold),

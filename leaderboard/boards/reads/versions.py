@@ -18,7 +18,7 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, ScoreKey
 from leaderboard.catalog.reads.datasets import JudgmentsFile, JudgmentsSummary, file_of, job_progress, summary_of
 from leaderboard.catalog.reads.versions import VersionReport, version_reports
-from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.selectors import get_judge
 from leaderboard.common.errors import InvalidError
 from leaderboard.common.messages import NoteText
 from leaderboard.common.wording import listing
@@ -70,15 +70,17 @@ class ChangesReport(BoardReport):
     changes: Table | None = None
 
 
-def read_versions(viewer: Viewer, dataset: Dataset) -> VersionsReport:
-    if not dataset.has_board:
-        raise NoBoardError
-    newest, upcoming = version_reports(viewer, dataset)[-1], keys.upcoming(dataset)
+def read_versions(viewer: Viewer, dataset: Dataset, judge_name: str = "") -> VersionsReport:
+    judge = get_judge(viewer, dataset, judge_name)
+    holder = judge or dataset
+    if not (current := keys.current(holder)):
+        raise NoBoardError(judge)
+    newest, upcoming = version_reports(viewer, dataset, judge_name)[-1], keys.upcoming(holder)
     can_dismiss = newest.progress.status == Status.FAILED
     if upcoming and upcoming.errors and not newest.progress.errors:
         newest = replace(newest, progress=job_progress(viewer, dataset, upcoming, upcoming.judgments, Queue([])))
     shown, may_delete = (
-        list(keys.history(dataset).select_related("judgments__uploader")),
+        list(keys.history(holder).select_related("judgments__uploader", "judgments__judge")),
         policy.delete_dataset(viewer, dataset),
     )
 
@@ -95,10 +97,10 @@ def read_versions(viewer: Viewer, dataset: Dataset) -> VersionsReport:
             file=file_of(viewer, dataset, judgments),
             comment=judgments.comment if leads else "",
             has_changes=leads and key != shown[0],
-            can_delete=leads and may_delete and judgments.version < current_judgments(dataset).version,
+            can_delete=leads and may_delete and judgments.version < current.judgments.version,
         )
 
-    return VersionsReport([version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset), can_dismiss)
+    return VersionsReport([version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset, judge), can_dismiss)
 
 
 def read_changes(
@@ -107,7 +109,7 @@ def read_changes(
     scope = Scope.of(viewer, dataset, choices)
     scope.require_judgments()
     judgments = scope.key.judgments
-    if not (key := keys.history(dataset).filter(judgments__version__lt=judgments.version).last()):
+    if not (key := keys.history(scope.holder).filter(judgments__version__lt=judgments.version).last()):
         return ChangesReport(
             **about(scope), findings=["There is no earlier version of the judgments to compare this one with."]
         )

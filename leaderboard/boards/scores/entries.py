@@ -66,6 +66,7 @@ class Entry(NamedTuple):
     tags: list[str]
     commit: str
     time: datetime  # When it was run.
+    model_share: float | None  # Of its top 10, where a model gave any grades and the viewer may know.
     params_text: str
     url_query: str = ""  # The choices, for a link to the run.
 
@@ -92,11 +93,11 @@ class Entry(NamedTuple):
 
 
 def _decoded(row: tuple[Any, ...], url_query: str) -> Entry:
-    params, means, tags, uploaded, ran, pinned, incomplete, doubtful, baseline, *names, depth, commit, _ = row
+    params, means, tags, uploaded, ran, pinned, incomplete, doubtful, baseline, *names, depth, commit, share, _ = row
     created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
     warnings = (INCOMPLETE,) * incomplete + (DOUBTFUL,) * doubtful
     about = (pinned, created_at, depth, warnings, json.loads(means), baseline, json.loads(tags), commit, time)
-    return Entry._make((*names, *about, params, url_query))
+    return Entry._make((*names, *about, share, params, url_query))
 
 
 def _params(text: str) -> Mapping[str, Flat]:
@@ -162,7 +163,7 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
             listed = Q(ended_at__lte=at) & (listed & ~Q(run__in=list(past)) | Q(run__in=then))
         scorings = scorings.filter(listed, Q() if archived else Q(held=False), run__disqualified="")
     owner = Coalesce("run__system__team__name", "run__system__owner__username")
-    plain = ("id", "run", "run__system", "run__system__name", owner, "depth", "run__commit", "key")
+    plain = ("id", "run", "run__system", "run__system__name", owner, "depth", "run__commit", "model_share", "key")
     means = "judged_means" if first.choices.judged_only else "means"
     coded = [Cast(name, TextField()) for name in ("run__params", means, "run__tags", "run__created_at", "run__ran_at")]
     url_queries = {scope.key.id: query_string(scope.choices.parameters()) for scope in scopes}
@@ -186,7 +187,7 @@ def _as_it_was(entry: Entry, state: Mapping[str, Any]) -> Entry:
 
 def _warned(scope: Scope, entries: list[Entry], found: Mapping[int, RunWarning]) -> list[Entry]:
     if scope.means_only:
-        return [entry._replace(warnings=()) if entry.warnings else entry for entry in entries]
+        return [e._replace(warnings=(), model_share=None) if e.warnings or e.model_share is not None else e for e in entries]
     return [e._replace(warnings=(found[e.run], *e.warnings)) if e.run in found else e for e in entries]
 
 
@@ -219,7 +220,8 @@ def _low_shares(scope: Scope, means: Mapping[int, Means]) -> dict[int, float]:
 
 
 def warning_notes(entries: Iterable[Entry]) -> list[str]:
-    """What each mark means, and which of these runs have it."""
+    """What each mark means, which of these runs have it, and how much they rest on a model's grades."""
+    entries = list(entries)
     warned = [entry for entry in entries if entry.warnings]
     starts = {
         POORLY_JUDGED: "The score may be too low, since unjudged documents count as not relevant.",
@@ -232,6 +234,10 @@ def warning_notes(entries: Iterable[Entry]) -> list[str]:
         if each:
             more = [f"And {len(each) - _LISTED_WARNINGS:,} more"] * (len(each) > _LISTED_WARNINGS)
             notes.append(f"{mark} {start} {'. '.join(each[:_LISTED_WARNINGS] + more)}.")
+    if shares := [entry.model_share for entry in entries if entry.model_share is not None]:
+        low, high = f"{min(shares):.0%}", f"{max(shares):.0%}"
+        spread = f", from {low} for one run to {high} for another" * (low != high)
+        notes.append(f"Over all queries, {statistics.fmean(shares):.0%} of the top 10 rests on a model's grades{spread}.")
     return notes
 
 

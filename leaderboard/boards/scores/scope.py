@@ -12,7 +12,12 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.catalog import keys
-from leaderboard.catalog.models import Dataset, ScoreKey, Task
+from leaderboard.catalog.models import OFFICIAL, Dataset, Holder, Judge, ScoreKey, Task
+from leaderboard.boards.scores.judges import judge_label, model_caveat
+from leaderboard.catalog.selectors import get_judge, other_judges
+from leaderboard.catalog.stored import official_of
+from leaderboard.jobs.models import Status
+from leaderboard.runs.selectors import visible_runs
 from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.catalog.segments import visible_segments
 from leaderboard.common.errors import ConflictError, InvalidError, NotAllowedError, blaming
@@ -56,8 +61,11 @@ class Level(NamedTuple):
 class NoBoardError(ConflictError):
     code = "not_ready"
 
-    def __init__(self) -> None:
-        super().__init__("This dataset has not been read yet, so it has no scores.")
+    def __init__(self, judge: Judge | None = None) -> None:
+        if judge:
+            super().__init__(f"The runs have not been scored under the judge {judge.name} yet.")
+        else:
+            super().__init__("This dataset has not been read yet, so it has no scores.")
 
 
 class NoSegmentError(InvalidError):
@@ -81,21 +89,26 @@ class Scope:
     means_only: bool  # Whether the judgments are hidden from the viewer.
     includes_sealed: bool = False  # Only for making a final board.
     segment: Segment | None = None  # The one that the choices name.
+    judge: Judge | None = None  # None for the official one.
 
     @classmethod
     def of(
         cls, viewer: Viewer, dataset: Dataset, choices: BoardChoices = DEFAULT_CHOICES, key: ScoreKey | None = None
     ) -> "Scope":
-        """A `key` that is already loaded takes the place of the choices' version."""
-        if not (current := keys.current(dataset)):
-            raise NoBoardError
-        if key := key or (keys.named(dataset, choices.version) if choices.version else None):
+        """A `key` that is already loaded takes the place of the choices' judge and version."""
+        name = choices.judge if not key else key.judgments.judge.name if key.judgments.judge else None
+        judge = get_judge(viewer, dataset, name)
+        choices = replace(choices, judge=judge.name if judge else None)
+        if not (current := keys.current(judge or dataset)):
+            raise NoBoardError(judge)
+        if key := key or (keys.named(judge or dataset, choices.version) if choices.version else None):
             choices = replace(choices, version=key.name)
         key = key or current
         threshold = choices.threshold or key.score_settings.threshold
         with blaming("threshold"):
             level = key.levels.find(threshold)
-        scope = cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset))
+        scope = cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset), judge=judge)
+        key.judgments.dataset = dataset
         if choices.judged_only:
             scope.require_judgments()  # Set beside the plain score, it would tell which documents are judged.
             if not scope.has_judged_only:
@@ -105,6 +118,31 @@ class Scope:
                 raise NoSegmentError(scope, choices.segment)
             return scope.in_segment(segment)
         return scope
+
+    @property
+    def holder(self) -> Holder:
+        return self.judge or self.dataset
+
+    @property
+    def judge_name(self) -> str:
+        return self.judge.name if self.judge else OFFICIAL
+
+    @cached_property
+    def judges(self) -> dict[str, ScoreKey]:
+        """Each that the viewer may see, with its key now or at the chosen moment. The official one is first."""
+        others = {judge.name: judge for judge in other_judges(self.viewer, self.dataset)}
+        holders: dict[str, Holder] = {OFFICIAL: self.dataset, **others}
+        found = {name: keys.current(holder) for name, holder in holders.items()}
+        if (at := self.choices.at) and others:
+            found = {name: keys.history(holder).filter(shown_at__lte=at).last() for name, holder in holders.items()}
+        return {name: key for name, key in (found | {self.judge_name: self.key}).items() if key}
+
+    def under(self, judge: str) -> "Scope":
+        """The same board under another of `judges`, at the same threshold."""
+        if judge == self.judge_name:
+            return self
+        key, choices = self.judges[judge], replace(self.choices, version=None, judge=judge, threshold=self.threshold)
+        return Scope.of(self.viewer, self.dataset, choices, key if choices.at else None)
 
     @cached_property
     def _segments(self) -> Segments:
@@ -127,11 +165,18 @@ class Scope:
     @property
     def segments_version(self) -> int:
         """For a permanent link. It is 0 where nothing that the viewer sees can depend on the queries file."""
-        return self.key.judgments.segments_version if self.segments or self.weights is not None else 0
+        return official_of(self.key.judgments).segments_version if self.segments or self.weights is not None else 0
 
     @property
-    def segment_words(self) -> str:
-        return f", {self.segment.label}" if self.segment else ""
+    def choice_words(self) -> str:
+        """What follows a title."""
+        judge = f", judged by {judge_label(self.judge.name, self.key.judgments)}" if self.judge else ""
+        return judge + (f", {self.segment.label}" if self.segment else "")
+
+    @property
+    def in_file_name(self) -> str:
+        names = filter(None, [self.choices.judge, self.choices.segment])
+        return "".join(f"-{slugify(name.replace('=', '-'))[:60] or 'other'}" for name in names)
 
     @property
     def has_judged_only(self) -> bool:
@@ -155,7 +200,23 @@ class Scope:
         """What holds for every score here."""
         notes = [Note(**found) for found in self.key.notes if found["code"] in _ABOUT_METRICS]
         texts = [(found.about(self.dataset.name) if with_dataset else found).render() for found in notes]
-        return [_JUDGED_ONLY] * bool(self.choices.judged_only) + self._segment_caveats(with_dataset) + texts
+        about_choices = [*self._judge_caveats(with_dataset), *self._segment_caveats(with_dataset)]
+        return [_JUDGED_ONLY] * bool(self.choices.judged_only) + about_choices + texts
+
+    def _judge_caveats(self, with_dataset: bool) -> list[str]:
+        version, start = self.key.judgments, f"on {self.dataset.name}, " * with_dataset
+        model = model_caveat(version, is_hidden=self.means_only)
+        sentences = [start + model] if model else []
+        if self.judge:
+            sentences.insert(0, f"these scores are under the judge {self.judge.name}, and not the official ones.")
+            own, official = (one.summary["queries"] for one in (version, official_of(version)))
+            if own != official:
+                queries = f"{own:,} {'query' if own == 1 else 'queries'}"
+                sentences.append(f"{start}this judge has {queries}, where the official one has {official:,}.")
+            unscored = self.key.scorings.exclude(status=Status.DONE).filter(run__in=visible_runs(self.viewer, [self.dataset]))
+            if self.is_live and (count := unscored.count()):
+                sentences.append(f"{start}{count:,} of the runs {'has' if count == 1 else 'have'} no scores under it.")
+        return [" ".join(map(capfirst, sentences))] if sentences else []
 
     def _segment_caveats(self, with_dataset: bool) -> list[str]:
         if not self.segment:
@@ -177,6 +238,8 @@ class Scope:
     @property
     def provenance(self) -> dict[str, Any]:
         chosen = {"judged_only": self.choices.judged_only, "segment": self.choices.segment}
+        labelled = self.key.judgments.model_labelled
+        chosen |= {"judge": self.judge_name * (len(self.judges) > 1), "model_labelled": labelled * (labelled != "none")}
         return self.settings.provenance | {name: value for name, value in chosen.items() if value}
 
     def require_judgments(self) -> None:
@@ -186,7 +249,7 @@ class Scope:
 
     @property
     def is_current(self) -> bool:
-        return self.key == keys.current(self.dataset)
+        return self.key == keys.current(self.holder)
 
     @property
     def is_live(self) -> bool:
@@ -275,7 +338,8 @@ class Scope:
         about = "(hidden)"
         if not self.means_only:
             about = f"({source}), {self.query_count:,} {'query' if self.query_count == 1 else 'queries'}"
-        return (
+        has_label = len(self.judges) > 1 or judgments.model_sources
+        return f"Judge: {judge_label(self.judge_name, judgments)}. " * bool(has_label) + (
             f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
             f"{self.scoring_rules} Of equal scores, {ties} ranks first."
         ) + "".join(f" {capfirst(clause)}." for clause in judgments.scoring_options)
@@ -286,14 +350,10 @@ class Scope:
         digest = {} if self.means_only else {"judgments_sha256": judgments.sha256}
         options = {"reading_options": "; ".join(judgments.scoring_options)} if judgments.scoring_options else {}
         return Subject(
-            title=f"{task.name}, {dataset.name}{self.segment_words}",
-            file_stem=f"{task.slug}-{dataset.slug}{in_file_name(self.segment)}",
+            title=f"{task.name}, {dataset.name}{self.choice_words}",
+            file_stem=f"{task.slug}-{dataset.slug}{self.in_file_name}",
             identity={"task": task.slug, "dataset": dataset.slug} | digest,
             provenance={"judgments_version": judgments.version} | self.provenance | options,
             conventions=self.conventions,
             relevance=self.relevance,
         )
-
-
-def in_file_name(segment: Segment | None) -> str:
-    return f"-{slugify(segment.label.replace('=', '-'))[:60] or 'segment'}" if segment else ""

@@ -9,6 +9,7 @@ import numpy as np
 from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, in_batches
 from leaderboard.boards.scores.scope import Means, Scope
 from leaderboard.boards.tables.table import Column, ColumnData, LazyList, score_cells
+from leaderboard.catalog.stored import official_of
 from metrics.analysis.statistics import counted
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
@@ -66,7 +67,7 @@ def weighted_means(scope: Scope, scorings: Sequence[int], metric: Metric) -> dic
     """By scoring, and empty where there are no weights. NaN where no query that counts has any weight."""
     if scope.weights is None:
         return {}
-    weights = _Weights(str(scope.key.judgments.query_columns), scope.weights)
+    weights = _Weights(str(official_of(scope.key.judgments).query_columns), scope.weights)
     blocks = _blocks(StoredScores.for_means(scope, sorted(scorings), metric))
     return {one: mean for b in blocks for one, mean in zip(b.scorings, _block_weighted(b, weights), strict=True)}
 

@@ -53,7 +53,7 @@ def read_campaign(viewer: Viewer, task: Task) -> CampaignReport:
     policy.organise.require(viewer, task, _ACTION)
     phases = read_phases(viewer, task)
     hidden = [dataset for dataset in datasets_of(task) if dataset.has_board and dataset.is_hidden]
-    models.prefetch_related_objects(hidden, "versions")
+    models.prefetch_related_objects(hidden, "all_versions")
     disqualified = set(Run.objects.filter(dataset__task=task).exclude(disqualified="").values_list("id", flat=True))
     return CampaignReport(
         phases,

@@ -147,15 +147,19 @@ def task_inputs(task: Task) -> Inputs:
         "invitation_only": Input('"By invitation only"', bool),
         "rules_page": Input("the rules page", validation.text(100_000)),
         "require_acceptance": Input('"Participants must accept the rules"', bool),
+        "guidelines": Input("the text of the guidelines", validation.text(20_000)),
+        "judge_prompt": Input("the model's prompt", validation.text(20_000)),
+        "assessors": Input("the list of assessors", _user_names),
         "revealed": Input("the list of datasets with open judgments", dataset_slugs(task)),
         **{name: Input(f"the list of {name}", _user_names) for name in ROLE_LISTS},
     }
 
 
 def task_snapshot(task: Task) -> Snapshot:
-    """A list of tasks can prefetch "memberships__user" and "datasets" for this."""
-    lists: dict[str, list[str]] = {name: [] for name in (*ROLE_LISTS, "revealed")}
+    """A list of tasks can prefetch "memberships__user", "assessors" and "datasets" for this."""
+    lists: dict[str, list[str]] = {name: [] for name in (*ROLE_LISTS, "revealed", "assessors")}
     if task.pk:
+        lists["assessors"] = sorted(user.username for user in task.assessors.all())
         memberships = list(task.memberships.all())
         models.prefetch_related_objects(memberships, "user")
         for name, role in ROLE_LISTS.items():

@@ -12,6 +12,7 @@ from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.common.files import Upload
 from leaderboard.common.validation import SLUG_LENGTH, validate_slug
 from leaderboard.jobs.models import Job
+from metrics.model import sources
 from metrics.model.levels import Levels
 from metrics.model.run_filters import MAX_SEPARATOR_LENGTH
 
@@ -52,12 +53,68 @@ class Dataset(models.Model):
         return self.shown_key_id is not None
 
     @property
+    def versions(self) -> "models.QuerySet[Judgments]":
+        """Those of its official judge."""
+        return self.all_versions.filter(judge=None)
+
+    @property
+    def listed_versions(self) -> "list[Judgments]":
+        """The same, for a list of datasets that has prefetched "all_versions"."""
+        return [version for version in self.all_versions.all() if not version.judge_id]
+
+    @property
     def is_hidden(self) -> bool:
         return self.task.hidden_judgments and not self.revealed
 
     @property
     def phases(self) -> "list[Phase]":
         return [phase for phase in self.task.schedule if phase.covers(self)]
+
+
+OFFICIAL = "official"  # The name of the judge that a dataset begins with.
+
+
+class SourceKind(models.TextChoices):
+    PEOPLE = sources.PEOPLE, "People"
+    MODEL = sources.MODEL, "A model"
+
+
+class Judge(models.Model):
+    """A judge other than the official one, whose versions and keys are the dataset's own."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="judges")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=10, choices=SourceKind)  # Of its uploads, unless one says otherwise.
+    shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
+    target_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        ordering = ["name", "id"]
+        constraints = [models.UniqueConstraint(fields=["dataset", "name"], name="one_name_per_judge")]
+
+    def __str__(self) -> str:
+        return f"Judge {self.name} of {self.dataset}"
+
+    @property
+    def has_board(self) -> bool:
+        """Whether the runs have been scored under it."""
+        return self.shown_key_id is not None
+
+
+Holder = Dataset | Judge  # Of versions. A dataset holds those of its official judge.
+
+
+class RaterFile(Job, Upload):
+    """A file with the grades of several raters. Making a judge of each is the job."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="rater_files")
+    kind = models.CharField(max_length=10, choices=SourceKind)
+    rater_column = models.CharField(max_length=200, blank=True)
+    uploader = models.ForeignKey(User, models.SET_NULL, null=True, blank=True, related_name="+")
+    judges = models.JSONField(default=list, blank=True)  # The names of those that it made.
+
+    def __str__(self) -> str:
+        return f"Raters of {self.dataset}"
 
 
 class Exclusions(Upload):
@@ -76,9 +133,16 @@ class Exclusions(Upload):
 class Judgments(Job, Upload):
     """One immutable version of a dataset's judgments, and of its reading options. Reading it is the job."""
 
-    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="all_versions")
+    judge = models.ForeignKey(Judge, models.CASCADE, null=True, blank=True, related_name="versions")  # None: official.
     version = models.PositiveIntegerField()
     merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
+    fills = models.BooleanField(default=False)  # Whether it then adds only the pairs that have no grade.
+    asks_first = models.BooleanField(default=False)  # Whether it stops if it would change existing grades.
+    kind = models.CharField(max_length=10, choices=SourceKind, default=SourceKind.PEOPLE)  # Of its own file's grades.
+    is_generated = models.BooleanField(default=False)  # Its file is arrays that the site wrote. See generated.py.
+    recipe = models.JSONField(default=dict, blank=True)  # The versions or the model and prompt that it was made from.
+    sources = models.JSONField(default=dict, blank=True)  # {"model:gpt-4": its number of grades}
     from_page = models.BooleanField(default=False)  # Someone is there to answer, so weaker doubts stop it too.
     use_anyway = models.BooleanField(default=False)  # No doubt stops it. See doubts.py.
     encoding = models.CharField(max_length=40, blank=True)  # This and the next four are the reading options.
@@ -102,10 +166,35 @@ class Judgments(Job, Upload):
 
     class Meta(Job.Meta):
         verbose_name_plural = "judgments"
-        constraints = [models.UniqueConstraint(fields=["dataset", "version"], name="one_row_per_version")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "version"], condition=models.Q(judge=None), name="one_row_per_official_version"
+            ),
+            models.UniqueConstraint(fields=["judge", "version"], name="one_row_per_version_of_a_judge"),
+        ]
 
     def __str__(self) -> str:
-        return f"Judgments of {self.dataset}, version {self.version}"
+        return f"Judgments of {self.dataset}{f' by {self.judge.name}' if self.judge else ''}, version {self.version}"
+
+    @property
+    def holder(self) -> Holder:
+        return self.judge or self.dataset
+
+    @property
+    def own_source(self) -> str:
+        """That of its file's grades."""
+        return f"{self.kind}:{self.judge.name if self.judge else self.file_name}"
+
+    @property
+    def model_sources(self) -> dict[str, int]:
+        """Each model's number of grades."""
+        start = f"{sources.MODEL}:"
+        return {name.removeprefix(start): count for name, count in self.sources.items() if name.startswith(start)}
+
+    @property
+    def model_labelled(self) -> str:
+        """How many of its grades are: "all", "some" or "none"."""
+        return "none" if not self.model_sources else "all" if len(self.model_sources) == len(self.sources) else "some"
 
     @property
     def scoring_options(self) -> list[str]:

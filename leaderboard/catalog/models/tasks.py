@@ -38,6 +38,9 @@ class Task(models.Model):
     invitation_only = models.BooleanField(default=False)
     rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
     require_acceptance = models.BooleanField(default=False)  # Of the rules, before a participant's first upload.
+    guidelines = models.TextField(blank=True, max_length=20_000)  # For assessors, and for a model's prompt.
+    judge_prompt = models.TextField(blank=True, max_length=20_000)  # Blank for the one made from labels and guidelines.
+    assessors = models.ManyToManyField(User, blank=True, related_name="assessed_tasks")
     teams = models.ManyToManyField(Team, blank=True, related_name="tasks")  # A user is in at most one of them.
     created_at = models.DateTimeField(auto_now_add=True)
 

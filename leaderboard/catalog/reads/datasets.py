@@ -39,6 +39,12 @@ class JudgmentsSummary:
         return max(grade.size for grade in self.grades)
 
 
+class Source(NamedTuple):
+    name: str
+    kind: str
+    grades: int
+
+
 @dataclass(frozen=True)
 class JudgmentsFile:
     version: int
@@ -48,6 +54,9 @@ class JudgmentsFile:
     merges: bool
     uploader: str
     uploaded_at: datetime
+    sources: list[Source]
+    model: str  # This and the prompt are set where a model was asked here.
+    prompt: str
 
     @property
     def label(self) -> str:
@@ -85,7 +94,7 @@ class DatasetDetails(DatasetReport):
 def dataset_reports(viewer: Viewer, datasets: Sequence[Dataset]) -> list[DatasetReport]:
     """The datasets must come with their keys, as the selectors give them."""
     waiting = [dataset for dataset in datasets if not dataset.has_board]
-    models.prefetch_related_objects(waiting, "versions")
+    models.prefetch_related_objects(waiting, "all_versions")
     models.prefetch_related_objects([d for d in datasets if policy.change_dataset(viewer, d)], "owner")
     queue = Queue(map(current_judgments, waiting))
     return [
@@ -132,7 +141,7 @@ def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgment
         queue.progress(job, may_cancel=may_change),
         errors=dataset_errors(viewer, dataset, job.errors),
         notes=dataset_notes(viewer, dataset, job.notes),
-        retry=retry and replace(retry, overrules_doubt=job.errors[0]["code"] in DOUBTS),
+        retry=retry and replace(retry, overrules_doubt=job.errors[0]["code"] in DOUBTS, changes_grades=job.errors[0]["code"] == "would_change_grades"),
     )
 
 
@@ -156,7 +165,10 @@ def file_of(viewer: Viewer, dataset: Dataset, judgments: Judgments) -> Judgments
         return None
     uploader = judgments.uploader.username if judgments.uploader else "a former user"
     about = (judgments.file_name, judgments.size, judgments.sha256, judgments.merges, uploader, judgments.created_at)
-    return JudgmentsFile(judgments.version, *about)
+    counts = sorted(judgments.sources.items(), key=lambda pair: -pair[1])
+    sources = [Source(*reversed(source.split(":", 1)), count) for source, count in counts]  # type: ignore[call-arg]
+    recipe = judgments.recipe
+    return JudgmentsFile(judgments.version, *about, sources, recipe.get("model", ""), recipe.get("prompt", ""))
 
 
 def _progress(viewer: Viewer, dataset: Dataset, queue: Queue) -> Progress:

@@ -10,13 +10,14 @@ from leaderboard.catalog.editable.reading import latest_version, options_of, rea
 from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import JudgmentsFile, file_of, job_progress
-from leaderboard.catalog.selectors import current_judgments
-from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.selectors import current_judgments, get_judge
+from django.utils.text import slugify
+from leaderboard.catalog.stored import sourced_arrays
 from leaderboard.common.errors import NotAllowedError, NotFoundError, found
 from leaderboard.common.files import Download
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.progress import Progress, Queue
-from metrics.model.merging import by_id, listed_by_subtopic
+from metrics.model.merging import by_id, listed_by_subtopic, sourced_by_id
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,13 @@ def reading_report(viewer: Viewer, dataset: Dataset) -> ReadingReport:
     return ReadingReport(latest.version, **options, exclude=exclude, revision=reading_snapshot(dataset).revision)
 
 
-def version_reports(viewer: Viewer, dataset: Dataset) -> list[VersionReport]:
+def version_reports(viewer: Viewer, dataset: Dataset, judge: str = "") -> list[VersionReport]:
     """The oldest first. Only those who can upload versions learn of a later one that was refused."""
-    versions = list(dataset.versions.select_related("uploader").order_by("version"))
+    holder = get_judge(viewer, dataset, judge) or dataset
+    versions = list(holder.versions.select_related("uploader").order_by("version"))
     if dataset.has_board and not policy.change_dataset(viewer, dataset):
         versions = [row for row in versions if row.status != Status.FAILED]
-    shown, queue = set(keys.history(dataset).values_list("judgments", flat=True)), Queue(versions)
+    shown, queue = set(keys.history(holder).values_list("judgments", flat=True)), Queue(versions)
     return [
         VersionReport(
             row.version,
@@ -66,25 +68,35 @@ def version_reports(viewer: Viewer, dataset: Dataset) -> list[VersionReport]:
     ]
 
 
-def version_report(viewer: Viewer, dataset: Dataset, number: int) -> VersionReport:
-    return found(next((one for one in version_reports(viewer, dataset) if one.version == number), None), "version")
+def version_report(viewer: Viewer, dataset: Dataset, number: int, judge: str = "") -> VersionReport:
+    reports = version_reports(viewer, dataset, judge)
+    return found(next((one for one in reports if one.version == number), None), "version")
 
 
-def judgments_download(viewer: Viewer, dataset: Dataset, version: str = "") -> Download:
-    """The file as it was uploaded or, for a version that was made by a merge, all its judgments."""
+def judgments_download(
+    viewer: Viewer, dataset: Dataset, version: str = "", judge: str = "", *, with_sources: bool = False
+) -> Download:
+    """The file as it was uploaded or, for a version that was made by a merge or by the site, all its judgments.
+
+    Where a model gave any of those, each always has its source.
+    """
     policy.read_judgments.require(viewer, dataset)
     policy.see_judgments_file.require(viewer, dataset)
-    judgments = keys.named(dataset, version).judgments if version else current_judgments(dataset)
-    if not judgments.merges:
+    other = get_judge(viewer, dataset, judge)
+    key = keys.named(other or dataset, version) if version else other and found(keys.current(other), "version")
+    judgments = key.judgments if key else current_judgments(dataset)
+    if not (judgments.merges or judgments.is_generated or (with_sources and judgments.arrays)):
         return judgments.download()
-    arrays = judgment_arrays(judgments)
-    whole = (by_id(arrays) if arrays.subtopics is None else listed_by_subtopic(arrays)).rename(
-        {"query": "query_id", "doc": "doc_id"}
-    )
+    arrays = sourced_arrays(judgments)
+    whole = by_id(arrays) if arrays.subtopics is None else listed_by_subtopic(arrays)
+    if with_sources or judgments.model_sources:
+        whole = whole.join(sourced_by_id(arrays).drop("grade"), ["query", "doc"], maintain_order="left")
+    whole = whole.rename({"query": "query_id", "doc": "doc_id"})
     whole = whole if judgments.summary["graded"] else whole.drop("grade")
     # Unlike CSV, JSON Lines holds any id unchanged and runs no formula.
     blocks = (part.write_ndjson() for part in whole.iter_slices(50_000))
-    return Download(f"{dataset.task.slug}-{dataset.slug}-v{judgments.version}.jsonl", blocks)
+    by_whom = f"-{slugify(other.name)}" if other else ""
+    return Download(f"{dataset.task.slug}-{dataset.slug}{by_whom}-v{judgments.version}.jsonl", blocks)
 
 
 def texts_download(viewer: Viewer, dataset: Dataset, kind: str) -> Download:

@@ -14,7 +14,8 @@ from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
 from leaderboard.catalog.editable.reading import READING_INPUTS
 from leaderboard.catalog.locks import locked_dataset, locked_task
-from leaderboard.catalog.models import Dataset, Task, Texts
+from leaderboard.catalog.models import Dataset, SourceKind, Task, Texts
+from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.selectors import is_unreadable
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
@@ -41,6 +42,7 @@ def add_dataset(
     columns: str | Mapping[str, str] = "",
     reading: Mapping[str, Any] | None = None,
     exclude: "File[Any] | None" = None,
+    kind: str = SourceKind.PEOPLE,
     from_page: bool = False,
     request_id: str = "",
 ) -> Dataset:
@@ -54,6 +56,7 @@ def add_dataset(
     slug = validation.new_slug(slug, name.replace(".", "-"))
     details = validation.clean(_NEW_DATASET, {"name": name, "description": description, "columns": columns})
     chosen, options = details.pop("columns"), validation.clean(READING_INPUTS, reading or {})
+    kind_of_source = validation.clean(JUDGE_INPUTS, {"kind": kind})["kind"]
     use_allowance(user, request_id)
     with NewFiles() as files:
         stored, texts = files.save_upload("uploads", judgments), _store_texts(files, queries, documents)
@@ -71,10 +74,10 @@ def add_dataset(
                 _clear_unreadable(user, locked_dataset(dataset))
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
             options["exclusions"] = excluded and dataset.exclusions.create(**excluded)
-            dataset.versions.create(version=1, uploader=user, columns=chosen, from_page=from_page, **stored, **options)
+            dataset.all_versions.create(version=1, kind=kind_of_source, uploader=user, columns=chosen, from_page=from_page, **stored, **options)
             dataset.texts.filter(kind__in=[*texts, *[Texts.Kind.SEGMENTS] * (queries is not None)]).delete()
-            for kind, fields in texts.items():
-                Texts.objects.create(dataset=dataset, kind=kind, **fields)
+            for kind_of_texts, fields in texts.items():
+                Texts.objects.create(dataset=dataset, kind=kind_of_texts, **fields)
             once.record(dataset.id)
             audit.record(user, task, f"Added the dataset {details['name']}.")
             files.keep()

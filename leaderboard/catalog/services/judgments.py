@@ -1,4 +1,4 @@
-"""Changes to the versions of a dataset's judgments."""
+"""Changes to the versions of a dataset's judgments. `judge` is the name of a judge other than the official one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,24 +12,24 @@ from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
 from leaderboard.catalog.doubts import DOUBTS
-from leaderboard.catalog.editable.reading import latest_version, options_of
+from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.locks import locked_dataset
-from leaderboard.catalog.models import Dataset, Judgments
-from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.models import Dataset, Holder, Judge, Judgments, SourceKind
+from leaderboard.catalog.new_versions import add_version
+from leaderboard.catalog.selectors import judge_named
 from leaderboard.common import audit, validation
-from leaderboard.common.errors import ConflictError
+from leaderboard.common.errors import ConflictError, found
 from leaderboard.common.idempotency import Once
 from leaderboard.common.validation import Input
 from leaderboard.jobs.attempts import reset_fields
-from leaderboard.jobs.models import PENDING, Status
+from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 
-_INPUTS = {
-    "mode": Input("the mode", validation.choice(("merge", "replace"))),
+_INPUTS = JUDGE_INPUTS | {
+    "mode": Input("the mode", validation.choice(("fill", "merge", "replace"))),
     "comment": Input("the comment", validation.text(500)),
-    "columns": validation.columns("judgments"),
 }
 _TEXT_FIELDS = ("query_texts", "document_texts", "public_queries", "public_documents")
 
@@ -40,95 +40,110 @@ def add_judgments(
     *,
     judgments: "File[Any]",
     mode: str,
+    judge: str = "",
+    kind: str = "",
     comment: str = "",
     columns: str | Mapping[str, str] = "",
+    ask_first: bool = False,
     from_page: bool = False,
     use_anyway: bool = False,
     request_id: str = "",
 ) -> Judgments:
-    """Queue a new version. It replaces the last one, or adds to it if `mode` is "merge"."""
+    """Queue a new version. It replaces the last one, adds to it ("merge"), or adds only what that lacks ("fill").
+
+    With `ask_first`, a merge that would change existing grades fails with their number, and a retry applies it.
+    """
     policy.change_dataset.require(actor, dataset)
-    user, details = signed_in(actor), validation.clean(_INPUTS, {"mode": mode, "comment": comment, "columns": columns})
-    details |= {"merges": details.pop("mode") == "merge", "uploader": user}
-    details |= {"from_page": from_page, "use_anyway": use_anyway}
+    given = {"mode": mode, "comment": comment, "columns": columns} | ({"kind": kind} if kind else {})
+    user, details = signed_in(actor), validation.clean(_INPUTS, given)
+    details |= {"merges": details.pop("mode") != "replace", "fills": mode == "fill", "uploader": user}
+    details |= {"from_page": from_page, "use_anyway": use_anyway, "asks_first": ask_first}
     use_allowance(user, request_id)
     with NewFiles() as files:
         stored = files.save_upload("uploads", judgments)
         with transaction.atomic():
-            current = locked_dataset(dataset)
-            policy.change_dataset.require(actor, current)
-            once = Once(user, request_id, "judgments", dataset.id, mode, details["columns"], stored["sha256"])
-            if earlier := current.versions.filter(id=once.earlier_id).first():
+            current, holder = _locked(actor, dataset, judge)
+            content = [dataset.id, mode, details["columns"], stored["sha256"], *filter(None, [judge, kind])]
+            once = Once(user, request_id, "judgments", *content)
+            if earlier := holder.versions.filter(id=once.earlier_id).first():
                 return earlier
-            if not current.has_board or current.versions.filter(status__in=PENDING).exists():
-                message = "The last judgments have not been read yet. Wait for them, or cancel them."
-                raise ConflictError(message, code="not_ready")
-            current.versions.filter(status=Status.FAILED).delete()
-            number = current.versions.latest("version").version + 1
-            details |= options_of(latest_version(current))
-            version = Judgments.objects.create(dataset=current, version=number, **details, **stored)
+            other = holder if isinstance(holder, Judge) else None
+            details.setdefault("kind", other.kind if other else SourceKind.PEOPLE)
+            version = add_version(current, other, **details, **stored)
             once.record(version.id)
-            audit.record(user, current.task, f"Uploaded version {number} of the judgments of {current.name}.")
+            audit.record(user, current.task, f"Uploaded version {version.version} of {_judgments_of(holder)}.")
             files.keep()
-            wake_on_commit()
     return version
 
 
+def _locked(actor: Actor, dataset: Dataset, judge: str) -> tuple[Dataset, Holder]:
+    current = locked_dataset(dataset)
+    policy.change_dataset.require(actor, current)
+    return current, judge_named(current, judge) or current
+
+
+def _judgments_of(holder: Holder) -> str:
+    if isinstance(holder, Judge):
+        return f"the judgments of {holder.dataset.name} by {holder.name}"
+    return f"the judgments of {holder.name}"
+
+
 @transaction.atomic
-def cancel_judgments(actor: Actor, dataset: Dataset) -> None:
+def cancel_judgments(actor: Actor, dataset: Dataset, judge: str = "") -> None:
     """Stop reading the newest version, if it is still being read."""
-    current = locked_dataset(dataset)
-    policy.change_dataset.require(actor, current)
-    if cancel(current.versions.all()):
-        audit.record(actor, current.task, f"Cancelled the reading of the judgments of {current.name}.")
+    current, holder = _locked(actor, dataset, judge)
+    if cancel(holder.versions.all()):
+        audit.record(actor, current.task, f"Cancelled the reading of {_judgments_of(holder)}.")
 
 
 @transaction.atomic
-def retry_judgments(actor: Actor, dataset: Dataset, columns: Mapping[str, str] | None = None) -> None:
+def retry_judgments(
+    actor: Actor, dataset: Dataset, columns: Mapping[str, str] | None = None, judge: str = "", *, fill: bool = False
+) -> None:
     """Queue the newest version again if it failed, optionally with another choice of columns, or else the runs that
-    keep the board from moving to it.
+    keep the board from moving to it. With `fill`, a merge then leaves existing grades as they are.
     """
-    current = locked_dataset(dataset)
-    policy.change_dataset.require(actor, current)
-    newest = current.versions.latest("version")
+    current, holder = _locked(actor, dataset, judge)
+    newest = holder.versions.latest("version")
     changes = reset_fields() | validation.clean(_INPUTS, {} if columns is None else {"columns": columns})
-    if any(error["code"] in DOUBTS for error in newest.errors):  # This retry is "Use it anyway".
+    codes = {error["code"] for error in newest.errors}
+    if codes.intersection(DOUBTS):  # This retry is "Use it anyway".
         changes["use_anyway"] = True
-    was_failed = current.versions.filter(id=newest.id, status=Status.FAILED).update(**changes)
-    if was_failed or any(key.status == Status.FAILED for key in keys.in_use(current)):
+    if "would_change_grades" in codes:
+        changes |= {"asks_first": False, "fills": fill}
+    was_failed = holder.versions.filter(id=newest.id, status=Status.FAILED).update(**changes)
+    if was_failed or any(key.status == Status.FAILED for key in keys.in_use(holder)):
         keys.retarget(current.id)
-        audit.record(
-            actor, current.task, f"Had version {newest.version} of the judgments of {current.name} read again."
-        )
+        audit.record(actor, current.task, f"Had version {newest.version} of {_judgments_of(holder)} read again.")
         wake_on_commit()
-    elif keys.upcoming(current) and keys.stranded(current).update(**reset_fields()):
+    elif keys.upcoming(holder) and keys.stranded(holder).update(**reset_fields()):
         audit.record(actor, current.task, f"Had the runs of {current.name} that the site failed to score tried again.")
         wake_on_commit()
 
 
 @transaction.atomic
-def dismiss_judgments(actor: Actor, dataset: Dataset) -> None:
-    """Delete a version that was refused. A dataset with no other version keeps it."""
-    current = locked_dataset(dataset)
-    policy.change_dataset.require(actor, current)
-    if current.has_board and current.versions.filter(status=Status.FAILED).delete()[0]:
-        audit.record(actor, current.task, f"Dismissed the refused judgments of {current.name}.")
+def dismiss_judgments(actor: Actor, dataset: Dataset, judge: str = "") -> None:
+    """Delete a version that was refused. A dataset or a judge with no other version keeps it."""
+    current, holder = _locked(actor, dataset, judge)
+    if holder.has_board and holder.versions.filter(status=Status.FAILED).delete()[0]:
+        audit.record(actor, current.task, f"Dismissed the refused version of {_judgments_of(holder)}.")
 
 
 @transaction.atomic
-def delete_version(actor: Actor, dataset: Dataset, number: int) -> None:
+def delete_version(actor: Actor, dataset: Dataset, number: int, judge: str = "") -> None:
     """Delete a version that has left the board, with its scores. Texts that only it holds pass to the next version."""
     current = locked_dataset(dataset)
     policy.delete_dataset.require(actor, current)
-    version = keys.named(current, str(number)).judgments
-    if number >= current_judgments(current).version:
+    holder = judge_named(current, judge) or current
+    version = keys.named(holder, str(number)).judgments
+    if number >= found(keys.current(holder), "version").judgments.version:
         raise ConflictError("Only a version that has been replaced can be deleted. Upload the right judgments first.")
-    earlier = current.versions.filter(version__lt=number)
-    following = current.versions.filter(version__gt=number).earliest("version")
+    earlier = holder.versions.filter(version__lt=number)
+    following = holder.versions.filter(version__gt=number).earliest("version")
     for name in _TEXT_FIELDS:
         if not getattr(following, name) and not earlier.exclude(**{name: ""}).exists():
-            current.versions.filter(id=following.id).update(**{name: str(getattr(version, name))})
+            holder.versions.filter(id=following.id).update(**{name: str(getattr(version, name))})
             setattr(version, name, "")
-    audit.record(actor, current.task, f"Deleted version {number} of the judgments of {current.name}.")
+    audit.record(actor, current.task, f"Deleted version {number} of {_judgments_of(holder)}.")
     version.delete()
     current.exclusions.filter(versions=None).delete()

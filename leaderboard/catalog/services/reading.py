@@ -60,16 +60,17 @@ def _add_version(latest: Judgments, fields: dict[str, Any], comment: str) -> Non
     else:
         fields |= {"version": latest.version + 1, "use_anyway": True, "comment": comment[:500]}
     latest.dataset.versions.filter(status=Status.FAILED).delete()
-    latest.dataset.versions.create(merges=latest.merges, columns=latest.columns, **fields)
+    same = {name: getattr(latest, name) for name in ("merges", "fills", "columns", "kind", "is_generated", "recipe")}
+    latest.dataset.all_versions.create(**same, **fields)
     latest.dataset.exclusions.filter(versions=None).delete()
 
 
 def _require_changeable(latest: Judgments, seen: Judgments, changes: Mapping[str, Any]) -> None:
     if latest.status in PENDING or latest != seen:
         raise ConflictError("The last judgments have not been read yet. Wait for them.", code="not_ready")
-    if latest.merges and (names := sorted(changes.keys() & {"grades", "encoding"})):
+    if (latest.merges or latest.is_generated) and (names := sorted(changes.keys() & {"grades", "encoding"})):
         raise ConflictError(
-            "The latest version adds to an earlier one, so this would change only the additions. Upload all the "
+            "The latest version is made from others, so this would not change all its grades. Upload all the "
             "judgments as one file first.",
             field=names[0],
         )

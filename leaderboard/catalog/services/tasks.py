@@ -13,7 +13,7 @@ from leaderboard.catalog.locks import lock_dataset, locked_task
 from leaderboard.catalog.models import Dataset, Membership, Task
 from leaderboard.common import audit, validation
 from leaderboard.common.edits import Snapshot
-from leaderboard.common.errors import ConflictError, UnconfirmedError
+from leaderboard.common.errors import InvalidFieldsError, ConflictError, UnconfirmedError
 from leaderboard.common.idempotency import Once
 from leaderboard.common.wording import listing
 
@@ -92,7 +92,7 @@ def _roles(values: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _apply(task: Task, values: Mapping[str, Any]) -> None:
-    for name in values.keys() - {*ROLE_LISTS, "revealed"}:
+    for name in values.keys() - {*ROLE_LISTS, "revealed", "assessors"}:
         setattr(task, name, values[name])
     task.save()
     roles = _roles(values)
@@ -101,6 +101,12 @@ def _apply(task: Task, values: Mapping[str, Any]) -> None:
         Membership(task=task, user=user, role=roles[user.username]) for user in User.objects.filter(username__in=roles)
     ]
     Membership.objects.bulk_create(rows, update_conflicts=True, unique_fields=["task", "user"], update_fields=["role"])
+    if "assessors" in values:
+        assessors = list(User.objects.filter(username__in=values["assessors"]))
+        if outside := [user.username for user in assessors if not policy.see_task(user, task)]:
+            fault = f"The task is private, so first make {listing(outside)} a viewer or a participant."
+            raise InvalidFieldsError({"assessors": fault})
+        task.assessors.set(assessors)
     if "revealed" in values:
         for dataset in task.datasets.order_by("id"):
             task.datasets.filter(id=dataset.id).update(revealed=dataset.slug in values["revealed"])

@@ -8,6 +8,7 @@ from django.db import transaction
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
+from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.common import audit, validation
@@ -136,6 +137,7 @@ def use_run_anyway(actor: Actor, run: Run) -> None:
     if (held := run.scorings.filter(key__in=keys.in_use(run.dataset), held=True)).exists():
         remember(Run.objects.filter(id=run.id))
         held.update(held=False)
+        queue_under_other_judges(run.dataset_id, run.scorings.all())
         audit.record(actor, run.task, f"Put {run.describe()} on the board, although it is doubtful.")
 
 

@@ -1,0 +1,54 @@
+"""From a version's own file to all its judgments."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from leaderboard.catalog.models import Judgments
+from leaderboard.catalog.stored import judgment_arrays, sourced_arrays
+from leaderboard.jobs.models import Status
+from metrics.model.judgments import Judgments as JudgmentArrays
+from metrics.model.merging import merged
+from metrics.model.notes import Note
+from metrics.model.sources import with_source
+from metrics.model.stored import load_judgments
+from metrics.readers import ReadOptions, read_judgments
+from metrics.readers.judgments import JudgmentsRead
+from metrics.readers.regrading import parse_grades
+
+
+def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:
+    return ReadOptions(duplicates, labels, version.columns, version.encoding, parse_grades(version.grades))
+
+
+def read_own_file(version: Judgments, options: ReadOptions) -> JudgmentsRead:
+    if version.is_generated:
+        return JudgmentsRead(load_judgments(b"".join(version.source().blocks())), [], {})
+    return read_judgments(version.source(), options)
+
+
+def version_before(version: Judgments) -> Judgments | None:
+    return version.holder.versions.filter(version__lt=version.version, status=Status.DONE).order_by("version").last()
+
+
+def assembled(version: Judgments, own: JudgmentArrays) -> tuple[JudgmentArrays, list[Note]]:
+    if version.merges and (base := version_before(version)):
+        own = with_source(own, version.own_source)
+        return merged(sourced_arrays(base), own, version.file_name, fill=version.fills)
+    if not version.judge_id and not version.is_generated:
+        return own, []
+    official = version.dataset.versions.filter(status=Status.DONE).latest("version")
+    return _for_the_same_runs(own, judgment_arrays(official), version.file_name), []
+
+
+def _for_the_same_runs(own: JudgmentArrays, official: JudgmentArrays, file: str) -> JudgmentArrays:
+    """A run may be a matrix, or name queries by their texts, so these need what the official judgments have for that."""
+    if official.layout and not own.layout:
+        rows = official.pairs.clear() if own.sources is None else official.pairs.clear().with_columns(source=pl.lit(""))
+        empty = JudgmentArrays.arrange(official.query_ids, rows, graded=own.graded, layout=official.layout)
+        return merged(empty, own, file)[0]
+    if official.query_names is not None and own.query_names is None:
+        names = own.query_ids.replace_strict(official.query_ids, official.query_names, default=own.query_ids)
+        return replace(own, query_names=names)
+    return own

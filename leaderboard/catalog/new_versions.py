@@ -1,0 +1,57 @@
+"""Adds a version or a judge. The dataset must be locked."""
+
+from typing import Any
+
+from leaderboard.catalog.editable.reading import latest_version, options_of
+from leaderboard.catalog.models import OFFICIAL, Dataset, Judge, Judgments
+from leaderboard.common.errors import ConflictError
+from leaderboard.jobs.models import PENDING, Status
+from leaderboard.jobs.wake import wake_on_commit
+
+MOST_JUDGES = 30
+RUN_FILTERS = ("chunk_separator", "ignore_identical_ids", "exclusions")  # These are the same under every judge.
+
+
+def add_version(dataset: Dataset, judge: Judge | None, **fields: Any) -> Judgments:
+    """It has the dataset's reading options, except that a change of grades is for the official judge's files alone."""
+    versions = (judge or dataset).versions.all()
+    if not dataset.has_board or versions.filter(status__in=PENDING).exists():
+        raise ConflictError("The last judgments have not been read yet. Wait for them, or cancel them.", code="not_ready")
+    versions.filter(status=Status.FAILED).delete()
+    last = versions.order_by("version").last()
+    fields = {"size": 0} | options_of(latest_version(dataset)) | ({"grades": ""} if judge else {}) | fields
+    wake_on_commit()
+    return Judgments.objects.create(dataset=dataset, judge=judge, version=last.version + 1 if last else 1, **fields)
+
+
+def new_judge(dataset: Dataset, name: str, kind: str) -> Judge:
+    """It takes the place of one of this name whose only version was refused."""
+    alike = dataset.judges.filter(name__iexact=name).first()
+    if name.casefold() == OFFICIAL or (alike and alike.versions.exclude(status=Status.FAILED).exists()):
+        message = f'There is already a judge named "{name}". Choose another name, or upload a new version of that one.'
+        raise ConflictError(message, code="name_taken", field="name")
+    if alike:
+        alike.delete()
+    if dataset.judges.count() >= MOST_JUDGES:
+        raise ConflictError(f"A dataset can have {MOST_JUDGES} further judges. Delete one first.")
+    return dataset.judges.create(name=name, kind=kind)
+
+
+def run_filters_of(dataset: Dataset) -> dict[str, Any]:
+    latest = dataset.versions.filter(status=Status.DONE).latest("version")
+    return {name: getattr(latest, name) for name in RUN_FILTERS}
+
+
+def pass_on_run_filters(dataset: Dataset) -> None:
+    """Give each judge a new version if its last has other filters. One that is being read takes them when it is done."""
+    for judge in dataset.judges.exclude(versions__status__in=PENDING):
+        last, wanted = judge.versions.filter(status=Status.DONE).order_by("version").last(), run_filters_of(dataset)
+        if last and wanted != {name: getattr(last, name) for name in RUN_FILTERS}:
+            comment = "The dataset's reading options changed."
+            add_version(dataset, judge, **copy_of(last), **wanted, comment=comment)
+
+
+def copy_of(version: Judgments) -> dict[str, Any]:
+    """The fields of a new version with the same grades."""
+    name = f"version {version.version} of {version.judge.name if version.judge else OFFICIAL}"
+    return {"is_generated": True, "recipe": {"method": "copy", "of": [version.id]}, "file_name": name}
