@@ -103,6 +103,10 @@ class BoardOut(Paged[BoardRow]):
     findings: list[str] = []
 
 
+class SegmentsOut(TablesOut):
+    segments: list[dict[str, str]] = Field(description="The `name`, `column` and `value` of each, whatever `by` is.")
+
+
 class QueryOut(TablesOut):
     text: str | None
 
@@ -151,10 +155,10 @@ def read_thresholds(request: HttpRequest, task: str, dataset: str, view: Query[T
     return tables_out(request, report, view)
 
 
-@router.get(f"{DATASET}/segments", response=TablesOut)
+@router.get(f"{DATASET}/segments", response=SegmentsOut)
 def read_segments(request: HttpRequest, task: str, dataset: str, view: Query[SegmentsView]) -> dict[str, Any]:
     report = segments.read_segments(*_board(request, task, dataset), metric=view.metric, by=view.by)
-    return tables_out(request, report, view)
+    return tables_out(request, report, view, segments=report.segments)
 
 
 @router.get(f"{DATASET}/compare", response=TablesOut)

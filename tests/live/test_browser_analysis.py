@@ -79,7 +79,7 @@ def test_ticks_survive_a_refresh_a_sort_and_a_search(page):
     expect(ticked).to_contain_text("1 ticked, of which 1 not shown here")
     page.get_by_role("checkbox").check()
     page.get_by_role("button", name="Compare ticked").click()
-    expect(page.locator("#verdict h2")).to_contain_text(f"{NAMES['sharp']} against B: {NAMES['broad']}")
+    expect(page.locator("#verdict")).to_contain_text(f"A is {NAMES['sharp']}, and B is {NAMES['broad']}")
     page.goto(BOARD)
     ticked.get_by_role("button", name="Clear").click()
     expect(sharp).not_to_be_checked()

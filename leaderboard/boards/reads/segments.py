@@ -24,6 +24,7 @@ MOST_AT_ONCE = 12  # With more, one column's segments are shown at a time.
 class SegmentsReport(BoardReport):
     metric: Metric
     columns: Sequence[str]  # Those that can be chosen.
+    segments: Sequence[dict[str, str]] = ()
     column: str = ""  # Empty if all are shown.
     offers_all: bool = False
     table: Table | None = None
@@ -43,17 +44,19 @@ def read_segments(
     by = by or (chosen.segment.column if chosen.segment else "" if offers_all else columns[0])
     with blaming("by"):
         column = by and check_choice("column of segments", by, tuple(columns))
+    listed = [{"name": each.name, "column": each.column, "value": each.value} for each in scope.segments]
     if not entries or not columns:
         findings = (
             [] if columns else ["This dataset has no segments" + " that are open to you" * scope.means_only + "."]
         )
-        return SegmentsReport(**about(scope), findings=findings, metric=ranked_by, columns=columns)
+        return SegmentsReport(**about(scope), findings=findings, metric=ranked_by, columns=columns, segments=listed)
     found = BySegment(scope, entries, ranked_by, [each for each in scope.segments if column in ("", each.column)])
     return SegmentsReport(
         **about(scope, entries),
         findings=found.findings(),
         metric=ranked_by,
         columns=columns,
+        segments=listed,
         column=column,
         offers_all=offers_all,
         table=found.heat_map().sorted_by_default("all", is_main=True),
