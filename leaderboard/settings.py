@@ -54,6 +54,7 @@ INSTALLED_APPS = [
     "leaderboard.runs",
     "leaderboard.boards",
     "leaderboard.campaigns",
+    "leaderboard.assessing",
     "leaderboard.web",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -203,6 +204,11 @@ REDIS_URL = env.text("REDIS_URL")
 WORKER_PROCESSES = env.whole_number("RANKBOARD_WORKER_PROCESSES", 2)
 JOB_LEASE_SECONDS = env.number("RANKBOARD_JOB_LEASE_SECONDS", 30)
 JOB_TIME_LIMIT_SECONDS = env.whole_number("RANKBOARD_JOB_TIME_LIMIT_SECONDS", 3600)
+
+JUDGE_URL = env.text("RANKBOARD_JUDGE_URL")
+JUDGE_MODEL = env.text("RANKBOARD_JUDGE_MODEL")
+JUDGE_KEY = env.text("RANKBOARD_JUDGE_KEY")
+JUDGE_CONCURRENCY = max(env.whole_number("RANKBOARD_JUDGE_CONCURRENCY", 4), 1)
 
 LOGGING = {
     "version": 1,

@@ -4,7 +4,21 @@ from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 
-from leaderboard.api import benchmarks, boards, campaigns, datasets, judges, judging, overall, reading, rules, runs, site, tasks, teams
+from leaderboard.api import (
+    benchmarks,
+    boards,
+    campaigns,
+    datasets,
+    judges,
+    judging,
+    overall,
+    reading,
+    rules,
+    runs,
+    site,
+    tasks,
+    teams,
+)
 from leaderboard.api.auth import TokenAuth
 from leaderboard.common.errors import (
     InvalidFieldsError,

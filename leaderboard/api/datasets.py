@@ -63,7 +63,9 @@ class VersionOut(JobOut):
     comment: str
     version: int
     shown: bool = Field(description="Whether the board has switched to it, now or in the past.")
-    sources: list[dict[str, Any]] = Field([], description="Who gave its grades: each `name`, `kind` and count of `grades`.")
+    sources: list[dict[str, Any]] = Field(
+        [], description="Who gave its grades: each `name`, `kind` and count of `grades`."
+    )
     model: str = Field("", description="With the prompt, where a model was asked here for the grades that it adds.")
     prompt: str = ""
 
@@ -85,12 +87,18 @@ def _datasets_out(request: HttpRequest, datasets: Sequence[Dataset]) -> list[dic
 
 def version_out(report: VersionReport) -> dict[str, Any]:
     file = report.file
-    origin = {"sources": [s._asdict() for s in file.sources], "model": file.model, "prompt": file.prompt} if file else {}
-    return job_fields(report.progress) | origin | {
-        "version": report.version,
-        "shown": report.was_shown,
-        "comment": report.comment,
-    }
+    origin = (
+        {"sources": [s._asdict() for s in file.sources], "model": file.model, "prompt": file.prompt} if file else {}
+    )
+    return (
+        job_fields(report.progress)
+        | origin
+        | {
+            "version": report.version,
+            "shown": report.was_shown,
+            "comment": report.comment,
+        }
+    )
 
 
 def _texts_out(request: HttpRequest, dataset: Dataset) -> list[dict[str, Any]]:

@@ -8,7 +8,17 @@ from pydantic import Field
 
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.api.boards import MetricView
-from leaderboard.api.common import DATASET, IdempotencyKey, JobOut, Paged, Paging, Strict, TablesOut, job_fields, tables_out
+from leaderboard.api.common import (
+    DATASET,
+    IdempotencyKey,
+    JobOut,
+    Paged,
+    Paging,
+    Strict,
+    TablesOut,
+    job_fields,
+    tables_out,
+)
 from leaderboard.api.datasets import VersionOut, version_out
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.reads import agreement
@@ -43,7 +53,9 @@ class RaterFileOut(JobOut):
 class Combination(Strict):
     name: str
     method: Literal["majority", "trust"]
-    judges: list[str] = Field(max_length=100, description="The most trusted first. That order also settles a tied vote.")
+    judges: list[str] = Field(
+        max_length=100, description="The most trusted first. That order also settles a tied vote."
+    )
 
 
 class AgreementView(MetricView):

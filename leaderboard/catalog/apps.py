@@ -7,8 +7,8 @@ class CatalogConfig(AppConfig):
     def ready(self) -> None:
         from leaderboard.catalog import keys
         from leaderboard.catalog.backfill import backfill_segments
-        from leaderboard.catalog.models import Exclusions, Judgments, NewTexts, RaterFile, SegmentsBackfill, Texts
         from leaderboard.catalog.generated import split_raters
+        from leaderboard.catalog.models import Exclusions, Judgments, NewTexts, RaterFile, SegmentsBackfill, Texts
         from leaderboard.catalog.read_judgments import read_dataset
         from leaderboard.catalog.read_texts import read_new_texts
         from leaderboard.catalog.rebuilding import rebuild_excerpts, rebuild_exclusions, rebuild_of_judgments

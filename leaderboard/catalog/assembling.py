@@ -33,13 +33,17 @@ def version_before(version: Judgments) -> Judgments | None:
 
 
 def assembled(version: Judgments, own: JudgmentArrays) -> tuple[JudgmentArrays, list[Note]]:
-    if version.merges and (base := version_before(version)):
+    if version.merges and (base := version_before(version) or _base_of_a_new_judge(version)):
         own = with_source(own, version.own_source)
         return merged(sourced_arrays(base), own, version.file_name, fill=version.fills)
     if not version.judge_id and not version.is_generated:
         return own, []
     official = version.dataset.versions.filter(status=Status.DONE).latest("version")
     return _for_the_same_runs(own, judgment_arrays(official), version.file_name), []
+
+
+def _base_of_a_new_judge(version: Judgments) -> Judgments | None:
+    return version.dataset.versions.filter(id=version.recipe.get("base", 0)).first()
 
 
 def _for_the_same_runs(own: JudgmentArrays, official: JudgmentArrays, file: str) -> JudgmentArrays:

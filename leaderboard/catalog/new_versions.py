@@ -16,7 +16,9 @@ def add_version(dataset: Dataset, judge: Judge | None, **fields: Any) -> Judgmen
     """It has the dataset's reading options, except that a change of grades is for the official judge's files alone."""
     versions = (judge or dataset).versions.all()
     if not dataset.has_board or versions.filter(status__in=PENDING).exists():
-        raise ConflictError("The last judgments have not been read yet. Wait for them, or cancel them.", code="not_ready")
+        raise ConflictError(
+            "The last judgments have not been read yet. Wait for them, or cancel them.", code="not_ready"
+        )
     versions.filter(status=Status.FAILED).delete()
     last = versions.order_by("version").last()
     fields = {"size": 0} | options_of(latest_version(dataset)) | ({"grades": ""} if judge else {}) | fields

@@ -1,36 +1,32 @@
 """The job that reads an uploaded dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from leaderboard.catalog.assembling import assembled, read_options, read_own_file, version_before
 from leaderboard.catalog.doubts import refuse_if_doubtful
+from leaderboard.catalog.generated import follow_recipe, generated_fields
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import retarget
 from leaderboard.catalog.locks import lock_dataset
-from leaderboard.catalog.models import Judgments, NewTexts, Texts
+from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
+from leaderboard.catalog.new_versions import pass_on_run_filters, run_filters_of
 from leaderboard.catalog.query_columns import Columns, inherited_fields
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
-from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.catalog.text_checks import refuse_judgments, require_segments
 from leaderboard.jobs.attempts import Attempt, failed_fields
-from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles, release
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.levels import MAX_EXACT_LEVELS
-from leaderboard.catalog.assembling import assembled, read_options, read_own_file, version_before
-from leaderboard.catalog.generated import follow_recipe, generated_fields
-from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.new_versions import pass_on_run_filters, run_filters_of
-from metrics.model.sources import source_counts, with_source
-from metrics.readers.judgments import JudgmentsRead
 from metrics.model.notes import InputError, Note, note, refusal
+from metrics.model.sources import source_counts, with_source
 from metrics.model.stored import dump_frame, dump_judgments
-from metrics.readers import ReadOptions, Source, read_judgments, read_pairs
-from metrics.readers.regrading import parse_grades
+from metrics.readers import Source, read_pairs
+from metrics.readers.judgments import JudgmentsRead
 
 HISTOGRAM_BINS = 10
 
@@ -113,7 +109,6 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         retarget(job.dataset_id)
 
 
-
 class _Kept(NamedTuple):
     """A file of texts that could be read."""
 
@@ -147,7 +142,6 @@ def _keep_uploaded(row: Texts, job: Judgments, judgments: JudgmentArrays, files:
     has_excerpts = row.excerpts and (not earlier or earlier.encoding == job.encoding)
     kept = _Kept() if has_excerpts else _keep(source, row.kind, judgments, files)
     return kept._replace(row=row, is_plain=plain, notes=[*source.code_page.notes, *kept.notes], columns=columns)
-
 
 
 def _keep_archived(source: Source | None, kind: str, judgments: JudgmentArrays, files: NewFiles) -> _Kept:

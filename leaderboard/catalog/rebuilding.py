@@ -1,18 +1,17 @@
 """Makes a dataset's lost files again, from what was uploaded."""
 
+from leaderboard.catalog.assembling import assembled, read_options, read_own_file
 from leaderboard.catalog.handouts import store_handout
 from leaderboard.catalog.models import Exclusions, Judgments, Texts
 from leaderboard.catalog.query_columns import Columns, uploaded_columns
 from leaderboard.catalog.read_judgments import summarise
-from leaderboard.catalog.assembling import assembled, read_options, read_own_file
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.faults import LostFileError
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
-from metrics.model.merging import merged
 from metrics.model.stored import dump_frame, dump_judgments
-from metrics.readers import read_judgments, read_pairs
+from metrics.readers import read_pairs
 from metrics.readers.io.source import Source
 from metrics.readers.judgments import JudgmentsRead
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from django.db import models
 from django.db.models import QuerySet
 
+from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.visibility import visible_task_filter
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import OFFICIAL, Benchmark, Dataset, Holder, Judge, Judgments, Phase, Task
-from leaderboard.accounts.access import policy
-from leaderboard.common.wording import listing
-from metrics.model.notes import excerpt
 from leaderboard.common.errors import InvalidError, NotFoundError, found
+from leaderboard.common.wording import listing
 from leaderboard.jobs.models import Job, Status
+from metrics.model.notes import excerpt
 
 
 def visible_tasks(viewer: Viewer) -> QuerySet[Task]:

@@ -20,7 +20,7 @@ from leaderboard.jobs.heartbeat import Heartbeat, Interrupted
 from leaderboard.jobs.lost_files import rebuild
 from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles
-from leaderboard.jobs.registry import KINDS, JobKind
+from leaderboard.jobs.registry import JobKind, kinds
 from leaderboard.jobs.wake import wake
 from metrics.model.notes import InputError, Note, note
 
@@ -44,16 +44,16 @@ def due(kind: JobKind) -> QuerySet[Any]:
     return kind.rows.filter(status__in=PENDING, due_at__lte=timezone.now(), attempts__lt=MAX_ATTEMPTS)
 
 
-def is_anything_due() -> bool:
-    return any(due(kind).exists() for kind in KINDS)
+def is_anything_due(*, waits: bool = False) -> bool:
+    return any(due(kind).exists() for kind in kinds(waits=waits))
 
 
-def claim_next() -> "Attempt | None":
+def claim_next(*, waits: bool = False) -> "Attempt | None":
     """Takes the oldest of the most urgent jobs. The conditional UPDATE lets only one worker have it."""
     while True:
         firsts = [
             (due(kind).order_by("priority", "id").values_list("priority", "created_at", "id").first(), kind)
-            for kind in KINDS
+            for kind in kinds(waits=waits)
         ]
         candidates = [(first, kind) for first, kind in firsts if first]
         if not candidates:
@@ -100,7 +100,14 @@ class Attempt:
         self.kind, self.job = kind, job
         self.files = NewFiles(job.lease)
         self._has_batch = False
-        self._heartbeat = Heartbeat(self._renew, lambda: self._row.exists())
+        self._heartbeat = Heartbeat(self._renew, self.is_ours)
+
+    def is_ours(self) -> bool:
+        return self._row.exists()
+
+    def note_progress(self) -> bool:
+        """For a job that keeps its results as it goes: only attempts that got nowhere count. Returns `is_ours`."""
+        return bool(self._row.update(attempts=1))
 
     @property
     def _row(self) -> QuerySet[Any]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from leaderboard.jobs.attempts import failed_fields
 from leaderboard.jobs.models import PENDING, Job, Status, Worker
-from leaderboard.jobs.registry import KINDS
+from leaderboard.jobs.registry import kinds
 from metrics.model.notes import note
 
 
@@ -21,7 +21,7 @@ def places_in_queue(queued: Sequence[Job]) -> dict[Job, int]:
         return {}
     turns = {job: (job.priority, job.created_at) for job in queued}
     first, last = _ahead_of(*min(turns.values())), _ahead_of(*max(turns.values()))
-    waiting = [kind.rows.filter(status=Status.QUEUED) for kind in KINDS]
+    waiting = [kind.rows.filter(status=Status.QUEUED) for kind in kinds()]
     before_all = sum(rows.filter(first).count() for rows in waiting)
     between = sorted(
         turn

@@ -18,6 +18,7 @@ class JobKind:
     model: type[Job]
     handle: Callable[[Any, "Attempt"], None]  # Does the work, and writes its result within `attempt.finishing()`.
     after: Callable[[Any], None] | None = None  # Runs once an attempt is over, however it went.
+    waits: bool = False  # Whether it mostly waits for another server, and so runs in a thread beside the others.
 
     @property
     def rows(self) -> QuerySet[Any]:
@@ -25,6 +26,12 @@ class JobKind:
 
 
 KINDS: list[JobKind] = []
+
+
+def kinds(*, waits: bool = False) -> list[JobKind]:
+    return [kind for kind in KINDS if kind.waits == waits]
+
+
 # For each model with derived files: makes the file of one row and field again, and returns its new name.
 REBUILDERS: dict[type[Model], Callable[[Any, str, "NewFiles"], str]] = {}
 SWEEP_STEPS: list[Callable[[], None]] = []  # Run at every sweep, to finish whatever a crash left between two steps.

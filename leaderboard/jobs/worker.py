@@ -12,7 +12,7 @@ from typing import Any
 
 from celery import signals
 from django.conf import settings
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 from django.utils import timezone
 
 from leaderboard.celery import app
@@ -51,14 +51,26 @@ def start_sweeping(**kwargs: Any) -> None:
 
 
 def _sweep_forever() -> None:
+    waiter: threading.Thread | None = None
     while True:
         try:
             close_old_connections()
             _report_alive()
             sweep()
+            if not (waiter and waiter.is_alive()) and is_anything_due(waits=True):
+                (waiter := threading.Thread(target=_run_waiting_jobs, name="waiting jobs", daemon=True)).start()
         except Exception as error:
             logger.warning("The sweep failed and will be tried again: %r", error)
         time.sleep(settings.JOB_LEASE_SECONDS / 6)
+
+
+def _run_waiting_jobs() -> None:
+    """In the worker's first process, so that they take none of those that score. It forks, so they must avoid Polars."""
+    try:
+        while attempt := claim_next(waits=True):
+            attempt.run()
+    finally:
+        connection.close()
 
 
 def _report_alive() -> None:

@@ -8,7 +8,8 @@ from django.db.models import Count, Min, Q, QuerySet
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
-from leaderboard.catalog.models import Judgments, NewTexts, ScoreKey
+from leaderboard.assessing.models import ModelJudging, Pool
+from leaderboard.catalog.models import Judgments, NewTexts, RaterFile, ScoreKey
 from leaderboard.common.audit import AuditEntry
 from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import PENDING, Priority, Rebuild, Status, Worker
@@ -59,6 +60,9 @@ def read_status(viewer: Viewer) -> SiteStatus:
         "Adding judged-only scores": Backfill.objects.all(),
         "Unpacking submissions": Submission.objects.all(),
         "Reading texts": NewTexts.objects.all(),
+        "Reading files of raters": RaterFile.objects.all(),
+        "Making queues to judge": Pool.objects.all(),
+        "Judging by a model": ModelJudging.objects.all(),
         "Rebuilding lost files": Rebuild.objects.all(),
     }
     queued, alive = Q(status=Status.QUEUED), set(live_workers())
@@ -97,6 +101,8 @@ def _failures() -> list[Failure]:
     ]
     jobs += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
     jobs += [(job, str(job), job.key.judgments.dataset.url("board")) for job in latest(Backfill.objects, "key")]
+    for rows, page in ((RaterFile.objects, "judges"), (Pool.objects, "judging"), (ModelJudging.objects, "judging")):
+        jobs += [(job, str(job), job.dataset.url(page)) for job in latest(rows, "dataset__task")]
     jobs.sort(key=lambda item: item[0].ended_at, reverse=True)
     return [
         Failure(name, url, render_notes(job.errors, may_read_judgments=True)[0].text, job.ended_at)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset
-from django.db.models import QuerySet
 from leaderboard.jobs.models import Priority, Status
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.models import Entrant, Run, Scoring, System

@@ -4,16 +4,14 @@ import contextlib
 from collections.abc import Sequence
 
 from leaderboard.catalog import keys
-from leaderboard.catalog.models import Judgments
-from leaderboard.jobs.new_files import release
-from leaderboard.runs.creating import queue_under_other_judges
-
 from leaderboard.catalog.locks import lock_dataset, lock_task
-from leaderboard.catalog.models import ScoreKey
+from leaderboard.catalog.models import Judgments, ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.faults import LostFileError
 from leaderboard.jobs.attempts import Attempt, done_fields
 from leaderboard.jobs.models import Priority
+from leaderboard.jobs.new_files import release
+from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.runs.details import found_name
 from leaderboard.runs.doubts import doubt_fields
 from leaderboard.runs.fusing import finish_fusion

@@ -2,7 +2,20 @@ from allauth.account.decorators import secure_admin_login
 from django.contrib import admin
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from leaderboard.web.pages import accounts, benchmarks, boards, campaigns, datasets, fusion, runs, site, tasks, teams
+from leaderboard.web.pages import (
+    accounts,
+    benchmarks,
+    boards,
+    campaigns,
+    datasets,
+    fusion,
+    judges,
+    judging,
+    runs,
+    site,
+    tasks,
+    teams,
+)
 
 admin.site.site_header = admin.site.site_title = "Rankboard admin"
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
@@ -13,6 +26,7 @@ board_routes = [
     path("thresholds/", boards.thresholds, name="thresholds"),
     path("segments/", boards.segments, name="segments"),
     path("compare/", boards.compare, name="compare"),
+    path("judges/", judges.judges, name="judges"),
     path("queries/", boards.queries, name="queries"),
     path("query/", boards.query, name="query"),
     path("per-query.csv", boards.query_scores_csv, name="query_scores_csv"),
@@ -31,6 +45,15 @@ dataset_routes: list[URLPattern | URLResolver] = [
     path("versions/", datasets.versions, name="versions"),
     path("versions/new/", datasets.upload_judgments, name="upload_judgments"),
     path("versions/<int:number>/delete/", datasets.delete_version, name="delete_version"),
+    path("judges/new/", judges.add_judge, name="add_judge"),
+    path("judges/combine/", judges.combine_judges, name="combine_judges"),
+    path("judges/<str:judge>/make-official/", judges.make_official, name="make_official"),
+    path("judges/<str:judge>/delete/", judges.delete_judge, name="delete_judge"),
+    path("judging/", judging.judging, name="judging"),
+    path("judging/settings/", judging.judging_settings, name="judging_settings"),
+    path("judging/assess/", judging.assess, name="assess"),
+    path("judging/apply/", judging.apply_grades, name="apply_grades"),
+    path("judging/model/", judging.judge_by_model, name="judge_by_model"),
     path("organise/", runs.organise_runs, name="organise_runs"),
     path("fuse/", fusion.fuse_runs, name="fuse_runs"),
     path("upload/", runs.upload_runs, name="upload_runs"),

@@ -79,7 +79,10 @@ class TwoJudges:
         }
         values = self.figures._asdict() | {"tau": tau}
         columns: list[ColumnData] = [
-            (Column(name, label, Style.COUNT if name == "pairs" else Style.SCORE, heads_row=name == "pairs"), Cells([values[name]]))
+            (
+                Column(name, label, Style.COUNT if name == "pairs" else Style.SCORE, heads_row=name == "pairs"),
+                Cells([values[name]]),
+            )
             for name, label in labels.items()
         ]
         note = (
@@ -99,9 +102,14 @@ class TwoJudges:
         columns: list[ColumnData] = [(name_column("grade", first), Cells(map(task.grade_name, down)))]
         for b in across:
             cells = Cells(counts.get((a, b), 0) for a in down)
-            marked = [cell._replace(heat=counts.get((a, b), 0) / most, best=a == b) for a, cell in zip(down, cells, strict=True)]
+            marked = [
+                cell._replace(heat=counts.get((a, b), 0) / most, best=a == b)
+                for a, cell in zip(down, cells, strict=True)
+            ]
             columns.append((Column(show_grade(b), task.grade_name(b), Style.COUNT, second), marked))
-        return table_of("grades", "pairs by the two judges' grades", columns, notes=["Where they agree, it is in bold."])
+        return table_of(
+            "grades", "pairs by the two judges' grades", columns, notes=["Where they agree, it is in bold."]
+        )
 
     def disagreements_table(self) -> Table:
         gap, version = (pl.col("a") - pl.col("b")).abs(), self.first.key.judgments
@@ -112,14 +120,18 @@ class TwoJudges:
         docs, printed = document_texts(version, rows["doc"].to_list()), NOT_IN_PRINT | {"md"}
         columns: list[ColumnData] = [(name_column("query", "Query"), Cells(rows["query"]))]
         if queries:
-            columns.append((Column("query_text", "Its text", Style.TEXT, formats=printed), Cells(map(queries.get, rows["query"]))))
+            columns.append(
+                (Column("query_text", "Its text", Style.TEXT, formats=printed), Cells(map(queries.get, rows["query"])))
+            )
         columns += [
             (Column("first", self.labels[0], Style.GRADE, "Grade"), Cells(rows["a"])),
             (Column("second", self.labels[1], Style.GRADE, "Grade"), Cells(rows["b"])),
             (Column("doc", "Document", Style.TEXT, low_first=True), Cells(rows["doc"])),
         ]
         if docs:
-            columns.append((Column("doc_text", "Its text", Style.TEXT, formats=printed), Cells(map(docs.get, rows["doc"]))))
+            columns.append(
+                (Column("doc_text", "Its text", Style.TEXT, formats=printed), Cells(map(docs.get, rows["doc"])))
+            )
         notes = [f"These are the widest {rows.height:,} of {differing.height:,}."] * (rows.height < differing.height)
         return table_of("disagreements", "the widest disagreements", columns, notes=notes)
 

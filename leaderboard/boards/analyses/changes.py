@@ -46,7 +46,9 @@ def changed_judgments(before: Scope, after: Scope) -> tuple[dict[str, int], Tabl
     return counts, table_of("changes", "changed judgments", columns, notes=notes)
 
 
-def system_moves(before: Scope, after: Scope, metric: Metric, headings: Sequence[str] = ()) -> tuple[float | None, Table | None]:
+def system_moves(
+    before: Scope, after: Scope, metric: Metric, headings: Sequence[str] = ()
+) -> tuple[float | None, Table | None]:
     """Kendall's tau between the two orders, and a table of the earlier board's runs that have scores under both."""
     earlier = scored_entries(before)
     later = {entry.run: entry for entry in scored_entries(after, runs=[entry.run for entry in earlier])}

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from leaderboard.boards.scores.judges import judge_label
-from leaderboard.common.errors import RefusalError
-from leaderboard.jobs.models import Status
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +10,7 @@ import numpy as np
 
 from leaderboard.boards.analyses.standings import distinct_names
 from leaderboard.boards.scores.entries import Entry
+from leaderboard.boards.scores.judges import judge_label
 from leaderboard.boards.scores.per_query import StoredScores, paired, paired_in
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import (
@@ -28,6 +26,8 @@ from leaderboard.boards.tables.table import (
     show,
     table_of,
 )
+from leaderboard.common.errors import RefusalError
+from leaderboard.jobs.models import Status
 from metrics.analysis.choices import Choice, Outcome, every_choice, outcomes, verdict
 from metrics.analysis.statistics import ALPHA, Paired, known
 from metrics.measures.names import Metric

@@ -91,7 +91,9 @@ class Overall:
         """In a fixed number of queries. Of the choices, only those that say what is loaded apply here."""
         load_datasets(tasks)
         datasets = {one.id: one for task in tasks for one in task.datasets.all()}
-        then = BoardChoices(at=choices.at, judged_only=choices.judged_only, segment=choices.segment, judge=choices.judge)
+        then = BoardChoices(
+            at=choices.at, judged_only=choices.judged_only, segment=choices.segment, judge=choices.judge
+        )
         if choices.boards:
             named = {key.judgments.dataset_id: key for key in keys.once_shown(list(map(abs, choices.boards)))}
             if len(named) < len(choices.boards) or not choices.at or named.keys() - datasets.keys():
@@ -224,7 +226,11 @@ class Overall:
             identity={"task": self.task.slug, "counted": [part.dataset.slug for part in self.counted]},
             provenance={"judgments_versions": listed}
             | self.scope.provenance
-            | ({"model_labelled": "some"} if len({p.scope.key.judgments.model_labelled for p in self.parts}) > 1 else {})
+            | (
+                {"model_labelled": "some"}
+                if len({p.scope.key.judgments.model_labelled for p in self.parts}) > 1
+                else {}
+            )
             | ({"reading_options": options} if options else {}),
             conventions=f"Judge: {self.scope.judge_name}. " * any(len(part.scope.judges) > 1 for part in self.parts)
             + f"Judgments versions: {listed}. The {settings.preset} preset. "

@@ -1,7 +1,7 @@
 """How far two of a dataset's judges agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses.agreement import Scatter, TwoJudges
@@ -42,9 +42,13 @@ def read_agreement(
     with blaming("against"):
         against = check_choice("judge", against or OFFICIAL, tuple(chosen.judges))
     if not (other := next((name for name in (chosen.judge_name, *chosen.judges) if name != against), None)):
-        return AgreementReport(**about(chosen), findings=["There is only the official judge."], metric=chosen.metric(metric))
+        return AgreementReport(
+            **about(chosen), findings=["There is only the official judge."], metric=chosen.metric(metric)
+        )
     first, second = chosen.under(against), chosen.under(other)
-    ranked_by = first.metric(metric, [each for each in first.settings.metrics if each in second.settings.stored_metrics])
+    ranked_by = first.metric(
+        metric, [each for each in first.settings.metrics if each in second.settings.stored_metrics]
+    )
     two = TwoJudges(first, second, ranked_by)
     tau, moves = system_moves(first, second, ranked_by, two.labels)
     shared = about(chosen, two.entries[1])

@@ -103,5 +103,14 @@ def read_comparison(
     )
 
 
+def runs_to_choose(viewer: Viewer, dataset: Dataset) -> list[tuple[int, str]]:
+    """The run and the name of each system on the board, the best first."""
+    scope = Scope.of(viewer, dataset)
+    ranked = [entry for _, entry in Standings(scope, scored_entries(scope), scope.settings.primary).ranked]
+    return [
+        (entry.run, f"{name} {entry.marks}".strip()) for entry, name in zip(ranked, distinct_names(ranked), strict=True)
+    ]
+
+
 def _named(entries: Sequence[Entry]) -> list[NamedRun]:
     return [NamedRun(name, entry.link) for name, entry in zip(distinct_names(entries), entries, strict=True)]

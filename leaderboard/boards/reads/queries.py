@@ -115,7 +115,9 @@ def query_scores_download(viewer: Viewer, dataset: Dataset, choices: BoardChoice
     return download_of(scope.subject, "per-query", "csv", lines)
 
 
-def unjudged_download(viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, depth: str, runs: Sequence[int] = ()) -> Download:
+def unjudged_download(
+    viewer: Viewer, dataset: Dataset, choices: BoardChoices, *, depth: str, runs: Sequence[int] = ()
+) -> Download:
     """The unjudged documents in the top `depth` of these runs or else of all, to be graded and uploaded."""
     scope = Scope.of(viewer, dataset, choices)
     scope.require_judgments()

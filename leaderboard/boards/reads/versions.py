@@ -100,7 +100,9 @@ def read_versions(viewer: Viewer, dataset: Dataset, judge_name: str = "") -> Ver
             can_delete=leads and may_delete and judgments.version < current.judgments.version,
         )
 
-    return VersionsReport([version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset, judge), can_dismiss)
+    return VersionsReport(
+        [version(key) for key in reversed(shown)], newest, rescoring(viewer, dataset, judge), can_dismiss
+    )
 
 
 def read_changes(

@@ -187,7 +187,9 @@ def _as_it_was(entry: Entry, state: Mapping[str, Any]) -> Entry:
 
 def _warned(scope: Scope, entries: list[Entry], found: Mapping[int, RunWarning]) -> list[Entry]:
     if scope.means_only:
-        return [e._replace(warnings=(), model_share=None) if e.warnings or e.model_share is not None else e for e in entries]
+        return [
+            e._replace(warnings=(), model_share=None) if e.warnings or e.model_share is not None else e for e in entries
+        ]
     return [e._replace(warnings=(found[e.run], *e.warnings)) if e.run in found else e for e in entries]
 
 
@@ -237,7 +239,9 @@ def warning_notes(entries: Iterable[Entry]) -> list[str]:
     if shares := [entry.model_share for entry in entries if entry.model_share is not None]:
         low, high = f"{min(shares):.0%}", f"{max(shares):.0%}"
         spread = f", from {low} for one run to {high} for another" * (low != high)
-        notes.append(f"Over all queries, {statistics.fmean(shares):.0%} of the top 10 rests on a model's grades{spread}.")
+        notes.append(
+            f"Over all queries, {statistics.fmean(shares):.0%} of the top 10 rests on a model's grades{spread}."
+        )
     return notes
 
 

@@ -15,7 +15,9 @@ from leaderboard.runs.selectors import sealed_runs, seals_any
 def last_change(scopes: Sequence[Scope]) -> datetime:
     """When these boards last changed for their viewer. The clock would do too, but gives another link at each visit."""
     first, datasets = scopes[0], [scope.dataset for scope in scopes]
-    scorings = Scoring.objects.filter(key__in=[key for scope in scopes for key in scope.judges.values()], status=Status.DONE)
+    scorings = Scoring.objects.filter(
+        key__in=[key for scope in scopes for key in scope.judges.values()], status=Status.DONE
+    )
     if seals_any(first.viewer, datasets):
         scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets))
     moments = [

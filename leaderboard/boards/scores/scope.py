@@ -10,19 +10,19 @@ from django.utils.text import capfirst, slugify
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
+from leaderboard.boards.scores.judges import judge_label, model_caveat
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import OFFICIAL, Dataset, Holder, Judge, ScoreKey, Task
-from leaderboard.boards.scores.judges import judge_label, model_caveat
-from leaderboard.catalog.selectors import get_judge, other_judges
-from leaderboard.catalog.stored import official_of
-from leaderboard.jobs.models import Status
-from leaderboard.runs.selectors import visible_runs
 from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.catalog.segments import visible_segments
+from leaderboard.catalog.selectors import get_judge, other_judges
+from leaderboard.catalog.stored import official_of
 from leaderboard.common.errors import ConflictError, InvalidError, NotAllowedError, blaming
 from leaderboard.common.wording import listing
+from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Backfill
+from leaderboard.runs.selectors import visible_runs
 from metrics.measures import Kind
 from metrics.measures.names import Metric, parse_metric
 from metrics.model.arrays import Floats
@@ -107,7 +107,9 @@ class Scope:
         threshold = choices.threshold or key.score_settings.threshold
         with blaming("threshold"):
             level = key.levels.find(threshold)
-        scope = cls(viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset), judge=judge)
+        scope = cls(
+            viewer, dataset, choices, key, threshold, level, not policy.read_judgments(viewer, dataset), judge=judge
+        )
         key.judgments.dataset = dataset
         if choices.judged_only:
             scope.require_judgments()  # Set beside the plain score, it would tell which documents are judged.
@@ -213,7 +215,9 @@ class Scope:
             if own != official:
                 queries = f"{own:,} {'query' if own == 1 else 'queries'}"
                 sentences.append(f"{start}this judge has {queries}, where the official one has {official:,}.")
-            unscored = self.key.scorings.exclude(status=Status.DONE).filter(run__in=visible_runs(self.viewer, [self.dataset]))
+            unscored = self.key.scorings.exclude(status=Status.DONE).filter(
+                run__in=visible_runs(self.viewer, [self.dataset])
+            )
             if self.is_live and (count := unscored.count()):
                 sentences.append(f"{start}{count:,} of the runs {'has' if count == 1 else 'have'} no scores under it.")
         return [" ".join(map(capfirst, sentences))] if sentences else []
@@ -339,10 +343,14 @@ class Scope:
         if not self.means_only:
             about = f"({source}), {self.query_count:,} {'query' if self.query_count == 1 else 'queries'}"
         has_label = len(self.judges) > 1 or judgments.model_sources
-        return f"Judge: {judge_label(self.judge_name, judgments)}. " * bool(has_label) + (
-            f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
-            f"{self.scoring_rules} Of equal scores, {ties} ranks first."
-        ) + "".join(f" {capfirst(clause)}." for clause in judgments.scoring_options)
+        return (
+            f"Judge: {judge_label(self.judge_name, judgments)}. " * bool(has_label)
+            + (
+                f"Judgments version {judgments.version} {about}, {self.settings.preset} preset. "
+                f"{self.scoring_rules} Of equal scores, {ties} ranks first."
+            )
+            + "".join(f" {capfirst(clause)}." for clause in judgments.scoring_options)
+        )
 
     @property
     def subject(self) -> Subject:

@@ -1,11 +1,16 @@
 from leaderboard.catalog.models.campaigns import Acceptance, Extension, Invitation, Phase, RulesText
 from leaderboard.catalog.models.datasets import (
+    OFFICIAL,
     Dataset,
     Exclusions,
+    Holder,
+    Judge,
     Judgments,
     NewTexts,
+    RaterFile,
     ScoreKey,
     SegmentsBackfill,
+    SourceKind,
     Texts,
 )
 from leaderboard.catalog.models.tasks import Benchmark, Membership, Task, default_metrics
@@ -13,21 +18,26 @@ from leaderboard.common.audit import AuditEntry
 from leaderboard.common.idempotency import Receipt
 
 __all__ = [
+    "OFFICIAL",
     "Acceptance",
     "AuditEntry",
     "Benchmark",
     "Dataset",
     "Exclusions",
     "Extension",
+    "Holder",
     "Invitation",
+    "Judge",
     "Judgments",
     "Membership",
     "NewTexts",
     "Phase",
+    "RaterFile",
     "Receipt",
     "RulesText",
     "ScoreKey",
     "SegmentsBackfill",
+    "SourceKind",
     "Task",
     "Texts",
     "default_metrics",

@@ -141,7 +141,12 @@ def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgment
         queue.progress(job, may_cancel=may_change),
         errors=dataset_errors(viewer, dataset, job.errors),
         notes=dataset_notes(viewer, dataset, job.notes),
-        retry=retry and replace(retry, overrules_doubt=job.errors[0]["code"] in DOUBTS, changes_grades=job.errors[0]["code"] == "would_change_grades"),
+        retry=retry
+        and replace(
+            retry,
+            overrules_doubt=job.errors[0]["code"] in DOUBTS,
+            changes_grades=job.errors[0]["code"] == "would_change_grades",
+        ),
     )
 
 

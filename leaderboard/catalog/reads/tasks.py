@@ -21,7 +21,8 @@ class TaskReport(NamedTuple):
 
 def task_reports(viewer: Viewer, tasks: Sequence[Task]) -> list[TaskReport]:
     models.prefetch_related_objects(tasks, "datasets")
-    models.prefetch_related_objects([task for task in tasks if policy.organise(viewer, task)], "memberships__user")
+    organised = [task for task in tasks if policy.organise(viewer, task)]
+    models.prefetch_related_objects(organised, "memberships__user", "assessors")
     return [
         TaskReport(
             task,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from django.utils.text import slugify
+
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Viewer
@@ -11,7 +13,6 @@ from leaderboard.catalog.handouts import handouts
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import JudgmentsFile, file_of, job_progress
 from leaderboard.catalog.selectors import current_judgments, get_judge
-from django.utils.text import slugify
 from leaderboard.catalog.stored import sourced_arrays
 from leaderboard.common.errors import NotAllowedError, NotFoundError, found
 from leaderboard.common.files import Download

@@ -12,10 +12,10 @@ from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor, User
 from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
+from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.editable.reading import READING_INPUTS
 from leaderboard.catalog.locks import locked_dataset, locked_task
 from leaderboard.catalog.models import Dataset, SourceKind, Task, Texts
-from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.selectors import is_unreadable
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
@@ -74,7 +74,9 @@ def add_dataset(
                 _clear_unreadable(user, locked_dataset(dataset))
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
             options["exclusions"] = excluded and dataset.exclusions.create(**excluded)
-            dataset.all_versions.create(version=1, kind=kind_of_source, uploader=user, columns=chosen, from_page=from_page, **stored, **options)
+            dataset.all_versions.create(
+                version=1, kind=kind_of_source, uploader=user, columns=chosen, from_page=from_page, **stored, **options
+            )
             dataset.texts.filter(kind__in=[*texts, *[Texts.Kind.SEGMENTS] * (queries is not None)]).delete()
             for kind_of_texts, fields in texts.items():
                 Texts.objects.create(dataset=dataset, kind=kind_of_texts, **fields)

@@ -13,7 +13,7 @@ from leaderboard.catalog.locks import lock_dataset, locked_task
 from leaderboard.catalog.models import Dataset, Membership, Task
 from leaderboard.common import audit, validation
 from leaderboard.common.edits import Snapshot
-from leaderboard.common.errors import InvalidFieldsError, ConflictError, UnconfirmedError
+from leaderboard.common.errors import ConflictError, InvalidFieldsError, UnconfirmedError
 from leaderboard.common.idempotency import Once
 from leaderboard.common.wording import listing
 

@@ -8,7 +8,6 @@ from django.db import transaction
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
-from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.common import audit, validation
@@ -18,6 +17,7 @@ from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.admission import AWAITS_FIRST_SCORES, readmit
+from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.runs.details import DETAILS, RUN_INPUTS, run_snapshot
 from leaderboard.runs.models import Charge, Run
 from leaderboard.runs.moving import move_runs

@@ -10,7 +10,7 @@ from leaderboard.accounts.models import User
 from leaderboard.accounts.selectors import find_user
 from leaderboard.catalog.editable.datasets import dataset_snapshot
 from leaderboard.catalog.editable.reading import READING_INPUTS, reading_snapshot
-from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.models import Dataset, SourceKind
 from leaderboard.catalog.reads.versions import ReadingReport
 from leaderboard.web.forms.base import EditForm, ServiceForm, text_area, ticked_ids
 from leaderboard.web.forms.tasks import SLUG_HELP
@@ -76,12 +76,13 @@ class DatasetForm(ServiceForm, _ReadingFields):
     def values(self) -> dict[str, Any]:
         values = dict(self.cleaned_data)
         reading = {name: values.pop(name) for name in READING_INPUTS}
-        return values | {"reading": reading}
+        return values | {"reading": reading, "kind": values["kind"] or SourceKind.PEOPLE}
 
     judgments = forms.FileField(
         allow_empty_file=True,
         help_text="As you have them: TREC qrels, CSV, Excel, JSON, Parquet, or a whole BEIR folder as one zip.",
     )
+    kind = forms.ChoiceField(label="The grades were given by", choices=SourceKind.choices, required=False)
     name = forms.CharField(
         required=False, help_text="Such as a language or a split. Left blank, it is the file's name."
     )
@@ -129,9 +130,12 @@ class JudgmentsForm(ServiceForm):
         label="The file holds",
         choices=[
             ("", "Choose one"),
-            ("merge", "Additions: merge them in, and where a pair is judged already, take the new grade"),
+            ("fill", "Additions: add only the pairs that have no grade yet"),
+            ("merge", "Additions and corrections: where a pair is judged already, take the new grade"),
             ("replace", "All the judgments: replace the current ones"),
         ],
     )
+    kind = DatasetForm.base_fields["kind"]
     comment = forms.CharField(required=False, help_text="Why they changed, for the list of versions.")
+    ask_first = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
     columns = DatasetForm.base_fields["columns"]

@@ -24,7 +24,7 @@ from leaderboard.boards.reads.thresholds import MovementReport, read_thresholds
 from leaderboard.boards.reads.versions import read_changes
 from leaderboard.boards.tables.table import FOR_PROGRAMS
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.selectors import board_version, get_dataset
+from leaderboard.catalog.selectors import board_version, get_dataset, get_judge
 from leaderboard.common.downloads import send
 from leaderboard.common.errors import InvalidError
 from leaderboard.web.presenting import present
@@ -43,7 +43,8 @@ def board_page(view: BoardView) -> Callable[..., HttpResponseBase]:
         if not current.has_board:
             return redirect(current.url("dataset"))
         choices = BoardChoices.parse(request.GET, version)
-        if not choices.version and request.headers.get("Rankboard-Version") not in (None, board_version(current)):
+        shown = board_version(get_judge(request.user, current, choices.judge) or current)
+        if not choices.version and request.headers.get("Rankboard-Version") not in (None, shown):
             return HttpResponseClientRefresh()  # New scores must not be polled into a page about the old settings.
         return view(request, current, choices)
 
@@ -171,4 +172,5 @@ def query_scores_csv(request: HttpRequest, dataset: Dataset, choices: BoardChoic
 
 @board_page
 def judge_next(request: HttpRequest, dataset: Dataset, choices: BoardChoices) -> HttpResponseBase:
-    return send(unjudged_download(request.user, dataset, choices, depth=request.GET.get("k", "10")))
+    runs = row_numbers(request.GET, "runs")
+    return send(unjudged_download(request.user, dataset, choices, depth=request.GET.get("k", "10"), runs=runs))

@@ -8,8 +8,9 @@ from django.views.decorators.http import require_POST
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
+from leaderboard.boards.choices import query_string
 from leaderboard.boards.reads.queries import RESULT_COUNTS
-from leaderboard.boards.reads.versions import read_versions
+from leaderboard.boards.reads.versions import VersionsReport, read_versions
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.datasets import dataset_details
 from leaderboard.catalog.reads.versions import (
@@ -19,7 +20,7 @@ from leaderboard.catalog.reads.versions import (
     version_report,
     version_reports,
 )
-from leaderboard.catalog.selectors import get_dataset, get_task
+from leaderboard.catalog.selectors import get_dataset, get_judge, get_task
 from leaderboard.catalog.services import datasets as services
 from leaderboard.catalog.services import judgments
 from leaderboard.catalog.services.reading import change_reading
@@ -46,16 +47,32 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     return render(request, "boards/dataset.html", context)
 
 
+def _judge(request: HttpRequest) -> str:
+    return request.GET.get("judge", "")
+
+
+def _of_judge(request: HttpRequest) -> str:
+    """What follows an address that is about the same judge."""
+    return query_string({"judge": _judge(request)} if _judge(request) else {})
+
+
 def versions(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     if not current.has_board:
         return redirect(current.url("dataset"))
-    context = {"report": read_versions(request.user, current), "most_results": RESULT_COUNTS[-1]}
+    judge = get_judge(request.user, current, _judge(request))
+    if judge and not judge.has_board:
+        newest = version_reports(request.user, current, judge.name)[-1]
+        report = VersionsReport([], newest, None, can_dismiss=False)
+    else:
+        report = read_versions(request.user, current, _judge(request))
+    context = {"report": report, "most_results": RESULT_COUNTS[-1], "judge": judge, "of_judge": _of_judge(request)}
     return render(request, "boards/versions.html", {"dataset": current, "tab": "versions", **context})
 
 
 def download_judgments(request: HttpRequest, task: str, dataset: str, version: str = "") -> HttpResponseBase:
-    return send(judgments_download(request.user, get_dataset(request.user, task, dataset), version))
+    current, with_sources = get_dataset(request.user, task, dataset), "sources" in request.GET
+    return send(judgments_download(request.user, current, version, _judge(request), with_sources=with_sources))
 
 
 def download_texts(request: HttpRequest, task: str, dataset: str, kind: str) -> HttpResponseBase:
@@ -75,14 +92,14 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
 
-def _to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
+def to_change(request: HttpRequest, task: str, dataset: str) -> Dataset:
     current = get_dataset(signed_in(request.user), task, dataset)
     policy.change_dataset.require(request.user, current)
     return current
 
 
 def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = _to_change(request, task, dataset)
+    current = to_change(request, task, dataset)
     form = DatasetChangeForm(request, current)
     if form.is_valid():
         with form.showing_refusals():
@@ -95,7 +112,7 @@ def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
 
 
 def edit_reading(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = _to_change(request, task, dataset)
+    current = to_change(request, task, dataset)
     form = ReadingForm(request, current, reading_report(request.user, current))
     if form.is_valid():
         with form.showing_refusals():
@@ -107,40 +124,41 @@ def edit_reading(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
 
 
 def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current, form = _to_change(request, task, dataset), JudgmentsForm(request)
+    current = to_change(request, task, dataset)
+    judge = get_judge(request.user, current, _judge(request))
+    form = JudgmentsForm(request, {"kind": judge.kind} if judge else {})
     if form.is_valid():
         with form.showing_refusals():
-            judgments.add_judgments(
-                request.user, current, **form.cleaned_data, from_page=True, request_id=form_id(request)
-            )
-            return after_upload(request, current.url("versions"))
-    return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions")
+            given = form.cleaned_data | {"judge": _judge(request)}
+            judgments.add_judgments(request.user, current, **given, from_page=True, request_id=form_id(request))
+            return after_upload(request, current.url("versions") + _of_judge(request))
+    return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions", judge=judge)
 
 
 @require_POST
 def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(signed_in(request.user), task, dataset)
-    judgments.cancel_judgments(request.user, current)
-    return _to_its_progress(current)
+    judgments.cancel_judgments(request.user, current, _judge(request))
+    return _to_its_progress(request, current)
 
 
 @require_POST
 def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
-    current = get_dataset(signed_in(request.user), task, dataset)
-    retry = version_reports(request.user, current)[-1].progress.retry
-    judgments.retry_judgments(request.user, current, chosen_columns(request, retry))
-    return _to_its_progress(current)
+    current, judge = get_dataset(signed_in(request.user), task, dataset), _judge(request)
+    retry = version_reports(request.user, current, judge)[-1].progress.retry
+    judgments.retry_judgments(request.user, current, chosen_columns(request, retry), judge, fill="fill" in request.POST)
+    return _to_its_progress(request, current)
 
 
 @require_POST
 def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(signed_in(request.user), task, dataset)
-    judgments.dismiss_judgments(request.user, current)
-    return _to_its_progress(current)
+    judgments.dismiss_judgments(request.user, current, _judge(request))
+    return _to_its_progress(request, current)
 
 
-def _to_its_progress(dataset: Dataset) -> HttpResponse:
-    return redirect(dataset.url("versions" if dataset.has_board else "dataset"))
+def _to_its_progress(request: HttpRequest, dataset: Dataset) -> HttpResponse:
+    return redirect(dataset.url("versions" if dataset.has_board else "dataset") + _of_judge(request))
 
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
@@ -157,13 +175,14 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
 def delete_version(request: HttpRequest, task: str, dataset: str, number: int) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     if request.method == "POST":
-        judgments.delete_version(request.user, current, number)
+        judgments.delete_version(request.user, current, number, _judge(request))
         messages.success(request, f"Deleted version {number}.")
-        return redirect(current.url("versions"))
+        return redirect(current.url("versions") + _of_judge(request))
     policy.delete_dataset.require(request.user, current)
-    version_report(request.user, current, number)
+    version_report(request.user, current, number, _judge(request))
     loss = (
         "Its judgments and the scores on them are deleted for good, and links to it stop working. The runs and any "
         "final board stay. So do its judgments in a later version that was made by adding to it."
     )
-    return confirm_deletion(request, f"version {number} of {current.name}", loss, current.url("versions"))
+    what = f"version {number} of {_judge(request) or current.name}"
+    return confirm_deletion(request, what, loss, current.url("versions") + _of_judge(request))

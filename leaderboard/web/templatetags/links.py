@@ -18,6 +18,7 @@ from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.segments import has_segments
+from leaderboard.catalog.selectors import other_judges
 from leaderboard.web.presenting import link
 
 register = template.Library()
@@ -94,19 +95,27 @@ def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
         labels["segments"] = "Segments"
     if policy.read_judgments(request.user, dataset):
         labels |= {"compare": "Compare", "queries": "Queries"}
+    may_change = policy.change_dataset(request.user, dataset)
+    if context.get("tab") == "judges" or (board.has_judges if board else other_judges(request.user, dataset)):
+        labels["judges"] = "Judges"
     offered = [metric.name for metric in board.metrics] if board else dataset.task.metrics
     chosen = (
         board.choices.parameters(with_version=False).items()
         if board
         else _given(request, "threshold", "depth", "segment", "judged_only")
     )
+    if (judge := context.get("judge")) and judge.has_board:
+        chosen = [*chosen, ("judge", judge.name)]
     kept, choices = (
         [*chosen, *_metric(context, offered), *_columns(request)],
         board.choices if board else DEFAULT_CHOICES,
     )
     tabs = [(name, label, choices.path(dataset, name)) for name, label in (labels | {"history": "History"}).items()]
     tabs += [("dataset", "Dataset", dataset.url("dataset")), ("versions", "Versions", dataset.url("versions"))]
-    return [(name, label, _tab_url(path, kept)) for name, label, path in tabs]
+    tabs = [(name, label, _tab_url(path, kept)) for name, label, path in tabs]
+    if dataset.has_board and policy.assess(request.user, dataset):
+        tabs.append(("judging", "Judging", dataset.url("judging" if may_change else "assess")))
+    return tabs
 
 
 def _given(request: HttpRequest, *names: str) -> list[tuple[str, str]]:
@@ -129,7 +138,7 @@ def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
     ]
     scored, is_scored = ("task", "task_thresholds"), context.get("tab") in ("task", "task_thresholds")
     kept = [
-        *_given(context["request"], "threshold", "group", "at", "boards", "segment", "judged_only"),
+        *_given(context["request"], "threshold", "group", "at", "boards", "segment", "judged_only", "judge"),
         *_metric(context, task.metrics),
     ]
     return [
@@ -158,7 +167,9 @@ def task_links(context: dict[str, Any], task: Task) -> dict[str, str]:
 @register.simple_tag(takes_context=True)
 def dataset_links(context: dict[str, Any], dataset: Dataset) -> dict[str, str]:
     viewer, tab = context["request"].user, context.get("tab")
-    allowed = dict.fromkeys(("edit_dataset", "upload_judgments"), policy.change_dataset(viewer, dataset)) | {
+    changes = ("edit_dataset", "upload_judgments", "add_judge", "combine_judges", "judging")
+    allowed = dict.fromkeys(changes, policy.change_dataset(viewer, dataset)) | {
+        "judging_settings": policy.organise(viewer, dataset.task),
         **dict.fromkeys(("upload_runs", "fuse_runs"), _offers_upload(viewer, dataset.task)),
         **dict.fromkeys(("compare", "judge_next"), policy.read_judgments(viewer, dataset)),
         "delete_dataset": tab == "dataset" and policy.delete_dataset(viewer, dataset),  # This one takes a query.

@@ -1,0 +1,93 @@
+"""Judging by a model. It spends the operator's key and sends texts away, so it is for organisers."""
+
+from django.db import transaction
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.models import Actor
+from leaderboard.assessing.applying import filling_fields
+from leaderboard.assessing.models import ModelJudging
+from leaderboard.assessing.reads import model_snapshot
+from leaderboard.assessing.selectors import fillers, model_server, prompt_of, scale_of, to_ask
+from leaderboard.catalog.editable.judges import JUDGE_INPUTS
+from leaderboard.catalog.locks import locked_dataset
+from leaderboard.catalog.models import Dataset, Judgments, SourceKind
+from leaderboard.catalog.new_versions import add_version, new_judge
+from leaderboard.catalog.selectors import current_judgments
+from leaderboard.common import audit, validation
+from leaderboard.common.errors import ConflictError, found
+from leaderboard.common.idempotency import Once
+from leaderboard.jobs.attempts import reset_fields
+from leaderboard.jobs.models import PENDING
+from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.queue import cancel
+
+
+@transaction.atomic
+def start_model(actor: Actor, dataset: Dataset, *, sample: bool, revision: str = "") -> ModelJudging:
+    """Have the model grade the queue, or the sample of judged pairs. What it has graded under this prompt is kept."""
+    current = _locked(actor, dataset)
+    if not (server := model_server()):
+        raise ConflictError("No model is set up on this site. Its operator can set one up.", code="no_model")
+    setup = {"is_sample": sample, "model": server.model, "prompt": prompt_of(current)}
+    judging = current.model_judgings.filter(**setup).first()
+    if judging and judging.status in PENDING:
+        return judging
+    model_snapshot(current, sample=sample).require_unchanged(revision, {})
+    if current.model_judgings.filter(status__in=PENDING).exists():
+        raise ConflictError("The model is at work on this dataset. Wait for it, or cancel it.", code="not_ready")
+    if not (count := to_ask(current.id, judging, is_sample=sample).count()):
+        raise ConflictError("The queue holds nothing with a text that the model has not graded.")
+    judging = judging or ModelJudging(dataset=current, **setup)
+    for name, value in (reset_fields() | {"scale": list(scale_of(current))}).items():
+        setattr(judging, name, value)
+    judging.save()
+    judging.grades.filter(grade=None).delete()
+    audit.record(actor, current.task, f"Sent {count:,} pairs of {current.name} to {server.model} at {server.name}.")
+    return judging
+
+
+@transaction.atomic
+def cancel_model(actor: Actor, dataset: Dataset) -> None:
+    """The grades so far are kept."""
+    current = _locked(actor, dataset)
+    if cancel(current.model_judgings.all()):
+        audit.record(actor, current.task, f"Cancelled the model's judging of {current.name}.")
+
+
+def apply_model_grades(
+    actor: Actor, dataset: Dataset, judging_id: int, judge: str = "", request_id: str = ""
+) -> Judgments:
+    """Fill the gaps of the official judgments. With `judge`, make a new judge of that, and leave them as they are."""
+    policy.organise.require(actor, dataset.task, "judge with a model")
+    name = validation.clean(JUDGE_INPUTS, {"name": judge})["name"] if judge else ""
+    with NewFiles() as files, transaction.atomic():
+        current, user = _locked(actor, dataset), signed_in(actor)
+        once = Once(user, request_id, "model grades", judging_id, name)
+        if earlier := current.all_versions.filter(id=once.earlier_id).first():
+            return earlier
+        judging = found(current.model_judgings.filter(id=judging_id, is_sample=False).first(), "judging")
+        if judging.status in PENDING:
+            raise ConflictError("The model is still at work. Wait for it, or cancel it.", code="not_ready")
+        if not (rows := list(fillers(judging).order_by("id").values_list("query", "doc", "grade"))):
+            raise ConflictError("No grade is waiting to be applied.")
+        source, recipe = f"{SourceKind.MODEL}:{judging.model}", {"model": judging.model, "prompt": judging.prompt}
+        fields = filling_fields(((*row, source) for row in rows), f"{judging.model}'s grades", files)
+        fields |= {"kind": SourceKind.MODEL, "uploader": user}
+        if name:
+            holder, base = new_judge(current, name, SourceKind.MODEL), current_judgments(current).id
+            version = add_version(current, holder, **fields, recipe={**recipe, "base": base})
+        else:
+            version = add_version(current, None, **fields, recipe=recipe | {"method": "model"})
+            fillers(judging).update(version=version)
+        once.record(version.id)
+        where = f"the new judge {name} of {current.name}" if name else current.name
+        audit.record(user, current.task, f"Applied {len(rows):,} grades of {judging.model} to {where}.")
+        files.keep()
+    return version
+
+
+def _locked(actor: Actor, dataset: Dataset) -> Dataset:
+    current = locked_dataset(dataset)
+    policy.organise.require(actor, current.task, "judge with a model")
+    return current
