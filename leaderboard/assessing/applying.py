@@ -12,7 +12,7 @@ from metrics.model.sources import from_rows
 _SCHEMA = pl.Schema({"query": pl.String(), "doc": pl.String(), "grade": pl.Float64(), "source": pl.String()})
 
 
-def filling_fields(rows: Iterable[tuple[str, str, float, str]], name: str, files: NewFiles) -> dict[str, Any]:
+def filling_fields(rows: Iterable[tuple[str, str, float | None, str]], name: str, files: NewFiles) -> dict[str, Any]:
     """Of two rows for one pair, the later counts."""
     distinct = pl.DataFrame(list(rows), _SCHEMA, orient="row").unique(
         ["query", "doc"], keep="last", maintain_order=True

@@ -77,7 +77,7 @@ class Assessment(Pair):
 
 
 class ModelJudging(Job):
-    """One model under one prompt, on a dataset's gaps or on its sample. Asking for what it has not graded is the job."""
+    """One model under one prompt, on a dataset's gaps or on its sample. Asking for the missing grades is the job."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="model_judgings")
     is_sample = models.BooleanField()

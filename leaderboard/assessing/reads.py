@@ -12,7 +12,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.messages import dataset_errors
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Viewer
-from leaderboard.assessing.models import ModelJudging, Pool
+from leaderboard.assessing.models import Item, ModelJudging, Pool
 from leaderboard.assessing.selectors import (
     fillers,
     gaps,
@@ -134,8 +134,7 @@ def read_assessor_view(viewer: Viewer, dataset: Dataset) -> AssessorView:
     last = unapplied(own.filter(digest__in=gaps(dataset.id).values("digest"))).order_by("id").last()
     are_digits = all(grade in range(10) for grade in scale)
     return AssessorView(
-        item
-        and ShownItem(item.digest, item.query, item.doc, item.query_text, item.text, len(item.text) >= LONGEST_TEXT),
+        _shown(item) if item else None,
         [
             GradeChoice(show_grade(grade), label, show_grade(grade) if are_digits else str(at) if at < 10 else "")
             for at, (grade, label) in enumerate(scale.items())
@@ -150,6 +149,10 @@ def read_assessor_view(viewer: Viewer, dataset: Dataset) -> AssessorView:
     )
 
 
+def _shown(item: Item) -> ShownItem:
+    return ShownItem(item.digest, item.query, item.doc, item.query_text, item.text, len(item.text) >= LONGEST_TEXT)
+
+
 def read_judging(viewer: Viewer, dataset: Dataset) -> JudgingReport:
     policy.change_dataset.require(viewer, dataset)
     if not dataset.has_board:
@@ -158,7 +161,7 @@ def read_judging(viewer: Viewer, dataset: Dataset) -> JudgingReport:
     waiting = unapplied(given_grades(dataset.id)).values_list("assessor__username").annotate(Count("id"))
     newest = dataset.versions.exclude(status=Status.FAILED).latest("version")
     return JudgingReport(
-        pool and _queue_report(viewer, dataset, pool),
+        _queue_report(viewer, dataset, pool) if pool else None,
         sorted(user.username for user in dataset.task.assessors.all()),
         {name or "a former user": count for name, count in waiting.order_by("assessor__username")},
         offers_model,
@@ -201,7 +204,8 @@ def _model_report(viewer: Viewer, dataset: Dataset) -> ModelReport | None:
         server.name,
         prompt,
         usable_name(f"with {server.model}", [judge.name for judge in dataset.judges.all()]),
-        *(_work(viewer, dataset, current.get(is_sample), prompt, is_sample=is_sample) for is_sample in (True, False)),
+        _work(viewer, dataset, current.get(True), prompt, is_sample=True),
+        _work(viewer, dataset, current.get(False), prompt, is_sample=False),
         [one for one in earlier if one[2]],
     )
 

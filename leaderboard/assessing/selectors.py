@@ -1,7 +1,9 @@
 """What is left to judge, and on which scale."""
 
+from typing import TypeVar
+
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from leaderboard.assessing.models import Assessment, Item, ModelGrade, ModelJudging
 from leaderboard.catalog.models import Dataset
@@ -11,6 +13,8 @@ from leaderboard.jobs.models import Status
 from leaderboard.model_judge.prompt import Scale, default_prompt
 from leaderboard.model_judge.server import Server
 from metrics.model.grade_scale import MOST_GRADES, grade_scale
+
+Grade = TypeVar("Grade", Assessment, ModelGrade)
 
 
 def scale_of(dataset: Dataset) -> Scale:
@@ -47,9 +51,9 @@ def open_gaps(dataset_id: int) -> QuerySet[Item]:
     return ungraded.exclude(digest__in=filled.values("digest"))
 
 
-def unapplied(grades: "QuerySet[Assessment] | QuerySet[ModelGrade]") -> "QuerySet[Assessment] | QuerySet[ModelGrade]":
+def unapplied(grades: QuerySet[Grade]) -> QuerySet[Grade]:
     """A version that was cancelled or refused has not applied them."""
-    return grades.filter(version=None) | grades.filter(version__status=Status.FAILED)
+    return grades.filter(Q(version=None) | Q(version__status=Status.FAILED))
 
 
 def to_ask(dataset_id: int, judging: ModelJudging | None, *, is_sample: bool) -> QuerySet[Item]:
@@ -60,7 +64,7 @@ def to_ask(dataset_id: int, judging: ModelJudging | None, *, is_sample: bool) ->
     return items.exclude(digest__in=judging.grades.exclude(grade=None).values("digest")) if judging else items
 
 
-def fillers(judging: ModelJudging) -> "QuerySet[Assessment] | QuerySet[ModelGrade]":
+def fillers(judging: ModelJudging) -> QuerySet[ModelGrade]:
     """Its grades that can still fill a gap. A person's grade comes first."""
     by_people = given_grades(judging.dataset_id).values("digest")
     return unapplied(judging.grades.exclude(grade=None).exclude(digest__in=by_people))

@@ -47,7 +47,7 @@ def _base_of_a_new_judge(version: Judgments) -> Judgments | None:
 
 
 def _for_the_same_runs(own: JudgmentArrays, official: JudgmentArrays, file: str) -> JudgmentArrays:
-    """A run may be a matrix, or name queries by their texts, so these need what the official judgments have for that."""
+    """A run may be a matrix, or name queries by their texts, so these need the official layout and texts."""
     if official.layout and not own.layout:
         rows = official.pairs.clear() if own.sources is None else official.pairs.clear().with_columns(source=pl.lit(""))
         empty = JudgmentArrays.arrange(official.query_ids, rows, graded=own.graded, layout=official.layout)

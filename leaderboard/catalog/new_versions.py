@@ -45,7 +45,7 @@ def run_filters_of(dataset: Dataset) -> dict[str, Any]:
 
 
 def pass_on_run_filters(dataset: Dataset) -> None:
-    """Give each judge a new version if its last has other filters. One that is being read takes them when it is done."""
+    """Give each judge a new version if its last has other filters. One that is being read takes them at its end."""
     for judge in dataset.judges.exclude(versions__status__in=PENDING):
         last, wanted = judge.versions.filter(status=Status.DONE).order_by("version").last(), run_filters_of(dataset)
         if last and wanted != {name: getattr(last, name) for name in RUN_FILTERS}:

@@ -46,7 +46,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     if job.asks_first and (changed := [found for found in about_merge if found.code == "changed_grades"]):
         raise refusal("would_change_grades", file=job.file_name, **changed[0].data)
     notes = [*read.notes, *about_merge]
-    labels_used = next((found.data["own"] for found in notes if found.code == "grade_words"), {})
+    labels_used: dict[str, float] = next((found.data["own"] for found in notes if found.code == "grade_words"), {})
     fields = own_file | {
         "arrays": files.save("judgments", dump_judgments(judgments)),
         "reading": read.reading | {"task_labels": labels_used},

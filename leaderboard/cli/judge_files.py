@@ -1,7 +1,6 @@
 """What `rankboard judge` reads and writes."""
 
 import json
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -65,7 +64,7 @@ class Material:
         return list(zip(judgments.query_ids.gather(pool["query"]), pool["doc"], strict=True))
 
     def sample(self, count: int) -> dict[Key, float]:
-        """Judged pairs in a random order that is always the same. There are more than `count`, since some lack texts."""
+        """Judged pairs, always in the same random order. There are more than `count`, since some lack texts."""
         rows = by_id(self.judgments).filter(pl.col("grade") >= 0)
         order = np.random.default_rng(0).permutation(rows.height)[: max(count, _SAMPLED_AT_MOST)]
         return {(query, doc): grade for query, doc, grade in rows[order].iter_rows()}
@@ -85,7 +84,7 @@ class GradeFile:
     def __init__(self, path: Path, model: str, prompt: str, inputs: Sequence[str]) -> None:
         self.path, self.about_path = path, path.with_name(f"{path.name}.about.json")
         self.about = {"model_labelled": True, "model": model, "prompt": prompt}
-        if path.exists() and any(os.path.exists(other) and path.samefile(other) for other in inputs):
+        if path.exists() and any(Path(other).exists() and path.samefile(other) for other in inputs):
             raise click.BadParameter("it is one of the input files", param_hint="-o")
         content = path.read_bytes() if path.is_file() else b""
         last = content.rpartition(b"\n")[2]

@@ -5,7 +5,6 @@ rankboard.Client().submit("task/dataset", run, system="bm25", params={"k1": 0.9}
 """
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any

@@ -65,7 +65,7 @@ def _sweep_forever() -> None:
 
 
 def _run_waiting_jobs() -> None:
-    """In the worker's first process, so that they take none of those that score. It forks, so they must avoid Polars."""
+    """In the worker's first process, so that they take none that scores. It forks, so they must avoid Polars."""
     try:
         while attempt := claim_next(waits=True):
             attempt.run()

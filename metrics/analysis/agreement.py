@@ -27,7 +27,7 @@ def shared_pairs(a: Judgments, b: Judgments) -> pl.DataFrame:
 def agreement(a: Floats, b: Floats, threshold: float) -> Agreement:
     if not len(a):
         return Agreement(0, None, None, None, None)
-    binary = _kappa((a >= threshold) * 1.0, (b >= threshold) * 1.0)
+    binary = _kappa((a >= threshold).astype(np.float64), (b >= threshold).astype(np.float64))
     return Agreement(len(a), float((a == b).mean()), _kappa(a, b), binary, _ordinal_alpha(a, b))
 
 

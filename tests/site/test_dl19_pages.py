@@ -83,3 +83,37 @@ def test_segments(client, ids, real_data, admin):
         board = call(client, "GET", f"/tasks/skills/datasets/en/leaderboard?segment={segment}")["rows"]
         assert next(round(row["scores"]["ndcg@10"], 4) for row in board if row["system"] == "bm25") == expected
     assert "Could be best by nDCG@10: 20 of 25" in words(page(client, BOARD))
+
+
+def test_judges(client, ids, real_data, admin):
+    api, owner = "/tasks/skills/datasets/en", client_of(admin)
+    call(owner, "PATCH", "/tasks/skills", preset="trec_eval", binary_relevance_threshold=2, metrics=["ndcg@10"])
+    facts = {
+        "gpt-4": ["9,260", "0.5552", "0.3385", "0.5123", "0.5797", "0.6533", "colbert_set-encoder-large", 0.6124],
+        "reassessed-a": ["4,193", "0.3284", "0.1171", "0.2396", "0.1913", "0.6800", "colbert_rankgpt4o-full", 0.3291],
+        "reassessed-b": ["4,193", "0.2981", "0.1092", "0.2357", "0.1076", "0.6933", "colbert_rankgpt4o-full", 0.3463],
+    }
+
+    def send(path, judge_file, **fields):
+        content = next(real_data.glob(f"dl19/judges/{judge_file}.*")).read_bytes()
+        assert owner.post(f"/api/v1{api}/{path}", {"judgments": file(judge_file, content), **fields}).status_code == 202
+
+    def best_and_bm25(judge):
+        board = call(client, "GET", f"{api}/leaderboard?judge={judge}")["rows"]
+        return [board[0]["system"], next(round(r["scores"]["ndcg@10"], 4) for r in board if r["system"] == "bm25")]
+
+    for name in facts:
+        send("judges", name, name=name, kind="model" if name == "gpt-4" else "people")
+    work()
+    for name, expected in facts.items():
+        assert rows(page(client, f"{BOARD}judges/", judge=name), "agreement")[0] + best_and_bm25(name) == expected
+        assert f"{call(client, 'GET', f'{api}/agreement?judge={name}')['alpha']:.4f}" == expected[4]
+    send("judgments", "gpt-4", mode="fill", judge="reassessed-a", kind="model")
+    work()
+    assert (call(client, "GET", f"{api}/judges/reassessed-a")["judgments"], best_and_bm25("reassessed-a")[1]) == (
+        9260,
+        0.4456,
+    )
+    call(owner, "POST", f"{api}/judging/queue")
+    work()
+    assert call(owner, "GET", f"{api}/judging")["queue"]["total"] == 242

@@ -16,6 +16,7 @@ from leaderboard.campaigns.services.results import publish
 from leaderboard.campaigns.services.rules import accept_rules
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
 from leaderboard.catalog.models import Benchmark, Task
+from leaderboard.catalog.services.judges import add_raters
 from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.jobs import new_files
 from leaderboard.runs.models import Run, Scoring
@@ -44,6 +45,9 @@ BODIES = {
     "api:set_extension": {"entrant": "owners", "closes_at": None},
     "api:disqualify": {"reason": "Late"},
     "api:fuse_runs": {"runs": []},
+    "api:combine_judges": {"name": "New", "method": "trust", "judges": []},
+    "api:grade_item": {"item": "0" * 64, "grade": 1},
+    "api:undo_grade": {"assessment": 1},
     "api:pick_runs": {"runs": []},
     "api:create_team": {"name": "New"},
     "api:rename_team": {"name": "New"},
@@ -94,6 +98,10 @@ def build(task, admin, monkeypatch):
             admin, dataset, judgments=file("SECRET.txt", "SECRET-new 0 a 1\n"), mode="merge", comment="SECRET"
         )
         work()
+        rows = "query,doc,grade,rater\nq1,SECRET-doc,1,SECRET-judge\nq1,a,0,SECRET-judge\n"
+        raters = add_raters(admin, dataset, kind="model", judgments=file("SECRET.csv", rows))
+        judging = dataset.model_judgings.create(is_sample=False, model="SECRET", scale=[0, 1], status="done")
+        work()
         Benchmark.objects.create(slug="all", name="All").tasks.add(task)
         for name in ("owner", "rival"):
             create_team(users[name], task, f"{name}s")
@@ -115,6 +123,9 @@ def build(task, admin, monkeypatch):
             "dataset": "en",
             "version": 2,
             "kind": "queries",
+            "judge": "SECRET-judge",
+            "file_id": raters.id,
+            "judging": judging.id,
             "number": 1,
             "benchmark": "all",
             "secret": "wrong",
@@ -145,7 +156,9 @@ def requests(world):
     for name, method, path, is_form in api_routes():
         body = {"action": "pin", "runs": [run]} if name == "api:act_on_runs" else BODIES.get(name, {})
         if is_form:
-            body = {"slug": "new", "mode": "merge", "file": None, "judgments": None, "queries": None}
+            body = {"slug": "new", "name": "new", "kind": "people", "mode": "merge"}
+            body |= dict.fromkeys(("file", "judgments", "queries"))
+        body = {"id": values["judging"]} if name == "api:apply_model_grades" else body
         yield name, method, path.format(**values), {"runs": world.compared, "id": "q1"} if method == "GET" else body
 
 
@@ -257,7 +270,8 @@ def test_nothing_of_hidden_judgments_reaches_anyone_but_the_organisers(build):
 
     def leaks(role):
         shown = all_that_is_shown(world, role, [{"baseline": world.compared[0]}])
-        return {where: found[0] for where, text in shown.items() if (found := telling.search(text))}
+        unasked = {where: text.replace("/judges/SECRET-judge/", "") for where, text in shown.items()}
+        return {where: found[0] for where, text in unasked.items() if (found := telling.search(text))}
 
     assert len(leaks("organiser")) > 20
     assert [leaks(role) for role in ("visitor", "owner")] == [{}, {}]

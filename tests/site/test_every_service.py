@@ -15,11 +15,13 @@ import leaderboard
 from leaderboard.accounts.first_admin import setup_path
 from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.accounts.services import issue_token
+from leaderboard.assessing.models import Pool
 from leaderboard.campaigns.services.results import disqualify
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
-from leaderboard.catalog.models import Task
+from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.services.benchmarks import create_benchmark
 from leaderboard.catalog.services.datasets import add_dataset
+from leaderboard.catalog.services.judges import add_judge
 from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.catalog.services.tasks import create_task, edit_task
 from leaderboard.common.audit import AuditEntry
@@ -60,6 +62,19 @@ CALLS = {
     "retry_judgments": ("organiser", lambda w: [w.unreadable]),
     "dismiss_judgments": ("organiser", lambda w: [w.with_refused_version]),
     "delete_version": ("organiser", lambda w: [w.dataset, 1]),
+    "add_judge": ("organiser", lambda w: [w.dataset, {"name": "new", "kind": "people", "judgments": file("q", QRELS)}]),
+    "add_raters": ("organiser", lambda w: [w.dataset, {"kind": "people", "judgments": file("q", QRELS)}]),
+    "combine_judges": ("organiser", lambda w: [w.dataset, "new", "trust", ["official", "other"]]),
+    "make_official": ("organiser", lambda w: [w.dataset, "other"]),
+    "delete_judge": ("organiser", lambda w: [w.dataset, "other"]),
+    "make_queue": ("organiser", lambda w: [w.dataset]),
+    "take_item": ("organiser", lambda w: [w.dataset]),
+    "grade_item": ("organiser", lambda w: [w.dataset, "a", 1]),
+    "undo_grade": ("organiser", lambda w: [w.dataset, 1]),
+    "apply_grades": ("organiser", lambda w: [w.dataset]),
+    "start_model": ("organiser", lambda w: [w.dataset, {"sample": False}]),
+    "cancel_model": ("organiser", lambda w: [w.with_refused_version]),
+    "apply_model_grades": ("organiser", lambda w: [w.dataset, w.judging.id]),
     "create_benchmark": ("admin", lambda w: ["new", {"name": "New", "tasks": ["skills"]}]),
     "edit_benchmark": ("admin", lambda w: [w.benchmark, {"name": "New"}]),
     "delete_benchmark": ("admin", lambda w: [w.benchmark]),
@@ -98,7 +113,7 @@ ELSEWHERE = {"add_user": "a command", "place_datasets": "one page for what edit_
 
 
 @pytest.fixture
-def world(task):
+def world(task, settings):
     w = SimpleNamespace(task=task, visitor=AnonymousUser(), admin=User.objects.create_user("admin", is_staff=True))
     for name, role in {"organiser": "organiser", **dict.fromkeys(("member", "mate", "solo"), "participant")}.items():
         setattr(w, name, User.objects.create_user(name))
@@ -122,6 +137,15 @@ def world(task):
     w.with_refused_version = make_dataset(w.admin, task, slug="de")
     add_judgments(w.admin, w.with_refused_version, judgments=file("bad", "nonsense"), mode="merge")
     work()
+    add_judge(w.admin, Dataset.objects.get(slug="en"), name="other", kind="people", judgments=file("other", QRELS))
+    work()
+    settings.JUDGE_URL, settings.JUDGE_MODEL = "http://never-asked.invalid/v1", "m"
+    pool = Pool.objects.create(dataset=w.dataset, depth=10, status="done")
+    pool.items.create(query="q1", doc="u", digest="a", query_text="words", text="words")
+    w.dataset.assessments.create(query="q1", doc="v", digest="b", grade=1)
+    w.judging = w.dataset.model_judgings.create(is_sample=False, model="earlier", scale=[0, 1], status="done")
+    w.judging.grades.create(query="q1", doc="w", digest="c", grade=1)
+    w.with_refused_version.model_judgings.create(is_sample=False, model="m", scale=[0, 1])
     disqualify(w.admin, w.disqualified_run, "Late")
     w.queued_run = upload_run(w.member, w.dataset, "queued", RUNS["poor"])
     w.being_read = add_dataset(w.admin, task, slug="later", judgments=file("later", QRELS))
@@ -175,7 +199,7 @@ def test_every_service_records_who_did_what(world):
             run_service(name, getattr(world, role), world)
             if not AuditEntry.objects.filter(id__gt=last, actor="the site" if role == "visitor" else role).exists():
                 unrecorded.append(name)
-    assert unrecorded == []
+    assert unrecorded == ["take_item", "grade_item", "undo_grade"]  # One entry for each key press would drown the log.
 
 
 @pytest.mark.parametrize(("front", "exempt"), [("web", {"add_user"}), ("api", NOT_IN_THE_API | set(ELSEWHERE))])

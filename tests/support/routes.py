@@ -23,7 +23,7 @@ ROUTES = {
         api:read_rules
     """,
     "judgments reader": """
-        segments api:read_segments
+        segments api:read_segments judges api:list_judges api:read_judge api:read_agreement
         compare queries query query_scores_csv changes judge_next download_judgments
         api:download_judgments api:read_comparison api:read_queries api:read_query api:read_changes
         api:download_unjudged api:read_run_queries api:download_query_scores
@@ -42,6 +42,10 @@ ROUTES = {
         replace_file api:replace_file
     """,
     "organiser": """
+        add_judge combine_judges make_official delete_judge api:add_judge api:combine_judges api:make_official
+        api:delete_judge api:add_raters api:read_rater_file judging judging_settings assess apply_grades judge_by_model
+        api:read_judging api:make_queue api:take_item api:grade_item api:undo_grade api:apply_grades api:start_model
+        api:cancel_model api:apply_model_grades
         edit_task choose_datasets campaign invite audit_log download_archive new_phase edit_phase delete_phase extend
         publish disqualify upload_dataset upload_judgments retry_dataset cancel_dataset delete_dataset
         edit_dataset delete_version api:upload_dataset edit_reading api:read_reading api:edit_reading

@@ -26,7 +26,7 @@ def file(name, content):
 
 def work(limit=10_000):
     for _ in range(limit):
-        if not (attempt := claim_next()):
+        if not (attempt := claim_next() or claim_next(waits=True)):
             return
         attempt.run()
 

@@ -1,4 +1,4 @@
-"""The queue, and the grades that people give. An assessor's own steps are their record, and stay out of the audit log."""
+"""The queue, and the grades that people give. An assessor's single steps stay out of the audit log."""
 
 from collections.abc import Sequence
 from datetime import timedelta

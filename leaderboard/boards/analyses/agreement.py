@@ -86,9 +86,9 @@ class TwoJudges:
             for name, label in labels.items()
         ]
         note = (
-            f"{' against '.join(self.labels)}. For the kappas and alpha (ordinal), 1 is full agreement and 0 is chance. "
-            f"The binary kappa takes a document as relevant {self.first.relevance}. Tau is between the two orders of "
-            f"the systems by {self.metric.label}, each on all of that judge's grades."
+            f"{' against '.join(self.labels)}. For the kappas and alpha (ordinal), 1 is full agreement and 0 is "
+            f"chance. The binary kappa takes a document as relevant {self.first.relevance}. Tau is between the two "
+            f"orders of the systems by {self.metric.label}, each on all of that judge's grades."
         )
         return table_of("agreement", "agreement of two judges", columns, notes=[note], threshold=self.first.threshold)
 
@@ -169,7 +169,7 @@ class TwoJudges:
                 + f" The gap between the two is {'' if p < ALPHA else 'not '}significant (uncorrected p = {p:.2g})."
                 * (not np.isnan(p)),
             ]
-        moves = np.abs(np.subtract(*self.ranks))
+        moves = np.abs(np.subtract(self.ranks[0], self.ranks[1]))
         movers = [at for at in np.argsort(-moves, kind="stable")[:3].tolist() if moves[at]]
         moved = [f"{names[at]} ({ordinal(self.ranks[0][at])} to {ordinal(self.ranks[1][at])})" for at in movers]
         return [*found, f"Moved most: {listing(moved)}." if moved else "No system moves."]

@@ -1,5 +1,7 @@
 """A dataset's own page, its versions and files, and the pages that change it."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -129,7 +131,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
     form = JudgmentsForm(request, {"kind": judge.kind} if judge else {})
     if form.is_valid():
         with form.showing_refusals():
-            given = form.cleaned_data | {"judge": _judge(request)}
+            given: dict[str, Any] = form.cleaned_data | {"judge": _judge(request)}
             judgments.add_judgments(request.user, current, **given, from_page=True, request_id=form_id(request))
             return after_upload(request, current.url("versions") + _of_judge(request))
     return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions", judge=judge)

@@ -1,0 +1,235 @@
+import json
+
+import pytest
+from django.test import Client
+
+from leaderboard.catalog.models import Judge
+from leaderboard.runs import reducing
+from metrics import evaluate
+from metrics.readers import Source
+from tests.support.campaign import call, client_of
+from tests.support.samples import trec_run
+from tests.support.site import (
+    BOARD,
+    file,
+    follow,
+    form_data,
+    make_dataset,
+    page,
+    permanent_link,
+    rows,
+    upload_run,
+    words,
+    work,
+)
+
+API = "/tasks/skills/datasets/en"
+OFFICIAL = "q1 0 a 2\nq1 0 b 0\nq2 0 a 2\nq2 0 b 1\n"
+MODEL = "q1 0 a 0\nq1 0 b 2\nq1 0 c 1\nq2 0 a 0\nq2 0 b 1\n"
+RUNS = {"first": trec_run(q1="abc", q2="abc"), "second": trec_run(q1="cba", q2="bac")}
+NAME = "<b>gpt 4"
+
+
+@pytest.fixture
+def owner(admin, task):
+    dataset = make_dataset(admin, task, OFFICIAL)
+    for name, text in RUNS.items():
+        upload_run(admin, dataset, name, text)
+    work()
+    return client_of(admin)
+
+
+def send(client, path, text, status=202, **fields):
+    response = client.post(f"/api/v1{API}/{path}", {"judgments": file("new.txt", text), **fields})
+    assert response.status_code == status, response.text
+    work()
+    return response.json()
+
+
+@pytest.fixture
+def judged(owner):
+    send(owner, "judges", MODEL, name=NAME, kind="model")
+    return owner
+
+
+def board(client, **query):
+    return client.get(f"/api/v1{API}/leaderboard", query).json()
+
+
+def scores(client, **query):
+    return {row["system"]: row["scores"]["ndcg@10"] for row in board(client, **query)["rows"]}
+
+
+def expected(qrels, runs=RUNS):
+    def score(run):
+        return evaluate(*(Source.from_bytes("f", text.encode()) for text in (qrels, run)), "ndcg@10").means["ndcg@10"]
+
+    return pytest.approx({name: score(run) for name, run in runs.items()})
+
+
+def grades(client, version=1, **query):
+    text = client.get(f"/api/v1{API}/judgments/{version}/file", query | {"sources": True}).getvalue()
+    return {(r["query_id"], r["doc_id"]): (r["grade"], r["source"]) for r in map(json.loads, text.splitlines())}
+
+
+def test_every_view_under_a_judge_has_its_scores_and_names_it(judged, client):
+    assert (scores(client), scores(client, judge=NAME)) == (expected(OFFICIAL), expected(MODEL))
+    ids = [row["run"] for row in board(client)["rows"]]
+    for url in (*(BOARD + tab for tab in ("", "thresholds/", "compare/", "queries/", "history/")), f"/runs/{ids[0]}/"):
+        text = words(page(client, url, judge=NAME, runs=ids))
+        assert f"under the judge {NAME}" in text
+        assert "The grades are model-labelled" in text
+    for ending in ("csv", "json", "md", "tex"):
+        text = client.get(BOARD, {"judge": NAME, "format": ending}).text
+        assert "gpt 4" in text
+        assert "model-labelled" in text.replace("model_", "model-")
+    overall = client.get("/api/v1/tasks/skills/leaderboard", {"judge": NAME}).json()
+    assert {row["system"]: row["mean"] for row in overall["rows"]} == expected(MODEL)
+    assert "Judge: official" in words(page(client, BOARD))
+    assert 'It has "official" and' in board(client, judge="nobody")["detail"]
+
+
+def test_the_judges_page_and_the_forest_say_that_the_winner_changes(judged, client):
+    soup = follow(client, page(client, BOARD), "Judges")
+    assert f"first is best under official, and second under {NAME} (model-labelled)" in words(
+        soup.select_one("#verdict")
+    )
+    assert rows(soup, "agreement")[0][:2] == ["4", "0.2500"]
+    assert rows(soup, "grades") == [
+        ["0", "0", "0", "1"],
+        ["1 (nice to have)", "0", "1", "0"],
+        ["2 (secondary)", "2", "0", "0"],
+    ]
+    assert (len(rows(soup, "disagreements")), len(soup.select(".scatter circle"))) == (3, 2)
+    assert not soup.select("main b b")
+    assert f"judge {NAME} (model-labelled)" in words(page(client, BOARD).select_one("#verdict"))
+    assert call(client, "GET", f"{API}/agreement")["tau"] == -1
+
+
+def test_a_new_run_is_read_once_for_all_judges(judged, admin, task, monkeypatch):
+    send(judged, "judges", OFFICIAL + "q1 0 c 2\n", name="more", kind="people")
+    reads, read_run = [], reducing.read_run
+    monkeypatch.setattr(reducing, "read_run", lambda *given: reads.append(1) or read_run(*given))
+    shuffled = "q1 Q0 c 1 3 s\nq2 Q0 b 1 3 s\nq1 Q0 a 2 2 s\n"
+    upload_run(admin, task.datasets.get(), "third", shuffled)
+    work()
+    assert len(reads) == 1
+    assert scores(judged, judge=NAME) == expected(MODEL, RUNS | {"third": shuffled})
+    assert scores(judged, judge="more") == expected(OFFICIAL + "q1 0 c 2\n", RUNS | {"third": shuffled})
+
+
+def test_a_run_that_is_held_back_reaches_no_judge_until_it_is_used(judged, admin, task):
+    run = upload_run(admin, task.datasets.get(), "held", trec_run(q1="c", q2="c"))
+    work()
+    assert "held" not in scores(judged, judge=NAME)
+    call(judged, "POST", f"/runs/{run.id}/use-anyway")
+    work()
+    assert "held" in scores(judged, judge=NAME)
+
+
+def test_fill_changes_no_grade_and_each_remembers_its_source(owner):
+    send(owner, "judgments", MODEL, mode="fill", kind="model")
+    found = grades(owner, 2)
+    assert (found["q1", "a"], found["q1", "c"], len(found)) == ((2, "people:qrels.txt"), (1, "model:new.txt"), 5)
+    answer = board(owner)
+    assert [row["model_share"] for row in answer["rows"]] == pytest.approx([1 / 6] * 2)
+    text = words(page(owner, BOARD))
+    assert "1 of the 5 grades are model-labelled" in text
+    assert "17% of the top 10 rests on a model's grades" in text
+    assert "17% of the top 10" in owner.get(BOARD, {"format": "tex"}).text.replace("\\%", "%")
+
+
+@pytest.mark.parametrize(("button", "grade"), [({"fill": ""}, 2), ({}, 0)])
+def test_a_merge_from_the_page_first_says_how_many_grades_it_would_change(owner, button, grade):
+    data, _ = form_data(page(owner, f"{BOARD}versions/new/"), "[name=mode]")
+    owner.post(f"{BOARD}versions/new/", data | {"mode": "merge", "judgments": file("new.txt", MODEL)})
+    work()
+    assert "would change 3 of the 4 existing grades, and add 1" in words(page(owner, f"{BOARD}versions/"))
+    assert scores(owner) == expected(OFFICIAL)
+    owner.post(f"{BOARD}retry/", button)
+    work()
+    assert grades(owner, 2)["q1", "a"][0] == grade
+
+
+def test_a_judge_has_versions_of_its_own_and_links_to_them_last(judged):
+    links = [permanent_link(page(judged, BOARD, **query)) for query in ({}, {"judge": NAME})]
+    before = [rows(page(judged, link)) for link in links]
+    assert send(judged, "judgments", OFFICIAL, mode="replace", judge=NAME)["version"] == 2
+    assert scores(judged, judge=NAME) == expected(OFFICIAL)
+    assert [rows(page(judged, link)) for link in links] == before
+    assert "3 regraded" in " ".join(judged.get(f"/api/v1{API}/changes", {"judge": NAME}).json()["findings"])
+    assert call(judged, "GET", f"{API}/judgments")["count"] == 1
+
+
+def test_judges_follow_the_task_and_the_reading_options(judged, admin, task):
+    chunks = {"chunks": trec_run(q1=["b#1", "a"], q2=["b#2", "a"])}
+    upload_run(admin, task.datasets.get(), "chunks", chunks["chunks"])
+    call(judged, "PATCH", "/tasks/skills", metrics=["ndcg@10", "p@1"])
+    judged.post(f"/api/v1{API}/reading", {"chunk_separator": "#"})
+    work()
+    assert scores(judged, judge=NAME) == expected(MODEL, RUNS | {"chunks": trec_run(q1="ba", q2="ba")})
+    assert "p@1" in board(judged, judge=NAME)["rows"][0]["scores"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "query,doc,grade,source\nq1,a,2,ann\nq1,a,1,bo/b\nq1,b,0,ann\nq1,b,,bo/b\n",
+        "query,docid,ann_rating,bo/b_rating\nq1,a,2,1\nq1,b,0,\n",
+    ],
+)
+def test_each_rater_becomes_a_judge(owner, text):
+    sent = send(owner, "rater-files", text, kind="people")
+    ann, bob = call(owner, "GET", f"{API}/rater-files/{sent['id']}")["judges"]
+    assert bob.startswith("bo-b")
+    assert [{pair: grade for pair, (grade, _) in grades(owner, judge=name).items()} for name in (ann, bob)] == [
+        {("q1", "a"): 2, ("q1", "b"): 0},
+        {("q1", "a"): 1},
+    ]
+    assert "This judge has 1 query, where the official one has 2" in words(page(owner, BOARD, judge=ann))
+
+
+def test_a_judge_by_majority_or_trust_and_making_it_official(judged):
+    send(judged, "judges", "q1 0 a 0\nq1 0 b 1\n", name="ann", kind="people")
+    for method in ("majority", "trust"):
+        call(judged, "POST", f"{API}/combined-judges", name=method, method=method, judges=[NAME, "official", "ann"])
+    work()
+    majority, trust = grades(judged, judge="majority"), grades(judged, judge="trust")
+    assert [majority["q1", doc] for doc in "abc"] == [(0, "people:ann"), (2, f"model:{NAME}"), (1, f"model:{NAME}")]
+    assert set(trust.values()) == {(grade, f"model:{NAME}") for grade in (0, 1, 2)}
+    judged.post(f"{BOARD}judges/trust/make-official/")
+    call(judged, "DELETE", f"{API}/judges/majority")
+    work()
+    assert scores(judged) == expected(MODEL)
+    assert "The grades are model-labelled" in words(page(judged, BOARD))
+    assert scores(judged, version="1") == expected(OFFICIAL)
+
+
+def test_a_wrong_file_is_refused_and_its_name_can_be_used_again(owner):
+    for wrong, code in (("nonsense", "unknown_layout"), ("x 0 a 1\n", "foreign_judgments")):
+        send(owner, "judges", wrong, name="ann", kind="people")
+        assert call(owner, "GET", f"{API}/judges/ann")["error_code"] == code
+        assert "was not applied" in words(follow(owner, page(owner, f"{BOARD}judges/"), "Correct it"))
+    assert [judge["name"] for judge in call(Client(), "GET", f"{API}/judges")["rows"]] == ["official"]
+    send(owner, "judges", MODEL, name="ann", kind="people")
+    assert [send(owner, "judges", MODEL, 409, name=name, kind="people")["code"] for name in ("Ann", "official")] == [
+        "name_taken"
+    ] * 2
+    assert Judge.objects.count() == 1
+
+
+def test_hiding_covers_every_judge(judged, client):
+    link = permanent_link(page(client, BOARD, judge=NAME))
+    call(judged, "PATCH", "/tasks/skills", hidden_judgments=True)
+    for url in (BOARD, f"{BOARD}judgments/", f"{BOARD}versions/", "/tasks/skills/", f"/api/v1{API}/leaderboard"):
+        assert {client.get(url, {"judge": name}).status_code for name in (NAME, "nobody")} == {403}
+    assert client.get(link).status_code == 403
+    assert "gpt" not in client.get(BOARD).text
+
+
+def test_a_judge_for_runs_that_are_matrices(admin, task):
+    labels = {"query_texts": ["x", "y"], "target_space": ["a", "b", "c"], "target_indices": [[0], [1]]}
+    upload_run(admin, make_dataset(admin, task, json.dumps(labels), queries=None), "m", "[[3, 2, 1], [1, 2, 3]]")
+    work()
+    send(owner := client_of(admin), "judges", "0 0 0 1\n1 0 2 1\n", name="other", kind="people")
+    assert scores(owner, judge="other") == {"m": 1}

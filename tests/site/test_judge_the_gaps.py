@@ -1,0 +1,185 @@
+import json
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from leaderboard.assessing.models import Assessment, Item, ModelJudging
+from leaderboard.jobs.attempts import claim_next
+from tests.site.test_add_judges import API, grades, scores
+from tests.support.campaign import call, client_of
+from tests.support.model_server import by_last_word, completion, document_of, error, model_server
+from tests.support.samples import trec_run
+from tests.support.site import BOARD, file, form_data, make_dataset, page, soup_of, upload_run, words, work
+
+JUDGING, SCREEN = f"{API}/judging", f"{BOARD}judging/assess/"
+LONG = "<i>long " * 200 + "3"
+TEXTS = {"a": "judged 1", "b": "judged 2", "n": LONG, "s": "shared 0", "x": "junk 0"}
+RUNS = {"old-system": trec_run(q1="abs"), "new-system": trec_run(q1="nas"), "broken-system": trec_run(q1="xyb")}
+
+
+@pytest.fixture
+def organiser(admin, task):
+    dataset = make_dataset(admin, task, "q1 0 a 1\nq1 0 b 0\n", documents=file("docs.json", json.dumps(TEXTS)))
+    for name, text in RUNS.items():
+        upload_run(admin, dataset, name, text)
+    work()
+    call(client := client_of(admin), "PATCH", "/tasks/skills", assessors=["alice", "bob"], guidelines="Be <strict>.")
+    call(client, "POST", f"{JUDGING}/queue")
+    work()
+    return client
+
+
+@pytest.fixture(autouse=True)
+def assessors(alice, bob):
+    return client_of(alice), client_of(bob)
+
+
+def press(client, soup, **button):
+    data, _ = form_data(soup, "#count")
+    return soup_of(client.post(SCREEN, data | button, follow=True))
+
+
+def queued():
+    return list(Item.objects.filter(known_grade=None).order_by("id").values_list("doc", flat=True))
+
+
+def test_what_can_change_the_order_comes_first_and_the_queue_can_be_limited(organiser, task):
+    assert queued()[0] == "n"
+    assert set(queued()) == set("nsxy")
+    assert "1 of the documents has no text" in words(page(organiser, f"{BOARD}judging/"))
+    run = task.datasets.get().runs.get(system__name="broken-system")
+    for body, expected in (({"runs": [run.id]}, ["x", "y"]), ({"runs": [run.id], "with_text_only": True}, ["x"])):
+        call(organiser, "POST", f"{JUDGING}/queue", **body)
+        work()
+        assert queued() == expected
+    assert organiser.get(f"{BOARD}judge-next.csv", {"runs": run.id}).getvalue().count(b"\nq1,") == 2
+
+
+def test_an_assessor_sees_the_whole_text_and_no_system_and_can_skip_and_undo(organiser, assessors):
+    alice = assessors[0]
+    first = press(alice, page(alice, SCREEN))
+    assert (words(first.select_one(".document p")), "-system" in str(first)) == (LONG, False)
+    assert all(text in words(first) for text in ("Be <strict>.", "3 essential", "0 of 4 graded"))
+    second = press(alice, first, grade="3")
+    assert words(press(alice, first, grade="3").select_one("#doc")) == words(second.select_one("#doc")) != "n"
+    third = press(alice, second, grade="skip")
+    for _ in range(2):  # A double click takes back one step.
+        back = press(alice, third, undo=third.select_one("[name=undo]")["value"])
+    assert words(back.select_one("#doc")) == words(second.select_one("#doc"))
+    assert list(Assessment.objects.values_list("doc", "grade")) == [("n", 3)]
+    assert "Give one of the grades" in words(press(alice, back, grade="9"))
+
+
+def test_several_people_get_different_items_until_one_walks_away(organiser, assessors):
+    def take(client):
+        return call(client, "POST", f"{JUDGING}/next")["item"]
+
+    first, second = map(take, assessors)
+    assert first["doc"] == "n" != second["doc"]
+    Item.objects.filter(doc="n").update(taken_at=timezone.now() - timedelta(hours=1))
+    assert call(assessors[1], "POST", f"{JUDGING}/grades", item=second["id"], grade=0)["item"] == first
+    call(assessors[0], "POST", f"{JUDGING}/grades", item=first["id"], grade=2)
+    assert call(organiser, "GET", JUDGING)["waiting"] == {"alice": 1, "bob": 1}
+
+
+def test_grades_become_one_version_and_the_page_shows_what_moved(organiser, assessors):
+    alice = assessors[0]
+    screen = press(alice, press(alice, press(alice, page(alice, SCREEN)), grade="3"), grade="0")
+    assert next(iter(scores(organiser))) == "old-system"
+    call(alice, "POST", f"{JUDGING}/apply", status=403)
+    data, _ = form_data(page(organiser, f"{BOARD}judging/"), "[formaction]")
+    for _ in range(2):
+        organiser.post(f"{BOARD}judging/apply/", data)
+    work()
+    assert next(iter(scores(organiser))) == "new-system"
+    assert "2 added, 0 removed and 0 regraded" in words(page(organiser, f"{BOARD}judging/").select_one("#moved"))
+    assert (call(organiser, "GET", f"{API}/judgments")["count"], grades(organiser, 2)["q1", "n"]) == (
+        2,
+        (3, "people:alice"),
+    )
+    assert "cannot be undone" in words(press(alice, screen, undo=screen.select_one("[name=undo]")["value"]))
+
+
+def test_only_named_assessors_judge_and_hidden_judgments_stay_hidden_from_them(organiser, assessors):
+    call(organiser, "PATCH", "/tasks/skills", assessors=["alice"], hidden_judgments=True)
+    assert [client.get(SCREEN).status_code for client in assessors] == [200, 403]
+    assert {assessors[0].get(BOARD + path).status_code for path in ("judging/", "judgments/", "judges/")} == {403}
+
+
+@pytest.fixture
+def server(settings):
+    with model_server() as running:
+        settings.JUDGE_URL, settings.JUDGE_MODEL, settings.JUDGE_KEY = running.url, "org/small", "sk-secret"
+        settings.JUDGE_CONCURRENCY = 1
+        yield running
+
+
+def ask(client, what):
+    data, action = form_data(page(client, f"{BOARD}judging/"), f"#ask-{what} button")
+    return soup_of(client.post(action, data | {"start": what}, follow=True))
+
+
+def test_without_a_model_the_page_says_how_to_set_one_up(organiser):
+    assert "RANKBOARD_JUDGE_URL" in words(page(organiser, f"{BOARD}judging/"))
+    assert call(organiser, "POST", f"{JUDGING}/model", status=409)["code"] == "no_model"
+    call(organiser, "POST", f"{JUDGING}/model", status=422, url="http://elsewhere.invalid")
+
+
+def test_a_model_is_tried_on_a_sample_and_then_fills_the_gaps(organiser, server):
+    text = words(page(organiser, f"{BOARD}judging/"))
+    assert all(
+        part in text for part in (f"go to 127.0.0.1:{server.server_port}", "3 pairs, about", "not been measured")
+    )
+    assert ("sk-secret" in text, server.requests) == (False, [])
+    ask(organiser, "sample")
+    assert claim_next() is None  # It takes no process that scores.
+    work()
+    assert "50% the same grade, in 2 pairs" in words(page(organiser, f"{BOARD}judging/"))
+
+    server.answer = lambda r: completion("Perhaps 0") if "junk" in document_of(r) else by_last_word(r)
+    ask(organiser, "gaps")
+    work()
+    assert LONG in map(document_of, server.requests)
+    assert "Be <strict>." in server.requests[0]["messages"][0]["content"]
+    found = call(organiser, "GET", JUDGING)["model"]["gaps"]
+    assert (found["graded"], found["unusable"]) == (2, 1)
+
+    call(organiser, "POST", f"{JUDGING}/model/apply", id=found["id"], judge="trial")
+    work()
+    assert [next(iter(scores(organiser, judge=name))) for name in ("official", "trial")] == ["old-system", "new-system"]
+    version = call(organiser, "POST", f"{JUDGING}/model/apply", id=found["id"])
+    work()
+    assert (version["model"], version["prompt"]) == ("org/small", server.requests[0]["messages"][0]["content"])
+    assert grades(organiser, 2) == grades(organiser, judge="trial")
+    assert (grades(organiser, 2)["q1", "n"], ("q1", "x") in grades(organiser, 2)) == ((3, "model:org/small"), False)
+
+
+def test_a_failed_job_keeps_its_grades_and_a_persons_grade_comes_first(organiser, assessors, server):
+    server.answer = lambda request: error(401, "sk-secret is wrong") if server.requests[1:] else by_last_word(request)
+    ask(organiser, "gaps")
+    work()
+    assert "answered 401: [key] is wrong" in words(page(organiser, f"{BOARD}judging/"))
+    server.answer, server.requests = by_last_word, []
+    ask(organiser, "gaps")
+    work()
+    assert len(server.requests) == 2
+    press(assessors[0], press(assessors[0], page(assessors[0], SCREEN)), grade="1")
+    call(organiser, "POST", f"{JUDGING}/model/apply", id=ModelJudging.objects.get().id)
+    work()
+    call(organiser, "POST", f"{JUDGING}/apply")
+    work()
+    assert grades(organiser, 3)["q1", "n"] == (1, "people:alice")
+
+
+def test_a_stale_page_sends_nothing_under_a_prompt_that_was_edited_since(organiser, server):
+    data, action = form_data(page(organiser, f"{BOARD}judging/"), "#ask-gaps button")
+    call(organiser, "PATCH", "/tasks/skills", judge_prompt="Say a number.")
+    assert "has changed" in words(soup_of(organiser.post(action, data | {"start": "gaps"}, follow=True)))
+    ask(organiser, "gaps")
+    call(organiser, "POST", f"{JUDGING}/model/cancel")
+    work()
+    assert server.requests == []
+    ask(organiser, "gaps")
+    work()
+    assert {request["messages"][0]["content"] for request in server.requests} == {"Say a number."}
