@@ -25,6 +25,12 @@ def restore_floats(apps: Any, editor: Any) -> None:
             runs.filter(id=run).update(params=as_uploaded(params))
 
 
+def back_to_jsonb(apps: Any, editor: Any) -> None:
+    """A restore undoes every migration first, and Django would leave this cast out."""
+    if editor.connection.vendor == "postgresql":
+        editor.execute("ALTER TABLE runs_run ALTER COLUMN params TYPE jsonb USING params::jsonb")
+
+
 class Migration(migrations.Migration):
     dependencies = [("runs", "0005_outages")]
 
@@ -34,5 +40,5 @@ class Migration(migrations.Migration):
             name="params",
             field=leaderboard.common.json_text.JSONTextField(blank=True, default=dict),
         ),
-        migrations.RunPython(restore_floats, migrations.RunPython.noop),
+        migrations.RunPython(restore_floats, back_to_jsonb),
     ]
