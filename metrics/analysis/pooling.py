@@ -22,7 +22,7 @@ def by_impact(runs: Iterable[tuple[float, pl.DataFrame, bool]]) -> pl.DataFrame:
         own = unjudged.select(*_PAIR, discount=1 / (pl.col("rank") + 1).log(2))
         parts.append(own.select(*_PAIR, impact=0.0, chosen=pl.col("discount") * is_chosen))
         if before:
-            both = own.join(before[1], _PAIR, "full", coalesce=True).fill_null(0.0)
+            both = own.join(before[1], _PAIR, "full", coalesce=True).with_columns(pl.exclude(_PAIR).fill_null(0))
             impact = (pl.col("discount") - pl.col("discount_right")).abs() / (abs(score - before[0]) + _CLOSE)
             parts.append(both.select(*_PAIR, impact=impact / pl.lit(place).log(2), chosen=0.0))
         before = score, own

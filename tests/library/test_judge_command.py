@@ -53,7 +53,7 @@ def written(folder):
 def test_it_grades_only_the_unjudged_top_and_records_the_model_and_the_prompt(judge, server, tmp_path):
     said = judge("--label", "3=essential", "--concurrency", "2")
     assert written(tmp_path) == GRADES
-    assert f"8 pairs to grade, about 1,100 tokens. Their texts go to 127.0.0.1:{server.server_port}" in said
+    assert f"8 pairs to grade, about 1,000 tokens. Their texts go to 127.0.0.1:{server.server_port}" in said
     assert {(r["path"], r["key"], r["model"]) for r in server.requests} == {
         ("/v1/chat/completions", "Bearer sk-secret", "small")
     }

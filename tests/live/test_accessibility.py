@@ -5,8 +5,9 @@ from axe_playwright_python.sync_playwright import Axe
 from django.urls import reverse
 from playwright.sync_api import expect
 
+from tests.support.programs import wait_for
 from tests.support.routes import page_routes
-from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.samples import QRELS, RUNS
 from tests.support.writers import zipped
 
 pytestmark = pytest.mark.slow
@@ -21,6 +22,7 @@ ARGUMENTS = {
     "number": 1,
     "submission_id": 1,
     "benchmark": "all",
+    "judge": "other",
 }
 ACCOUNT_PAGES = ["/accounts/password/change/", "/accounts/password/reset/", "/accounts/logout/"]
 ADMIN_PAGES = ["", "accounts/user/", "accounts/user/2/change/", "accounts/user/add/", "catalog/task/1/change/"]
@@ -29,7 +31,14 @@ PASSWORDS = {}
 
 @pytest.fixture(scope="module", autouse=True)
 def _campaign(site):
-    site.ended(site.add_dataset("lab", QRELS, files={"queries": QUERIES}, rules_page="# ScoreSettings\nBe *fair*."))
+    site.ended(
+        site.add_dataset(
+            "lab",
+            QRELS,
+            files={"queries": "id,text,form\nq1,first,long\nq2,second,short\n"},
+            rules_page="# ScoreSettings\nBe *fair*.",
+        )
+    )
     site.api.post("/tasks/lab/datasets", data={"slug": "de"}, files={"judgments": QRELS})
     site.ended("/tasks/lab/datasets/de")
     site.post_form("/tasks/lab/-/phases/new/", **PHASE)
@@ -41,6 +50,11 @@ def _campaign(site):
         sent = site.api.post("/tasks/lab/submissions", files=files, headers=bob).json()
         for run in site.ended(f"/submissions/{sent['id']}")["runs"].values():
             site.ended(f"/runs/{run}")
+    other = {"name": "other", "kind": "model"}
+    site.api.post("/tasks/lab/datasets/en/judges", data=other, files={"judgments": QRELS.replace(" 3", " 1")})
+    site.ended("/tasks/lab/datasets/en/judges/other")
+    site.api.post("/tasks/lab/datasets/en/judging/queue", json={})
+    wait_for(lambda: site.api.post("/tasks/lab/datasets/en/judging/next").json()["item"])
     site.post_form("/tasks/lab/-/phases/1/", **PHASE, closes_at="2021-01-01T00:00")
     site.post_form("/tasks/lab/-/phases/1/publish/")
     site.post_form("/tasks/lab/-/phases/new/", **PHASE | {"opens_at": "2022-01-01T00:00"})
