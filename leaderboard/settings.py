@@ -186,6 +186,7 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/300s/key", "signup": "20/m/ip"}
+THROWAWAY = env.switch("RANKBOARD_THROWAWAY", False)  # Set by `rankboard view`, whose site has no accounts.
 SIGNUP_OPEN = env.switch("RANKBOARD_SIGNUP", True)
 UPLOADS_PER_HOUR = max(env.whole_number("RANKBOARD_UPLOADS_PER_HOUR", 1000), 1)
 

@@ -10,7 +10,8 @@ from metrics.readers.texts import read_texts
 from tests.support import writers
 
 ROOT = Path(__file__).parents[1]
-NOT_SETTINGS = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER", "BROKER_URL"}  # The site sets or removes these itself.
+# The site sets or removes these itself.
+NOT_SETTINGS = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER", "RANKBOARD_THROWAWAY", "BROKER_URL"}
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 

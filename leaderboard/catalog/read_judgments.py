@@ -12,9 +12,10 @@ from leaderboard.catalog.doubts import refuse_if_doubtful
 from leaderboard.catalog.generated import follow_recipe, generated_fields
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import retarget
-from leaderboard.catalog.locks import lock_dataset
+from leaderboard.catalog.locks import lock_dataset, lock_task
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
 from leaderboard.catalog.new_versions import pass_on_run_filters, run_filters_of
+from leaderboard.catalog.proposals import apply_proposal
 from leaderboard.catalog.query_columns import Columns, inherited_fields
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.text_checks import refuse_judgments, require_segments
@@ -83,9 +84,15 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
 
     unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
     pairs = store(read_pairs(unread.source(), options, notes)) if unread else ""
+
+    def lock() -> None:
+        if task.proposal.get("open") and (current := lock_task(task.id)):
+            apply_proposal(current, judgments, notes)
+        lock_dataset(job.dataset_id)
+
     with attempt.finishing(
         [*notes, *queries.notes, *documents.notes, *(columns.notes if columns else ())],
-        lock=lambda: lock_dataset(job.dataset_id),
+        lock=lock,
         **fields,
         query_texts=queries.stored or store(read.query_texts),
         document_texts=("" if documents.row else documents.stored) or store(read.document_texts),

@@ -110,3 +110,9 @@ def board_version(holder: Holder) -> str:
     """The name of the version that the board shows now, such as "2.1"."""
     key = keys.current(holder)
     return key.name if key else ""
+
+
+def has_thresholds(dataset: Dataset) -> bool:
+    """Whether its grades leave a choice of threshold."""
+    key = keys.current(dataset)
+    return bool(key and len(key.levels.values) > 1)

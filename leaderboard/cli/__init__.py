@@ -11,6 +11,7 @@ from leaderboard.cli.remote import board, create_task, submit, upload_dataset
 from leaderboard.cli.remote_judgments import judge_next, upload_judge, upload_judgments
 from leaderboard.cli.site import adduser, backup, check, manage, restore, serve, token, worker
 from leaderboard.cli.trec_eval import trec_eval
+from leaderboard.cli.view import view
 from rankboard._metrics import install_alias
 
 # Gunicorn and Celery put the working folder first on `sys.path`, where a user's metrics.py would hide ours.
@@ -19,6 +20,7 @@ install_alias()
 
 @click.group(
     commands=[
+        view,
         serve,
         worker,
         evaluate,

@@ -22,7 +22,7 @@ from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
 from rankboard._escaping import terminal_text
 
-_NO_ARCHIVES = "A gate takes one baseline and one run, not an archive of several."
+_NO_ARCHIVES = "A gate takes one baseline and one run, not a zip file of several."
 
 
 class Pair(NamedTuple):

@@ -13,7 +13,7 @@ def _use_site_settings() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "leaderboard.settings"
 
 
-def _open_site() -> None:
+def open_site() -> None:
     _use_site_settings()
     from django.core.exceptions import ImproperlyConfigured
     from django.db import OperationalError
@@ -31,7 +31,7 @@ def _open_site() -> None:
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
-@click.option("--demo", is_flag=True, help="Add a public job-to-skill task with scored systems.")
+@click.option("--demo", is_flag=True, help="Add two public tasks that show what the site can do.")
 @click.option("--no-worker", is_flag=True, help="Leave scoring to `rankboard worker`.")
 def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
     """Start the web server and a worker. Ctrl-C stops both."""
@@ -39,7 +39,7 @@ def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
 
     with listen(host, port) as listener:
         os.environ["RANKBOARD_BOUND_HOST"] = host
-        _open_site()
+        open_site()
         from leaderboard.accounts.first_admin import setup_path
         from leaderboard.demo.load import load_demo
 
@@ -58,7 +58,7 @@ def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
 @click.command()
 def worker() -> None:
     """Start a worker, which reads datasets and scores runs."""
-    _open_site()
+    open_site()
     from leaderboard.celery import app
 
     app.worker_main(
@@ -71,7 +71,7 @@ def worker() -> None:
 @click.option("--admin", is_flag=True, help="May define tasks and use the admin pages.")
 def adduser(name: str, admin: bool) -> None:
     """Add a user and print a generated password."""
-    _open_site()
+    open_site()
     from leaderboard.accounts.models import SYSTEM
     from leaderboard.accounts.services import add_user
     from leaderboard.common.errors import RefusalError
@@ -87,7 +87,7 @@ def adduser(name: str, admin: bool) -> None:
 @click.argument("name")
 def token(name: str) -> None:
     """Print a new API token for a user."""
-    _open_site()
+    open_site()
     from leaderboard.accounts.models import SYSTEM
     from leaderboard.accounts.selectors import find_user
     from leaderboard.accounts.services import issue_token
@@ -102,7 +102,7 @@ def token(name: str) -> None:
 @click.argument("archive", type=click.Path(dir_okay=False, path_type=Path))
 def backup(archive: Path) -> None:
     """Write the database and all files to one tar archive. The site can keep running."""
-    _open_site()
+    open_site()
     from leaderboard.ops.backup import BackupError, back_up
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the draft is removed, as after Ctrl-C.
@@ -117,7 +117,7 @@ def backup(archive: Path) -> None:
 @click.option("--repair", is_flag=True, help="Rebuild derived files from the uploads.")
 def check(repair: bool) -> None:
     """Report stored files that are missing or altered, and exit with 1 if any is left. The site can keep running."""
-    _open_site()
+    open_site()
     from leaderboard.common.faults import LostFileError
     from leaderboard.jobs.lost_files import rebuild
     from leaderboard.ops.check import faults, stored_files
@@ -145,7 +145,7 @@ def check(repair: bool) -> None:
 @click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(archive: Path) -> None:
     """Fill an empty, stopped site from a backup. It may use another database or storage."""
-    _open_site()
+    open_site()
     from leaderboard.ops.backup import BackupError
     from leaderboard.ops.restore import restore as restore_site
 

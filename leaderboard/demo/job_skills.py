@@ -1,6 +1,7 @@
 """The demo data set: invented job adverts with model-labelled skills at three grades."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 DATA_PATH = Path(__file__).with_name("job_skills.json")
 GRADE_LABELS = {1: "nice to have", 2: "secondary", 3: "essential"}
+_OFFICE_FIELDS = ("software", "data", "finance")
 
 
 # The generated __eq__ would raise on the array field.
@@ -19,6 +21,7 @@ class JobSkills:
     jobs: list[str]
     skills: list[str]
     grades: NDArray[np.float64]
+    workplaces: Sequence[str] = ()  # For each job, "office" or "on site".
 
     def ranking_dataset(self) -> dict[str, object]:
         """Return the jobs as queries and the skills as targets, in plain lists that serialise to JSON."""
@@ -40,4 +43,5 @@ def load_job_skills() -> JobSkills:
         for grade, label in GRADE_LABELS.items():
             grades[row, [columns[skill] for skill in record[label]]] = grade
     jobs = [f"{record['title']}: {record['description']}" for record in records]
-    return JobSkills(jobs=jobs, skills=skills, grades=grades)
+    workplaces = ["office" if record["field"] in _OFFICE_FIELDS else "on site" for record in records]
+    return JobSkills(jobs, skills, grades, workplaces)

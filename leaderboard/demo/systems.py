@@ -5,7 +5,7 @@ Those that use labels are leave-one-out: a job's own labels never affect its row
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +38,9 @@ def bm25(data: JobSkills) -> Matrix:
     return jobs @ weights.T
 
 
-def character_ngrams(data: JobSkills) -> Matrix:
+def character_ngrams(data: JobSkills, sizes: Sequence[int] = _NGRAM_SIZES) -> Matrix:
     """Score by the cosine between the TF-IDF character n-grams of the advert and of the skill."""
-    jobs, skills = _ngram_vectors(data)
+    jobs, skills = _ngram_vectors(data, sizes)
     return jobs @ skills.T
 
 
@@ -81,13 +81,25 @@ SYSTEMS: dict[str, Callable[[JobSkills], Matrix]] = {
 }
 
 
+def spelling_grades(data: JobSkills) -> Iterator[tuple[int, int, int]]:
+    """(job, skill, grade) from a judge that goes by spelling alone, and so favours the systems that do the same.
+
+    It grades the skills that the job lists, and the ten whose letters are most like the advert's.
+    """
+    order = np.argsort(-character_ngrams(data, (3,)).round(9), kind="stable")
+    for job, skills in enumerate(order.tolist()):
+        grades = dict.fromkeys(np.flatnonzero(data.grades[job]).tolist(), 0)
+        grades |= zip(skills, (3, 3, 3, 2, 2, 2, 1, 1, 1, 1), strict=False)
+        yield from ((job, skill, grade) for skill, grade in grades.items())
+
+
 def _words(text: str) -> list[str]:
     return [word for word in re.findall(r"\w+", text.lower()) if word not in _STOP_WORDS]
 
 
-def _ngrams(text: str) -> list[str]:
+def _ngrams(text: str, sizes: Sequence[int]) -> list[str]:
     padded = [f" {word} " for word in _words(text)]
-    return [word[i : i + size] for word in padded for size in _NGRAM_SIZES for i in range(len(word) - size + 1)]
+    return [word[i : i + size] for word in padded for size in sizes for i in range(len(word) - size + 1)]
 
 
 def _term_counts(data: JobSkills, tokenise: Callable[[str], list[str]]) -> tuple[Matrix, Matrix]:
@@ -101,9 +113,9 @@ def _term_counts(data: JobSkills, tokenise: Callable[[str], list[str]]) -> tuple
     return counts[: len(data.jobs)], counts[len(data.jobs) :]
 
 
-def _ngram_vectors(data: JobSkills) -> tuple[Matrix, Matrix]:
+def _ngram_vectors(data: JobSkills, sizes: Sequence[int] = _NGRAM_SIZES) -> tuple[Matrix, Matrix]:
     """Return unit-length TF-IDF vectors for the jobs and for the skills."""
-    jobs, skills = _term_counts(data, _ngrams)
+    jobs, skills = _term_counts(data, lambda text: _ngrams(text, sizes))
     frequency = np.count_nonzero(jobs, axis=0) + np.count_nonzero(skills, axis=0)
     idf = np.log((len(jobs) + len(skills)) / frequency)
     return _normalise_rows(jobs * idf, order=2), _normalise_rows(skills * idf, order=2)

@@ -10,13 +10,14 @@ from metrics.model import limits
 def _site_links(request: HttpRequest) -> dict[str, str]:
     if not hasattr(request, "user") or not policy.administer(request.user, None):  # A refused host name has no user.
         return {}
-    links = {name: reverse(name) for name in ("status", "new_task", "new_benchmark")}
+    links = {name: reverse(name) for name in ("status", "first_board", "new_task", "new_benchmark")}
     return links | ({"admin": reverse("admin:index")} if request.user.is_staff else {})
 
 
 def site(request: HttpRequest) -> dict[str, object]:
     return {
         "site_links": SimpleLazyObject(lambda: _site_links(request)),
+        "has_accounts": not settings.THROWAWAY,
         "signup_open": settings.SIGNUP_OPEN,
         "upload_limit": limits.UPLOAD_BYTES.value,
         "after_sign_in": request.GET.get("next") if request.path.startswith("/accounts/") else request.get_full_path(),

@@ -108,6 +108,7 @@ urlpatterns = [
     path("healthz", site.healthz, name="healthz"),
     path("readyz", site.readyz, name="readyz"),
     path("status/", site.status, name="status"),
+    path("tasks/-/start/", tasks.first_board, name="first_board"),
     path("tasks/-/new/", tasks.new_task, name="new_task"),
     path("tasks/<slug:task>/", include(task_routes)),
     path("runs/<int:run_id>/", include(run_routes)),

@@ -282,7 +282,7 @@ _NOTES = {
         "Consider linear gain (the trec_eval preset).",
         warning=True,
     ),
-    "texts_passed_over": Message("a file of texts in the archive was not used.", "{reason}", warning=True),
+    "texts_passed_over": Message("a file of texts in the zip file was not used.", "{reason}", warning=True),
     "texts_not_used": Message("the file of {kind} was not used, and the judgments stand without it.", "{reason}", True),
     "texts_of_others": Message(
         "none of these {what} is in the judgments. Is it the file of another dataset?",

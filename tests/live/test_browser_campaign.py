@@ -36,7 +36,7 @@ def sign_up(page, link, name):
 
 def submit(page, archive):
     click(page, "Submit")
-    page.get_by_label("Archive").set_input_files(archive)
+    page.get_by_label("Zip file").set_input_files(archive)
     press(page, "Submit")
     expect(page.locator("#matched .status")).to_have_text(["valid", "valid"])
 

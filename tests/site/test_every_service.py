@@ -50,6 +50,7 @@ CALLS = {
     "issue_token": ("member", lambda w: [w.member]),
     "revoke_token": ("member", lambda w: [w.member.tokens.get()]),
     "create_task": ("admin", lambda w: ["new", {"name": "New"}]),
+    "start_board": ("admin", lambda w: [file("new", QRELS), [], {}]),
     "edit_task": ("organiser", lambda w: [w.task, {"name": "New"}]),
     "delete_task": ("admin", lambda w: [w.task]),
     "add_dataset": ("organiser", lambda w: [w.task, {"judgments": file("new", QRELS)}]),
@@ -109,7 +110,11 @@ CALLS = {
 }
 # Credentials are changed only on pages, so that a leaked token cannot be turned into lasting access.
 NOT_IN_THE_API = {"add_first_admin", "change_email", "issue_token"}
-ELSEWHERE = {"add_user": "a command", "place_datasets": "one page for what edit_dataset does in the API"}
+ELSEWHERE = {
+    "add_user": "a command",
+    "start_board": "one page for three calls of the API",
+    "place_datasets": "one page for what edit_dataset does in the API",
+}
 
 
 @pytest.fixture
@@ -157,7 +162,11 @@ def world(task, settings):
 def run_service(name, actor, world):
     *arguments, last = CALLS[name][1](world)
     by_name = inspect.signature(SERVICES[name]).parameters
-    if isinstance(last, dict) and all(key in by_name and by_name[key].kind.name == "KEYWORD_ONLY" for key in last):
+    if (
+        last
+        and isinstance(last, dict)
+        and all(key in by_name and by_name[key].kind.name == "KEYWORD_ONLY" for key in last)
+    ):
         return SERVICES[name](actor, *arguments, **last)
     return SERVICES[name](actor, *arguments, last)
 

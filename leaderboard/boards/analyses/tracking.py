@@ -97,7 +97,7 @@ def grouped_table(scope: Scope, entries: Sequence[Entry], by: str, metrics: Sequ
         spread = Column(f"{metric.name}_sd", "Standard deviation", formats=FOR_PROGRAMS)
         columns += [(metric_column(scope, metric), marked), (spread, Cells(spreads))]
     notes = ["Each row is the mean of its runs, ± their standard deviation.", *warning_notes(entries)]
-    return table_of("board", f"runs grouped by {label}", columns, notes=notes, threshold=scope.threshold)
+    return table_of("board", f"runs averaged by {label}", columns, notes=notes, threshold=scope.threshold)
 
 
 def trade_off(

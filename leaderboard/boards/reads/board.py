@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.analyses import tracking
 from leaderboard.boards.analyses.forest import Forest
+from leaderboard.boards.analyses.leaders import LeadersChart, leaders_chart
 from leaderboard.boards.analyses.offered import Offered, offered
 from leaderboard.boards.analyses.queries import run_list
 from leaderboard.boards.analyses.standings import Standings
@@ -32,7 +33,7 @@ from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import blaming
 from leaderboard.common.params import Flat
 from leaderboard.common.wording import listing
-from leaderboard.runs.selectors import may_change_any
+from leaderboard.runs.selectors import may_change_any, visible_runs
 from metrics.analysis.statistics import known
 from metrics.measures.names import Metric, parse_metrics
 from metrics.model.conventions import check_choice
@@ -123,6 +124,8 @@ class FullLeaderboard(Leaderboard):
 
     table: Table
     top_two: TopTwo | None
+    leaders: LeadersChart | None
+    has_other_runs: bool  # Than each system's own row: earlier ones, or archived ones.
     pareto: Table | None
     chart: Mapping[str, Any] | None
     shown_metrics: list[Metric]
@@ -183,6 +186,9 @@ def read_full_leaderboard(
     return FullLeaderboard(
         **vars(replace(leaderboard, findings=[*leaderboard.findings, *([top_two.verdict] if top_two else [])])),
         top_two=top_two,
+        leaders=None if options.group or options.filters else leaders_chart(standings),
+        has_other_runs=len(every_run) > len(standings.entries)
+        or visible_runs(viewer, [dataset]).filter(archived=True).exists(),
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,
         chart=chart,

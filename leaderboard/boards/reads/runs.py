@@ -74,6 +74,11 @@ class RunReport:
     segment: str | None  # The one that those scores are over.
     judge: str | None  # The one that they are under, if not the official one.
     model_share: float | None
+    model_labelled: bool  # Whether a model gave any of the grades.
+
+    @property
+    def has_warnings(self) -> bool:
+        return any(note.warning for note in self.progress.notes)
 
     @property
     def url(self) -> str:
@@ -191,6 +196,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             scores=scores,
             headline=headline,
             judged_share=judged_share,
+            model_labelled=bool(scope and scope.key.judgments.model_sources),
             segment=choices.segment,
             judge=scope.choices.judge if scope else None,
             model_share=scoring.model_share if scope and scoring and scores and not scope.means_only else None,

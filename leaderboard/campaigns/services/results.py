@@ -118,5 +118,5 @@ def publish(actor: Actor, phase: Phase, comment: str = "", revision: str = "") -
 def export_task(actor: Actor, task: Task) -> Download:
     """All of a task's runs and scores as one zip. It is a service because the audit log records who took them."""
     policy.organise.require(actor, task, "run its campaign")
-    audit.record(actor, task, "Downloaded the archive of all runs and scores.")
+    audit.record(actor, task, "Downloaded the zip file of all runs and scores.")
     return Download(f"{task.slug}-runs.zip", task_archive(signed_in(actor), task), "application/zip")

@@ -38,6 +38,7 @@ class Task(models.Model):
     invitation_only = models.BooleanField(default=False)
     rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
     require_acceptance = models.BooleanField(default=False)  # Of the rules, before a participant's first upload.
+    proposal = models.JSONField(default=dict, blank=True)  # Of settings, until someone edits it. See proposals.py.
     guidelines = models.TextField(blank=True, max_length=20_000)  # For assessors, and for a model's prompt.
     judge_prompt = models.TextField(blank=True, max_length=20_000)  # Blank for the one made from labels and guidelines.
     assessors = models.ManyToManyField(User, blank=True, related_name="assessed_tasks")

@@ -61,6 +61,8 @@ def edit_task(
     policy.organise.require(actor, current, "edit it")
     before = task_snapshot(current)
     changes, roles_before = before.changes(values, revision), _roles(before.values)
+    if changes:
+        current.proposal = {}
     hidden = [dataset.id for dataset in current.datasets.all() if dataset.is_hidden]
     _apply(current, changes | {name: changes.get(name, before.values[name]) for name in ROLE_LISTS})
     if values.keys() & {"hidden_judgments", "revealed"}:

@@ -87,7 +87,10 @@ class DatasetForm(ServiceForm, _ReadingFields):
         required=False, help_text="Such as a language or a split. Left blank, it is the file's name."
     )
     queries = forms.FileField(
-        label="Query texts", required=False, allow_empty_file=True, help_text="TSV, CSV, JSON Lines or TREC topics."
+        label="Query texts",
+        required=False,
+        allow_empty_file=True,
+        help_text="TSV, CSV, JSON Lines or TREC topics. Further columns, such as a topic, give segments.",
     )
     documents = forms.FileField(
         label="Document texts",

@@ -33,16 +33,11 @@ class _NamesInput(forms.TextInput):
         return list(data.getlist(name))
 
 
-class UploadRunsForm(ServiceForm):
-    file = _FilesField(allow_empty_file=True, widget=_FilesInput(attrs={"data-endings": FILE_ENDINGS}))
-    system = forms.Field(required=False, widget=_NamesInput)
-    baseline = forms.BooleanField(label="These are baselines", required=False)
-    encoding = forms.CharField(label="Code page", required=False, help_text="Such as cp1250 or shift_jis.")
+class RunFilesForm(ServiceForm):
+    """Gives `uploads`."""
 
-    def __init__(self, request: HttpRequest, task: Task) -> None:
-        super().__init__(request)
-        if not (task.is_campaign and policy.mark_baselines(request.user, task)):
-            del self.fields["baseline"]
+    file = _FilesField(label="Runs", allow_empty_file=True, widget=_FilesInput(attrs={"data-endings": FILE_ENDINGS}))
+    system = forms.Field(required=False, widget=_NamesInput)
 
     def clean(self) -> dict[str, Any]:
         files, names = self.cleaned_data.get("file", []), self.cleaned_data["system"]
@@ -53,7 +48,18 @@ class UploadRunsForm(ServiceForm):
         details = {"baseline": self.cleaned_data.get("baseline", False), "encoding": self.cleaned_data.get("encoding")}
         # The page fills in each file's name. Left as it is, that is no name that the user gave.
         names = [name * (name.strip() != system_name("", file)) for file, name in zip(files, names, strict=True)]
-        return {"uploads": [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]}
+        uploads = [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]
+        return self.cleaned_data | {"uploads": uploads}
+
+
+class UploadRunsForm(RunFilesForm):
+    baseline = forms.BooleanField(label="These are baselines", required=False)
+    encoding = forms.CharField(label="Code page", required=False, help_text="Such as cp1250 or shift_jis.")
+
+    def __init__(self, request: HttpRequest, task: Task) -> None:
+        super().__init__(request)
+        if not (task.is_campaign and policy.mark_baselines(request.user, task)):
+            del self.fields["baseline"]
 
 
 class ReplaceFileForm(ServiceForm):
@@ -62,9 +68,9 @@ class ReplaceFileForm(ServiceForm):
 
 class SubmissionForm(ServiceForm):
     file = forms.FileField(
-        label="Archive", allow_empty_file=True, help_text="A zip or tar with a file for each dataset."
+        label="Zip file", allow_empty_file=True, help_text="With a file for each dataset. A tar file works too."
     )
-    system = forms.CharField(label="System name", required=False, help_text="Left blank, it is the archive's name.")
+    system = forms.CharField(label="System name", required=False, help_text="Left blank, it is the file's name.")
     phase = forms.IntegerField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, request: HttpRequest, phases: Sequence[Phase]) -> None:

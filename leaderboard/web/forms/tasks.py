@@ -99,7 +99,10 @@ class TaskForm(SlugForm):
         help_text="Only for judgments with more than 12 different grades, which are scored on a grid of thresholds: "
         "more points for that grid.",
     )
-    visibility = forms.ChoiceField(choices=Visibility.choices)
+    visibility = forms.ChoiceField(
+        choices=Visibility.choices,
+        help_text="Whoever can see it can also download its judgments and runs, unless it hides them.",
+    )
     dataset_uploaders = forms.ChoiceField(label="Who may add datasets", choices=Uploaders.choices)
     organisers = ListField(help_text="User names. They can edit the task and all that is in it.")
     participants = ListField(help_text="User names. They can see a private task and upload runs.")

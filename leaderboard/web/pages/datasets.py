@@ -36,6 +36,8 @@ from leaderboard.web.rendering import after_upload, confirm_deletion, upload_pag
 
 def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
+    if "new" in request.GET and current.has_board:
+        return after_upload(request, f"{current.url('board')}?new=1")
     context = {
         "dataset": current,
         "tab": "dataset",
@@ -160,7 +162,9 @@ def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResp
 
 
 def _to_its_progress(request: HttpRequest, dataset: Dataset) -> HttpResponse:
-    return redirect(dataset.url("versions" if dataset.has_board else "dataset") + _of_judge(request))
+    if not dataset.has_board:
+        return redirect(dataset.url("dataset") + "?new=1" * bool(dataset.task.proposal))
+    return redirect(dataset.url("versions") + _of_judge(request))
 
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:

@@ -4,8 +4,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from leaderboard.boards.reads.tasks import read_task_lines
+from leaderboard.accounts.models import User
 from leaderboard.catalog.selectors import visible_benchmarks
+from leaderboard.demo.tour import tour
+from leaderboard.home.own import needs, recent_runs
+from leaderboard.home.tasks import read_task_lines
 from leaderboard.ops.health import is_healthy, readiness
 from leaderboard.ops.status import read_site_log, read_status
 
@@ -13,7 +16,14 @@ LISTED_CHANGES = 30
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    context = {"lines": read_task_lines(request.user), "benchmarks": visible_benchmarks(request.user)}
+    viewer = request.user
+    context: dict[str, object] = {
+        "lines": read_task_lines(viewer),
+        "benchmarks": visible_benchmarks(viewer),
+        "tour": tour(viewer),
+    }
+    if isinstance(viewer, User):
+        context |= {"runs": recent_runs(viewer), "needs": needs(viewer)}
     return render(request, "boards/home.html", context)
 
 

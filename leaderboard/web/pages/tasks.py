@@ -22,10 +22,12 @@ from leaderboard.catalog.selectors import get_task, visible_tasks
 from leaderboard.catalog.services import tasks as services
 from leaderboard.catalog.services.datasets import place_datasets
 from leaderboard.common.edits import StaleError
+from leaderboard.runs.services.first_board import start_board
 from leaderboard.web.forms.base import form_id
+from leaderboard.web.forms.first_board import FirstBoardForm
 from leaderboard.web.forms.tasks import PlacementForm, TaskForm
 from leaderboard.web.pages.boards import highlighted_runs, movement_context
-from leaderboard.web.rendering import confirm_deletion, render_report
+from leaderboard.web.rendering import after_upload, confirm_deletion, render_report, upload_page
 from leaderboard.web.rules_page import render_rules
 from metrics.measures import MEASURES
 
@@ -98,6 +100,19 @@ def new_task(request: HttpRequest) -> HttpResponse:
                 request, services.create_task(request.user, form.cleaned_data["slug"], form.values, form_id(request))
             )
     return render(request, "catalog/task_form.html", {"form": form, "measures": MEASURES.values()})
+
+
+def first_board(request: HttpRequest) -> HttpResponse:
+    policy.administer.require(request.user, None, "define tasks")
+    form = FirstBoardForm(request)
+    if form.is_valid():
+        with form.showing_refusals():
+            files = form.cleaned_data["judgments"], form.cleaned_data["uploads"]
+            dataset = start_board(
+                request.user, *files, form.settings, from_page=True, request_id=form_id(request), **form.of_dataset
+            )
+            return after_upload(request, f"{dataset.url('dataset')}?new=1")
+    return upload_page(request, "catalog/first_board.html", form)
 
 
 def edit_task(request: HttpRequest, task: str) -> HttpResponse:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import template
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
@@ -18,7 +19,8 @@ from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.segments import has_segments
-from leaderboard.catalog.selectors import other_judges
+from leaderboard.catalog.selectors import has_thresholds, other_judges
+from leaderboard.runs.selectors import visible_runs
 from leaderboard.web.presenting import link
 
 register = template.Library()
@@ -90,14 +92,8 @@ def page(owner: Dataset | Phase | Task, name: str) -> str:
 @register.simple_tag(takes_context=True)
 def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
     request, board = context["request"], context.get("board")
-    labels = {"board": "Leaderboard", "thresholds": "Thresholds"}
-    if context.get("tab") == "segments" or (board.segments if board else has_segments(request.user, dataset)):
-        labels["segments"] = "Segments"
-    if policy.read_judgments(request.user, dataset):
-        labels |= {"compare": "Compare", "queries": "Queries"}
+    labels = _board_tabs(request.user, dataset, board, context.get("tab"))
     may_change = policy.change_dataset(request.user, dataset)
-    if context.get("tab") == "judges" or (board.has_judges if board else other_judges(request.user, dataset)):
-        labels["judges"] = "Judges"
     offered = [metric.name for metric in board.metrics] if board else dataset.task.metrics
     chosen = (
         board.choices.parameters(with_version=False).items()
@@ -110,12 +106,28 @@ def dataset_tabs(context: dict[str, Any], dataset: Dataset) -> list[Tab]:
         [*chosen, *_metric(context, offered), *_columns(request)],
         board.choices if board else DEFAULT_CHOICES,
     )
-    tabs = [(name, label, choices.path(dataset, name)) for name, label in (labels | {"history": "History"}).items()]
+    tabs = [(name, label, choices.path(dataset, name)) for name, label in labels.items()]
     tabs += [("dataset", "Dataset", dataset.url("dataset")), ("versions", "Versions", dataset.url("versions"))]
     tabs = [(name, label, _tab_url(path, kept)) for name, label, path in tabs]
     if dataset.has_board and policy.assess(request.user, dataset):
         tabs.append(("judging", "Judging", dataset.url("judging" if may_change else "assess")))
     return tabs
+
+
+def _board_tabs(viewer: Viewer, dataset: Dataset, board: BoardInfo | None, current: str | None) -> dict[str, str]:
+    """Only those that the dataset has data for."""
+    has_runs = dataset.has_board and visible_runs(viewer, [dataset]).exists()
+    has_details = has_runs and policy.read_judgments(viewer, dataset)
+    tabs = [
+        ("board", "Leaderboard", True),
+        ("thresholds", "Thresholds", has_runs and (len(board.levels) > 1 if board else has_thresholds(dataset))),
+        ("segments", "Segments", has_runs and (board.segments if board else has_segments(viewer, dataset))),
+        ("judges", "Judges", board.has_judges if board else other_judges(viewer, dataset)),
+        ("compare", "Compare", has_details),
+        ("queries", "Queries", has_details),
+        ("history", "History", has_runs),
+    ]
+    return {name: label for name, label, applies in tabs if applies or name == current}
 
 
 def _given(request: HttpRequest, *names: str) -> list[tuple[str, str]]:
@@ -150,7 +162,7 @@ def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
 
 def _offers_upload(viewer: Viewer, task: Task) -> bool:
     """To a visitor too, who may be allowed once they sign in."""
-    return policy.take_part(viewer, task) or not viewer.is_authenticated
+    return policy.take_part(viewer, task) or not (viewer.is_authenticated or settings.THROWAWAY)
 
 
 @register.simple_tag(takes_context=True)

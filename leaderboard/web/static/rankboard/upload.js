@@ -84,12 +84,16 @@ if (drop) {
   input.addEventListener("change", () => add([...input.files]));
   document.addEventListener("dragover", (event) => {
     event.preventDefault();
-    drop.classList.add("over");
+    (event.target.closest?.("[data-drop-one]") ?? drop).classList.add("over");
   });
-  document.addEventListener("dragleave", () => drop.classList.remove("over"));
+  const leave = () => document.querySelectorAll(".over").forEach((zone) => zone.classList.remove("over"));
+  document.addEventListener("dragleave", leave);
   document.addEventListener("drop", (event) => {
     event.preventDefault();
-    drop.classList.remove("over");
-    add([...event.dataTransfer.files]);
+    leave();
+    const single = event.target.closest?.("[data-drop-one]")?.querySelector("input");
+    if (!single) add([...event.dataTransfer.files]);
+    else if (event.dataTransfer.files.length === 1) single.files = event.dataTransfer.files;
+    else showFailure("Drop one file of judgments there, and the runs below it.");
   });
 }

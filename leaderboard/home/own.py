@@ -1,0 +1,83 @@
+"""A signed-in user's latest runs, and what waits for them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.visibility import own_run_filter
+from leaderboard.accounts.models import User
+from leaderboard.assessing.models import Assessment, Item, ModelGrade
+from leaderboard.assessing.selectors import unapplied
+from leaderboard.boards.choices import query_string
+from leaderboard.boards.reads.runs import RunReport, run_reports
+from leaderboard.catalog import keys
+from leaderboard.catalog.models import Dataset, Judgments, Phase
+from leaderboard.catalog.selectors import visible_tasks
+from leaderboard.jobs.models import Status
+from leaderboard.runs.models import Run
+from leaderboard.runs.selectors import with_owners
+
+LISTED = 5
+
+
+class Need(NamedTuple):
+    text: str
+    url: str
+
+
+def recent_runs(user: User) -> list[RunReport]:
+    own = Run.objects.filter(own_run_filter(user), dataset__task__in=visible_tasks(user), archived=False)
+    loaded = keys.with_keys(with_owners(own).select_related("dataset__task"), "dataset__")
+    return run_reports(user, list(loaded.prefetch_related("dataset__task__phases__datasets").order_by("-id")[:LISTED]))
+
+
+def needs(user: User) -> list[Need]:
+    datasets = Dataset.objects.filter(task__in=visible_tasks(user))
+    return [*_uploads(user, datasets), *_judging(user, datasets), *_phases(user)]
+
+
+def _uploads(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
+    is_stopped = keys.with_current_scoring(status=Status.FAILED) | keys.with_current_scoring(held=True)
+    runs = Run.objects.filter(own_run_filter(user), is_stopped, dataset__in=datasets, archived=False, disqualified="")
+    for run in (
+        runs.exclude(phase__published_at__isnull=False).select_related("system", "dataset").order_by("-id")[:LISTED]
+    ):
+        yield Need(f"Your run {run.system.name} on {run.dataset.name} is not on the board", run.get_absolute_url())
+    refused = Judgments.objects.filter(uploader=user, status=Status.FAILED, dataset__in=datasets)
+    for version in refused.select_related("dataset__task", "judge").order_by("-id")[:LISTED]:
+        if policy.change_dataset(user, dataset := version.dataset):
+            url = dataset.url("versions") + query_string({"judge": version.judge.name} if version.judge else {})
+            yield Need(f"Your judgments for {dataset.name} were not applied", url)
+
+
+def _judging(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
+    same = {"digest": OuterRef("digest")}
+    is_done = Exists(
+        Assessment.objects.filter(Q(grade__isnull=False) | Q(assessor=user), dataset=OuterRef("pool__dataset"), **same)
+    )
+    is_filled = Exists(
+        ModelGrade.objects.filter(judging__dataset=OuterRef("pool__dataset"), version__isnull=False, **same)
+    )
+    items = Item.objects.filter(
+        ~is_done, ~is_filled, pool__dataset__in=datasets.filter(task__assessors=user), known_grade=None
+    )
+    to_judge = dict(items.values_list("pool__dataset").annotate(Count("id")))
+    given = unapplied(Assessment.objects.filter(dataset__in=datasets, grade__isnull=False))
+    to_apply = dict(given.values_list("dataset").annotate(Count("id")))
+    for dataset in datasets.filter(id__in={*to_judge, *to_apply}).select_related("task"):
+        if count := to_judge.get(dataset.id):
+            yield Need(f"{count:,} result{pluralize(count)} to judge on {dataset.name}", dataset.url("assess"))
+        if (count := to_apply.get(dataset.id)) and policy.change_dataset(user, dataset):
+            yield Need(f"{count:,} grade{pluralize(count)} to apply on {dataset.name}", dataset.url("judging"))
+
+
+def _phases(user: User) -> Iterator[Need]:
+    blind = Phase.objects.filter(task__in=visible_tasks(user), blind=True, published_at=None)
+    for phase in blind.select_related("task").prefetch_related("extensions"):
+        if policy.organise(user, phase.task) and phase.state == "closed" and not phase.takes_runs:
+            text = f"{phase.name} of {phase.task.name} has closed, and its results are not published"
+            yield Need(text, reverse("publish", args=[phase.task.slug, phase.id]))

@@ -1,0 +1,96 @@
+"""Each task with its leader, its size and its last activity."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import Count, Max
+
+from leaderboard.accounts.models import Viewer
+from leaderboard.boards.overall.task import Overall
+from leaderboard.boards.scores.entries import RunLink
+from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.selectors import visible_tasks
+from leaderboard.runs.selectors import visible_runs
+from metrics.analysis.ordering import places
+
+LISTED_DATASETS = 4
+WITH_LEADERS = 20  # Finding a leader loads a task's boards.
+
+
+class Leader(NamedTuple):
+    link: RunLink
+    tied: int  # How many others share the first place.
+    metric: str
+    score: float
+    caveats: list[str]
+
+
+class TaskLine(NamedTuple):
+    task: Task
+    datasets: list[Dataset]
+    run_count: int
+    last_active: datetime
+    leader: Leader | None = None
+
+    @property
+    def listed(self) -> list[Dataset]:
+        return self.datasets[:LISTED_DATASETS]
+
+    @property
+    def unlisted(self) -> int:
+        return len(self.datasets) - len(self.listed)
+
+    @property
+    def is_published(self) -> bool:
+        return any(phase.published_at for phase in self.task.schedule)
+
+
+def read_task_lines(viewer: Viewer) -> list[TaskLine]:
+    """The most recently active first."""
+    lines = sorted(_lines(viewer), key=lambda line: line.last_active, reverse=True)
+    with_runs = [line.task.id for line in lines if line.run_count][:WITH_LEADERS]
+    boards = Overall.of_each(viewer, list(Task.objects.filter(id__in=with_runs))) if with_runs else []
+    leaders = {board.task.id: _leader(board) for board in boards}
+    return [line._replace(leader=leaders.get(line.task.id)) for line in lines]
+
+
+def _lines(viewer: Viewer) -> list[TaskLine]:
+    tasks = {task.id: task for task in visible_tasks(viewer)}
+    # Prefetching would make a query set for each task, which would be most of this page's work.
+    datasets: dict[int, list[Dataset]] = {task: [] for task in tasks}
+    for task in tasks.values():
+        task.schedule = []
+    for phase in Phase.objects.filter(task__in=tasks).prefetch_related("datasets"):
+        phase.task = tasks[phase.task_id]
+        phase.task.schedule.append(phase)
+    for dataset in Dataset.objects.filter(task__in=tasks):
+        dataset.task = tasks[dataset.task_id]
+        datasets[dataset.task_id].append(dataset)
+    runs = visible_runs(viewer, [dataset for own in datasets.values() for dataset in own])
+    counted = {row[0]: row[1:] for row in runs.values_list("dataset__task").annotate(Count("id"), Max("created_at"))}
+
+    def line(task: Task, own: Sequence[Dataset]) -> TaskLine:
+        count, last_run = counted.get(task.id, (0, task.created_at))
+        return TaskLine(task, list(own), count, max([last_run, *(dataset.created_at for dataset in own)]))
+
+    return [line(tasks[at], own) for at, own in datasets.items()]
+
+
+def _leader(board: Overall) -> Leader | None:
+    """Of the overall board or, where no dataset counts, of the only one."""
+    parts = board.counted or (board.parts if len(board.parts) == 1 else [])
+    if not parts or not board.is_consistent or not board.systems:
+        return None
+    metric = parts[0].scope.settings.primary
+    means = board.matrix(metric, parts).mean(axis=0)
+    if not len(complete := np.flatnonzero(~np.isnan(means))):
+        return None
+    best = complete[places(metric.scale.sign * means[complete]) == 1].tolist()
+    at = min(best, key=lambda one: board.systems[one].system.casefold())
+    entry, is_by_model = board.systems[at], any(part.scope.key.judgments.model_sources for part in parts)
+    label = metric.label + f", mean of {len(parts)} datasets" * (len(parts) > 1)
+    caveats = ["model-labelled grades"] * is_by_model + [warning.text for warning in entry.warnings]
+    caveats += ["unofficial"] * any(phase.published_at for phase in board.task.schedule)
+    return Leader(entry.link, len(best) - 1, label, float(means[at]), caveats)
