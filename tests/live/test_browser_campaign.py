@@ -97,6 +97,8 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
     assert download.value.path().read_text() == QUERIES
 
     for page, name in ((owl, "sharp"), (mate, "poor"), (lark, "broad")):
+        click(page, "Rules")
+        press(page, "Accept the rules")
         submit(page, write(f"{name}.zip", zipped({f"run_{language}.trec": RUNS[name] for language in ("en", "es")})))
     click(owl, "Submit")
     expect(owl.locator(".quota")).to_contain_text("0 of 2 in all")

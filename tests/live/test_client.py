@@ -193,7 +193,7 @@ def test_the_example_sweep_and_its_pages(shell, page):
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#board tbody tr")).to_have_count(6)
     page.get_by_role("link", name="History").click()
-    expect(page.locator(".chart .scatterlayer .point")).to_have_count(19)
+    expect(page.locator(".chart .scatterlayer .point")).to_have_count(25)  # With the demo's own runs.
 
 
 def test_the_api_docs_load_from_the_site_itself(page):
@@ -205,7 +205,7 @@ def test_archives_and_reruns_cannot_slip_past(shell, client, write):
     shell("rankboard create-task strict && rankboard upload-dataset strict/dev qrels.txt")
     write("two.zip", zipped({"good.trec": RUNS["broad"], "wrong.trec": "zz Q0 a 1 1 s\n"}))
     assert "none of the run's queries" in shell("rankboard submit strict/dev two.zip --wait", status=1)
-    assert "not an archive" in shell("rankboard gate --board strict/dev good two.zip", status=1)
+    assert "not a zip file" in shell("rankboard gate --board strict/dev good two.zip", status=1)
     assert "a second try would pass" in shell(
         "rankboard gate --board strict/dev good poor.trec --system good", status=1
     )

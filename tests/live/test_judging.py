@@ -39,6 +39,8 @@ def test_ten_results_are_judged_on_a_phone_and_the_board_changes(site, new_page)
     page.get_by_role("button", name="Make the queue").click()
     page.get_by_role("button", name="Start judging").click()
     count = page.locator("#count")
+    expect(count).to_be_visible()
+    page.wait_for_load_state()  # The keys need the page's script.
     for done in range(9):
         expect(count).to_contain_text(f"{done} of 12")
         page.keyboard.press("1")

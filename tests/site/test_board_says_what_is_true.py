@@ -244,7 +244,7 @@ def test_exports_and_pages_use_words_and_not_internals(warned, runs, admin, clie
 def test_the_home_page_says_when_it_lists_only_some_datasets(task, admin, client):
     for number in range(14):
         add_dataset(admin, task, slug=f"d{number}", judgments=file("q", QRELS))
-    assert "and 2 more datasets" in words(page(client, "/"))
+    assert "and 10 more datasets" in words(page(client, "/"))
 
 
 def test_runs_are_deleted_in_bulk_after_one_question_and_only_ones_own(runs, dataset, alice, bob):

@@ -34,6 +34,9 @@ FORMS = {
     "RunForm": Tabs("/runs/{run}/edit/", {"tags": "theirs"}, {"author": "Mine"}, "list of tags is now theirs"),
     "DisqualifyForm": Tabs("/runs/{run}/disqualify/", {"reason": "Late"}, {"reason": "Mine"}, 'is now "Late"'),
     "BenchmarkForm": Tabs("/benchmarks/all/edit/", {"name": "Theirs"}, {"description": "Mine"}, 'name is now "Theirs"'),
+    "JudgingSettingsForm": Tabs(
+        f"{BOARD}judging/settings/", {"guidelines": "Theirs"}, {"judge_prompt": "Mine"}, '"Theirs"'
+    ),
     "EmailForm": Tabs("/accounts/email/", {"email": "a@example.org"}, {"email": "b@example.org"}, "a@example.org"),
 }
 TESTED_BELOW = {"PublishForm", "ReadingForm"}

@@ -12,7 +12,8 @@ ROUTES = {
     """,
     "token's user": "api:revoke_token",
     "admin": """
-        status first_board new_task delete_task new_benchmark edit_benchmark delete_benchmark api:create_task api:delete_task
+        status first_board new_task delete_task new_benchmark edit_benchmark delete_benchmark
+        api:create_task api:delete_task
         api:create_benchmark api:edit_benchmark api:delete_benchmark api:list_site_changes api:describe_status
     """,
     "reader": """

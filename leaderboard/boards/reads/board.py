@@ -183,12 +183,12 @@ def read_full_leaderboard(
         pareto.notes.extend([*options.filters.describe(), *warning_notes(on_front)])
     top_two = None if options.group else _top_two(standings)
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
+    has_archived = visible_runs(viewer, [dataset]).filter(archived=True).exists()
     return FullLeaderboard(
         **vars(replace(leaderboard, findings=[*leaderboard.findings, *([top_two.verdict] if top_two else [])])),
         top_two=top_two,
         leaders=None if options.group or options.filters else leaders_chart(standings),
-        has_other_runs=len(every_run) > len(standings.entries)
-        or visible_runs(viewer, [dataset]).filter(archived=True).exists(),
+        has_other_runs=has_archived or len(every_run) > len(standings.entries),
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,
         chart=chart,
