@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 
 DATA_PATH = Path(__file__).with_name("job_skills.json")
 GRADE_LABELS = {1: "nice to have", 2: "secondary", 3: "essential"}
-_OFFICE_FIELDS = ("software", "data", "finance")
+_SECTORS = {
+    "tech": ("software", "data"),
+    "services": ("finance", "hospitality", "education"),
+    "hands-on": ("trades", "logistics", "health care"),
+}
 
 
 # The generated __eq__ would raise on the array field.
@@ -21,7 +25,7 @@ class JobSkills:
     jobs: list[str]
     skills: list[str]
     grades: NDArray[np.float64]
-    workplaces: Sequence[str] = ()  # For each job, "office" or "on site".
+    sectors: Sequence[str] = ()  # One for each job.
 
     def ranking_dataset(self) -> dict[str, object]:
         """Return the jobs as queries and the skills as targets, in plain lists that serialise to JSON."""
@@ -43,5 +47,5 @@ def load_job_skills() -> JobSkills:
         for grade, label in GRADE_LABELS.items():
             grades[row, [columns[skill] for skill in record[label]]] = grade
     jobs = [f"{record['title']}: {record['description']}" for record in records]
-    workplaces = ["office" if record["field"] in _OFFICE_FIELDS else "on site" for record in records]
-    return JobSkills(jobs, skills, grades, workplaces)
+    sectors = {field: sector for sector, fields in _SECTORS.items() for field in fields}
+    return JobSkills(jobs, skills, grades, [sectors[record["field"]] for record in records])

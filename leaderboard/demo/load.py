@@ -43,8 +43,8 @@ def load_demo() -> None:
     for task in tasks:  # From a start that was cut short.
         delete_task(SYSTEM, task)
     data = load_job_skills()
-    _load_board(owner, data)
     _load_campaign(owner, data)
+    _load_board(owner, data)  # Last, so that the home page lists it first.
     User.objects.filter(id=owner.id).update(last_name="")
 
 
@@ -60,8 +60,8 @@ def _task(owner: User, slug: str, name: str, about: str) -> Task:
 def _dataset(owner: User, task: Task, data: JobSkills) -> Dataset:
     judgments = ContentFile(json.dumps(data.ranking_dataset(), indent=1).encode(), name="job-skills.json")
     rows = (
-        {"id": at, "text": job, "workplace": place}
-        for at, (job, place) in enumerate(zip(data.jobs, data.workplaces, strict=True))
+        {"id": at, "text": job, "sector": sector}
+        for at, (job, sector) in enumerate(zip(data.jobs, data.sectors, strict=True))
     )
     queries = ContentFile("\n".join(map(json.dumps, rows)).encode(), name="jobs.jsonl")
     return add_dataset(owner, task, slug="english", name="English", judgments=judgments, queries=queries, kind="model")

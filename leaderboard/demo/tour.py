@@ -20,8 +20,8 @@ def tour(viewer: Viewer) -> dict[str, str]:
 
     return {
         "A win that fails at another threshold": page("thresholds"),
-        "One that fails on a segment": page("segments", metric="mrr"),
-        "A judge that disagrees": page("judges"),
+        "One that fails on a segment": page("segments"),
+        "A judge that disagrees": page("judges", metric="map"),
         "Gaps to judge, once you sign in": page("judging"),
         "A sweep": page("board", rows="all", tag="n-gram size", x="n"),
         "A finished campaign": reverse("task", args=[CAMPAIGN_SLUG]),

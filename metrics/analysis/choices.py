@@ -112,18 +112,26 @@ def verdict(a: str, b: str, found: Sequence[Outcome]) -> str:
         share = f"all {len(found)} choices" if len(found) > 1 else "the one choice that there is"
     significant = sum(outcome.is_significant for outcome in ahead)
     sentences = [f"{leader} is ahead of {other} under {share}."]
-    sentences += [f"It is behind on {_named(behind)}."] if behind else []
+    sentences += [_behind(behind)] if behind else []
     sentences += [f"They are level on {_named(level)}."] if level else []
     if not significant:
         return " ".join([*sentences, "None of its leads is significant, which does not show that they are the same."])
-    return " ".join([*sentences, f"Its lead is significant under {significant} of those {len(ahead)}."])
+    return " ".join([*sentences, f"Its lead is significant under {significant} of the {len(found)}."])
+
+
+def _behind(found: Sequence[Outcome]) -> str:
+    significant, others = ([one for one in found if one.is_significant == wanted] for wanted in (True, False))
+    if not significant:
+        return f"It is behind on {_named(others)}."
+    rest = _named(others) if 0 < len(others) <= 2 else f"{len(others)} more"
+    return f"It is significantly behind on {_named(significant)}{f', and behind on {rest}' * bool(others)}."
 
 
 def _named(found: Sequence[Outcome]) -> str:
-    """The significant ones first, and then the largest."""
+    """The largest first."""
     names = [
-        outcome.choice.label + " (significantly)" * outcome.is_significant + " (few queries)" * outcome.is_small
-        for outcome in sorted(found, key=lambda outcome: (not outcome.is_significant, -abs(outcome.lead)))
+        outcome.choice.label + " (few queries)" * outcome.is_small
+        for outcome in sorted(found, key=lambda outcome: -abs(outcome.lead))
     ]
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} others"]

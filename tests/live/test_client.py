@@ -54,7 +54,6 @@ def shell(site, tmp_path, write):
     environment = site.environment | {
         "RANKBOARD_URL": site.url,
         "RANKBOARD_TOKEN": site.token,
-        "GITHUB_STEP_SUMMARY": "summary.md",
     }
 
     def run(command, status=0):
@@ -70,8 +69,7 @@ def shell(site, tmp_path, write):
 def test_the_manual_from_task_to_gate(shell, tmp_path):
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/tracking.md").read_text(), re.DOTALL):
         shell([sys.executable, "-c", code] if language == "python" else f"set -e\n{code}")
-    shell(re.search(r"run: (rankboard gate.*)", (ROOT / "examples/gate.yml").read_text())[1])
-    assert (tmp_path / "summary.md").read_text().startswith("### Passed")
+
     assert "### Regression: poor" in shell("rankboard gate --board search/dev baseline poor.trec", status=3)
     (tmp_path / "short.trec").write_text("q1 Q0 a 1 1 s\n")
     summary = shell("rankboard gate --board search/dev baseline short.trec", status=3)

@@ -69,9 +69,7 @@ def test_each_row_is_the_test_under_its_own_choice(ids, client):
 
 
 def test_the_board_and_the_comparison_give_the_same_verdict_whichever_run_is_a(ids, client):
-    verdict = (
-        f"{NAME} is ahead of old under 6 of 7 choices. It is behind on form=keywords (significantly) (few queries)."
-    )
+    verdict = f"{NAME} is ahead of old under 6 of 7 choices. It is significantly behind on form=keywords (few queries)."
     board = page(client, BOARD)
     assert words(board.select_one("#verdict")).startswith(verdict)
     for soup, sides in (

@@ -94,7 +94,7 @@ class Standings:
             notes = [uncertainty.baseline_note(scope, entries, baseline)]
         if any(entry.model_share is not None for entry in entries):
             about = "The share of its top 10 that rests on a model's grades, over all queries."
-            share = Column("model_share", "Model-labelled", Style.TWO_DECIMALS, help=about, formats=NOT_IN_PRINT)
+            share = Column("model_share", "Model's share", Style.TWO_DECIMALS, help=about, formats=NOT_IN_PRINT)
             columns.append((share, Cells(entry.model_share for entry in entries)))
         columns += [
             *extra,

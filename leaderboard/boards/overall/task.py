@@ -67,7 +67,8 @@ def systems_of(parts: Sequence[DatasetScores]) -> list[Entry]:
         for system, entry in systems.items():
             own = [part.entries[system].model_share for part in parts if system in part.entries]
             share = None if all(one is None for one in own) else sum(one or 0 for one in own) / len(own)
-            systems[system] = entry._replace(model_share=share)
+            only = all(part.scope.key.judgments.model_labelled == "all" for part in parts)
+            systems[system] = entry._replace(model_share=share, has_only_model_grades=only)
     warnings: dict[int, list[RunWarning]] = defaultdict(list)
     for part in parts:
         for entry in (entry for entry in part.entries.values() if entry.warnings):

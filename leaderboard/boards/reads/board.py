@@ -181,13 +181,14 @@ def read_full_leaderboard(
         pareto, chart = tracking.trade_off(scope, matching, metric, options.trade_off, higher=options.higher_is_better)
         on_front = [entry for entry in matching if entry.run in pareto.row_ids]
         pareto.notes.extend([*options.filters.describe(), *warning_notes(on_front)])
-    top_two = None if options.group else _top_two(standings)
+    is_whole = not (options.group or options.filters)  # Or the first two may not be among the rows.
+    top_two = _top_two(standings) if is_whole else None
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
     has_archived = visible_runs(viewer, [dataset]).filter(archived=True).exists()
     return FullLeaderboard(
         **vars(replace(leaderboard, findings=[*leaderboard.findings, *([top_two.verdict] if top_two else [])])),
         top_two=top_two,
-        leaders=None if options.group or options.filters else leaders_chart(standings),
+        leaders=leaders_chart(standings) if is_whole else None,
         has_other_runs=has_archived or len(every_run) > len(standings.entries),
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,

@@ -69,6 +69,7 @@ class Entry(NamedTuple):
     model_share: float | None  # Of its top 10, where a model gave any grades and the viewer may know.
     params_text: str
     url_query: str = ""  # The choices, for a link to the run.
+    has_only_model_grades: bool = False
 
     @property
     def params(self) -> Mapping[str, Flat]:
@@ -97,7 +98,7 @@ def _decoded(row: tuple[Any, ...], url_query: str) -> Entry:
     created_at, time = (datetime.fromisoformat(text).replace(tzinfo=UTC) for text in (uploaded, ran or uploaded))
     warnings = (INCOMPLETE,) * incomplete + (DOUBTFUL,) * doubtful
     about = (pinned, created_at, depth, warnings, json.loads(means), baseline, json.loads(tags), commit, time)
-    return Entry._make((*names, *about, share, params, url_query))
+    return Entry._make((*names, *about, share, params, url_query, False))
 
 
 def _params(text: str) -> Mapping[str, Flat]:
@@ -190,6 +191,8 @@ def _warned(scope: Scope, entries: list[Entry], found: Mapping[int, RunWarning])
         return [
             e._replace(warnings=(), model_share=None) if e.warnings or e.model_share is not None else e for e in entries
         ]
+    if scope.key.judgments.model_labelled == "all":
+        entries = [entry._replace(has_only_model_grades=True) for entry in entries]
     return [e._replace(warnings=(found[e.run], *e.warnings)) if e.run in found else e for e in entries]
 
 
@@ -239,8 +242,9 @@ def warning_notes(entries: Iterable[Entry]) -> list[str]:
     if shares := [entry.model_share for entry in entries if entry.model_share is not None]:
         low, high = f"{min(shares):.0%}", f"{max(shares):.0%}"
         spread = f", from {low} for one run to {high} for another" * (low != high)
+        rest = " The rest has no grade." * (low != "100%" and all(entry.has_only_model_grades for entry in entries))
         notes.append(
-            f"Over all queries, {statistics.fmean(shares):.0%} of the top 10 rests on a model's grades{spread}."
+            f"Over all queries, {statistics.fmean(shares):.0%} of the top 10 rests on a model's grades{spread}.{rest}"
         )
     return notes
 

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+
+from leaderboard.catalog.models import Task
+from leaderboard.runs.models import Run
+from tests.support.campaign import client_of
+from tests.support.samples import QRELS, RUNS
+from tests.support.site import column, file, form_data, page, soup_of, stored_files, words, work
+
+START = "/tasks/-/start/"
+
+
+def send(client, judgments=QRELS, runs=RUNS, name="dev.qrels", form=None, **typed):
+    data = form or form_data(page(client, START), "[name=visibility]")[0]
+    files = {"judgments": file(name, judgments), "file": [file(f"{run}.trec", text) for run, text in runs.items()]}
+    return client.post(START, data | files | typed)
+
+
+def board_after(client, response):
+    work()
+    return soup_of(client.get(response.url, follow=True))
+
+
+def test_two_kinds_of_file_give_a_private_board_that_says_what_was_chosen(admin, client, bob):
+    owner = client_of(admin)
+    board = board_after(owner, send(owner))
+    assert sorted(column(board, "System")) == sorted(RUNS)
+    text = words(board)
+    for said in ("Only admins, and the people whom you add", "nDCG@10 ranks the board", "from grade 2"):
+        assert said in text
+    assert len(board.select("#leaders circle")) == 3
+    address = Task.objects.get().get_absolute_url()
+    assert 200 not in {viewer.get(address).status_code for viewer in (client, client_of(bob))}
+
+
+@pytest.mark.parametrize(
+    ("name", "judgments", "expected"),
+    [
+        ("golden.json", json.dumps({"q1": ["a"], "q2": ["e"]}), {"metric": "mrr@10"}),
+        ("binary.txt", "".join(f"q1 0 {document} 1\n" for document in "abc"), {"metric": "ndcg@10"}),
+        ("clicks.txt", "q1 0 a 900\nq1 0 b 40\n", {"metric": "ndcg@10", "gain": "linear"}),
+    ],
+)
+def test_the_settings_follow_the_judgments(admin, name, judgments, expected):
+    owner = client_of(admin)
+    assert column(board_after(owner, send(owner, judgments, {"one": "q1 Q0 a 1 2.5 s\n"}, name)), "System") == ["one"]
+    task = Task.objects.get()
+    assert {"metric": task.metrics[0], "gain": task.gain}.items() >= expected.items()
+
+
+def test_settings_that_the_admin_saves_meanwhile_are_kept(admin):
+    owner = client_of(admin)
+    send(owner)
+    edit = f"{Task.objects.get().get_absolute_url()}-/edit/"
+    owner.post(edit, form_data(page(owner, edit), "[name=revision]")[0] | {"metrics": "p@5"})
+    work()
+    assert Task.objects.get().metrics == ["p@5"]
+
+
+def test_a_double_click_makes_one_board_and_a_second_visit_another(admin):
+    owner = client_of(admin)
+    form = form_data(page(owner, START), "[name=visibility]")[0]
+    assert send(owner, form=form).url == send(owner, form=form).url
+    assert (Task.objects.count(), Run.objects.count()) == (1, 3)
+    send(owner)
+    assert Task.objects.count() == 2
+
+
+def test_a_refused_upload_leaves_nothing(admin, settings):
+    assert "empty" in words(soup_of(send(client_of(admin), runs={"blank": ""})))
+    assert (Task.objects.count(), stored_files(settings)) == (0, [])
+
+
+def test_unreadable_judgments_can_be_replaced_and_the_runs_wait(admin):
+    owner = client_of(admin)
+    sent = send(owner, "q1 0 a high-ish\nq1 0 b 1\n")
+    assert "high-ish" in words(board_after(owner, sent))
+    again = Task.objects.get().datasets.get().url("versions") + "new/"
+    owner.post(again, form_data(page(owner, again), "[name=judgments]")[0] | {"judgments": file("q.txt", QRELS)})
+    board = board_after(owner, sent)
+    assert len(column(board, "System")) == 3
+    assert "from grade 2" in words(board)
