@@ -21,5 +21,6 @@ def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list
     if extra_queries:
         notes.append(note("extra_queries", count=len(extra_queries), ids=extra_queries[:SAMPLE_SIZE]))
     if not len(ranks.query):
-        notes.append(note("no_judged_documents", run_ids=docs, judged_ids=judgments.doc[:SAMPLE_SIZE].to_list()))
+        judged = list(dict.fromkeys(judgments.doc[:SAMPLE_SIZE].to_list()))
+        notes.append(note("no_judged_documents", run_ids=docs, judged_ids=judged))
     return notes

@@ -17,8 +17,8 @@ def test_the_demo_makes_each_point_that_the_home_page_links_to(client, admin, se
     assert (Run.objects.count(), stored_files(settings)) == (17, files)
     home = page(client, "/")
 
-    def shown(link, viewer=client):
-        text = words(follow(viewer, home, link).main)
+    def shown(link):
+        text = words(follow(client, home, link).main)
         assert "model-labelled" in text
         return text
 
@@ -27,7 +27,7 @@ def test_the_demo_makes_each_point_that_the_home_page_links_to(client, admin, se
     assert winners == ["n-grams + similar jobs", "character n-grams"]
     assert "word overlap on sector=tech" in shown("One that fails on a segment")
     assert "The winner changes" in shown("A judge that disagrees")
-    assert "Start judging" in shown("Gaps to judge, once you sign in", client_of(admin))
+    assert "Start judging" in words(follow(client_of(admin), home, "Gaps to judge, once you sign in"))
     assert len(follow(client, home, "A sweep").select("#board tbody tr")) == 6
     assert "The official results" in shown("A finished campaign")
     assert "The rest has no grade." in words(page(client, BOARD))

@@ -6,7 +6,7 @@ from leaderboard.catalog.models import Task
 from leaderboard.runs.models import Run
 from tests.support.campaign import client_of
 from tests.support.samples import QRELS, RUNS
-from tests.support.site import column, file, form_data, page, soup_of, stored_files, words, work
+from tests.support.site import column, file, follow, form_data, page, soup_of, stored_files, words, work
 
 START = "/tasks/-/start/"
 
@@ -68,15 +68,28 @@ def test_a_double_click_makes_one_board_and_a_second_visit_another(admin):
 
 
 def test_a_refused_upload_leaves_nothing(admin, settings):
-    assert "empty" in words(soup_of(send(client_of(admin), runs={"blank": ""})))
+    assert "chunk separator has at most" in words(soup_of(send(client_of(admin), chunk_separator="#" * 21)))
     assert (Task.objects.count(), stored_files(settings)) == (0, [])
+
+
+@pytest.mark.parametrize("separator", ["#", ""])
+def test_chunks_are_scored_as_their_documents_or_the_board_says_how(admin, separator):
+    owner = client_of(admin)
+    board = board_after(owner, send(owner, runs={"rag": "q1 Q0 a#1 1 2.5 s\n"}, chunk_separator=separator))
+    if not separator:
+        assert 'set the chunk separator to "#"' in words(board.select_one("#held"))
+        data, action = form_data(follow(owner, board, "rag"), ".offer button")
+        owner.post(action, data)
+        work()
+        board = page(owner, Task.objects.get().datasets.get().url("board"))
+    assert column(board, "MRR") == ["0.5000"]
 
 
 def test_unreadable_judgments_can_be_replaced_and_the_runs_wait(admin):
     owner = client_of(admin)
     sent = send(owner, "q1 0 a high-ish\nq1 0 b 1\n")
-    assert "high-ish" in words(board_after(owner, sent))
-    again = Task.objects.get().datasets.get().url("versions") + "new/"
+    assert "high-ish" in words(refused := board_after(owner, sent))
+    again = refused.find("a", string="Upload a corrected file")["href"]
     owner.post(again, form_data(page(owner, again), "[name=judgments]")[0] | {"judgments": file("q.txt", QRELS)})
     board = board_after(owner, sent)
     assert len(column(board, "System")) == 3

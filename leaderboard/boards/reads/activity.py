@@ -62,9 +62,10 @@ def activity(viewer: Viewer, dataset: Dataset, judge: Judge | None = None) -> Ac
     def unranked(row: Scoring) -> Unranked:
         row.run.dataset = dataset
         doubts = [note for note in row.notes if note["code"] in DOUBTS]
-        errors = run_errors(viewer, row.run, row.errors[:1]) or run_notes(viewer, row.run, doubts[-1:])
+        cure = [note for note in row.notes if note["code"] == "maybe_chunks" and doubts]  # The file is right, then.
+        errors = run_errors(viewer, row.run, row.errors[:1]) or run_notes(viewer, row.run, cure or doubts[-1:])
         progress = replace(queue.progress(row), errors=errors)
-        needs_file = errors and not judge and not progress.needs_choice and policy.take_part(viewer, dataset.task)
+        needs_file = errors and not (judge or cure or progress.needs_choice) and policy.take_part(viewer, dataset.task)
         replace_url = reverse("replace_file", args=[row.run_id]) if needs_file else ""
         return Unranked(row.run.system.name, row.run.get_absolute_url(), progress, replace_url)
 

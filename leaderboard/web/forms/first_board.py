@@ -26,6 +26,8 @@ class FirstBoardForm(RunFilesForm):
     queries = DatasetForm.base_fields["queries"]
     documents = DatasetForm.base_fields["documents"]
     kind = DatasetForm.base_fields["kind"]
+    chunk_separator = DatasetForm.base_fields["chunk_separator"]
+    exclude = DatasetForm.base_fields["exclude"]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -33,4 +35,6 @@ class FirstBoardForm(RunFilesForm):
 
     @property
     def of_dataset(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("queries", "documents", "kind") if self.cleaned_data[name]}
+        given = {name: self.cleaned_data[name] for name in ("queries", "documents", "kind", "exclude")}
+        reading = {"chunk_separator": self.cleaned_data["chunk_separator"]}
+        return {name: value for name, value in given.items() if value} | {"reading": reading}
