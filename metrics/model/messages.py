@@ -69,6 +69,10 @@ _FILES = {
         "the grade {text:quoted} is neither a finite number nor a known label. "
         "Use a number, or leave the cell blank for an unjudged document."
     ),
+    "own_grade_words": Message(
+        "the grades are the words {words:quoted}. If that is meant, give each word its number in the reading options "
+        "(--grades WORD=NUMBER,...)."
+    ),
     "run_as_judgments": Message(
         "this looks like a run ({evidence}), not judgments. Is it the wrong file, or are two the wrong way round?"
     ),

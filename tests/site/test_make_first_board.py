@@ -88,9 +88,20 @@ def test_chunks_are_scored_as_their_documents_or_the_board_says_how(admin, separ
 def test_unreadable_judgments_can_be_replaced_and_the_runs_wait(admin):
     owner = client_of(admin)
     sent = send(owner, "q1 0 a high-ish\nq1 0 b 1\n")
-    assert "high-ish" in words(refused := board_after(owner, sent))
+    refused = board_after(owner, sent)
+    assert "high-ish" in words(refused)
     again = refused.find("a", string="Upload a corrected file")["href"]
     owner.post(again, form_data(page(owner, again), "[name=judgments]")[0] | {"judgments": file("q.txt", QRELS)})
     board = board_after(owner, sent)
     assert len(column(board, "System")) == 3
     assert "from grade 2" in words(board)
+
+
+def test_a_sheet_rated_in_a_teams_own_words_is_read_once_they_have_numbers(admin):
+    owner, sheet = client_of(admin), "query,doc,rating\nq1,a,Great\nq1,b,Meh\nq1,c,Great\n"
+    sent = send(owner, sheet, {"one": RUNS["broad"]}, "ratings.csv")
+    refused = board_after(owner, sent)
+    assert 'the grades are the words "Great", "Meh"' in words(refused)
+    form = refused.find("a", string="Give the words their numbers")["href"]
+    owner.post(form, form_data(page(owner, form), "[name=grades]")[0] | {"grades": "great=1, meh=0"})
+    assert column(board_after(owner, sent), "System") == ["one"]

@@ -20,6 +20,7 @@ REWRITTEN_ID = (
     r"(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[1-9][0-9]{0,2}(?:[,.\s][0-9]{3})+|[0-9-]{10} 00:00:00)"
 )
 _COPIED_BYTES = 16 << 20
+_MOST_GRADE_WORDS = 10  # A column with more is probably not one of grades.
 
 Fault = tuple[int, Note]
 
@@ -138,11 +139,12 @@ def read_grades(
     if rated.height < rows.height:
         notes.append(note("blank_grades", count=rows.height - rated.height))
     grades, unclear = parse_numbers(rated["grade"], decimal_comma=table.decimal_comma)
-    words = rated["grade"].filter(grades.is_null()).unique().head(1000).to_list()
+    words = rated["grade"].filter(grades.is_null()).unique(maintain_order=True).head(1000).to_list()
+    are_all_words = grades.null_count() == len(grades)
     if words:
         scale = best_scale(words, own_labels)
         # Among numbers, a stray "E" or "no" is more likely a typing error than a grade.
-        if scale is own_labels or grades.null_count() == len(grades):
+        if scale is own_labels or are_all_words:
             meaning = {fold(word): float(grade) for word, grade in scale.items()}
             known = {word: meaning[fold(word)] for word in words if fold(word) in meaning}
             grades = grades.fill_null(rated["grade"].replace_strict(known, default=None, return_dtype=pl.Float64))
@@ -151,8 +153,8 @@ def read_grades(
             notes.append(
                 note("grade_words", mapping=mapping, own={w: meaning[w] for w in used} if scale is own_labels else {})
             )
-    _refuse(
-        _faults(table, rated, ~grades.is_finite().fill_null(False), "bad_grade", "grade")
-        + _faults(table, rated, unclear, "unclear_number", "grade")
-    )
+    faults = _faults(table, rated, ~grades.is_finite().fill_null(False), "bad_grade", "grade")
+    if faults and are_all_words and 1 < len(words) <= _MOST_GRADE_WORDS:
+        raise InputError([faults[0][1], note("own_grade_words", file=table.file, words=words)])
+    _refuse(faults + _faults(table, rated, unclear, "unclear_number", "grade"))
     return rated.with_columns(grades.alias("grade")), notes
