@@ -40,7 +40,7 @@ def _part(dataset: Dataset, runs: list[int]) -> DatasetScores:
 
 def _dataset_table(part: DatasetScores) -> Table:
     table = Standings(part.scope, list(part.entries.values()), part.scope.settings.primary).table()
-    notes = [_HIDDEN_THEN if note == MEANS_ONLY else note for note in table.notes]
+    notes = [_HIDDEN_THEN if note == MEANS_ONLY else note for note in [*part.scope.caveats(), *table.notes]]
     return replace(table, name=f"board-{part.dataset.slug}", title=f"{part.dataset.name}, {table.title}", notes=notes)
 
 
@@ -52,6 +52,8 @@ def final_results(phase: Phase) -> Results | None:
     if not overall.systems or not overall.is_consistent:
         return None
     tables = [overall.table(overall.scope.settings.primary)] if len(parts) > 1 else []
+    for table in tables:
+        table.notes.extend(text for part in parts for text in part.scope.caveats(with_dataset=True))
     subject = overall.subject._replace(title=f"{phase.task.name}, results of {phase.name}")
     return Results(subject, tables + [_dataset_table(part) for part in parts if part.entries])
 

@@ -116,7 +116,8 @@ def verdict(a: str, b: str, found: Sequence[Outcome]) -> str:
     sentences += [f"They are level on {_named(level)}."] if level else []
     if not significant:
         return " ".join([*sentences, "None of its leads is significant, which does not show that they are the same."])
-    return " ".join([*sentences, f"Its lead is significant under {significant} of the {len(found)}."])
+    how_many = "each" if significant == len(found) else f"{significant} of the {len(found)}"
+    return " ".join([*sentences, f"Its lead is significant under {how_many}."])
 
 
 def _behind(found: Sequence[Outcome]) -> str:

@@ -45,6 +45,12 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
             assert site.http.get(f"/tasks/skills/en/{page}").status_code == 200
         opened = site.http.get("/tasks/skills/en/query/?id=q1").text
         assert [text for text in ("data engineer", "SQL", "3 (essential)") if text not in opened] == []
+        assert scores(DATASET, "map", judge="official") == scores(DATASET, "map")
+        assert site.http.get("/tasks/skills/en/v1/").status_code == 200
+        if release.name >= "0.4.0":
+            views = ({}, {"segment": "band=head"}, {"segment": "band=tail"}, {"judge": "lenient"})
+            found = [scores("/tasks/wide/datasets/en", "mrr", **view)["one"] for view in views]
+            assert found == pytest.approx([2 / 3, 1, 0.5, 1])
         assert site.http.get("/runs/1/file/").text == RUNS["broad"]
         assert site.http.get("/api/v1/runs/1").json().items() >= DETAILS.items()
         assert site.http.get("/api/v1/runs/4").json()["status"] == "failed"

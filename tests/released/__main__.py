@@ -11,7 +11,7 @@ import httpx
 
 from tests.support.live import LiveSite
 from tests.support.programs import wait_for
-from tests.support.samples import QRELS, QUERIES, RUNS
+from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 
 TEAM = "/tasks/cup/-/team/"
 NO_CREDENTIALS = """
@@ -39,6 +39,23 @@ def hold_campaign(site):
     site.post_form("/benchmarks/-/new/", name="All", tasks=[1, 3])
 
 
+def judge_and_segment(site):
+    """With enough queries for the compact form of per-query scores."""
+    queries = [f"q{number}" for number in range(600)]
+    segments = "id,text,band\n" + "".join(
+        f"{query},text,{'tail' if at % 3 else 'head'}\n" for at, query in enumerate(queries)
+    )
+    qrels = "".join(f"{query} 0 a 2\n{query} 0 b 0\n" for query in queries)
+    path = site.add_dataset("wide", qrels, files={"queries": ("queries.csv", segments)}, metrics=["mrr"])
+    run = trec_run(**{query: "ba" if at % 3 else "an" for at, query in enumerate(queries)})
+    site.ended(site.add_run(path, "one", run))
+    model = {"judgments": "".join(f"{query} 0 a 1\n{query} 0 b 1\n" for query in queries)}
+    site.api.post(f"{path}/judges", data={"name": "lenient", "kind": "model"}, files=model)
+    wait_for(lambda: site.api.get(f"{path}/leaderboard", params={"judge": "lenient"}).json().get("rows"))
+    site.api.post(f"{path}/judging/queue", json={})
+    wait_for(lambda: site.api.post(f"{path}/judging/next").json()["item"])
+
+
 target = Path(__file__).with_name(sys.argv[1])
 with tempfile.TemporaryDirectory() as folder:
     with LiveSite(Path(folder)) as site:
@@ -59,9 +76,10 @@ with tempfile.TemporaryDirectory() as folder:
         }
         site.ended(site.add_run(site.add_dataset("matrices", json.dumps(labels)), "matrix", "[[1, 3, 2]]"))
         hold_campaign(site)
+        judge_and_segment(site)
         later = {"name": "en", "csrfmiddlewaretoken": site.signed_in().cookies["csrftoken"]}
         site.browser.post("/tasks/cup/en/edit/", data=later, files={"queries": "zz\tof another dataset\n"})
-        wait_for(lambda: "were not used" in site.browser.get("/tasks/cup/en/about/").text)
+        wait_for(lambda: "not used" in site.browser.get("/tasks/cup/en/about/").text)
     database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))
     database.executescript(NO_CREDENTIALS)
     database.close()

@@ -30,6 +30,9 @@ def test_the_demo_makes_each_point_that_the_home_page_links_to(client, admin, se
     assert "Start judging" in words(follow(client_of(admin), home, "Gaps to judge, once you sign in"))
     assert len(follow(client, home, "A sweep").select("#board tbody tr")) == 6
     assert "The official results" in shown("A finished campaign")
+    final = "/tasks/job-to-skill-campaign-demo/-/results/1/"
+    for query in ({}, {"format": "md"}, {"format": "tex"}):
+        assert "grades are model-labelled" in client.get(final, query).text
     assert "The rest has no grade." in words(page(client, BOARD))
 
 

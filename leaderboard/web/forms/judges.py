@@ -15,9 +15,7 @@ MOST_COMBINED = 8
 class JudgeForm(ServiceForm):
     judgments = forms.FileField(allow_empty_file=True, help_text="In any format that a dataset can have.")
     kind = forms.ChoiceField(label="The grades were given by", choices=[("", "Choose one"), *SourceKind.choices])
-    name = forms.CharField(
-        required=False, help_text="Of a person, a group or a model. Left blank, it is the file's name."
-    )
+    name = forms.CharField(required=False, help_text="Of the people or the model. Left blank, it is the file's name.")
     each_rater = forms.BooleanField(
         label="The file has several raters: make a judge of each",
         required=False,

@@ -104,7 +104,7 @@ class RunForm(EditForm):
     params = ParamsField(
         label="Parameters",
         required=False,
-        help_text="A JSON object. The board can show, filter, group and plot by them.",
+        help_text="A JSON object. The board can show, filter, average and plot by them.",
     )
     tags = ListField(help_text="Separated by commas.")
     description = text_area(3)

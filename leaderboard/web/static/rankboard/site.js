@@ -49,6 +49,11 @@ function showKeyColumns() {
   }
 }
 
+for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
+  const row = tab.parentElement;
+  row.scrollLeft = tab.offsetLeft - row.offsetLeft - (row.clientWidth - tab.offsetWidth) / 2;
+}
+
 fitTables();
 showKeyColumns();
 document.addEventListener("htmx:afterSettle", () => requestAnimationFrame(showKeyColumns));
