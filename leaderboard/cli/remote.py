@@ -94,7 +94,7 @@ def submit(
     token: str | None,
     **details: Any,
 ) -> None:
-    """Upload runs to a dataset or, to a task, archives with a file for each dataset."""
+    """Upload runs to a dataset or, to a task, zip files with a file for each dataset."""
     from leaderboard.cli.offline import chosen_columns, distinct_names
     from leaderboard.client import RankboardError
     from metrics.readers.io.containers import run_name

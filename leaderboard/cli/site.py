@@ -99,9 +99,9 @@ def token(name: str) -> None:
 
 
 @click.command()
-@click.argument("archive", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("archive", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path))
 def backup(archive: Path) -> None:
-    """Write the database and all files to one tar archive. The site can keep running."""
+    """Write the database and all files to one tar file. The site can keep running."""
     open_site()
     from leaderboard.ops.backup import BackupError, back_up
 
@@ -142,7 +142,7 @@ def check(repair: bool) -> None:
 
 
 @click.command()
-@click.argument("archive", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("archive", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def restore(archive: Path) -> None:
     """Fill an empty, stopped site from a backup. It may use another database or storage."""
     open_site()
