@@ -13,7 +13,7 @@ run: $(RUNTIME)
 test: $(INSTALLED)
 	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(ARGS)
 
-# These go through every route and every page, or each start a site of their own.
+# These go through every route and every page, fill a large site, or start a site of their own.
 test-slow: $(INSTALLED)
 	$(BIN)/pytest $(IN_PARALLEL) -m slow $(ARGS)
 

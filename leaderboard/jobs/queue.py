@@ -21,14 +21,18 @@ def places_in_queue(queued: Sequence[Job]) -> dict[Job, int]:
         return {}
     turns = {job: (job.priority, job.created_at) for job in queued}
     first, last = _ahead_of(*min(turns.values())), _ahead_of(*max(turns.values()))
-    waiting = [kind.rows.filter(status=Status.QUEUED) for kind in kinds()]
-    before_all = sum(rows.filter(first).count() for rows in waiting)
-    between = sorted(
-        turn
-        for rows in (waiting if len(queued) > 1 else ())
-        for turn in rows.filter(last & ~first).values_list("priority", "created_at")
-    )
+    before_all = _queued_turns(first).count()
+    between = sorted(_queued_turns(last & ~first)) if len(queued) > 1 else []
     return {job: 1 + before_all + bisect_left(between, turn) for job, turn in turns.items()}
+
+
+def _queued_turns(where: Q) -> QuerySet[Any, tuple[int, datetime]]:
+    """One query for every kind of job."""
+    one, *others = (
+        kind.rows.filter(where, status=Status.QUEUED).order_by().values_list("priority", "created_at")
+        for kind in kinds()
+    )
+    return one.union(*others, all=True)
 
 
 def _ahead_of(priority: int, created_at: datetime) -> Q:

@@ -64,7 +64,7 @@ class RankingDataset:
 def is_dataset_like(value: Any) -> bool:
     """Whether it is a `RankingDataset`, or has the attributes of one, as WorkRB's own class has."""
     names = ("query_texts", "target_indices", "target_space")
-    return not hasattr(value, "columns") and all(hasattr(value, name) for name in names)
+    return all(hasattr(value, name) for name in names) and not hasattr(value, "columns")
 
 
 def as_dataset(value: Any) -> RankingDataset:

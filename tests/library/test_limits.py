@@ -73,6 +73,7 @@ def test_few_long_lines_are_sampled():
     assert len(first_lines(Source.from_bytes("run", (b"x" * (1 << 20) + b"\n") * 30))) < 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("start", "filler", "setting"),
     [(b"", b"x", "LINE_BYTES"), (b'{"q1": "', b"x", "DOCUMENT_BYTES"), (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS")],

@@ -19,7 +19,7 @@ def redis():
         yield server
 
 
-@pytest.fixture(params=["embedded", "postgres-and-redis"])
+@pytest.fixture(params=["embedded", pytest.param("postgres-and-redis", marks=pytest.mark.slow)])
 def backends(request):
     """The environment for each way of running the site."""
     if request.param == "embedded":

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.support.samples import QRELS, QUERIES, RUNS
 
+pytestmark = pytest.mark.slow
+
 BOARD = "/tasks/lab/en/"
 NAMES = {"broad": "<b>a_b</b> &amp; 100%", "sharp": "<script>", "poor": "%{y} =1+1"}
 

@@ -19,6 +19,8 @@ from tests.support.programs import free_port
 from tests.support.samples import HEAD_AND_TAIL, QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false"
 # The site, the commands and the scripts all run in a folder that has a user's own metrics.py.

@@ -12,6 +12,8 @@ from tests.support.model_server import by_last_word, model_server
 from tests.support.programs import wait_for
 from tests.support.samples import trec_run
 
+pytestmark = pytest.mark.slow
+
 QUERIES = [f"q{n}" for n in range(12)]
 QRELS = "".join(f"{query} 0 a 1\n{query} 0 b 0\n" for query in QUERIES)
 FILES = {
@@ -77,7 +79,6 @@ def test_the_client_and_the_commands(site, write):
     assert [judge["name"] for judge in client.judges("remote/en")] == ["official", "a&b?", "ann", "bob"]
 
 
-@pytest.mark.slow
 def test_a_models_job_holds_up_no_scoring_and_survives_a_kill(tmp_path, backends):
     reached, release = threading.Event(), threading.Event()
 

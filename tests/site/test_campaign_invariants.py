@@ -32,6 +32,8 @@ from tests.support.campaign import HOUR, add_phase, close
 from tests.support.samples import RUNS
 from tests.support.site import make_dataset, upload_run
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("ann", "ben", "cy")
 people, numbers = st.sampled_from(NAMES), st.integers(0, 9)
 
@@ -150,11 +152,10 @@ class Campaign(RuleBasedStateMachine):
         assert not any(run.disqualified for run in runs if run.id in final)
 
 
-@pytest.mark.parametrize("examples", [25, pytest.param(250, marks=pytest.mark.slow)])
-def test_the_invariants_hold(task, admin, settings, examples):
+def test_the_invariants_hold(task, admin, settings):
     settings.UPLOADS_PER_HOUR = 10**6
     make_dataset(admin, task)
     add_phase(task, total_quota=4, official_runs=2)
     for name in NAMES:
         User.objects.create_user(name)
-    run_state_machine_as_test(Campaign, settings=hypothesis.settings(max_examples=examples, stateful_step_count=20))
+    run_state_machine_as_test(Campaign, settings=hypothesis.settings(max_examples=250, stateful_step_count=20))

@@ -6,6 +6,8 @@ from leaderboard.runs.models import Run
 from tests.support.campaign import client_of
 from tests.support.site import column, follow, page, stored_files, words, work
 
+pytestmark = pytest.mark.slow
+
 BOARD = "/tasks/job-to-skill-demo/english/"
 
 

@@ -8,6 +8,8 @@ from leaderboard.runs.services.uploads import RunUpload, add_runs
 from tests.support.campaign import call, client_of
 from tests.support.site import BOARD, column, file, make_dataset, page, rows, words, work
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def ids(real_data, task, alice):

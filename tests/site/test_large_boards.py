@@ -12,6 +12,8 @@ from leaderboard.runs.models import Run, Scoring, StoredRanks
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, column, page, rows, upload_run, work
 
+pytestmark = pytest.mark.slow
+
 
 def add_systems(dataset, owner, count):
     for number in range(count):

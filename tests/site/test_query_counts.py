@@ -1,5 +1,6 @@
 """No page or call makes a query for each row: a site with more of everything needs the same number."""
 
+import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
@@ -16,6 +17,8 @@ from leaderboard.catalog.services.tasks import create_task, edit_task
 from tests.support.campaign import HOUR, add_phase, client_of, close, send_run, submit
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import file, make_dataset, upload_run, work
+
+pytestmark = pytest.mark.slow
 
 PAGES = [
     "/",
@@ -127,4 +130,4 @@ def test_the_number_of_queries_does_not_grow_with_the_rows(task, dataset, admin,
     many = counts(clients, grow(task, admin, bob, [2, 3, 4]) | leave_work_waiting(task, admin, bob, 2))
     assert {where: (count, many[where]) for where, count in few.items() if many[where] != count} == {}
     assert {address for (_, address), count in many.items() if count} == {address for _, address in many}
-    assert {where: count for where, count in many.items() if count and count > 50} == {}
+    assert {where: count for where, count in many.items() if count and count > 45} == {}
