@@ -16,7 +16,7 @@ from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 TEAM = "/tasks/cup/-/team/"
 NO_CREDENTIALS = """
     DELETE FROM accounts_token; DELETE FROM django_session; DELETE FROM rankboard_cache; DELETE FROM jobs_worker;
-    UPDATE accounts_user SET password = '!'; VACUUM;
+    UPDATE accounts_user SET password = '!';
 """
 
 
@@ -82,7 +82,8 @@ with tempfile.TemporaryDirectory() as folder:
         wait_for(lambda: "not used" in site.browser.get("/tasks/cup/en/about/").text)
     database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))
     database.executescript(NO_CREDENTIALS)
-    database.close()
     shutil.copytree(Path(folder, "data/files"), target / "data/files")
-    shutil.copy(Path(folder, "data/rankboard.sqlite3"), target / "data")
+    # A copy of the file would lack what is still in the write-ahead log.
+    database.execute("VACUUM INTO ?", [str(target / "data/rankboard.sqlite3")])
+    database.close()
     site.command("backup", str(target.resolve() / "backup.tar.gz"))
