@@ -18,6 +18,7 @@ from django.utils import timezone
 from leaderboard.celery import app
 from leaderboard.jobs.attempts import claim_next, is_anything_due
 from leaderboard.jobs.models import Worker
+from leaderboard.jobs.redis_slots import free_slots_without_redis
 from leaderboard.jobs.sweep import sweep
 from leaderboard.jobs.wake import TASK_NAME, wake
 
@@ -42,6 +43,12 @@ def work() -> None:
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def keep_site_logging(**kwargs: Any) -> None:
     """With a receiver here, Celery leaves logging as the settings have it."""
+
+
+@signals.worker_init.connect  # type: ignore[untyped-decorator]
+def prepare_for_outages(**kwargs: Any) -> None:
+    if settings.REDIS_URL:
+        free_slots_without_redis()
 
 
 @signals.worker_ready.connect  # type: ignore[untyped-decorator]

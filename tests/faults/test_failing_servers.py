@@ -22,6 +22,18 @@ def test_uploads_are_accepted_while_redis_is_stopped_frozen_or_flushed(start, po
         assert_scored_once(site, runs)
 
 
+def test_a_worker_goes_on_after_redis_was_down_when_its_jobs_ended(start, postgres, redis):
+    site = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url, RANKBOARD_WORKER_PROCESSES="1")
+    first = site.add_run(site.dataset, "broad", slow_run("broad"))
+    worker_on(site, first)
+    redis.stop()
+    try:
+        wait_for(lambda: "Couldn't ack" in site.log)
+    finally:
+        redis.start()
+    assert_scored_once(site, {first: "broad", site.add_run(site.dataset, "sharp", RUNS["sharp"]): "sharp"})
+
+
 def test_postgres_restarts_in_mid_job(start, postgres, redis):
     site = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url)
     runs = {site.add_run(site.dataset, name, slow_run(name)): name for name in RUNS}
