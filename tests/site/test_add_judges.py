@@ -4,6 +4,8 @@ import pytest
 from django.test import Client
 
 from leaderboard.catalog.models import Judge
+from leaderboard.catalog.reads.judges import judge_report
+from leaderboard.catalog.selectors import get_dataset, other_judges
 from leaderboard.runs import reducing
 from metrics import evaluate
 from metrics.readers import Source
@@ -70,6 +72,16 @@ def expected(qrels, runs=RUNS):
 def grades(client, version=1, **query):
     text = client.get(f"/api/v1{API}/judgments/{version}/file", query | {"sources": True}).getvalue()
     return {(r["query_id"], r["doc_id"]): (r["grade"], r["source"]) for r in map(json.loads, text.splitlines())}
+
+
+def test_a_judge_is_not_called_done_with_counts_from_before_its_job_ended(owner, admin):
+    owner.post(f"/api/v1{API}/judges", {"judgments": file("new.txt", MODEL), "name": NAME, "kind": "model"})
+    loaded_earlier = get_dataset(admin, "skills", "en")
+    other_judges(admin, loaded_earlier)
+    work()
+    assert judge_report(admin, loaded_earlier, NAME).progress.status == "running"
+    fresh = judge_report(admin, get_dataset(admin, "skills", "en"), NAME)
+    assert (fresh.progress.status, fresh.judgments) == ("done", 5)
 
 
 def test_every_view_under_a_judge_has_its_scores_and_names_it(judged, client):

@@ -51,7 +51,10 @@ def judge_reports(viewer: Viewer, dataset: Dataset) -> list[JudgeReport]:
         key, upcoming = keys.current(judge), keys.upcoming(judge)
         job = upcoming if upcoming and upcoming.errors else newest[judge]
         progress = job_progress(viewer, dataset, job, newest[judge], queue)
-        progress = replace(progress, status=Status.RUNNING) if upcoming and job.status == Status.DONE else progress
+        # The keys were loaded before the versions, so a job may have ended in between.
+        is_on_board = key and key.judgments == newest[judge] and not upcoming
+        if job.status == Status.DONE and not is_on_board:
+            progress = replace(progress, status=Status.RUNNING)
         return JudgeReport(judge.name, judge.kind, False, progress, *(_counts(key.judgments) if key else ()))
 
     return [JudgeReport(OFFICIAL, official.kind, True, Progress(Status.DONE), *_counts(official)), *map(report, judges)]
