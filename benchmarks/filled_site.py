@@ -39,6 +39,7 @@ def fill(runs: int, queries: int) -> None:
     from leaderboard.campaigns.services.results import publish
     from leaderboard.campaigns.services.rules import accept_rules
     from leaderboard.catalog.models import Benchmark, Task
+    from leaderboard.catalog.services.judges import add_judge
     from leaderboard.catalog.services.judgments import add_judgments
     from leaderboard.runs.services.uploads import RunUpload, add_runs
     from tests.support.campaign import HOUR, add_phase, close
@@ -47,7 +48,8 @@ def fill(runs: int, queries: int) -> None:
     admin = User.objects.create_superuser("admin")
     task = Task.objects.create(slug="t", name="Task", metrics=METRICS, rules_page="Be fair.")
     Benchmark.objects.create(slug="all", name="All").tasks.add(task)
-    texts = "".join(f"{query}\twhat is the meaning of query number {query}\n" for query in range(queries))
+    rows = (f"{query}\twhat is the meaning of query number {query}\tkind {query % 5}\n" for query in range(queries))
+    texts = "query_id\ttext\tkind\n" + "".join(rows)
     large = make_dataset(admin, task, _judgments(queries, 0, JUDGED - 1), "en", texts)
     small = make_dataset(admin, task, _judgments(SMALL_QUERIES, 0, JUDGED), "de", None)
     phase = add_phase(task, closes=24 * HOUR)
@@ -62,6 +64,7 @@ def fill(runs: int, queries: int) -> None:
         work()
         if number == 1:  # Early, so that only two runs are read twice.
             add_judgments(admin, large, judgments=file("more.txt", _judgments(queries, JUDGED - 1, 1)), mode="merge")
+            add_judge(admin, large, name="model", kind="model", judgments=file("m.txt", _judgments(queries, 1, JUDGED)))
             work()
     close(phase)
     publish(admin, phase)

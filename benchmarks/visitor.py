@@ -27,10 +27,15 @@ from leaderboard.ops.startup import prepare_site
 
 OPEN_TO_VISITORS = ("anyone", "reader", "judgments reader", "run reader")
 VALUES = {"task": "t", "dataset": "en", "version": 2, "number": 1, "benchmark": "all", "phase_id": 1, "run_id": 1}
+VALUES |= {"judge": "model"}
 MOST_RUNS = ",".join(map(str, range(1, 100, 2)))
 # Beside each route's plain request, its dearest.
 VARIANTS: dict[str, dict[str, dict[str, object]]] = {
-    "board": {"with options": {"baseline": 3, "rows": "all", "x": "k1", "col": "k1", "where": "k1>0"}},
+    "board": {
+        "with options": {"baseline": 3, "rows": "all", "x": "k1", "col": "k1", "where": "k1>0"},
+        "of a segment": {"segment": "kind=kind 1"},
+        "under another judge": {"judge": "model"},
+    },
     "compare": {"50 runs": {"runs": MOST_RUNS}},
     "query": {"50 runs": {"runs": MOST_RUNS, "top": 100}},
     "api:read_comparison": {"50 runs": {"runs": MOST_RUNS}},
@@ -88,7 +93,7 @@ def main() -> None:
     for name, url in asked:
         for export in report(name, url):
             query = parse_qs(urlsplit(export).query)
-            report(f"{name}: {query['table'][0]}.{query['format'][0]}", export)
+            report(f"{name}: {query.get('table', ['report'])[0]}.{query['format'][0]}", export)
 
 
 if __name__ == "__main__":
