@@ -38,6 +38,7 @@ VARIANTS: dict[str, dict[str, dict[str, object]]] = {
     },
     "compare": {"50 runs": {"runs": MOST_RUNS}},
     "query": {"50 runs": {"runs": MOST_RUNS, "top": 100}},
+    "judge_next": {"all runs": {"runs": ""}},
     "api:read_comparison": {"50 runs": {"runs": MOST_RUNS}},
 }
 

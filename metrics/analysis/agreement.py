@@ -7,7 +7,7 @@ import polars as pl
 
 from ..model.arrays import Floats
 from ..model.judgments import Judgments
-from ..model.merging import by_id
+from ..model.merging import parts_by_id
 
 
 class Agreement(NamedTuple):
@@ -20,8 +20,10 @@ class Agreement(NamedTuple):
 
 def shared_pairs(a: Judgments, b: Judgments) -> pl.DataFrame:
     """(query, doc, a, b)."""
-    first, second = by_id(a).rename({"grade": "a"}), by_id(b).rename({"grade": "b"})
-    return first.join(second, ["query", "doc"], maintain_order="left")
+    return pl.concat(
+        first.rename({"grade": "a"}).join(second.rename({"grade": "b"}), ["query", "doc"], maintain_order="left")
+        for first, second in parts_by_id(a, b)
+    )
 
 
 def agreement(a: Floats, b: Floats, threshold: float) -> Agreement:
@@ -31,19 +33,28 @@ def agreement(a: Floats, b: Floats, threshold: float) -> Agreement:
     return Agreement(len(a), float((a == b).mean()), _kappa(a, b), binary, _ordinal_alpha(a, b))
 
 
+def _counts(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """The grades in use, and a row for each judge of how often it gave each."""
+    grades = np.union1d(np.unique(a), np.unique(b))
+    return grades, np.array([np.bincount(grades.searchsorted(own), minlength=len(grades)) for own in (a, b)])
+
+
 def _kappa(a: Floats, b: Floats) -> float | None:
-    grades, codes = np.unique(np.concatenate([a, b]), return_inverse=True)
+    grades, counts = _counts(a, b)
     if len(grades) < 2:
         return None
-    first, second = (np.bincount(own, minlength=len(grades)) / len(a) for own in codes.reshape(2, -1))
+    first, second = counts / len(a)
     chance = float(first @ second)
     return (float((a == b).mean()) - chance) / (1 - chance)
 
 
 def _ordinal_alpha(a: Floats, b: Floats) -> float | None:
     """The ordinal distance between two grades is that between their mean ranks among all the grades given."""
-    _, codes, counts = np.unique(np.concatenate([a, b]), return_inverse=True, return_counts=True)
-    if len(counts) < 2:
+    grades, by_judge = _counts(a, b)
+    if len(grades) < 2:
         return None
-    ranks = (counts.cumsum() - counts / 2)[codes].reshape(2, -1)
-    return 1 - float(((ranks[0] - ranks[1]) ** 2).mean() / (2 * ranks.var(ddof=1)))
+    counts = by_judge.sum(axis=0)
+    ranks = counts.cumsum() - counts / 2
+    variance = counts @ (ranks - len(a)) ** 2 / (2 * len(a) - 1)  # The mean of all the ranks is len(a).
+    distances = ranks[grades.searchsorted(a)] - ranks[grades.searchsorted(b)]
+    return 1 - float(distances @ distances / len(a) / (2 * variance))

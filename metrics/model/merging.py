@@ -1,5 +1,6 @@
 """Adds judgments to a version, and lists the differences between two versions."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -94,11 +95,14 @@ def changes(before: Judgments, after: Judgments) -> pl.DataFrame:
         return _differing(subtopics_by_id(before), subtopics_by_id(after), [*_PAIR, "subtopic"]).sort(
             *_PAIR, "subtopic"
         )
-    count, found = (len(before.query) + len(after.query)) // PAIRS_AT_ONCE + 1, []
+    return pl.concat(_differing(old, new, _PAIR) for old, new in parts_by_id(before, after)).sort(_PAIR)
+
+
+def parts_by_id(a: Judgments, b: Judgments) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
+    """`by_id` of both, for the same few queries at a time."""
+    count = (len(a.query) + len(b.query)) // PAIRS_AT_ONCE + 1
     for part in range(count):
-        old, new = (_some_queries(judgments, part, count) for judgments in (before, after))
-        found.append(_differing(old, new, _PAIR))
-    return pl.concat(found).sort(_PAIR)
+        yield _some_queries(a, part, count), _some_queries(b, part, count)
 
 
 def _differing(old: pl.DataFrame, new: pl.DataFrame, key: list[str]) -> pl.DataFrame:

@@ -13,12 +13,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from leaderboard.boards.analyses import comparison, queries
+from leaderboard.boards.analyses import agreement, comparison, queries
 from leaderboard.boards.scores import per_query
 from leaderboard.boards.tables.csv_text import csv_lines, float_field, frame_lines, text_field
 from leaderboard.boards.tables.exports import FORMATS, Subject, export
 from leaderboard.boards.tables.table import Cells, Column, name_column, table_of
 from leaderboard.catalog.models import Dataset
+from leaderboard.catalog.services.judges import add_judge
 from leaderboard.catalog.services.judgments import add_judgments
 from tests.support.site import BOARD, file, make_dataset, page, upload_run, words, work
 
@@ -91,6 +92,21 @@ def test_changes_found_in_parts_are_the_same(client, alice, results, monkeypatch
     monkeypatch.setattr("metrics.model.merging.PAIRS_AT_ONCE", 20)
     assert client.get(f"{API}changes?limit=200").json() == whole
     assert (whole["counts"]["added"], whole["counts"]["removed"]) == (27, 65)
+
+
+def test_agreement_found_in_parts_is_the_same_and_lists_the_widest_gaps(client, alice, results, monkeypatch):
+    grades = (f"{query} 0 {doc} {(at + ord(doc)) % 4}\n" for at, query in enumerate(QUERIES) for doc in "abd")
+    add_judge(alice, Dataset.objects.get(), name="other", kind="people", judgments=file("other.txt", "".join(grades)))
+    work()
+    whole = client.get(f"{API}agreement?limit=200").json()
+    monkeypatch.setattr("metrics.model.merging.PAIRS_AT_ONCE", 20)
+    monkeypatch.setattr("leaderboard.boards.analyses.agreement.MOST_DISAGREEMENTS", 9)
+    agreement._shared.cache_clear()
+    few = client.get(f"{API}agreement?limit=200").json()
+    every, widest = (answer["tables"].pop("disagreements")["rows"] for answer in (whole, few))
+    assert few == whole
+    assert len(every) > 20
+    assert widest == every[:9]
 
 
 def test_the_queries_page_sums_up_the_per_query_file(client, results):

@@ -113,9 +113,10 @@ class TwoJudges:
 
     def disagreements_table(self) -> Table:
         gap, version = (pl.col("a") - pl.col("b")).abs(), self.first.key.judgments
-        differing = self.pairs.filter(gap > 0)
-        rows = differing.top_k(MOST_DISAGREEMENTS, by=[gap, "query", "doc"], reverse=[False, True, True])
-        rows, texts = rows.sort(-gap, "query", "doc"), query_texts(version)
+        gaps = np.abs(self.pairs["a"].to_numpy() - self.pairs["b"].to_numpy())
+        differing, narrowest = int((gaps > 0).sum()), np.sort(gaps)[-MOST_DISAGREEMENTS:].min(initial=np.inf)
+        widest = self.pairs.filter((gaps > 0) & (gaps >= narrowest))  # Sorting every pair by its ids takes much memory.
+        rows, texts = widest.sort(-gap, "query", "doc").head(MOST_DISAGREEMENTS), query_texts(version)
         queries = {} if texts is None else dict(zip(judgment_arrays(version).query_ids, texts, strict=True))
         docs, printed = document_texts(version, rows["doc"].to_list()), NOT_IN_PRINT | {"md"}
         columns: list[ColumnData] = [(name_column("query", "Query"), Cells(rows["query"]))]
@@ -132,7 +133,7 @@ class TwoJudges:
             columns.append(
                 (Column("doc_text", "Its text", Style.TEXT, formats=printed), Cells(map(docs.get, rows["doc"])))
             )
-        notes = [f"These are the widest {rows.height:,} of {differing.height:,}."] * (rows.height < differing.height)
+        notes = [f"These are the widest {rows.height:,} of {differing:,}."] * (rows.height < differing)
         return table_of("disagreements", "the widest disagreements", columns, notes=notes)
 
     @cached_property

@@ -19,7 +19,7 @@ from leaderboard.boards.tables.csv_text import UNICODE_MARK, csv_lines, frame_li
 from leaderboard.catalog.stored import document_text_frame, judgment_arrays, query_texts, scan
 from leaderboard.runs.models import StoredRanks
 
-ROWS_AT_ONCE = 200_000
+ROWS_AT_ONCE = 100_000
 LOOKED_UP_AT_ONCE = 50_000  # Each look-up goes through all the documents' texts.
 LINES_AT_ONCE = 10_000
 _HEADER = ["query_id", "doc_id", "grade", "runs", "best_place", "query_text", "document_text"]
