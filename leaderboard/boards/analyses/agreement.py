@@ -113,9 +113,9 @@ class TwoJudges:
 
     def disagreements_table(self) -> Table:
         gap, version = (pl.col("a") - pl.col("b")).abs(), self.first.key.judgments
-        gaps = np.abs(self.pairs["a"].to_numpy() - self.pairs["b"].to_numpy())
-        differing, narrowest = int((gaps > 0).sum()), np.sort(gaps)[-MOST_DISAGREEMENTS:].min(initial=np.inf)
-        widest = self.pairs.filter((gaps > 0) & (gaps >= narrowest))  # Sorting every pair by its ids takes much memory.
+        differing = self.pairs.select((gap > 0).sum()).item()
+        # Sorting every pair by its ids takes much memory.
+        widest = self.pairs.filter((gap > 0) & (gap >= gap.top_k(MOST_DISAGREEMENTS).min()))
         rows, texts = widest.sort(-gap, "query", "doc").head(MOST_DISAGREEMENTS), query_texts(version)
         queries = {} if texts is None else dict(zip(judgment_arrays(version).query_ids, texts, strict=True))
         docs, printed = document_texts(version, rows["doc"].to_list()), NOT_IN_PRINT | {"md"}
