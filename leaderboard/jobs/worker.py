@@ -18,7 +18,6 @@ from django.utils import timezone
 from leaderboard.celery import app
 from leaderboard.jobs.attempts import claim_next, is_anything_due
 from leaderboard.jobs.models import Worker
-from leaderboard.jobs.redis_slots import free_slots_without_redis
 from leaderboard.jobs.sweep import sweep
 from leaderboard.jobs.wake import TASK_NAME, wake
 
@@ -48,6 +47,8 @@ def keep_site_logging(**kwargs: Any) -> None:
 @signals.worker_init.connect  # type: ignore[untyped-decorator]
 def prepare_for_outages(**kwargs: Any) -> None:
     if settings.REDIS_URL:
+        from leaderboard.jobs.redis_slots import free_slots_without_redis  # It loads redis-py.
+
         free_slots_without_redis()
 
 
