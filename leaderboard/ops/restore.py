@@ -11,11 +11,11 @@ from typing import Any
 
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management import call_command
 from django.db import connection, models, transaction
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from leaderboard.ops.backup import FILES, FORMAT_VERSION, MANIFEST, ROWS, BackupError
+from leaderboard.ops.schema import recreate_tables, update_tables
 
 _STORED_NAME = re.compile(r"[a-z]+/([0-9a-f]{32}|[0-9a-f]{16}-[0-9a-f]{64})")
 _ROWS_AT_ONCE = 200
@@ -28,7 +28,7 @@ def restore(path: Path) -> int:
         with tarfile.open(path) as archive:
             manifest = _checked_manifest(archive)
             targets = [tuple(node) for node in manifest["migrations"]]
-            if not set(targets) <= set(MigrationExecutor(connection).loader.graph.nodes):
+            if not set(targets) <= set(MigrationLoader(connection).graph.nodes):
                 raise BackupError(
                     f"This backup is from Rankboard {manifest['rankboard']}, which is newer. Upgrade first."
                 )
@@ -39,7 +39,7 @@ def restore(path: Path) -> int:
             _load_rows(_member(archive, ROWS), _migrate_to(targets))
     except (tarfile.TarError, EOFError, zlib.error, KeyError):
         raise BackupError(f"{path} is cut off, damaged, or not a Rankboard backup.") from None
-    call_command("migrate", interactive=False, verbosity=0)
+    update_tables()
     return len(names)
 
 
@@ -78,14 +78,11 @@ def _checked_manifest(archive: tarfile.TarFile) -> Any:
 
 def _migrate_to(targets: list[Any]) -> Any:
     """Empty tables as they were when the backup was made, and the models of that time."""
-    executor = MigrationExecutor(connection)
-    executor.migrate([(app, None) for app in executor.loader.migrated_apps])
-    executor = MigrationExecutor(connection)
-    executor.migrate(targets)
+    recreate_tables(targets)
     if connection.vendor == "postgresql":
         # Up to 0.3.0, this index let SQLite hold "Émile" and "émile", but not PostgreSQL. A migration replaces it.
         connection.cursor().execute("DROP INDEX IF EXISTS one_user_per_name")
-    return executor.loader.project_state(targets).apps
+    return MigrationLoader(connection).project_state(targets).apps
 
 
 @transaction.atomic

@@ -26,7 +26,7 @@ def restore_floats(apps: Any, editor: Any) -> None:
 
 
 def back_to_jsonb(apps: Any, editor: Any) -> None:
-    """A restore undoes every migration first, and Django would leave this cast out."""
+    """When this migration is undone, Django would leave this cast out."""
     if editor.connection.vendor == "postgresql":
         editor.execute("ALTER TABLE runs_run ALTER COLUMN params TYPE jsonb USING params::jsonb")
 
