@@ -11,6 +11,8 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "leaderboard.settings")
 for _name in list(os.environ):
     if _name.startswith("CELERY_") or _name in ("APP", "BROKER_URL", "CONFIG_MODULE", "LOADER", "RESULT_BACKEND"):
         del os.environ[_name]
+# Celery would run Django's checks in each process, which imports every page, and then ignore what they found.
+os.environ["CELERY_SKIP_CHECKS"] = "1"
 
 app = Celery("rankboard", include=["leaderboard.jobs.worker"])
 app.conf.update(

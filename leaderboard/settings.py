@@ -56,7 +56,7 @@ INSTALLED_APPS = [
     "leaderboard.campaigns",
     "leaderboard.assessing",
     "leaderboard.web",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # Only a process that serves pages loads the admin's.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

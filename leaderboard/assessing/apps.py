@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.apps import AppConfig
 
 
@@ -5,9 +7,20 @@ class AssessingConfig(AppConfig):
     name = "leaderboard.assessing"
 
     def ready(self) -> None:
-        from leaderboard.assessing.asking import ask_model
         from leaderboard.assessing.models import ModelJudging, Pool
-        from leaderboard.assessing.pooling import fill_pool
         from leaderboard.jobs.registry import KINDS, JobKind
 
-        KINDS.extend([JobKind(Pool, fill_pool), JobKind(ModelJudging, ask_model, waits=True)])
+        KINDS.extend([JobKind(Pool, _fill_pool), JobKind(ModelJudging, _ask_model, waits=True)])
+
+
+# These jobs need SciPy and httpx, which would slow the start of every command and worker.
+def _fill_pool(*arguments: Any) -> None:
+    from leaderboard.assessing.pooling import fill_pool
+
+    fill_pool(*arguments)
+
+
+def _ask_model(*arguments: Any) -> None:
+    from leaderboard.assessing.asking import ask_model
+
+    ask_model(*arguments)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -13,19 +14,31 @@ def _use_site_settings() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "leaderboard.settings"
 
 
-def open_site() -> None:
+@contextlib.contextmanager
+def _opening_site() -> Iterator[None]:
     _use_site_settings()
     from django.core.exceptions import ImproperlyConfigured
     from django.db import OperationalError
 
-    from leaderboard.ops.startup import prepare_site
-
     try:
-        prepare_site()
+        yield
     except OperationalError as error:
         raise click.ClickException(f"Cannot open the database: {error}") from None
     except ImproperlyConfigured as error:
         raise click.ClickException(str(error)) from None
+
+
+def check_settings() -> None:
+    """Names a wrong setting before any other process is started that would fail on it."""
+    with _opening_site():
+        import leaderboard.settings  # noqa: F401
+
+
+def open_site() -> None:
+    with _opening_site():
+        from leaderboard.ops.startup import prepare_site
+
+        prepare_site()
 
 
 @click.command()
@@ -35,15 +48,17 @@ def open_site() -> None:
 @click.option("--no-worker", is_flag=True, help="Leave scoring to `rankboard worker`.")
 def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
     """Start the web server and a worker. Ctrl-C stops both."""
-    from leaderboard.cli.supervisor import listen, site_address, supervise
+    from leaderboard.cli.supervisor import Supervisor, listen, site_address
 
-    with listen(host, port) as listener:
-        os.environ["RANKBOARD_BOUND_HOST"] = host
+    os.environ["RANKBOARD_BOUND_HOST"] = host
+    check_settings()
+    with listen(host, port) as listener, Supervisor(listener) as supervisor:
         open_site()
         from leaderboard.accounts.first_admin import setup_path
-        from leaderboard.demo.load import load_demo
 
         if demo:
+            from leaderboard.demo.load import load_demo
+
             load_demo()
         address = site_address(listener)
         greeting = f"Rankboard is running at {address}/"
@@ -52,7 +67,7 @@ def serve(host: str, port: int, demo: bool, no_worker: bool) -> None:
                 f"\n\nThere is no admin yet. To sign in as one, choose a name and a password at\n  {address}{path}"
                 "\nor run: rankboard adduser NAME --admin\n"
             )
-        supervise(listener, greeting, with_worker=not no_worker)
+        supervisor.run(greeting, with_worker=not no_worker)
 
 
 @click.command()

@@ -6,10 +6,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from typing import Self
 
 import click
 from celery.platforms import set_pdeathsig
-from django.db import connections
 
 RESTART_PAUSE_SECONDS = 2
 STOP_GRACE_SECONDS = 6
@@ -30,17 +30,57 @@ def site_address(listener: socket.socket) -> str:
     return f"http://{host}:{port}"
 
 
+class Supervisor:
+    """Entering it starts the web server, which loads while the caller prepares the site and answers after `run`."""
+
+    def __init__(self, listener: socket.socket) -> None:
+        self.listener = listener
+
+    def __enter__(self) -> Self:
+        descriptor = self.listener.fileno()
+        web = ["gunicorn", "--config", "python:leaderboard.cli.web_server", "--bind", f"fd://{descriptor}"]
+        self.children = [_Child("web server", web, [descriptor], is_held=True)]
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _stop([child.process for child in self.children])
+
+    def run(self, greeting: str, *, with_worker: bool) -> None:
+        """Returns when a signal asks the site to stop."""
+        from django.db import connections
+
+        connections.close_all()  # This process has no more use for the database.
+        signals: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, lambda received, _: signals.append(received))
+
+        self.children[0].release()
+        if with_worker:
+            self.children.append(_Child("worker", ["leaderboard.cli.child_process", "worker"]))
+        click.echo(greeting)
+        while not signals:
+            for child in self.children:
+                child.restart_if_ended()
+            time.sleep(0.2)
+
+
 class _Child:
-    def __init__(self, name: str, arguments: Sequence[str], inherited: Sequence[int] = ()) -> None:
+    def __init__(
+        self, name: str, arguments: Sequence[str], inherited: Sequence[int] = (), *, is_held: bool = False
+    ) -> None:
+        """A child that `is_held` finds its standard input open until `release` is called."""
         # -P keeps a folder named metrics or leaderboard in the working directory from shadowing ours.
         self.name, self.command, self.inherited = name, [sys.executable, "-P", "-u", "-m", *arguments], inherited
-        self.start()
+        self.start(subprocess.PIPE if is_held else subprocess.DEVNULL)
 
-    def start(self) -> None:
+    def start(self, stdin: int = subprocess.DEVNULL) -> None:
         self.started = time.monotonic()
-        self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, pass_fds=self.inherited, preexec_fn=_die_with_parent
-        )
+        self.process = subprocess.Popen(self.command, stdin=stdin, pass_fds=self.inherited, preexec_fn=_die_with_parent)
+
+    def release(self) -> None:
+        if self.process.stdin:
+            self.process.stdin.close()
 
     def restart_if_ended(self) -> None:
         if self.process.poll() is not None and time.monotonic() - self.started > RESTART_PAUSE_SECONDS:
@@ -50,27 +90,6 @@ class _Child:
 
 def _die_with_parent() -> None:
     set_pdeathsig("SIGKILL")
-
-
-def supervise(listener: socket.socket, greeting: str, *, with_worker: bool) -> None:
-    connections.close_all()  # This process has no more use for the database.
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, lambda received, _: signals.append(received))
-
-    web = ["gunicorn", "--config", "python:leaderboard.cli.web_server", "--bind", f"fd://{listener.fileno()}"]
-    children = [_Child("web server", web, [listener.fileno()])]
-    try:
-        if with_worker:
-            children.append(_Child("worker", ["leaderboard.cli.child_process", "worker"]))
-        click.echo(greeting)
-        while not signals:
-            for child in children:
-                child.restart_if_ended()
-            time.sleep(0.2)
-    finally:
-        _stop([child.process for child in children])
 
 
 def _stop(processes: Sequence["subprocess.Popen[bytes]"]) -> None:

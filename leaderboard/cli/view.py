@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from leaderboard.cli import options
-from leaderboard.cli.site import open_site
+from leaderboard.cli.site import check_settings, open_site
 from rankboard._escaping import terminal_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -35,22 +35,26 @@ def view(port: int, browser: bool, **given: Any) -> None:
 
     Settings that you do not give are proposed from the judgments. Anyone on this machine can open the address.
     """
-    from leaderboard.cli.supervisor import listen, site_address, supervise
+    from leaderboard.cli.supervisor import Supervisor, listen, site_address
 
     with listen("127.0.0.1", port) as listener, tempfile.TemporaryDirectory(prefix="rankboard-view-") as folder:
         for name in _OF_A_REAL_SITE:
             os.environ.pop(name, None)
         os.environ.update(RANKBOARD_DATA_DIR=folder, RANKBOARD_THROWAWAY="1", RANKBOARD_SIGNUP="0")
         os.environ.update(RANKBOARD_WEB_PROCESSES="1")
-        open_site()
-        address = site_address(listener) + _fill(given)
-        if (
-            browser
-            and sys.stdout.isatty()
-            and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or sys.platform == "darwin")
-        ):
-            webbrowser.open(address)  # Without a display, it would start a browser in this terminal, and wait for it.
-        supervise(listener, f"The board is at {address}\nCtrl-C stops the site and deletes it.", with_worker=False)
+        check_settings()
+        with Supervisor(listener) as supervisor:
+            open_site()
+            address = site_address(listener) + _fill(given)
+            if browser and _has_desktop():
+                webbrowser.open(address)
+            supervisor.run(f"The board is at {address}\nCtrl-C stops the site and deletes it.", with_worker=False)
+
+
+def _has_desktop() -> bool:
+    """Without a display, `webbrowser` would start a browser in this terminal, and wait for it."""
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or sys.platform == "darwin"
+    return sys.stdout.isatty() and bool(has_display)
 
 
 def _fill(given: dict[str, Any]) -> str:

@@ -3,6 +3,9 @@
 import gc
 import os
 import resource
+import select
+import sys
+from typing import Any
 
 from celery.platforms import set_pdeathsig
 
@@ -22,14 +25,19 @@ control_socket_disable = True
 
 def post_fork(server: object, worker: object) -> None:
     set_pdeathsig("SIGKILL")
+    gc.disable()  # Until the imports are done, which make many objects and little garbage.
     # The usual limit of 1,024 open files is too few: a connection may also hold an upload and SQLite's files.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < (wanted := 5 * worker_connections):
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
-def post_worker_init(worker: object) -> None:
-    """Imports the views now, not during the first request."""
+def post_worker_init(worker: Any) -> None:
+    """Imports the views now, not during the first request, and then waits until the site is ready."""
     import leaderboard.urls  # noqa: F401
 
     gc.freeze()  # Otherwise each full garbage collection scans all imported objects, and delays a page.
+    gc.enable()
+    # The supervisor closes standard input once the tables are there. An upgrade can outlast Gunicorn's timeout.
+    while worker.alive and not select.select([sys.stdin], [], [], 0.2)[0]:
+        worker.notify()

@@ -18,6 +18,7 @@ from leaderboard.web.pages import (
 )
 
 admin.site.site_header = admin.site.site_title = "Rankboard admin"
+admin.autodiscover()
 admin.site.login = secure_admin_login(admin.site.login)  # type: ignore[method-assign]
 
 # No slug starts with a hyphen, so routes under "-/" take no name away from tasks or datasets.
