@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import compress
 from typing import Any
 
 from celery.exceptions import SoftTimeLimitExceeded
@@ -44,8 +45,17 @@ def due(kind: JobKind) -> QuerySet[Any]:
     return kind.rows.filter(status__in=PENDING, due_at__lte=timezone.now(), attempts__lt=MAX_ATTEMPTS)
 
 
+def _kinds_with_pending_jobs(waits: bool) -> list[JobKind]:
+    """One plain query, since most kinds have no job and building a query for each would take longer than running it."""
+    asked, marks = kinds(waits=waits), ", ".join("%s" for _ in PENDING)
+    tests = [f"EXISTS (SELECT 1 FROM {kind.model._meta.db_table} WHERE status IN ({marks}))" for kind in asked]
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {', '.join(tests)}", PENDING * len(asked))
+        return list(compress(asked, cursor.fetchone()))
+
+
 def is_anything_due(*, waits: bool = False) -> bool:
-    return any(due(kind).exists() for kind in kinds(waits=waits))
+    return any(due(kind).exists() for kind in _kinds_with_pending_jobs(waits))
 
 
 def claim_next(*, waits: bool = False) -> "Attempt | None":
@@ -53,7 +63,7 @@ def claim_next(*, waits: bool = False) -> "Attempt | None":
     while True:
         firsts = [
             (due(kind).order_by("priority", "id").values_list("priority", "created_at", "id").first(), kind)
-            for kind in kinds(waits=waits)
+            for kind in _kinds_with_pending_jobs(waits)
         ]
         candidates = [(first, kind) for first, kind in firsts if first]
         if not candidates:
