@@ -6,6 +6,7 @@ It starts its own site on loopback, and gives up after three seconds for each up
 
 import argparse
 import contextlib
+import os
 import random
 import signal
 import sys
@@ -17,11 +18,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
+import django
 import httpx
 import psutil
 
 from tests.support import reference
-from tests.support.faults import audit
+from tests.support.faults import attempts, files_in_rows, files_in_storage, stored_runs
 from tests.support.live import LiveSite
 from tests.support.programs import S3, Postgres, Redis
 
@@ -111,17 +113,15 @@ def soak(site: Any, count: int, faults: dict[str, Any], rng: random.Random) -> b
         time.sleep(1)
     lost = sum("status" not in run for run in found.values())
     right = sum(abs(found[run].get("scores", {}).get("map", -1) - value) < 1e-12 for run, value in accepted.items())
-    wrong, files = len(accepted) - right - lost - len(waiting), audit(site)
-    print(f"{len(accepted)} accepted under {done.total()} faults ({dict(done)}); {files['runs']} runs stored")
+    wrong, stored = len(accepted) - right - lost - len(waiting), stored_runs(site)
+    missing = files_in_rows(site) - files_in_storage(site)
+    print(f"{len(accepted)} accepted under {done.total()} faults ({dict(done)}); {stored} runs stored")
     print(
         f"{lost} lost, {len(waiting)} stuck, {wrong} wrong; all ended {time.monotonic() - calm:.0f} s after "
         "the last upload"
     )
-    print(
-        f"{sum(n > 1 for n in files['attempts'].values())} needed another attempt; {len(files['missing'])} "
-        "files missing"
-    )
-    return right == count == files["runs"] and not files["missing"]
+    print(f"{sum(n > 1 for n in attempts(site).values())} needed another attempt; {len(missing)} files missing")
+    return right == count == stored and not missing
 
 
 def main() -> None:
@@ -130,6 +130,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--servers", action="store_true", help="use PostgreSQL, Redis and S3, and stop them too")
     arguments = parser.parse_args()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+    django.setup()  # The models say which columns name a stored file.
     rng = random.Random(arguments.seed)
     with contextlib.ExitStack() as stack:
         servers = [stack.enter_context(kind()) for kind in (Redis, Postgres, S3) if arguments.servers]

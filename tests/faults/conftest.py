@@ -1,21 +1,22 @@
 import pytest
 
-from tests.live.conftest import backends, postgres, redis  # noqa: F401
-from tests.support.live import LiveSite
+from tests.live.conftest import backends, on_servers, postgres, postgres_seed, redis, sqlite_seed  # noqa: F401
+from tests.support.faults import LEASE_SECONDS, with_barrier
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.samples import QRELS
-
-SHORT_LEASE = {"RANKBOARD_JOB_LEASE_SECONDS": "3"}
 
 
 @pytest.fixture
-def start(tmp_path):
-    """Starts a site with one dataset. Its lease is short, so that recovery takes seconds."""
+def start(tmp_path, sqlite_seed):  # noqa: F811
+    """Starts a site with one dataset, one process of each kind, and a barrier at which its jobs can be held."""
     sites = []
+    defaults = {"seed": sqlite_seed, "RANKBOARD_JOB_LEASE_SECONDS": str(LEASE_SECONDS)}
+    defaults |= QUICK_TO_START | with_barrier(tmp_path)
 
-    def start_site(*options, **environment):
-        site = LiveSite(tmp_path, *options, **SHORT_LEASE | environment)
+    def start_site(*options, **arguments):
+        site = LiveSite(tmp_path, *options, **defaults | arguments)
         sites.append(site)
-        site.__enter__()
+        site.start()
         site.dataset = site.add_dataset("skills", QRELS, metrics=["map"])
         if "--no-worker" not in options:
             site.ended(site.dataset)

@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.samples import RUNS
+from tests.support.soak import IS_SOAK, examples
 
 # Real names for most requests, so that they get past the 404.
 CONFIG = """
@@ -20,10 +23,9 @@ values = [1, 2]
 """
 
 
-def test_schemathesis_finds_no_server_error(start, postgres, write, tmp_path):
-    site = start(
-        DATABASE_URL=postgres.new_database(), RANKBOARD_UPLOADS_PER_HOUR="100000", RANKBOARD_JOB_LEASE_SECONDS="30"
-    )
+@pytest.mark.soak
+def test_schemathesis_finds_no_server_error(start, postgres_seed, write, tmp_path):
+    site = start(seed=postgres_seed, RANKBOARD_UPLOADS_PER_HOUR="100000", RANKBOARD_JOB_LEASE_SECONDS="30")
     for name, text in RUNS.items():
         site.ended(site.add_run(site.dataset, name, text))
     write("schemathesis.toml", CONFIG)
@@ -35,17 +37,10 @@ def test_schemathesis_finds_no_server_error(start, postgres, write, tmp_path):
         site.url,
     ]
     command += ["-H", f"Authorization: {site.api.headers['Authorization']}", "--checks", "not_a_server_error"]
-    command += [
-        "--phases",
-        "coverage,fuzzing",
-        "--max-examples",
-        "25",
-        "--seed",
-        "1",
-        "--suppress-health-check",
-        "all",
-        "--continue-on-failure",
-    ]
+    command += ["--phases", "coverage,fuzzing", "--max-examples", str(examples(25, short=3))]
+    command += ["--suppress-health-check", "all", "--continue-on-failure"]
+    if not IS_SOAK:
+        command += ["--seed", "1"]
     for methods in (["GET"], ["POST", "PUT", "PATCH"], ["DELETE"]):  # What deletes the data comes last.
         selected = [option for method in methods for option in ("--include-method", method)]
         result = subprocess.run([*command, *selected], cwd=tmp_path, capture_output=True, text=True, timeout=900)

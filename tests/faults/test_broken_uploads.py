@@ -4,13 +4,24 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import pytest
 
-from tests.support.faults import MAP, assert_files_match_rows, assert_scored_once, audit, number, slow_run, worker_on
+from tests.support.faults import (
+    MAP,
+    add_held_run,
+    assert_files_match_rows,
+    assert_scored_once,
+    let_go,
+    number,
+    process_at_barrier,
+    stored_runs,
+)
+from tests.support.live import Account
 from tests.support.programs import find_program, missing, wait_for
 from tests.support.samples import RUNS
+from tests.support.soak import usually_on
 
+# Without passwords, which are slow to hash.
 MAKE_USERS = """
 from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.accounts.services import issue_token
@@ -37,6 +48,7 @@ def small_disk(tmp_path):
         yield disk
 
 
+@usually_on("embedded")
 def test_a_full_disk_is_named_and_leaves_nothing_half_stored(small_disk, start, backends):
     site = start("--no-worker", **backends)
     waiting = site.add_run(site.dataset, "broad", RUNS["broad"])
@@ -52,10 +64,11 @@ def test_a_full_disk_is_named_and_leaves_nothing_half_stored(small_disk, start, 
     (small_disk / "ballast").unlink()
     site.reaches(waiting, "done")
     assert_scored_once(site, {waiting: "broad"})
-    assert audit(site)["runs"] == 1
+    assert stored_runs(site) == 1
     assert [path.name for path in (small_disk / "tmp").iterdir() if not path.name.startswith("worker-")] == []
 
 
+@usually_on("embedded")
 def test_an_upload_cut_off_midway_stores_none_of_its_files(start, backends):
     site, big = start(**backends), RUNS["poor"] * 50_000
     browser = site.signed_in()
@@ -72,20 +85,20 @@ def test_an_upload_cut_off_midway_stores_none_of_its_files(start, backends):
             connection.sendall(f"{head}\r\n".encode() + request.read()[:-100_000])
             connection.shutdown(socket.SHUT_WR)
             assert connection.recv(100).split()[1] in (b"400", b"403")
-    assert audit(site)["runs"] == 0
+    assert stored_runs(site) == 0
     assert_files_match_rows(site)
     wait_for(lambda: all(path.name.startswith("worker-") for path in (site.folder / "data/tmp").iterdir()), 20)
 
 
+@usually_on("postgres-and-redis")
 def test_a_run_or_dataset_deleted_while_it_is_scored_leaves_nothing(start, backends):
     site = start(**backends)
     site.signed_in()
     for page in ("{run}/delete/", "/tasks/skills/en/delete/"):
-        run = site.add_run(site.dataset, "doomed", slow_run("broad"))
-        child = worker_on(site, run)
-        child.suspend()
+        run = add_held_run(site, "doomed", "broad")
+        process_at_barrier(site, run)
         site.post_form(page.format(run=run))
-        child.resume()
+        let_go(site)
         wait_for(lambda run=run: f"Run {number(run)} under key 1: dropped" in site.log)
         assert site.api.get(run).status_code == 404
         assert_files_match_rows(site)
@@ -94,12 +107,11 @@ def test_a_run_or_dataset_deleted_while_it_is_scored_leaves_nothing(start, backe
 
 
 def test_twenty_people_upload_at_once_while_others_read(start, backends):
-    site = start(**backends, RANKBOARD_JOB_LEASE_SECONDS="30")
+    processes = {"RANKBOARD_WEB_PROCESSES": "2", "RANKBOARD_WORKER_PROCESSES": "2"}
+    site = start(**backends, **processes, RANKBOARD_JOB_LEASE_SECONDS="30")
 
-    def upload(token):
-        with httpx.Client(
-            base_url=site.api.base_url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False
-        ) as api:
+    def upload(account):
+        with site.api_of(account) as api:
             posted = {
                 name: api.post(f"{site.dataset}/runs", data={"system": name}, files={"file": RUNS[name]})
                 for name in MAP
@@ -110,10 +122,10 @@ def test_twenty_people_upload_at_once_while_others_read(start, backends):
     def read(page):
         return {site.http.get(f"/tasks/skills/en/{page}").status_code for _ in range(15)}
 
-    tokens = site.command("manage", "shell", "-v0", "-c", MAKE_USERS).split()
+    accounts = [Account("", token) for token in site.python(MAKE_USERS).split()]
     with ThreadPoolExecutor(24) as pool:
         readers = pool.map(read, ["", "thresholds/", "queries/", "?rows=all"])
-        runs = {run: name for uploaded in pool.map(upload, tokens) for run, name in uploaded.items()}
+        runs = {run: name for uploaded in pool.map(upload, accounts) for run, name in uploaded.items()}
         assert list(readers) == [{200}] * 4
     assert len(runs) == 60
     assert_scored_once(site, runs)

@@ -1,13 +1,11 @@
 """How the site connects to Redis and PostgreSQL."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 import pytest
 
 from rankboard import Client
-from tests.support.live import LiveSite
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import TlsRedis, free_port, wait_for
 from tests.support.samples import RUNS
 
@@ -22,10 +20,10 @@ BOARD = "/tasks/skills/en/"
 )
 def test_a_redis_with_a_wrong_certificate_is_not_used(tmp_path, name, options):
     with TlsRedis(name) as redis:
-        site = LiveSite(tmp_path, REDIS_URL=redis.url + options.format(ca=redis.ca))
+        site = LiveSite(tmp_path, REDIS_URL=redis.url + options.format(ca=redis.ca), **QUICK_TO_START)
         try:
             site.spawn("worker")
-            site.command("manage", "shell", "-c", WAKE)
+            site.python(WAKE)
             wait_for(lambda: "certificate verify failed" in site.log, 40)
             assert redis.client.keys() == []
         finally:
@@ -49,15 +47,12 @@ def crowd(site):
         return set(pool.map(lambda _: site.http.get(BOARD).status_code, range(160)))
 
 
-def test_connections_to_postgres_are_few_and_come_back_after_an_outage(start, postgres):
-    url = postgres.new_database()
-    site = start(DATABASE_URL=url, RANKBOARD_WEB_PROCESSES="1", RANKBOARD_WORKER_PROCESSES="1")
+def test_connections_to_postgres_are_few_and_come_back_after_an_outage(start, postgres, postgres_seed):
+    site = start(seed=postgres_seed)
 
     def connections():
-        with psycopg.connect(url) as own:
-            return own.execute(
-                "SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()"
-            ).fetchone()[0]
+        [(count,)] = site.query("SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()")
+        return count
 
     assert crowd(site) == {200}
     busy = connections()
@@ -69,14 +64,14 @@ def test_connections_to_postgres_are_few_and_come_back_after_an_outage(start, po
     assert site.http.get(BOARD).status_code == 200  # Though every connection in the pool was dead.
 
     postgres.stop()
-    with ThreadPoolExecutor() as pool, Client(site.url, site.api.headers["Authorization"].split()[1]) as client:
+    with ThreadPoolExecutor() as pool, Client(site.url, site.admin.token) as client:
         try:
             sent = pool.submit(client.submit, "skills/en", {"q1": ["a", "b", "c"]}, system="patient")
             created = pool.submit(client.create_task, "later")
-            back_at = time.monotonic() + 60
-            while time.monotonic() < back_at:
-                for path in ("/healthz", BOARD):
-                    assert site.http.get(path, timeout=8).status_code == 503
+            # Each is refused after three seconds. The pool's own pauses, which double, are by then longer than that.
+            for path in ("/healthz", BOARD, "/healthz"):
+                assert site.http.get(path, timeout=8).status_code == 503
+            assert [sent.done(), created.done()] == [False, False]
         finally:
             postgres.start()
         assert site.http.get(BOARD).status_code == 200

@@ -3,11 +3,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import httpx
 import pytest
 
-from tests.support.faults import assert_scored_once, slow_run, worker_on
-from tests.support.live import LiveSite
+from tests.support.faults import add_held_run, assert_scored_once, let_go, process_at_barrier
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import S3, Redis, find_program, wait_for
 from tests.support.samples import QRELS, QUERIES, RUNS
 
@@ -32,7 +31,7 @@ def test_compose_has_no_default_secret_and_publishes_only_the_web_port():
 def test_composes_commands_and_environment_run_a_site_with_two_workers(tmp_path, postgres):
     services = json.loads(compose_config(POSTGRES_PASSWORD="s3cret").stdout)["services"]
     postgres.new_database(services["postgres"]["environment"]["POSTGRES_USER"])
-    site = LiveSite(tmp_path)
+    site = LiveSite(tmp_path, **QUICK_TO_START)
     with Redis(*services["redis"]["command"][1:]) as redis:
         # Only the addresses differ: loopback and a temporary folder stand in for Compose's network and volume.
         here = {
@@ -71,35 +70,30 @@ def test_composes_commands_and_environment_run_a_site_with_two_workers(tmp_path,
             site.kill()
 
 
-def test_workers_that_share_no_folder_meet_in_s3(tmp_path, start, postgres, redis):
+def test_workers_that_share_no_folder_meet_in_s3(tmp_path, start, on_servers):
     with S3() as s3:
-        site = start(
-            "--no-worker",
-            DATABASE_URL=postgres.new_database(),
-            REDIS_URL=redis.url,
-            RANKBOARD_WORKER_PROCESSES="1",
-            **s3.environment,
-        )
+        site = start("--no-worker", **on_servers, **s3.environment)
         workers = {site.spawn("worker", RANKBOARD_DATA_DIR=str(tmp_path / name)).pid for name in ("one", "two")}
         wait_for(lambda: site.log.count("The worker is ready") == 2)
         site.ended(site.add_dataset("texts", QRELS, files={"queries": QUERIES}))
-        runs = {site.add_run(site.dataset, name, slow_run(name, millions=4)): name for name in RUNS}
-        assert {worker_on(site, run).ppid() for run in runs} == workers
+        runs = {add_held_run(site, name, name): name for name in RUNS}
+        assert {process_at_barrier(site, run).ppid() for run in list(runs)[:2]} == workers
+        let_go(site)
         assert_scored_once(site, runs)
-        assert site.http.get(f"{next(iter(runs))}/file/").content[10:30] == slow_run("broad")[10:30]
+        assert site.http.get(f"{next(iter(runs))}/file/").text == RUNS["broad"]
         assert "unjudged" in site.http.get("/tasks/skills/en/query/?id=q1").text
         assert site.http.get("/readyz").status_code == 200
         assert list(tmp_path.glob("*/files/*")) == []
 
 
-def test_behind_an_https_proxy(tmp_path):
+def test_behind_an_https_proxy(tmp_path, sqlite_seed):
     settings = {
         "RANKBOARD_HTTPS": "1",
         "RANKBOARD_PROXIES": "1",
         "RANKBOARD_ALLOWED_HOSTS": "board.test",
         "RANKBOARD_SIGNUP": "0",
     }
-    with LiveSite(tmp_path, "--no-worker", **settings) as site:
+    with LiveSite(tmp_path, "--no-worker", seed=sqlite_seed, **QUICK_TO_START, **settings) as site:
         assert "no issues (0 silenced)" in site.command("manage", "check", "--deploy", "--fail-level", "WARNING")
         proxied = {"Host": "board.test", "X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.9"}
         assert site.http.get("/", headers={"Host": "board.test"}).headers["Location"] == "https://board.test/"
@@ -111,22 +105,24 @@ def test_behind_an_https_proxy(tmp_path):
 
 
 @pytest.mark.parametrize("direction", ["sqlite to postgres", "postgres to sqlite"])
-def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start, postgres, direction):
-    databases = [{}, {"DATABASE_URL": postgres.new_database()}][:: 1 if direction.startswith("sqlite") else -1]
-    old = start(**databases[0])
+def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start, postgres, postgres_seed, direction):
+    if direction == "sqlite to postgres":
+        old, new_database = start(), {"DATABASE_URL": postgres.new_database()}
+    else:
+        old, new_database = start(seed=postgres_seed), {}
     runs = {old.add_run(old.dataset, name, text): name for name, text in RUNS.items()}
     assert_scored_once(old, runs)
     exported = old.http.get("/tasks/skills/en/?format=json").json()
-    busy = old.add_run(old.dataset, "busy", slow_run("sharp"))
-    worker_on(old, busy).suspend()
-    old.worker().suspend()
+    busy = add_held_run(old, "busy", "sharp")
+    process_at_barrier(old, busy)
     deleted = old.add_run(old.dataset, "deleted", RUNS["poor"])
     assert old.api.delete(deleted).status_code == 204
     old.command("backup", "site.tar.gz")
     old.kill()
 
     (tmp_path / "new").mkdir()
-    new = LiveSite(tmp_path / "new", RANKBOARD_JOB_LEASE_SECONDS="3", **databases[1])
+    new = LiveSite(tmp_path / "new", RANKBOARD_JOB_LEASE_SECONDS="3", **QUICK_TO_START, **new_database)
+    new.log_path.write_text(old.log)  # A run that was done there must not be done again here.
     with pytest.raises(AssertionError, match="is empty"):
         new.command("backup", "nothing.tar")
     whole = (tmp_path / "site.tar.gz").read_bytes()
@@ -138,8 +134,8 @@ def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start,
         new.command("restore", "../site.tar.gz")
     try:
         new.start()
-        new.api = httpx.Client(base_url=f"{new.url}/api/v1", headers=old.api.headers, trust_env=False)
-        new.dataset, new.password = old.dataset, old.password
+        new.act_as(old.admin)
+        new.dataset = old.dataset
         assert_scored_once(new, runs | {busy: "sharp", new.add_run(new.dataset, "later", RUNS["poor"]): "poor"})
         rows = {row["run"]: row for row in new.http.get("/tasks/skills/en/?format=json").json()["rows"]}
         for row in exported["rows"]:
@@ -152,7 +148,7 @@ def test_a_backup_of_a_busy_site_restores_on_the_other_database(tmp_path, start,
         new.kill()
 
 
-def test_the_image_works_in_the_folder_that_its_user_owns_and_compose_keeps():
+def test_the_dockerfile_and_compose_name_the_same_data_folder():
     steps = dict(line.split(" ", 1) for line in (ROOT / "Dockerfile").read_text().splitlines() if line[:1].isupper())
     [volume] = json.loads(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]["web"]["volumes"]
     assert steps["WORKDIR"] == steps["VOLUME"] == volume["target"]

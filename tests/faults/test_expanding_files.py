@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.library import expanding as files
-from tests.support.faults import audit, worker_on
+from tests.support.faults import attempts, worker_on
 from tests.support.samples import RUNS
 
 CAP = 2 << 30
@@ -15,7 +15,7 @@ CAP = 2 << 30
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_worker_with_capped_memory_scores_or_refuses_each_costly_file(start):
-    site = start(RANKBOARD_WORKER_PROCESSES="1", RANKBOARD_JOB_LEASE_SECONDS="30")
+    site = start(RANKBOARD_JOB_LEASE_SECONDS="30")
     first = site.add_run(site.dataset, "broad", RUNS["broad"])
     child = worker_on(site, first)
     site.ended(first)
@@ -36,7 +36,7 @@ def test_a_worker_with_capped_memory_scores_or_refuses_each_costly_file(start):
     assert len(records) > 80e6
     assert site.ended(site.add_run(dataset, "records", records))["scores"] == {"mrr": 0.5}
 
-    assert set(audit(site)["attempts"].values()) == {1}
+    assert set(attempts(site).values()) == {1}
     assert set(re.findall(r"Run .* started in process (\d+)", site.log)) == {str(child.pid)}
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text())[1]) << 10
     assert peak < 500e6

@@ -1,14 +1,15 @@
 import signal
 
-from tests.support.faults import assert_scored_once, audit, slow_run, worker_on
+from tests.support.faults import add_held_run, assert_scored_once, attempts, let_go, process_at_barrier
 from tests.support.programs import wait_for
 from tests.support.samples import RUNS
+from tests.support.soak import usually_on
 
 WAKE_OFTEN = "from leaderboard.jobs.wake import wake\nfor _ in range(30): wake()"
 
 
-def test_uploads_are_accepted_while_redis_is_stopped_frozen_or_flushed(start, postgres, redis):
-    site, runs = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url), {}
+def test_uploads_are_accepted_while_redis_is_stopped_frozen_or_flushed(start, on_servers, redis):
+    site, runs = start(**on_servers), {}
     faults = [
         (redis.stop, redis.start),
         (lambda: redis.process.send_signal(signal.SIGSTOP), lambda: redis.process.send_signal(signal.SIGCONT)),
@@ -22,24 +23,26 @@ def test_uploads_are_accepted_while_redis_is_stopped_frozen_or_flushed(start, po
         assert_scored_once(site, runs)
 
 
-def test_a_worker_goes_on_after_redis_was_down_when_its_jobs_ended(start, postgres, redis):
-    site = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url, RANKBOARD_WORKER_PROCESSES="1")
-    first = site.add_run(site.dataset, "broad", slow_run("broad"))
-    worker_on(site, first)
+def test_a_worker_goes_on_after_redis_was_down_when_its_jobs_ended(start, on_servers, redis):
+    site = start(**on_servers)
+    first = add_held_run(site, "broad", "broad")
+    process_at_barrier(site, first)
     redis.stop()
     try:
+        let_go(site)
         wait_for(lambda: "Couldn't ack" in site.log)
     finally:
         redis.start()
     assert_scored_once(site, {first: "broad", site.add_run(site.dataset, "sharp", RUNS["sharp"]): "sharp"})
 
 
-def test_postgres_restarts_in_mid_job(start, postgres, redis):
-    site = start(DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url)
-    runs = {site.add_run(site.dataset, name, slow_run(name)): name for name in RUNS}
-    worker_on(site, next(iter(runs)))
+def test_postgres_restarts_in_mid_job(start, on_servers, postgres):
+    site = start(**on_servers)
+    runs = {add_held_run(site, name, name): name for name in RUNS}
+    process_at_barrier(site, next(iter(runs)))
     postgres.stop()
     try:
+        let_go(site)
         refused = site.api.post(f"{site.dataset}/runs", files={"file": RUNS["poor"]})
         assert (refused.status_code, site.http.get("/healthz").status_code) == (503, 503)
         assert "database does not answer" in refused.json()["detail"]
@@ -50,13 +53,14 @@ def test_postgres_restarts_in_mid_job(start, postgres, redis):
     assert_scored_once(site, runs)
 
 
+@usually_on("postgres-and-redis")
 def test_repeated_messages_score_nothing_twice(start, backends):
     site = start("--no-worker", **backends)
     runs = {site.add_run(site.dataset, name, text): name for name, text in RUNS.items()}
-    site.command("manage", "shell", "-c", WAKE_OFTEN)
+    site.python(WAKE_OFTEN)
     assert site.http.get("/readyz").json() == {"database": True, "storage": True, "worker": False}
     site.spawn("worker")
     site.spawn("worker")
     assert_scored_once(site, runs)
-    assert set(audit(site)["attempts"].values()) == {1}
+    assert set(attempts(site).values()) == {1}
     assert site.http.get("/readyz").status_code == 200

@@ -1,3 +1,4 @@
+import gzip
 import os
 import re
 import signal
@@ -5,7 +6,7 @@ import subprocess
 
 import psutil
 
-from tests.support.faults import MAP, assert_scored_once, audit, number, slow_run, worker_on
+from tests.support.faults import MAP, assert_scored_once, attempts, number, worker_on
 from tests.support.programs import S3, FussyGateway, wait_for
 from tests.support.samples import RUNS
 
@@ -27,7 +28,7 @@ def test_runs_outlast_an_outage_of_s3_and_uploads_are_told_to_come_back(start):
         assert "Nothing is wrong with the file" in site.http.get("/tasks/skills/en/", follow_redirects=True).text
         gateway.is_failing = False
         assert_scored_once(site, runs)
-        assert set(audit(site)["attempts"].values()) == {1}
+        assert set(attempts(site).values()) == {1}
 
         s3.process.send_signal(signal.SIGSTOP)
         for _ in range(2):  # A client that gives up sooner than S3's own timeouts still gets its answer.
@@ -39,8 +40,10 @@ def test_runs_outlast_an_outage_of_s3_and_uploads_are_told_to_come_back(start):
 
 
 def test_cancel_stops_the_work_and_the_same_process_goes_on(start):
-    site = start(RANKBOARD_WORKER_PROCESSES="1", RANKBOARD_JOB_LEASE_SECONDS="30")
-    endless = site.add_run(site.dataset, "endless", slow_run("poor", millions=190))
+    site = start(RANKBOARD_JOB_LEASE_SECONDS="30")
+    # Not the barrier, since it is the reading itself that must stop. Only about a second's worth is ever read.
+    comments = gzip.compress(b"# padding\n" * 1_000_000) * 190
+    endless = site.add_run(site.dataset, "endless", gzip.compress(RUNS["poor"].encode()) + comments)
     process = worker_on(site, endless)
     before = process.cpu_times().user
     wait_for(lambda: process.cpu_times().user > before + 1)
@@ -55,9 +58,9 @@ def test_cancel_stops_the_work_and_the_same_process_goes_on(start):
 
 
 def test_a_killed_backup_leaves_no_draft_for_good(start, tmp_path):
-    site, folder = start(), tmp_path / "backups"
+    site, folder = start("--no-worker"), tmp_path / "backups"
     folder.mkdir()
-    site.ended(site.add_run(site.dataset, "noise", os.urandom(60 << 20)))
+    site.add_run(site.dataset, "noise", os.urandom(60 << 20))
 
     def begun(name):
         known = set(folder.iterdir())

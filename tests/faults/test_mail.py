@@ -15,7 +15,7 @@ GIVE_ADDRESS = "from leaderboard.accounts.models import User; User.objects.updat
 def test_a_reset_looks_the_same_whatever_the_mail_server_does_and_arrives_once_it_is_back(start):
     port, received = free_port(), []
     site = start("--no-worker", EMAIL_URL=f"smtp://127.0.0.1:{port}", RANKBOARD_FROM_EMAIL="board@example.org")
-    site.command("manage", "shell", "-c", GIVE_ADDRESS)
+    site.python(GIVE_ADDRESS)
     browser = httpx.Client(base_url=site.url, timeout=5, trust_env=False)  # Less than the site waits for mail.
     browser.get("/accounts/password/reset/")
 

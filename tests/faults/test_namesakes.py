@@ -91,7 +91,7 @@ def test_both_of_a_pair_keep_their_names_and_sign_in(tmp_path, postgres, stored,
 
     try:
         site.start()
-        site.command("manage", "shell", "-c", CHECK)
+        site.python(CHECK)
         for name in NAMES.values():
             assert f">{name}<" in post("/accounts/login/", login=name, password=f"{name}'s")
         assert "Sign out" not in post("/accounts/login/", login="émile", password="Émile's")

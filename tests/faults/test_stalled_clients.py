@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.programs import wait_for
 from tests.support.samples import RUNS
+from tests.support.soak import usually_on
 
-ONE_PROCESS = {"RANKBOARD_WEB_PROCESSES": "1", "RANKBOARD_WORKER_PROCESSES": "1"}
 EACH = 30  # Of each kind of stalled client.
 
 
@@ -56,8 +56,9 @@ def web_process(site):
     return server.children()[0]
 
 
+@usually_on("postgres-and-redis")
 def test_pages_are_served_while_many_clients_stall(start, backends, connect):
-    site = start(**backends, **ONE_PROCESS)
+    site = start(**backends)
     run = add_large_run(site)
     upload_head, body = upload(site, RUNS["poor"])
     stalls = [b"", b"GET /healthz HT", upload_head[:-10], upload_head + body[:-50]]
@@ -82,7 +83,7 @@ def test_pages_are_served_while_many_clients_stall(start, backends, connect):
 
 
 def test_a_stalled_client_is_dropped_and_a_slow_one_is_served(start, connect):
-    site = start(RANKBOARD_CLIENT_TIMEOUT_SECONDS="2", **ONE_PROCESS)
+    site = start(RANKBOARD_CLIENT_TIMEOUT_SECONDS="2")
     run = add_large_run(site)
     upload_head, body = upload(site, RUNS["broad"] + "# padding\n" * 300_000)
     deaf = [connect(site, head(site, f"GET {path}")) for path in (f"{run}/file/", "/api/v1/tasks/skills/archive")]
@@ -106,7 +107,7 @@ def test_a_stalled_client_is_dropped_and_a_slow_one_is_served(start, connect):
 
 
 def test_the_call_after_an_early_refusal_works(start, connect):
-    site = start("--no-worker", RANKBOARD_MAX_UPLOAD_BYTES="1000000", **ONE_PROCESS)
+    site = start("--no-worker", RANKBOARD_MAX_UPLOAD_BYTES="1000000")
     announced = connect(site, head(site, f"POST /api/v1{site.dataset}/runs", **{"Content-Length": 10**10}))
     assert announced.recv(12) == b"HTTP/1.1 413"
     for size, headers, status in [(2_000_000, {}, 413), (200_000, {"Authorization": "Bearer wrong"}, 401)] * 5:

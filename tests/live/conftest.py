@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.live import QUICK_TO_START, LiveSite
+from tests.support.live import QUICK_TO_START, LiveSite, PostgresSeed, SqliteSeed
 from tests.support.programs import Postgres, Redis, find_program
 
 expect.set_options(timeout=60_000)
@@ -19,20 +19,41 @@ def redis():
         yield server
 
 
+@pytest.fixture(scope="session")
+def sqlite_seed(tmp_path_factory):
+    return SqliteSeed(tmp_path_factory.mktemp("seed"))
+
+
+@pytest.fixture(scope="session")
+def postgres_seed(tmp_path_factory, postgres):
+    return PostgresSeed(tmp_path_factory.mktemp("seed"), postgres)
+
+
+@pytest.fixture
+def on_servers(postgres_seed, redis):
+    """The arguments of a site on PostgreSQL and Redis."""
+    return {"seed": postgres_seed, "REDIS_URL": redis.url}
+
+
 @pytest.fixture(params=["embedded", pytest.param("postgres-and-redis", marks=pytest.mark.slow)])
 def backends(request):
-    """The environment for each way of running the site."""
+    """The arguments for each way of running the site."""
     if request.param == "embedded":
-        return {}
-    return {
-        "DATABASE_URL": request.getfixturevalue("postgres").new_database(),
-        "REDIS_URL": request.getfixturevalue("redis").url,
-    }
+        return {"seed": request.getfixturevalue("sqlite_seed")}
+    return request.getfixturevalue("on_servers")
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory, sqlite_seed):
+    """Tests share it, so each makes tasks and users of its own, and leaves its processes running."""
+    with LiveSite(tmp_path_factory.mktemp("site"), seed=sqlite_seed, **QUICK_TO_START) as live:
+        yield live
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with LiveSite(tmp_path_factory.mktemp("site"), **QUICK_TO_START) as live:
+def empty_site(tmp_path_factory, sqlite_seed):
+    """For a module that needs its first run to be run 1."""
+    with LiveSite(tmp_path_factory.mktemp("site"), seed=sqlite_seed, **QUICK_TO_START) as live:
         yield live
 
 

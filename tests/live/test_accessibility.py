@@ -10,7 +10,7 @@ from tests.support.routes import page_routes
 from tests.support.samples import QRELS, RUNS
 from tests.support.writers import zipped
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("accessibility")]
 
 BOARD = "/tasks/lab/en/"
 PHASE = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1, "daily_quota": 5}
@@ -29,8 +29,9 @@ ADMIN_PAGES = ["", "accounts/user/", "accounts/user/2/change/", "accounts/user/a
 PASSWORDS = {}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _campaign(site):
+@pytest.fixture(scope="module")
+def site(empty_site):
+    site = empty_site
     site.ended(
         site.add_dataset(
             "lab",
@@ -43,11 +44,11 @@ def _campaign(site):
     site.ended("/tasks/lab/datasets/de")
     site.post_form("/tasks/lab/-/phases/new/", **PHASE)
     site.post_form("/benchmarks/-/new/", name="All", tasks=1)
-    PASSWORDS.update(admin=site.password, bob=site.command("adduser", "bob").split()[-1])
-    bob = {"Authorization": f"Bearer {site.command('token', 'bob').strip()}"}
+    [bob] = site.add_users("bob")
+    PASSWORDS.update(admin=site.admin.password, bob=bob.password)
     for name, text in RUNS.items():
         files = {"file": (f"{name}.zip", zipped({"en.txt": text, "de.txt": text}))}
-        sent = site.api.post("/tasks/lab/submissions", files=files, headers=bob).json()
+        sent = site.api.post("/tasks/lab/submissions", files=files, headers=bob.headers).json()
         for run in site.ended(f"/submissions/{sent['id']}")["runs"].values():
             site.ended(f"/runs/{run}")
     other = {"name": "other", "kind": "model"}
@@ -58,6 +59,7 @@ def _campaign(site):
     site.post_form("/tasks/lab/-/phases/1/", **PHASE, closes_at="2021-01-01T00:00")
     site.post_form("/tasks/lab/-/phases/1/publish/")
     site.post_form("/tasks/lab/-/phases/new/", **PHASE | {"opens_at": "2022-01-01T00:00"})
+    return site
 
 
 def sign_in(page, name):

@@ -5,17 +5,18 @@ from playwright.sync_api import expect
 
 from tests.support.samples import QRELS, QUERIES, RUNS
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("analysis")]
 
 BOARD = "/tasks/lab/en/"
 NAMES = {"broad": "<b>a_b</b> &amp; 100%", "sharp": "<script>", "poor": "%{y} =1+1"}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _scored(site):
-    dataset = site.add_dataset("lab", QRELS, files={"queries": QUERIES})
-    for run in [site.add_run(dataset, NAMES[name], text) for name, text in RUNS.items()]:
-        site.ended(run)
+@pytest.fixture(scope="module")
+def site(empty_site):
+    dataset = empty_site.add_dataset("lab", QRELS, files={"queries": QUERIES})
+    for run in [empty_site.add_run(dataset, NAMES[name], text) for name, text in RUNS.items()]:
+        empty_site.ended(run)
+    return empty_site
 
 
 def click_point(page, point):

@@ -45,7 +45,7 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
     organiser = new_page(timezone_id="Europe/Madrid")
     organiser.goto("/accounts/login/")
     organiser.get_by_label("Username").fill("admin")
-    organiser.get_by_label("Password").fill(site.password)
+    organiser.get_by_label("Password").fill(site.admin.password)
     press(organiser, "Sign in")
     click(organiser, "New task")
     organiser.get_by_label("Name", exact=True).fill("Titles")
@@ -123,17 +123,16 @@ def test_a_campaign_from_set_up_to_published_results(site, new_page, write):
 
 
 def test_a_quota_holds_under_simultaneous_uploads(tmp_path, backends):
-    with LiveSite(tmp_path, **backends) as site:
+    with LiveSite(tmp_path, RANKBOARD_WORKER_PROCESSES="1", **backends) as site:
         datasets = [site.add_dataset("t", ("q", QRELS)), "/tasks/t/datasets/de"]
         site.api.post("/tasks/t/datasets", data={"slug": "de"}, files={"judgments": ("q", QRELS)})
         phase = {"name": "Test", "opens_at": "2020-01-01T00:00", "time_zone": "UTC", "official_runs": 1}
         site.post_form("/tasks/t/-/phases/new/", **phase, total_quota=3)
-        site.command("adduser", "bob")
-        headers = {"Authorization": f"Bearer {site.command('token', 'bob').strip()}"}
+        [bob] = site.add_users("bob")
         paths = [*(f"{dataset}/runs" for dataset in datasets), "/tasks/t/submissions"] * 8
 
         def upload(path):
-            return site.api.post(path, files={"file": ("en.txt", RUNS["broad"])}, headers=headers).status_code
+            return site.api.post(path, files={"file": ("en.txt", RUNS["broad"])}, headers=bob.headers).status_code
 
         with ThreadPoolExecutor(len(paths)) as pool:
             assert sorted(pool.map(upload, paths)) == [202] * 3 + [409] * 21

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.samples import QRELS, QUERIES, RUNS
@@ -9,10 +10,11 @@ DROP = """([name, text]) => {
 }"""
 
 
+@pytest.mark.slow
 def test_from_sign_up_to_a_sorted_board_at_another_threshold(site, page, write):
     page.goto("/accounts/login/")
     page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(site.password)
+    page.get_by_label("Password").fill(site.admin.password)
     page.get_by_role("button", name="Sign in").click()
     page.get_by_role("link", name="New task").click()
     page.get_by_label("Name", exact=True).fill("Skills")
@@ -43,7 +45,7 @@ def test_from_sign_up_to_a_sorted_board_at_another_threshold(site, page, write):
     expect(page.get_by_label("System name for dropped.run.txt")).to_have_value("dropped")
     page.get_by_label("System name for dropped.run.txt").fill("sharp")
     worker = site.worker()
-    worker.suspend()
+    site.suspend(worker)
     page.get_by_role("button", name="Upload and score").click()
     expect(page.locator("#waiting")).to_contain_text("sharp queued")
     page.evaluate("window.notReloaded = true")

@@ -4,17 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 
-import httpx
 import pytest
 
 from tests.support.live import LiveSite
 from tests.support.samples import QRELS, RUNS
-
-ADD_USERS = """
-from leaderboard.accounts.models import SYSTEM, User
-from leaderboard.accounts.services import issue_token
-print(*(issue_token(SYSTEM, User.objects.create_user(name)) for name in ("ann", "ben")))
-"""
 
 
 def at_once(calls):
@@ -31,12 +24,7 @@ def test_a_team_gets_no_more_than_its_quota_and_a_phase_is_published_once(tmp_pa
             site.ended(dataset)
         settings = {"name": "Test", "opens_at": "2020-01-01T00:00Z", "total_quota": 3}
         phase = f"/tasks/cup/phases/{site.api.post('/tasks/cup/phases', json=settings).json()['id']}"
-        ann, ben = (
-            httpx.Client(
-                base_url=site.api.base_url, headers={"Authorization": f"Bearer {token}"}, timeout=60, trust_env=False
-            )
-            for token in site.command("manage", "shell", "-c", ADD_USERS).split()[-2:]
-        )
+        ann, ben = map(site.api_of, site.add_users("ann", "ben"))
         link = ann.post("/tasks/cup/team", json={"name": "Owls"}).json()["invitation"]["token"]
         assert ben.post(f"/invitations/{link}/accept").status_code == 200
 

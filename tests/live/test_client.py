@@ -19,7 +19,7 @@ from tests.support.programs import free_port
 from tests.support.samples import HEAD_AND_TAIL, QRELS, QUERIES, RUNS
 from tests.support.writers import zipped
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("client")]
 
 ROOT = Path(__file__).parents[2]
 GIT = "git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false"
@@ -28,17 +28,16 @@ OWN_METRICS = 'raise AssertionError("Rankboard imported the metrics.py of the wo
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, sqlite_seed):
     folder = tmp_path_factory.mktemp("site")
     (folder / "metrics.py").write_text(OWN_METRICS)
-    with LiveSite(folder, "--demo", **QUICK_TO_START) as live:
-        live.token = live.api.headers["Authorization"].split()[1]
+    with LiveSite(folder, "--demo", seed=sqlite_seed, **QUICK_TO_START) as live:
         yield live
 
 
 @pytest.fixture
 def client(site):
-    with Client(site.url, site.token) as found:
+    with Client(site.url, site.admin.token) as found:
         yield found
 
 
@@ -55,7 +54,7 @@ def shell(site, tmp_path, write):
         write(name, text)
     environment = site.environment | {
         "RANKBOARD_URL": site.url,
-        "RANKBOARD_TOKEN": site.token,
+        "RANKBOARD_TOKEN": site.admin.token,
     }
 
     def run(command, status=0):
@@ -217,7 +216,7 @@ def test_archives_and_reruns_cannot_slip_past(shell, client, write):
 def test_the_command_submits_an_archive_to_a_whole_task(site, write):
     site.add_dataset("whole", ("q", QRELS))
     archive = write("all.zip", zipped({"run_en.txt": RUNS["broad"], "zh.txt": ""}))
-    server = ["--url", site.url, "--token", site.api.headers["Authorization"].split()[1]]
+    server = ["--url", site.url, "--token", site.admin.token]
     [record] = json.loads(
         site.command("submit", "whole", str(archive), "--wait", "--param", "k=1", "--format", "json", *server)
     )

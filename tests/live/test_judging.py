@@ -11,6 +11,7 @@ from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.model_server import by_last_word, model_server
 from tests.support.programs import wait_for
 from tests.support.samples import trec_run
+from tests.support.soak import usually_on
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +21,13 @@ FILES = {
     "queries": "".join(f"{query}\tabout <b>{query}\n" for query in QUERIES),
     "documents": json.dumps({"a": "fair 1", "b": "poor 0", "n": "new and good 1"}),
 }
+PRESS_AS_THE_NEXT_RESULT_APPEARS = """() => {
+    window.notReloaded = true;
+    new MutationObserver((changes, observer) => {
+        observer.disconnect();
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "1", bubbles: true }));
+    }).observe(document.getElementById("assess").parentNode, { childList: true });
+}"""
 
 
 def fill(site, task):
@@ -34,22 +42,24 @@ def test_ten_results_are_judged_on_a_phone_and_the_board_changes(site, new_page)
     page = new_page(viewport={"width": 390, "height": 700})
     page.goto("/accounts/login/?next=/tasks/loop/en/")
     page.get_by_label("Username").fill("admin")
-    page.get_by_label("Password").fill(site.password)
+    page.get_by_label("Password").fill(site.admin.password)
     page.get_by_label("Password").press("Enter")
     expect(page.locator("#board td.sorted").first).to_contain_text("0.5000")
     page.get_by_role("link", name="Judging").click()
     page.get_by_role("button", name="Make the queue").click()
     page.get_by_role("button", name="Start judging").click()
     count = page.locator("#count")
-    expect(count).to_be_visible()
+    expect(page.locator("#doc")).to_be_visible()
     page.wait_for_load_state()  # The keys need the page's script.
-    for done in range(9):
+    page.evaluate(PRESS_AS_THE_NEXT_RESULT_APPEARS)
+    for done in (0, *range(2, 9)):
         expect(count).to_contain_text(f"{done} of 12")
         page.keyboard.press("1")
     for done, key in ((9, "0"), (10, "u")):
         expect(count).to_contain_text(f"{done} of 12")
         page.keyboard.press(key)
     expect(count).to_contain_text("9 of 12")
+    assert page.evaluate("window.notReloaded")
     page.get_by_role("button", name="1 relevant").dblclick(delay=150)
     expect(page.get_by_role("heading", level=1)).to_contain_text("about <b>q")
     page.get_by_role("link", name="Stop, or apply").click()
@@ -62,7 +72,7 @@ def test_ten_results_are_judged_on_a_phone_and_the_board_changes(site, new_page)
 
 def test_the_client_and_the_commands(site, write):
     fill(site, "remote")
-    token = site.api.headers["Authorization"].split()[1]
+    token = site.admin.token
     client, remote = Client(site.url, token), ["--url", site.url, "--token", token]
     gaps = client.judge_next("remote/en")
     assert gaps.select("doc_id", "grade", "document_text").unique().rows() == [("n", None, "new and good 1")]
@@ -79,6 +89,7 @@ def test_the_client_and_the_commands(site, write):
     assert [judge["name"] for judge in client.judges("remote/en")] == ["official", "a&b?", "ann", "bob"]
 
 
+@usually_on("embedded")
 def test_a_models_job_holds_up_no_scoring_and_survives_a_kill(tmp_path, backends):
     reached, release = threading.Event(), threading.Event()
 

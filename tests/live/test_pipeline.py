@@ -5,8 +5,8 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.live import LiveSite
-from tests.support.programs import wait_for
+from tests.support.live import QUICK_TO_START, LiveSite
+from tests.support.programs import has_ended, wait_for
 from tests.support.samples import QRELS, RUNS
 
 CHANGE_TASK = """
@@ -19,18 +19,18 @@ edit_task(SYSTEM, Task.objects.get(), {"metrics": ["p@1"], "binary_relevance_thr
 
 def test_uploads_are_scored_and_rescored_by_a_real_worker(tmp_path, backends):
     # With so long a lease the sweep never comes round, so it is the broker that wakes the worker.
-    with LiveSite(tmp_path, RANKBOARD_JOB_LEASE_SECONDS="6000", **backends) as site:
+    with LiveSite(tmp_path, RANKBOARD_JOB_LEASE_SECONDS="6000", **QUICK_TO_START, **backends) as site:
         wait_for(lambda: "The worker is ready" in site.log)
         dataset = site.add_dataset("skills", QRELS, metrics=["map"])
         runs = [site.add_run(dataset, name, text) for name, text in (RUNS | {"bad": "q1 Q0 a 1 nan s\n"}).items()]
         assert [site.ended(run)["scores"].get("map") for run in runs] == [1, 0.5, 1 / 12, None]
         assert "bad.txt, line 1" in site.ended(runs[-1])["error"]
 
-        site.command("manage", "shell", "-c", CHANGE_TASK)
+        site.python(CHANGE_TASK)
         board = wait_for(lambda: (found := site.api.get(f"{dataset}/leaderboard").json())["sort"] == "p@1" and found)
         assert [(row["rank"], row["system"]) for row in board["rows"]] == [(1, "sharp"), (2, "broad"), (2, "poor")]
         assert "Traceback" not in site.log
-        assert (tmp_path / "data" / "rankboard.sqlite3").exists() == (not backends)
+        assert (tmp_path / "data" / "rankboard.sqlite3").exists() == ("DATABASE_URL" not in site.environment)
 
 
 @pytest.mark.slow
@@ -48,5 +48,5 @@ def test_serve_scores_the_demo_restarts_a_dead_worker_and_stops_on_ctrl_c(tmp_pa
         children = psutil.Process(site.server.pid).children(recursive=True)
         os.killpg(site.server.pid, signal.SIGINT)
         assert site.server.wait(30) == 0
-        wait_for(lambda: all(not p.is_running() or p.status() == "zombie" for p in children), 30, psutil.Error)
+        wait_for(lambda: all(map(has_ended, children)), 30)
         assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "log.txt"]

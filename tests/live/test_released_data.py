@@ -4,13 +4,16 @@ from pathlib import Path
 import pytest
 
 from tests.support.faults import assert_files_match_rows
-from tests.support.live import LiveSite
+from tests.support.live import QUICK_TO_START, LiveSite
 from tests.support.programs import wait_for
 from tests.support.samples import RUNS
+from tests.support.soak import IS_SOAK
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.soak]
 
-RELEASES = sorted(path.parent for path in (Path(__file__).parents[1] / "released").glob("*/data"))
+SNAPSHOTS = sorted(path.parent for path in (Path(__file__).parents[1] / "released").glob("*/data"))
+BEFORE_THE_FIRST_RELEASE = ("0.1.0", "0.2.0", "0.3.0")
+RELEASES = [path for path in SNAPSHOTS if IS_SOAK or path.name not in BEFORE_THE_FIRST_RELEASE]
 DATASET = "/tasks/skills/datasets/en"
 DETAILS = {"params": {"bm25": {"k1": 0.9}}, "tags": ["sweep"], "commit": "abc123"}
 RESCORE = """
@@ -25,7 +28,7 @@ for task in Task.objects.all():
 @pytest.mark.parametrize("stored", ["data folder", "backup"])
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
-    site = LiveSite(tmp_path)
+    site = LiveSite(tmp_path, **QUICK_TO_START)
     if stored == "backup":
         site.command("restore", str(release / "backup.tar.gz"))
     else:
@@ -54,7 +57,7 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
         assert site.http.get("/runs/1/file/").text == RUNS["broad"]
         assert site.http.get("/api/v1/runs/1").json().items() >= DETAILS.items()
         assert site.http.get("/api/v1/runs/4").json()["status"] == "failed"
-        site.command("manage", "shell", "-c", RESCORE)
+        site.python(RESCORE)
         wait_for(lambda: scores(DATASET, "mrr").get("broad") == 1)
         wait_for(lambda: scores("/tasks/matrices/datasets/en", "mrr") == {"matrix": 1 / 3})
         if release.name != "0.1.0":

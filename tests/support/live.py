@@ -3,26 +3,65 @@
 import contextlib
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 import psutil
+import psycopg
 
 from tests.support.programs import free_port, wait_for
 
 RANKBOARD = str(Path(sys.executable).with_name("rankboard"))
-ADD_ADMIN = """
+ADD_USERS = """
+from leaderboard.ops.startup import prepare_site
+prepare_site()
 from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.accounts.services import add_user, issue_token
-print(add_user(SYSTEM, "admin", admin=True), issue_token(SYSTEM, User.objects.get(username="admin")))
+for name in {names!r}:
+    print(add_user(SYSTEM, name, admin=name == "admin"), issue_token(SYSTEM, User.objects.get(username=name)))
 """
 QUICK_TO_START = {"RANKBOARD_WEB_PROCESSES": "1", "RANKBOARD_WORKER_PROCESSES": "1"}
 
 
+class Account(NamedTuple):
+    password: str
+    token: str
+
+    @property
+    def headers(self):
+        return {"Authorization": f"Bearer {self.token}"}
+
+
+class SqliteSeed:
+    """A database that has its tables and its admin. A site that starts from a copy need not make them."""
+
+    def __init__(self, folder):
+        self.file = folder / "data/rankboard.sqlite3"
+        [self.admin] = LiveSite(folder).add_users("admin")
+
+    def copy_for(self, site):
+        (site.folder / "data").mkdir(exist_ok=True)
+        with contextlib.closing(sqlite3.connect(self.file)) as seed, site.database() as copy:
+            seed.backup(copy)
+
+
+class PostgresSeed:
+    """The same as a `SqliteSeed`, on a PostgreSQL server."""
+
+    def __init__(self, folder, postgres):
+        self.postgres = postgres
+        [self.admin] = LiveSite(folder, DATABASE_URL=postgres.new_database("seed")).add_users("admin")
+
+    def copy_for(self, site):
+        site.environment["DATABASE_URL"] = self.postgres.new_database(options="TEMPLATE seed")
+
+
 class LiveSite:
-    def __init__(self, folder, *options, program=RANKBOARD, **environment):
+    def __init__(self, folder, *options, seed=None, program=RANKBOARD, **environment):
         self.program = program
         self.folder, self.options, self.port = folder, options, free_port()
         self.url, self.log_path = f"http://127.0.0.1:{self.port}", folder / "log.txt"
@@ -32,26 +71,41 @@ class LiveSite:
             | {"RANKBOARD_DATA_DIR": str(folder / "data")}
             | environment
         )
-        self.processes, self.browser = [], None
+        self.processes, self.browser, self.admin = [], None, None
         self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        if seed:
+            seed.copy_for(self)
+            self.act_as(seed.admin)
 
     def __enter__(self):
-        self.start()
-        self.add_admin()
+        try:
+            self.start()
+            if not self.admin:
+                self.add_admin()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
+    def add_users(self, *names):
+        """Returns their accounts. It is one process, since `adduser` and `token` would each take seconds to start."""
+        return [Account(*line.split()) for line in self.python(ADD_USERS.format(names=names)).splitlines()]
+
     def add_admin(self):
-        """In one process, since `adduser` and `token` would each take seconds to start."""
-        self.password, token = self.command("manage", "shell", "-c", ADD_ADMIN).split()[-2:]
-        headers = {"Authorization": f"Bearer {token}"}
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
+        self.act_as(*self.add_users("admin"))
+
+    def act_as(self, admin):
+        self.admin, self.api = admin, self.api_of(admin)
+
+    def api_of(self, account):
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=account.headers, timeout=60, trust_env=False)
 
     def signed_in(self):
         """A client with the admin's session."""
         if self.browser is None:
             self.browser = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
             self.browser.get("/accounts/login/")
-            self.post_form("/accounts/login/", login="admin", password=self.password)
+            self.post_form("/accounts/login/", login="admin", password=self.admin.password)
         return self.browser
 
     def post_form(self, path, **data):
@@ -96,6 +150,27 @@ class LiveSite:
         )
         assert result.returncode == 0, result.stderr
         return result.stdout
+
+    def python(self, code):
+        """Runs the code with the site's settings, and returns what it prints."""
+        return self.command("manage", "shell", "-v0", "-c", code)
+
+    def database(self):
+        if url := self.environment.get("DATABASE_URL"):
+            return psycopg.connect(url, autocommit=True)
+        return contextlib.closing(sqlite3.connect(self.folder / "data/rankboard.sqlite3", timeout=60))
+
+    def query(self, sql):
+        with self.database() as database:
+            return database.execute(sql).fetchall()
+
+    def suspend(self, process):
+        """Never while it writes to SQLite, since its lock would then stop the whole site."""
+        with self.database() as database:
+            if isinstance(database, sqlite3.Connection):
+                database.execute("BEGIN IMMEDIATE")
+            process.suspend()
+            wait_for(lambda: process.status() == psutil.STATUS_STOPPED)
 
     def worker(self):
         return wait_for(

@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 import boto3
+import psutil
 import psycopg
 import pytest
 import redis
@@ -50,6 +51,13 @@ def wait_for(condition, seconds=90, ignoring=()):
                 raise
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.1)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Server:
