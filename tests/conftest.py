@@ -1,22 +1,30 @@
 import gc
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.soak import IS_SOAK
+
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# Each of OpenBLAS's further threads spins for a while in every process that a test starts.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "rankboard", derandomize=not IS_SOAK, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("seeded")
+settings.load_profile("rankboard")
 
 
 @pytest.fixture(scope="session")
 def real_data():
     """Public collections with known answers. Their licences keep them out of the repository."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the real collections are not in ../shared/data")
-    return folder
+    if not REAL_DATA.is_dir():
+        reason = "the real collections are not in ../shared/data"
+        (pytest.fail if os.environ.get("RANKBOARD_TESTS_NEED_DATA") else pytest.skip)(reason)
+    return REAL_DATA
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from metrics.engine import matching
 from metrics.readers import Source
 from metrics.readers.io import source
 from tests.support import reference
+from tests.support.soak import examples
 
 ALL = [
     "ndcg",
@@ -64,7 +65,7 @@ def assert_as_defined(result, qrels, run, threshold=1e-9, preset="default"):
         assert result.means[name] == pytest.approx(reference.mean(expected, name), rel=1e-12, abs=1e-12), name
 
 
-@settings(max_examples=200)
+@settings(max_examples=examples(200, short=100))
 @given(collections(st.integers(-1, 4), tied_scores), st.integers(1, 4))
 def test_agrees_with_pytrec_eval(collection, threshold):
     qrels, run = collection
@@ -75,7 +76,7 @@ def test_agrees_with_pytrec_eval(collection, threshold):
         assert values == pytest.approx({q: theirs[q][trec_name] if q in theirs else 0 for q in qrels}), trec_name
 
 
-@settings(max_examples=60)
+@settings(max_examples=examples(60))
 @given(collections(st.integers(-1, 4), tied_scores))
 def test_agrees_with_ir_measures_under_its_own_names(collection):
     qrels, run = collection
@@ -106,7 +107,7 @@ def test_subtopic_measures_agree_with_the_definitions(judged, ranked, threshold)
         assert values == pytest.approx(reference.subtopic_values(relevant, ranked, 4))
 
 
-@settings(max_examples=200)
+@settings(max_examples=examples(200, short=100))
 @given(
     collections(st.sampled_from([-2, -1, 0, 0.25, 1, 1.5, 2, 3, 40]), tied_scores | st.floats(allow_nan=False)),
     st.sampled_from([1e-9, 0.25, 1, 1.2, 2, 3, 99]),
@@ -116,6 +117,7 @@ def test_agrees_with_the_definitions(collection, threshold, preset):
     assert_as_defined(evaluate(*collection, ALL, threshold=threshold, preset=preset), *collection, threshold, preset)
 
 
+@settings(max_examples=examples(100))
 @given(collections(st.integers(0, 3), tied_scores), st.randoms(), st.booleans(), st.sampled_from([7, 64, 1 << 20]))
 def test_line_order_batch_size_repeats_and_hash_collisions_change_nothing(collection, random, collide, block_bytes):
     qrels, run = collection

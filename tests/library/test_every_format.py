@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from metrics import InputError, evaluate
 from metrics.readers import Source
 from tests.support import writers
+from tests.support.soak import examples
 
 QUERIES = ["01", "1", "q-é", "NA"]
 DOCS = ["007", "7", "1e5", "null", "a#1", "café", "<x>", "d_10", "True", "it's"]
@@ -31,7 +32,7 @@ def source(content, *how):
 @pytest.mark.parametrize(
     ("kind", "name"), [(kind, name) for kind in ("JUDGMENTS", "RUNS") for name in getattr(writers, kind)]
 )
-@settings(max_examples=12)
+@settings(max_examples=examples(12, short=6))
 @given(st.integers(0, 2**32), st.sampled_from(list(writers.ENCODINGS)), st.sampled_from(list(writers.CONTAINERS)))
 def test_every_format_gives_the_same_scores(kind, name, seed, encoding, container):
     judgments, run = random_collection(random.Random(seed))
@@ -69,5 +70,6 @@ def outcomes_of_mutation(seeds):
             yield "scored"
 
 
+@pytest.mark.soak
 def test_a_mutated_file_gives_a_result_or_the_products_own_error():
-    assert set(outcomes_of_mutation(range(600))) == {"refused", "scored"}
+    assert set(outcomes_of_mutation(range(examples(600)))) == {"refused", "scored"}

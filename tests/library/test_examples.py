@@ -14,6 +14,7 @@ import pytest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 def test_the_rag_job_passes_a_harmless_pull_request_and_fails_a_bad_one(tmp_path):
     main = shutil.copytree(EXAMPLES / "rag", tmp_path / "main")
     job = textwrap.dedent((main / "gate.yml").read_text().split("- run: |\n")[1])

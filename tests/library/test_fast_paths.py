@@ -17,6 +17,7 @@ from metrics.model.batches import read_ahead
 from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
 from metrics.readers.formats import nested_scores, trec
 from metrics.readers.io import json_text, long_json, source
+from tests.support.soak import examples
 
 QRELS = {f"q{query}": {f"d{doc}": (query + doc) % 3 for doc in range(0, 12, 2)} for query in range(40)}
 METRICS = ["ndcg", "map", "bpref"]
@@ -50,6 +51,7 @@ ODD_ENTRIES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd", ODD_ENTRIES)
 @pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
 def test_nested_json(odd, layout):
@@ -149,7 +151,7 @@ def only_fast(file, part):
     return nested_scores.nested_scores(file)
 
 
-@settings(max_examples=60)
+@settings(max_examples=examples(60))
 @given(st.integers(0, 99), st.integers(0, 359), st.sampled_from(["", " x", "  ", "\n", "\n# a", "\nq1 Q0 d1 1", " \t"]))
 def test_regular_text(seed, at, flaw):
     rows = [f"{q} Q0 {d} {n} {s} tag" for q, docs in random_run(seed).items() for n, (d, s) in enumerate(docs.items())]
@@ -159,6 +161,7 @@ def test_regular_text(seed, at, flaw):
     assert result_or_error(content, BLOCK_BYTES=(source, 1000)) == result_or_error(content) == general
 
 
+@settings(max_examples=examples(100))
 @given(st.integers(0, 99), st.integers(1, 9))
 def test_ties_among_the_top_results_are_broken_though_none_is_judged(seed, count):
     run, judgments = random_run(seed), read_judgments({query: {"other": 1} for query in QRELS}, ReadOptions()).judgments

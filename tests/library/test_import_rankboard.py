@@ -19,6 +19,7 @@ client.submit("task/dev", {"q": {"a": 1.0}}, system="s", git=False)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", FIRST_IMPORTS)
 def test_the_old_and_new_names_are_the_same_objects(first, tmp_path):
     assert python(f"{first}\n{CHECK_ONE_COPY}", tmp_path) == "checked"
@@ -30,6 +31,7 @@ def test_a_checkout_works_without_being_installed():
     assert python(code, ROOT, "-S") == "checked"  # -S leaves out the editable install's .pth file.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("own", ["metrics.py", "metrics/__init__.py"])
 @pytest.mark.parametrize("first", ["import metrics", "import rankboard"])
 def test_it_works_beside_a_users_own_metrics(own, first, write, tmp_path):

@@ -75,10 +75,15 @@ def test_few_long_lines_are_sampled():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("start", "filler", "setting"),
-    [(b"", b"x", "LINE_BYTES"), (b'{"q1": "', b"x", "DOCUMENT_BYTES"), (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS")],
+    ("start", "filler", "setting", "most_mib"),
+    [
+        (b"", b"x", "LINE_BYTES", 256),
+        (b'{"q1": "', b"x", "DOCUMENT_BYTES", 256),
+        (b"", b"q1 Q0 d 1 1 tag\n", "QUERY_ROWS", 1024),  # It must hold the ten million rows that are allowed.
+    ],
+    ids=["a line", "a JSON text", "a query"],
 )
-def test_a_bomb_is_refused_in_little_memory(write, monkeypatch, start, filler, setting):
+def test_a_bomb_of_1280_mib_is_refused_without_being_held(write, monkeypatch, start, filler, setting, most_mib):
     monkeypatch.setenv("RANKBOARD_MAX_EXPANSION", "10000")  # It would be the first limit to be met.
     bomb = write("bomb", gzip.compress(start) + gzip.compress(filler * ((16 << 20) // len(filler))) * 80)
     measured = (
@@ -98,7 +103,7 @@ def test_a_bomb_is_refused_in_little_memory(write, monkeypatch, start, filler, s
     ]
     result = subprocess.run(command, capture_output=True, text=True)
     assert f"RANKBOARD_MAX_{setting}" in result.stderr
-    assert int(result.stdout) < 2048
+    assert int(result.stdout) < most_mib
 
 
 @pytest.mark.parametrize("container", sorted(set(writers.CONTAINERS) - {"plain"}))

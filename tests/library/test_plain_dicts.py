@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from metrics import Evaluator, InputError, evaluate, evaluation
 from metrics.model.dicts import UnusualError
 from metrics.readers import plain_dicts
+from tests.support.soak import examples
 
 METRICS = ["ndcg", "ndcg@2", "map", "mrr", "bpref", "judged@3", "map(judged_only=true)"]
 QUERIES = ["q1", "q2", "q3", "a", "7", "data engineer"]
@@ -77,7 +78,7 @@ def fast(judgments, run, **options):
     return outcome(judgments, run, without=["read_judgments", "read_run"], **options)
 
 
-@settings(max_examples=200, deadline=None)
+@settings(max_examples=examples(200))
 @given(nested(GRADES), nested(SCORES), OPTIONS, st.sampled_from([1, 7, 1000]), st.data())
 def test_both_ways_agree(judgments, run, options, block_rows, data):
     if data.draw(st.integers(0, 9)) == 9:

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from metrics import InputError, RankingDataset, evaluate
+from tests.support.soak import examples
 
 IDS = st.sampled_from(["a", "b", "c", "d#x", "q1", "q2"])
 QUERIES = st.sampled_from(["q1", "q2"])
 METRICS = ["map", "ndcg", "p@2", "judged@3"]
 
 
+@settings(max_examples=examples(100))
 @given(
     st.dictionaries(QUERIES, st.dictionaries(IDS, st.integers(0, 3), min_size=1), min_size=2),
     st.dictionaries(

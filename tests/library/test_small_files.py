@@ -13,6 +13,7 @@ from metrics.engine.matching import match_run
 from metrics.model.run_filters import RunFilters
 from metrics.readers import ReadOptions, read_judgments, read_run, small_trec
 from metrics.small_files import match_small_files
+from tests.support.soak import examples
 
 QRELS = "q1 0 a 2\nq1 0 b 0\nq2 0 a 1\nq3 0 c 1\n"
 RUN = "q1 Q0 a 1 2.5 t\nq1 Q0 b 2 2.5 t\nq2 Q0 c 1 9 t\nq2 Q0 a 2 -1e-3 t\nq4 Q0 a 1 1 t\n"
@@ -80,7 +81,7 @@ def general(qrels, run, ignore_identical_ids):
 
 
 @pytest.mark.parametrize("damaged", ["", "qrels", "run"])
-@settings(max_examples=80, deadline=None)
+@settings(max_examples=examples(80))
 @given(data=st.data(), ignore=st.booleans(), piece_bytes=st.sampled_from([1, 50, 1 << 16]))
 def test_both_ways_give_the_same_ranks_and_notes(tmp_path_factory, damaged, data, ignore, piece_bytes):
     qrels, run = (tmp_path_factory.getbasetemp() / f"small-{name}" for name in ("qrels", "run"))

@@ -30,6 +30,7 @@ def random_table(seed):
     return "".join(latex_table(columns, text(200), [text(400) for _ in range(seed % 5)]))
 
 
+@pytest.mark.slow
 def test_a_table_of_any_shape_fits_the_page(tmp_path):
     assert compile_tables(tmp_path, list(map(random_table, range(40)))) == []
 

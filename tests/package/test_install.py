@@ -17,6 +17,7 @@ from tests.support.samples import QRELS, RUNS
 
 ROOT = Path(__file__).parents[2]
 DEMO = "/tasks/job-to-skill-demo"
+WAYS = ("wheel", "git")
 
 
 def run(*command):
@@ -25,7 +26,7 @@ def run(*command):
     return result.stdout
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
+@pytest.fixture(scope="module", params=[pytest.param(way, marks=pytest.mark.xdist_group(way)) for way in WAYS])
 def programs(request, tmp_path_factory):
     """The bin folder of a new environment with the package installed."""
     tmp_path = tmp_path_factory.mktemp(request.param)

@@ -20,6 +20,7 @@ def clients(task, admin, bob, sign_in):
     return found | {"visitor": Client()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("visibility", "shut_out"), [("public", set()), ("signed-in", {"visitor"}), ("private", {"visitor", "user"})]
 )

@@ -28,6 +28,8 @@ from tests.support.site import (
     work,
 )
 
+pytestmark = pytest.mark.slow
+
 DATASET = "/tasks/skills/datasets/en"
 
 

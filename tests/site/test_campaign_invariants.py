@@ -31,8 +31,9 @@ from leaderboard.runs.selectors import with_owners
 from tests.support.campaign import HOUR, add_phase, close
 from tests.support.samples import RUNS
 from tests.support.site import make_dataset, upload_run
+from tests.support.soak import examples
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.soak]
 
 NAMES = ("ann", "ben", "cy")
 people, numbers = st.sampled_from(NAMES), st.integers(0, 9)
@@ -158,4 +159,5 @@ def test_the_invariants_hold(task, admin, settings):
     add_phase(task, total_quota=4, official_runs=2)
     for name in NAMES:
         User.objects.create_user(name)
-    run_state_machine_as_test(Campaign, settings=hypothesis.settings(max_examples=250, stateful_step_count=20))
+    length = hypothesis.settings(max_examples=examples(250, short=40), stateful_step_count=20)
+    run_state_machine_as_test(Campaign, settings=length)

@@ -67,7 +67,8 @@ def test_highlights_are_in_the_url(client, runs):
     assert [box["value"] for box in soup.select("[name=highlight][checked]")] == [str(runs["poor"].id)]
 
 
-@pytest.mark.parametrize("preset", ["default", pytest.param("workrb", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["default", "workrb"])
 @pytest.mark.parametrize(
     ("qrels", "second", "sentence"),
     [

@@ -198,20 +198,12 @@ def test_every_route_has_a_rule():
     assert {name for name, *_ in (*page_routes(), *api_routes())} == set(RULE_OF)
 
 
-@pytest.mark.parametrize(
-    ("mode", "roles"),
-    [
-        pytest.param("blind", ["visitor", "rival", "organiser"], id="quick"),
-        *(
-            pytest.param(mode, EVERYONE, id=mode, marks=pytest.mark.slow)
-            for mode in ("public", "private", "hidden", "blind")
-        ),
-    ],
-)
-def test_each_role_reaches_what_it_should_and_no_more(build, mode, roles):
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["public", "private", "hidden", "blind"])
+def test_each_role_reaches_what_it_should_and_no_more(build, mode):
     world, wrong = build(mode), []
     for name, method, path, data in requests(world):
-        for role in roles:
+        for role in sorted(EVERYONE):
             client = world.clients[role]
             answer, may = send(client, method, path, data), role in allowed(RULE_OF[name], mode)
             if (name, method) == ("organise_runs", "GET"):  # It lists those of the ticked runs that one may change.
@@ -241,23 +233,29 @@ def offers(soup, path, run_id):
         yield form.get("method", "get").upper(), address, {"runs": run_id} | data
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("mode", ["public", "hidden"])
-@pytest.mark.parametrize("role", ["viewer", "rival", "owner"])
-def test_no_link_or_button_is_offered_that_answers_403(build, mode, role):
-    world = build(mode)
-    client, run, tried, refused = world.clients[role], world.values["run_id"], set(), []
-    unusable = [f"/runs/{scored_run(world.clients['owner'], text)['id']}/" for text in ("nonsense", trec_run(q1="z"))]
-    pages = [(path, query) for name, method, path, query in requests(world) if method == "GET" and "api:" not in name]
-    for path, query in [*pages, *((path, {}) for path in unusable), (f"/runs/{world.compared[0]}/", {})]:
+def offers_that_answer_403(client, pages, run_id):
+    tried, refused = set(), []
+    for path, query in pages:
         response = client.get(path, query)
         is_page = response.status_code == 200 and "html" in response["Content-Type"]
-        for method, address, data in offers(soup_of(response), path, run) if is_page else ():
+        for method, address, data in offers(soup_of(response), path, run_id) if is_page else ():
             if (once := (method, address.partition("?")[0], data.get("action"))) not in tried:
                 tried.add(once)
-                refused += [(path, *once)] * (send(client, method, address, data).status == 403)
+                if send(client, method, address, data).status == 403:
+                    refused.append((path, *once))
     assert len(tried) > 20
-    assert refused == []
+    return refused
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["public", "hidden"])
+def test_no_link_or_button_is_offered_that_answers_403(build, mode):
+    world, roles = build(mode), ("viewer", "rival", "owner")
+    unusable = [scored_run(world.clients["owner"], text)["id"] for text in ("nonsense", trec_run(q1="z"))]
+    pages = [(path, query) for name, method, path, query in requests(world) if method == "GET" and "api:" not in name]
+    pages += [(f"/runs/{run}/", {}) for run in (*unusable, world.compared[0])]
+    refused = {role: offers_that_answer_403(world.clients[role], pages, world.values["run_id"]) for role in roles}
+    assert refused == {role: [] for role in roles}
 
 
 @pytest.mark.slow
@@ -278,10 +276,10 @@ def test_nothing_of_hidden_judgments_reaches_anyone_but_the_organisers(build):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("role", ["visitor", "owner", "organiser"])
-def test_nothing_that_is_shown_depends_on_what_a_blind_phase_holds(build, role):
+def test_nothing_that_is_shown_depends_on_what_a_blind_phase_holds(build):
     world = build("blind")
-    before, rival = all_that_is_shown(world, role), world.clients["rival"]
+    before = {role: all_that_is_shown(world, role) for role in ("visitor", "owner", "organiser")}
+    rival = world.clients["rival"]
     for scoring in Scoring.objects.filter(run__phase=world.phase):
         scoring.means = {metric: [0.987] * len(levels) for metric, levels in scoring.means.items()}
         scoring.save()
@@ -290,5 +288,9 @@ def test_nothing_that_is_shown_depends_on_what_a_blind_phase_holds(build, role):
     scored_run(rival, "refused")
     send_run(rival, RUNS["poor"], "still queued")
     Run.objects.filter(phase=world.phase, owner__username="rival").update(params={"k1": 1}, tags=["new"])
-    changed = [where for where, text in all_that_is_shown(world, role).items() if text != before[where]]
-    assert len(changed) > 20 if role == "organiser" else changed == []
+
+    def changed(role):
+        return [where for where, text in all_that_is_shown(world, role).items() if text != before[role][where]]
+
+    assert len(changed("organiser")) > 20
+    assert [changed(role) for role in ("visitor", "owner")] == [[], []]

@@ -180,6 +180,7 @@ def test_every_service_is_known_and_takes_the_actor_first():
     assert {next(iter(inspect.signature(service).parameters)) for service in SERVICES.values()} == {"actor"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["a visitor", "a user from outside", "the task's viewer"])
 def test_every_service_refuses_a_stranger_and_changes_nothing(world, kind, settings):
     stranger = world.visitor if kind == "a visitor" else User.objects.create_user("stranger")
@@ -200,6 +201,7 @@ def test_every_service_refuses_a_stranger_and_changes_nothing(world, kind, setti
     assert (all_rows(), stored_files(settings)) == before
 
 
+@pytest.mark.slow
 def test_every_service_records_who_did_what(world):
     world.secret, unrecorded = (lambda right: right), []
     for name, (role, _) in CALLS.items():

@@ -64,6 +64,7 @@ def test_names_stay_text(client, odd_runs):
     assert all(f"& {escaped} &" in export("tex").text for escaped in NAMES.values())
 
 
+@pytest.mark.slow
 def test_every_table_on_every_page_exports_its_own_rows(client, odd_runs):
     ids = ",".join(str(run.id) for run in odd_runs)
     urls = [

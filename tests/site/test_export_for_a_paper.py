@@ -1,6 +1,7 @@
 import random
 from dataclasses import replace
 
+import pytest
 from django.utils.datastructures import MultiValueDict
 
 from leaderboard.boards.choices import DEFAULT_CHOICES
@@ -14,6 +15,7 @@ from tests.support.latex import compile_tables
 from tests.support.site import BOARD, form_data, make_dataset, page, upload_run, work
 
 
+@pytest.mark.slow
 def test_every_table_of_a_large_board_fits_an_article(client, task, alice, tmp_path):
     pick, pairs = random.Random(1), [(f"q{q}", f"d{d}") for q in range(43) for d in range(12)]
     grades = {pair: pick.randrange(4) for pair in pairs}

@@ -23,6 +23,8 @@ from leaderboard.catalog.services.judges import add_judge
 from leaderboard.catalog.services.judgments import add_judgments
 from tests.support.site import BOARD, file, make_dataset, page, upload_run, words, work
 
+pytestmark = pytest.mark.slow
+
 API = "/api/v1/tasks/skills/datasets/en/"
 QUERIES, DOCUMENTS = [f"q{number:02}" for number in range(30)], [*"abcdefghij", "=x", "é,1"]
 

@@ -22,6 +22,8 @@ from tests.support.samples import QRELS, RUNS
 from tests.support.site import BOARD, column, file, make_dataset, page, upload_run, words, work
 from tests.support.writers import zipped
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def lose(settings):

@@ -10,6 +10,8 @@ from tests.support.campaign import call, client_of
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, column, file, form_data, page, words
 
+pytestmark = pytest.mark.slow
+
 DATASET = "/tasks/skills/datasets/en"
 
 

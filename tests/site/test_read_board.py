@@ -33,6 +33,7 @@ def test_a_bad_threshold_is_explained(client, runs, threshold):
     assert "must be a number above 0" in words(page(client, BOARD, 400, threshold=threshold))
 
 
+@pytest.mark.slow
 def test_every_column_sorts_both_ways_by_its_link(client, runs):
     by_map = follow(client, page(client, BOARD), "MAP")
     assert [row[:2] for row in rows(by_map)] == [["1", "broad"], ["2", "sharp"], ["3", "poor"]]
@@ -75,6 +76,7 @@ def test_search_and_paging_keep_the_ranks(client, runs, monkeypatch):
     assert [row[:2] for row in rows(follow(client, page(client, BOARD), "Next"))] == [["3", "poor"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url", [BOARD, f"{BOARD}thresholds/", "/tasks/skills/", "/"])
 def test_more_runs_take_no_more_queries(client, runs, dataset, alice, url):
     with CaptureQueriesContext(connection) as few:

@@ -14,6 +14,8 @@ from tests.support.campaign import TASK, add_phase, client_of, close, scored_run
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, TASK_FORM, column, file, make_dataset, page, rows, words, work
 
+pytestmark = pytest.mark.slow
+
 TEAM, CHANGE_TEAM, CAMPAIGN = f"{TASK}-/team/", f"{TASK}-/team/change/", f"{TASK}-/campaign/"
 
 

@@ -61,6 +61,7 @@ def test_every_edit_form_is_tried(client):
     assert set(leaves(EditForm)) == set(FORMS) | TESTED_BELOW
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tabs",
     [*FORMS.values(), FORMS["TaskForm"]._replace(url="/admin/catalog/task/{task}/change/")],
@@ -83,6 +84,7 @@ def test_a_stale_form_is_refused_keeps_what_was_typed_and_then_undoes_nothing(id
     assert opened(client, url).items() >= expected.items()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tabs", FORMS.values(), ids=FORMS)
 def test_saving_twice_is_not_stale_and_is_logged_once(ids, admin, tabs):
     client, url = client_of(admin), tabs.url.format(**ids)

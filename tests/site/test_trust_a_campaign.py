@@ -13,6 +13,8 @@ from tests.support.campaign import HOUR, add_phase, call, client_of, close, scor
 from tests.support.samples import RUNS
 from tests.support.site import BOARD, column, follow, form_data, make_dataset, page, soup_of, words
 
+pytestmark = pytest.mark.slow
+
 CAMPAIGN = "/tasks/skills/-/campaign/"
 
 

@@ -133,6 +133,7 @@ def test_a_replacement_needs_an_open_phase_and_a_place_in_the_quota(dataset, bob
     assert replace(second) == (403, "not_allowed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url", [f"{BOARD}versions/new/", f"/api/v1{DATASET}/judgments"], ids=["page", "api"])
 @pytest.mark.parametrize("text", RUNS_AS_JUDGMENTS.values(), ids=RUNS_AS_JUDGMENTS)
 def test_a_run_as_judgments_is_not_applied_until_it_is_used_anyway(runs, alice, client, url, text):
