@@ -3,27 +3,40 @@ BIN := .venv/bin
 RUNTIME := .venv/installed
 INSTALLED := .venv/installed-dev
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
-IN_PARALLEL := --ignore tests/faults --ignore tests/package -n auto --maxprocesses 4 --dist worksteal
+IN_PARALLEL := -n auto --maxprocesses 4
+OWN_SUITES := --ignore tests/faults --ignore tests/package --ignore tests/acceptance
 
-.PHONY: run test test-slow test-faults test-package lint bench pins
+# The tests start hundreds of processes, and without cached bytecode each would compile the whole source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-slow test-faults test-package test-acceptance soak lint bench pins
 
 run: $(RUNTIME)
 	exec $(BIN)/rankboard serve --demo $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(IN_PARALLEL) -m "not slow" $(ARGS)
+	$(BIN)/pytest $(OWN_SUITES) $(IN_PARALLEL) --dist worksteal -m "not slow" $(ARGS)
 
-# These go through every route and every page, fill a large site, or start a site of their own.
+# These go through every route, role or view, hold a whole campaign, or need a browser or a site of their own.
 test-slow: $(INSTALLED)
-	$(BIN)/pytest $(IN_PARALLEL) -m slow $(ARGS)
+	$(BIN)/pytest $(OWN_SUITES) $(IN_PARALLEL) --dist loadgroup -m slow $(ARGS)
 
-# Slow: these kill, freeze and starve real processes.
+# These kill, freeze and starve real processes. They wait for much of their time, so even two cores can run three.
 test-faults: $(INSTALLED)
-	$(BIN)/pytest tests/faults $(ARGS)
+	$(BIN)/pytest tests/faults -n 3 --dist worksteal $(ARGS)
 
-# Slow: installs a wheel, and the last commit, into empty environments.
+# Installs a wheel, and the last commit, into empty environments.
 test-package: $(INSTALLED)
-	$(BIN)/pytest tests/package -n 2 $(ARGS)
+	$(BIN)/pytest tests/package -n 2 --dist loadgroup $(ARGS)
+
+# Needs the real collections in ../shared/data.
+test-acceptance: $(INSTALLED)
+	$(BIN)/pytest tests/acceptance $(ARGS)
+
+# The random searches at full length and with new seeds, and then uploads under random faults.
+soak: $(INSTALLED)
+	RANKBOARD_TESTS_SOAK=1 $(BIN)/pytest $(IN_PARALLEL) --dist worksteal -m "soak or hypothesis" $(ARGS)
+	$(BIN)/python -m benchmarks.soak
 
 # The checks load Django's settings, which must not touch a real data folder.
 lint: export RANKBOARD_DATA_DIR := $(CURDIR)/.venv/lint-data
