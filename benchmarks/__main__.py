@@ -16,7 +16,7 @@ PARTS = {
         reading.reading,
         *(evaluator.earlier, evaluator.small, in_memory.in_memory),
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),
-        *(serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
+        *(serving.first_start, serving.upload, serving.boards, serving.compare, serving.gigabyte, serving.workers),
         growth.growth,
     )
 }

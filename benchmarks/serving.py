@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 from typing import Any
@@ -63,6 +64,32 @@ def _page_times(site: Any, *paths: str) -> list[list[float]]:
         return 1000 * seconds_of(lambda: site.http.get(path).raise_for_status())
 
     return [list(times) for times in zip(*([load(path) for path in paths] for _ in range(PAGE_LOADS)), strict=True)]
+
+
+def first_start(bench: Bench) -> Iterator[Row]:
+    """From the command to its first page, beside replaying the migrations, which a new site does without."""
+    bench.needs("usual")
+    files = [str(bench.folder / name) for name in ("usual.qrels", "usual-0.run", "usual-1.run")]
+
+    def seconds_with_new_site(work: Callable[[Any], object]) -> float:
+        with tempfile.TemporaryDirectory(dir=bench.folder) as folder:
+            site = LiveSite(Path(folder), TMPDIR=folder)
+            try:
+                return seconds_of(lambda: work(site))
+            finally:
+                site.kill()
+
+    def first_page(arguments: list[str], site: Any) -> None:
+        site.spawn(*arguments, "--port", str(site.port))
+        _until(lambda: site.url in site.log)
+        site.http.get("/").raise_for_status()
+
+    for arguments in (["serve"], ["view", *files]):
+        works = (partial(first_page, arguments), lambda site: site.command("manage", "migrate"))
+        pairs = [[seconds_with_new_site(work) for work in works] for _ in range(bench.repeats)]
+        own, replay = map(median, zip(*pairs, strict=True))
+        work, measured = f"A first `rankboard {arguments[0]}`", f"{own:.1f} s; `manage migrate` alone {replay:.1f} s"
+        yield Row(work, measured, f"{own / replay:.2f}x the time", "6 s", own < 6)
 
 
 def upload(bench: Bench) -> Iterator[Row]:

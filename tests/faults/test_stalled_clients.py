@@ -4,7 +4,6 @@ import socket
 import time
 
 import httpx
-import psutil
 import pytest
 
 from tests.support.programs import wait_for
@@ -51,11 +50,6 @@ def add_large_run(site):
     return run
 
 
-def web_process(site):
-    [server] = [one for one in psutil.Process(site.server.pid).children() if "gunicorn" in one.cmdline()]
-    return server.children()[0]
-
-
 @usually_on("postgres-and-redis")
 def test_pages_are_served_while_many_clients_stall(start, backends, connect):
     site = start(**backends)
@@ -76,10 +70,10 @@ def test_pages_are_served_while_many_clients_stall(start, backends, connect):
     resumed.sendall(body[-50:])
     assert resumed.recv(12) == b"HTTP/1.1 202"
 
-    assert web_process(site).num_threads() > 2 * EACH
+    assert site.web_process().num_threads() > 2 * EACH
     for client in clients:
         client.close()
-    wait_for(lambda: web_process(site).num_threads() < 2 * EACH)
+    wait_for(lambda: site.web_process().num_threads() < 2 * EACH)
 
 
 def test_a_stalled_client_is_dropped_and_a_slow_one_is_served(start, connect):

@@ -3,7 +3,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
 from leaderboard.common.data_folder import locked
@@ -64,13 +63,13 @@ def test_a_new_site_gets_what_the_migrations_build_even_after_a_start_that_was_c
 
 
 def test_a_request_waits_until_the_tables_are_there(tmp_path):
-    site = LiveSite(tmp_path, "--no-worker", **QUICK_TO_START)
+    site = LiveSite(tmp_path, **QUICK_TO_START)
     (tmp_path / "data").mkdir()
     with ThreadPoolExecutor() as pool:
         try:
             with locked(tmp_path / "data/migrate.lock"):  # As if an upgrade took long.
-                server = psutil.Process(site.spawn("serve", "--port", str(site.port), "--no-worker").pid)
-                web = wait_for(lambda: server.children(recursive=True)[1:])[0]
+                site.server = site.spawn("serve", "--port", str(site.port), "--no-worker")
+                web = site.web_process()
                 answer = pool.submit(site.http.get, "/")
                 wait_for(lambda: web.cpu_percent(0.5) < 2)  # It has loaded, and would answer now.
                 assert (answer.done(), has_ended(web)) == (False, False)

@@ -178,6 +178,13 @@ class LiveSite:
             ignoring=psutil.Error,
         )[0]
 
+    def web_process(self):
+        def children_of_gunicorn():
+            servers = [one for one in psutil.Process(self.server.pid).children() if "gunicorn" in one.cmdline()]
+            return [child for server in servers for child in server.children()]
+
+        return wait_for(children_of_gunicorn, ignoring=psutil.Error)[0]
+
     def add_dataset(self, task, judgments, slug="en", files=None, **settings):
         assert self.api.post("/tasks", json={"slug": task, "name": task, **settings}).status_code == 201
         response = self.api.post(
