@@ -21,6 +21,9 @@ app.conf.update(
     task_default_queue="rankboard",
     task_soft_time_limit=settings.JOB_TIME_LIMIT_SECONDS,
     task_time_limit=settings.JOB_TIME_LIMIT_SECONDS + 5,
+    # Acknowledging late, one at a time, keeps a busy worker from taking the wake-up that an idle one could use.
+    task_acks_late=True,
+    worker_prefetch_multiplier=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     worker_concurrency=settings.WORKER_PROCESSES,
@@ -32,8 +35,7 @@ app.conf.update(
     worker_redirect_stdouts=False,
 )
 if settings.REDIS_URL:
-    # Acknowledging late, one at a time, keeps a busy worker from taking the wake-up that an idle one could use.
-    app.conf.update(broker_url=settings.REDIS_URL, task_acks_late=True, worker_prefetch_multiplier=1)
+    app.conf.broker_url = settings.REDIS_URL
     if settings.REDIS_URL.lower().startswith("rediss:"):
         # Without this, kombu accepts any certificate. Options in the URL, such as ssl_ca_certs, take its place, and
         # redis-py then checks the certificate by default.
@@ -56,6 +58,4 @@ else:
             "control_folder": _queue,
             "polling_interval": 0.05,
         },
-        # With a prefetch limit, this transport's blocking loop waits up to two seconds for each acknowledgement.
-        worker_prefetch_multiplier=0,
     )

@@ -1,5 +1,6 @@
-"""The embedded broker: kombu's filesystem transport, made safe against a process that dies in mid-write."""
+"""The embedded broker: kombu's filesystem transport, made safe against a process that is killed."""
 
+import contextlib
 import time
 import uuid
 from pathlib import Path
@@ -28,3 +29,16 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
 
 class Transport(filesystem.Transport):  # type: ignore[misc]
     Channel = Channel
+    # Celery then gives each of its processes a pipe of its own, as it does with Redis. Otherwise they share one under
+    # a lock, and an idle process that is killed never frees that lock, so no job starts again.
+    implements = filesystem.Transport.implements.extend(asynchronous=True)
+
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        def deliver_messages() -> None:
+            with contextlib.suppress(TimeoutError):  # There is no more, or no process is free.
+                while True:
+                    self.drain_events(connection, timeout=0)
+
+        loop.on_tick.add(deliver_messages)
+        loop.on_close.add(lambda _: loop.on_tick.discard(deliver_messages))
+        loop.call_repeatedly(self.polling_interval, lambda: None)  # A new file does not wake the loop.

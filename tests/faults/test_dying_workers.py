@@ -11,6 +11,7 @@ from tests.support.faults import (
     let_go,
     number,
     process_at_barrier,
+    worker_on,
 )
 from tests.support.programs import has_ended, wait_for
 from tests.support.samples import RUNS
@@ -38,6 +39,16 @@ def test_a_killed_child_worker_or_site_loses_nothing(start, backends):
         let_go(site)
         assert_scored_once(site, runs)
         assert attempts(site)[run] == 2
+
+
+def test_scoring_goes_on_after_an_idle_process_is_killed(start, backends):
+    site = start(**backends)
+    first = site.add_run(site.dataset, "first", RUNS["broad"])
+    site.ended(first)
+    idle = worker_on(site, first)
+    time.sleep(1)  # Nothing shows when it is back to waiting for a message.
+    idle.kill()
+    assert_scored_once(site, {first: "broad", site.add_run(site.dataset, "second", RUNS["sharp"]): "sharp"})
 
 
 @usually_on("embedded")
