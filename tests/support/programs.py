@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import random
 import shutil
 import signal
 import socket
@@ -35,9 +36,23 @@ def find_program(*names):
     missing(f"{names[0]} is not installed")
 
 
+def _own_ports():
+    """Each pytest process has its own, below those that the system hands out, which anything may take at any time."""
+    first = 20000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = list(range(first, 32000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))))
+    random.Random().shuffle(ports)  # So that two test runs on one machine seldom meet.
+    return iter(ports)
+
+
+_PORTS = _own_ports()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Never the same one twice, since a server may be stopped, or not yet listen on the port that it was given."""
+    for port in _PORTS:
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    pytest.fail("no port is left")
 
 
 def wait_for(condition, seconds=90, ignoring=()):
