@@ -32,7 +32,7 @@ services:
     <<: *rankboard
     command: [rankboard, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     ports:
-      - ${WEB_PORT:-8000}:8000
+      - ${WEB_HOST:-127.0.0.1}:${WEB_PORT:-8000}:8000
     healthcheck:
       test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz')"]
       interval: 10s

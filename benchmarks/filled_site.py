@@ -46,7 +46,7 @@ def fill(runs: int, queries: int) -> None:
     from tests.support.site import file, make_dataset, work
 
     admin = User.objects.create_superuser("admin")
-    task = Task.objects.create(slug="t", name="Task", metrics=METRICS, rules_page="Be fair.")
+    task = Task.objects.create(slug="t", name="Task", metrics=METRICS, rules_page="Be fair.", visibility="public")
     Benchmark.objects.create(slug="all", name="All").tasks.add(task)
     rows = (f"{query}\twhat is the meaning of query number {query}\tkind {query % 5}\n" for query in range(queries))
     texts = "query_id\ttext\tkind\n" + "".join(rows)

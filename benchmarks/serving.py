@@ -1,6 +1,7 @@
 """A real site on loopback: uploads, re-scoring, pages and workers."""
 
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -82,7 +83,8 @@ def first_start(bench: Bench) -> Iterator[Row]:
     def first_page(arguments: list[str], site: Any) -> None:
         site.spawn(*arguments, "--port", str(site.port))
         _until(lambda: site.url in site.log)
-        site.http.get("/").raise_for_status()
+        address = re.findall(r"http://\S+", site.log)[0]
+        site.http.get(address).raise_for_status()
 
     for arguments in (["serve"], ["view", *files]):
         works = (partial(first_page, arguments), lambda site: site.command("manage", "migrate"))

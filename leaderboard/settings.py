@@ -10,6 +10,7 @@ from platformdirs import user_data_path
 
 from leaderboard.common import data_folder
 from leaderboard.common import environment as env
+from leaderboard.common.hosts import is_loopback
 
 django_stubs_ext.monkeypatch()
 
@@ -29,11 +30,14 @@ CLIENT_TIMEOUT_SECONDS = env.number("RANKBOARD_CLIENT_TIMEOUT_SECONDS", 60)
 PROXY_COUNT = ALLAUTH_TRUSTED_PROXY_COUNT = env.whole_number("RANKBOARD_PROXIES", 0)
 if PROXY_COUNT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-if env.switch("RANKBOARD_HTTPS", False):
+if _uses_https := env.switch("RANKBOARD_HTTPS", False):
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # HSTS for subdomains, and the preload list, would bind other sites of the domain and are slow to take back.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+_hosts = [_bound_host or "localhost", *env.items("RANKBOARD_ALLOWED_HOSTS")]
+ONLY_ON_LOOPBACK = all(map(is_loopback, _hosts)) and not PROXY_COUNT and not _uses_https
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": ["'self'"],
@@ -74,6 +78,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "leaderboard.web.throwaway.require_secret",
     "leaderboard.web.middleware.upload_limit",
     "leaderboard.api.middleware.errors_as_json",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -186,11 +191,13 @@ ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Rankboard] "
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_RATE_LIMITS = {"login": "30/m/ip", "login_failed": "10/m/ip,5/300s/key", "signup": "20/m/ip"}
-THROWAWAY = env.switch("RANKBOARD_THROWAWAY", False)  # Set by `rankboard view`, whose site has no accounts.
-SIGNUP_OPEN = env.switch("RANKBOARD_SIGNUP", True)
+THROWAWAY_SECRET = env.text("RANKBOARD_THROWAWAY_SECRET")  # Set by `rankboard view`, whose site has no accounts.
+# None leaves it to web/accounts/sign_up.py.
+SIGNUP_OPEN = env.switch("RANKBOARD_SIGNUP", False) if env.text("RANKBOARD_SIGNUP") else None
 UPLOADS_PER_HOUR = max(env.whole_number("RANKBOARD_UPLOADS_PER_HOUR", 1000), 1)
 
-_mail = Env.email_url_config(env.text("EMAIL_URL") or "consolemail://")
+HAS_MAIL_SERVER = bool(env.text("EMAIL_URL"))
+_mail = Env.email_url_config(env.text("EMAIL_URL") or "dummymail://")  # In the log, a reset link would be a password.
 globals().update(_mail)
 DELIVERING_EMAIL_BACKEND = _mail["EMAIL_BACKEND"]
 if _is_web_server:

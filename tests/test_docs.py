@@ -11,7 +11,7 @@ from tests.support import writers
 
 ROOT = Path(__file__).parents[1]
 # The site sets or removes these itself.
-NOT_SETTINGS = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER", "RANKBOARD_THROWAWAY", "BROKER_URL"}
+NOT_SETTINGS = {"RANKBOARD_BOUND_HOST", "RANKBOARD_WEB_SERVER", "RANKBOARD_THROWAWAY_SECRET", "BROKER_URL"}
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 
 

@@ -41,3 +41,22 @@ def test_the_readme_and_the_makefile_name_the_pythons_that_the_package_allows():
     for name in ("README.md", "Makefile"):
         assert f"Python 3.{first} to 3.{beyond - 1}" in (ROOT / name).read_text()
     assert f"(3, {first}) <= sys.version_info < (3, {beyond})" in (ROOT / "Makefile").read_text()
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ({}, True),
+        ({"RANKBOARD_BOUND_HOST": "::1", "RANKBOARD_ALLOWED_HOSTS": "127.0.0.2"}, True),
+        ({"RANKBOARD_BOUND_HOST": "0.0.0.0"}, False),
+        ({"RANKBOARD_ALLOWED_HOSTS": "board.example.org"}, False),
+        ({"RANKBOARD_PROXIES": "1"}, False),
+        ({"RANKBOARD_HTTPS": "1"}, False),
+    ],
+)
+def test_a_site_knows_whether_it_is_on_loopback_alone(settings_from, environment, expected):
+    assert settings_from(**environment)["ONLY_ON_LOOPBACK"] is expected
+
+
+def test_without_a_mail_server_no_mail_is_written_anywhere(settings_from):
+    assert settings_from()["DELIVERING_EMAIL_BACKEND"] == "django.core.mail.backends.dummy.EmailBackend"

@@ -6,7 +6,7 @@ from typing import TypeVar
 from django import forms
 from django.db.models import Q, QuerySet
 
-from leaderboard.accounts.models import Team, User
+from leaderboard.accounts.models import Actor, Team, User
 from leaderboard.accounts.names import name_key
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.errors import ConflictError
@@ -51,3 +51,9 @@ def require_free_address(email: str, user: User) -> None:
     having = Q(email__iexact=email) | Q(emailaddress__email__iexact=email)
     if email and User.objects.filter(having).exclude(id=user.id).exists():
         raise ConflictError("Another account has this address.", code="email_taken", field="email")
+
+
+def require_someone_else(actor: Actor, user: User) -> None:
+    """A site must keep an admin. Without one, its set-up link would work again for whoever has seen it."""
+    if actor == user:
+        raise ConflictError("You cannot change your own access. Ask another admin.")

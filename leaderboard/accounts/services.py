@@ -2,23 +2,40 @@
 
 import json
 import secrets
+from collections.abc import Mapping
 
+from allauth.account.forms import default_token_generator
 from allauth.account.models import EmailAddress
+from allauth.account.utils import user_pk_to_url_str
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.urls import reverse
 from django.utils.crypto import get_random_string, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.first_admin import require_setup_secret
 from leaderboard.accounts.models import SYSTEM, Actor, Token, User
-from leaderboard.accounts.selectors import email_snapshot, find_user, require_free_address, token_digest, users_named
+from leaderboard.accounts.selectors import (
+    email_snapshot,
+    find_user,
+    require_free_address,
+    require_someone_else,
+    token_digest,
+    users_named,
+)
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, InvalidError, found
 from leaderboard.common.idempotency import Once
 from leaderboard.common.validation import Input
 
 _TOKEN = {"name": Input("the name", validation.text(100))}
+# Each field of a user that gives access, with what the audit log says when it is turned off and on.
+ACCESS = {
+    "is_active": ("Deactivated {}.", "Activated {}."),
+    "is_staff": ("Took the admin's rights from {}.", "Made {} an admin."),
+    "is_superuser": ("Took the right to change users from {}.", "Made {} an admin who can change users."),
+}
 
 
 @transaction.atomic
@@ -45,6 +62,28 @@ def add_first_admin(actor: Actor, secret: str, name: str, password: str) -> User
     require_setup_secret(secret)
     add_user(SYSTEM, name, admin=True, password=password)
     return found(find_user(name), "user")
+
+
+@transaction.atomic
+def change_access(actor: Actor, user: User, values: Mapping[str, bool]) -> None:
+    """Make someone an admin or deactivate them, or undo that. `values` has fields of `ACCESS`."""
+    policy.administer.require(actor, None, "change a user's access")
+    current = found(User.objects.select_for_update(no_key=True).filter(id=user.id).first(), "user")
+    changes = {name: values[name] for name in ACCESS if name in values and values[name] != getattr(current, name)}
+    if changes:
+        require_someone_else(actor, user)
+    User.objects.filter(id=user.id).update(**changes)
+    for name, value in changes.items():
+        audit.record(actor, None, ACCESS[name][value].format(user))
+
+
+@transaction.atomic
+def make_reset_link(actor: Actor, user: User) -> str:
+    """Return the path at which a user can choose a new password. It works once, within three days."""
+    policy.administer.require(actor, None, "make reset links")
+    audit.record(actor, None, f"Made a password reset link for {user}.")
+    parts = {"uidb36": user_pk_to_url_str(user), "key": default_token_generator.make_token(user)}
+    return reverse("account_reset_password_from_key", kwargs=parts)
 
 
 @transaction.atomic

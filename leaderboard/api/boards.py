@@ -135,7 +135,7 @@ def read_board(request: HttpRequest, task: str, dataset: str, view: Query[BoardV
     judge = get_judge(viewer, current, choices.judge)
     about_it: dict[str, Any] = {"judge": judge.name if judge else OFFICIAL}
     if not (judge or current).has_board:
-        planned = current.task.score_settings
+        planned = current.score_settings
         about_it |= {"sort": planned.primary.name, "threshold": planned.threshold, "conventions": ""}
         return view.of([]) | about_it | {"findings": ["The runs are not scored under this judge yet."] * bool(judge)}
     options = replace(BoardOptions.parse(request.GET), group="")

@@ -43,7 +43,7 @@ class PhaseIn(Strict):
     opens_at: AwareDatetime
     closes_at: AwareDatetime | None = None
     time_zone: str = Field("UTC", description="In which the phase's form shows its times.")
-    datasets: list[str] = Field([], description="If empty, it covers every dataset, including future ones.")
+    datasets: list[str] = Field([], description="If empty at first, those that the task has now.")
     blind: bool = False
     daily_quota: int | None = None
     total_quota: int | None = None
@@ -64,7 +64,7 @@ class PhaseOut(Schema):
     state: Literal["upcoming", "open", "closed", "published"]
     datasets: list[str]
     blind: bool
-    daily_quota: int | None
+    daily_quota: int | None = Field(description="Its own or, with hidden judgments and no quota, the task's.")
     total_quota: int | None
     official_runs: int
     left_today: int | None = None
@@ -111,7 +111,7 @@ def _phase_out(report: PhaseReport) -> dict[str, Any]:
     own = {name: getattr(report.quota, name) for name in ("closes_at", "left_today", "left_in_all") if report.quota}
     datasets, boards = [dataset.slug for dataset in report.datasets], [board.number for board in report.final_boards]
     listed = {"state": report.phase.state, "datasets": datasets, "results": boards, "revision": report.revision}
-    return vars(report.phase) | own | listed
+    return vars(report.phase) | {"daily_quota": report.phase.daily_limit} | own | listed
 
 
 def _submission_out(request: HttpRequest, submission: Submission) -> dict[str, Any]:
@@ -142,7 +142,7 @@ def read_phase(request: HttpRequest, task: str, phase_id: int) -> dict[str, Any]
 def edit_phase(request: HttpRequest, task: str, phase_id: int, body: PhaseChange) -> dict[str, Any]:
     """Changes the fields that are given. Null removes the closing time or a quota."""
     phase = get_phase(signed_in(request.user), task, phase_id)
-    phases.edit_phase(request.user, phase, body.values(null_clears=True), body.seen)
+    phases.edit_phase(request.user, phase, body.values(nullable=PhaseChange.model_fields), body.seen)
     return read_phase(request, task, phase_id)
 
 

@@ -1,7 +1,7 @@
 """What the API's routes share: paths, paging, revisions, and the answers about jobs and tables."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import fields, replace
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -47,9 +47,10 @@ class Edit(Strict):
     def seen(self) -> str:
         return self.revision or ""
 
-    def values(self, *, null_clears: bool = False) -> dict[str, Any]:
-        """The fields that were sent."""
-        return self.model_dump(exclude={"revision"}, exclude_unset=True, exclude_none=not null_clears)
+    def values(self, *, nullable: Collection[str] = ()) -> dict[str, Any]:
+        """The fields that were sent. Null clears one that is `nullable`, and leaves any other as it is."""
+        sent = self.model_dump(exclude={"revision"}, exclude_unset=True)
+        return {name: value for name, value in sent.items() if value is not None or name in nullable}
 
 
 class Paging(Schema):

@@ -38,6 +38,8 @@ from leaderboard.jobs.progress import Progress
 
 router = Router(tags=["datasets"])
 
+_AS_STORED = ("slug", "name", "description", "counts", "groups", "binary_relevance_threshold")
+
 
 class DatasetOut(JobOut):
     task: str
@@ -48,6 +50,7 @@ class DatasetOut(JobOut):
     judgments: int | None
     counts: bool = Field(description="Towards its task's overall board.")
     groups: list[str]
+    binary_relevance_threshold: float | None = Field(description="Its own. Null if it has the task's.")
     revision: Revision
 
 
@@ -57,6 +60,13 @@ class DatasetChange(Edit):
     counts: bool | None = Field(None, description="For organisers, like `groups`.")
     groups: list[str] | None = None
     owner: str | None = Field(None, description="For admins.")
+    binary_relevance_threshold: float | None = Field(None, description="Its own. Null gives it the task's again.")
+
+
+class Answer(Retry):
+    use_anyway: bool = Field(False, description="After a doubt about the file, or a merge that would change grades.")
+    as_written: bool = Field(False, description="After `which_scale`: the change of grades is not for this file.")
+    binary_relevance_threshold: float | None = Field(None, description="After `threshold_above_grades`.")
 
 
 class VersionOut(JobOut):
@@ -78,7 +88,7 @@ class TextsOut(JobOut):
 def _datasets_out(request: HttpRequest, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
     return [
         job_fields(report.progress)
-        | {name: getattr(report.dataset, name) for name in ("slug", "name", "description", "counts", "groups")}
+        | {name: getattr(report.dataset, name) for name in _AS_STORED}
         | {name: getattr(report.summary, name, None) for name in ("queries", "judgments")}
         | {"task": report.dataset.task.slug, "revision": report.revision}
         for report in dataset_reports(request.user, datasets)
@@ -128,8 +138,11 @@ def upload_dataset(
     description: Form[str] = "",
     columns: Form[str] = "",
     kind: Form[Literal["people", "model"]] = "people",
+    binary_relevance_threshold: Form[str] = "",
+    use_anyway: Form[bool] = False,
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
+    """Judgments that look like a run or like query texts fail, unless `use_anyway` is set."""
     dataset = services.add_dataset(
         request.user,
         get_task(signed_in(request.user), task),
@@ -143,6 +156,8 @@ def upload_dataset(
         reading=reading.model_dump(),
         exclude=exclude,
         kind=kind,
+        binary_relevance_threshold=binary_relevance_threshold,
+        use_anyway=use_anyway,
         request_id=key,
     )
     return Status(202, _datasets_out(request, [dataset])[0])
@@ -156,7 +171,8 @@ def read_dataset(request: HttpRequest, task: str, dataset: str) -> dict[str, Any
 @router.patch(DATASET, response=DatasetOut)
 def edit_dataset(request: HttpRequest, task: str, dataset: str, body: DatasetChange) -> dict[str, Any]:
     """Changes the fields that are given."""
-    services.edit_dataset(request.user, get_dataset(signed_in(request.user), task, dataset), body.values(), body.seen)
+    values = body.values(nullable=["binary_relevance_threshold"])
+    services.edit_dataset(request.user, get_dataset(signed_in(request.user), task, dataset), values, body.seen)
     return read_dataset(request, task, dataset)
 
 
@@ -168,13 +184,11 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> Status[None
 
 @router.post(f"{DATASET}/retry", response={202: VersionOut})
 def retry_judgments(
-    request: HttpRequest, task: str, dataset: str, body: Retry, judge: str = "", fill: bool = False
+    request: HttpRequest, task: str, dataset: str, body: Answer, judge: str = "", fill: bool = False
 ) -> Status[dict[str, Any]]:
-    """Reads failed judgments again, optionally with a choice of columns. Doubtful ones are then used anyway, and a
-    merge then changes existing grades, unless `fill` is set.
-    """
+    """Reads failed judgments again. With `fill`, a merge leaves existing grades as they are."""
     current = get_dataset(signed_in(request.user), task, dataset)
-    versions.retry_judgments(request.user, current, body.columns, judge, fill=fill)
+    versions.retry_judgments(request.user, current, judge=judge, fill=fill, **body.model_dump())
     return Status(202, version_out(version_reports(request.user, current, judge)[-1]))
 
 
@@ -210,14 +224,13 @@ def upload_judgments(
     kind: Form[str] = "",
     comment: Form[str] = "",
     columns: Form[str] = "",
-    ask_first: Form[bool] = False,
     use_anyway: Form[bool] = False,
     key: IdempotencyKey = "",
 ) -> Status[dict[str, Any]]:
     """`fill` adds only the pairs that have no grade yet. `kind` is `people` or `model`, and the judge's by default.
 
-    With `ask_first`, a merge that would change existing grades fails with `would_change_grades`, and says how many.
-    A file that looks like a run fails with `doubtful_judgments`, unless `use_anyway` is set.
+    Unless `use_anyway` is set, it fails if it may be the wrong file, and a merge that would change existing grades
+    fails with `would_change_grades`, which says how many.
     """
     current, judge = get_dataset(signed_in(request.user), task, dataset), judge or request.GET.get("judge", "")
     added = versions.add_judgments(
@@ -229,7 +242,6 @@ def upload_judgments(
         kind=kind,
         comment=comment,
         columns=columns,
-        ask_first=ask_first,
         use_anyway=use_anyway,
         request_id=key,
     )

@@ -50,6 +50,7 @@ class RunDetailsIn(Strict):
 
 class RunChange(RunDetailsIn, Edit):
     rename: Literal["run", "system"] = Field("run", description="Whether a new `system` is for all its runs.")
+    use_anyway: bool = Field(False, description="Needed for a `system` that has a row on the same board.")
 
 
 class UploadPlan(RunDetailsIn):
@@ -219,7 +220,8 @@ def read_run(request: HttpRequest, run_id: int, choices: Query[Choices]) -> dict
 def edit_run(request: HttpRequest, run_id: int, body: RunChange) -> dict[str, Any]:
     """Changes the fields that are given. Null clears one. `warnings` says if that split a system or cost a pin."""
     run = get_run(signed_in(request.user), run_id)
-    warnings = changes.edit_run(request.user, run, body.values(null_clears=True), body.seen, rename=body.rename)
+    values = body.values(nullable=RunChange.model_fields)
+    warnings = changes.edit_run(request.user, run, values, body.seen, rename=body.rename, use_anyway=body.use_anyway)
     return _with_warnings(current_run_out(request, run_id), warnings)
 
 
@@ -247,7 +249,7 @@ def use_run_anyway(request: HttpRequest, run_id: int) -> dict[str, Any]:
 def replace_file(
     request: HttpRequest, run_id: int, file: File[UploadedFile], key: IdempotencyKey = ""
 ) -> Status[dict[str, Any]]:
-    """For a run that failed or is `held`. It keeps its id, its name and its details."""
+    """For a run that failed or is `held`. It keeps its id and details, and a name that was given."""
     uploads.replace_file(request.user, get_run(signed_in(request.user), run_id), file, key)
     return Status(202, current_run_out(request, run_id))
 

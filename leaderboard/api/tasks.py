@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.api.common import TASK, Edit, IdempotencyKey, Paged, Paging, Revision, Strict
 from leaderboard.catalog.models import Task
+from leaderboard.catalog.models.tasks import DAILY_QUOTA
 from leaderboard.catalog.reads.tasks import read_members, task_reports
 from leaderboard.catalog.selectors import get_task, visible_tasks
 from leaderboard.catalog.services import tasks as services
@@ -16,6 +17,8 @@ from metrics.measures.names import DEFAULT_METRICS
 from metrics.model.conventions import ANY_GRADE
 
 router = Router(tags=["tasks"])
+
+_ABOUT_QUOTA = "For each team, where the judgments are hidden and no phase has a quota of its own. Null lifts it."
 
 
 class TaskIn(Strict):
@@ -30,14 +33,17 @@ class TaskIn(Strict):
     gain: str = ""
     no_positive: str = ""
     duplicates: str = "resolve"
-    visibility: str = "public"
+    visibility: str = "private"
     dataset_uploaders: str = "anyone"
     hidden_judgments: bool = False
     show_segments: bool = Field(False, description="To those from whom the judgments are hidden.")
+    daily_quota: int | None = Field(DAILY_QUOTA, description=_ABOUT_QUOTA)
     guidelines: str = Field("", description="For assessors, and for a model's prompt.")
     invitation_only: bool = False
     rules_page: str = ""
-    require_acceptance: bool = Field(False, description="Of the rules, before a participant's first upload.")
+    require_acceptance: bool = Field(
+        False, description="Of the rules, before a participant's first upload. Left out, writing rules turns it on."
+    )
 
 
 class TaskOut(TaskIn):
@@ -65,6 +71,7 @@ class TaskChange(Edit):
     viewers: list[str] | None = None
     hidden_judgments: bool | None = None
     show_segments: bool | None = None
+    daily_quota: int | None = Field(None, description=_ABOUT_QUOTA)
     guidelines: str | None = None
     judge_prompt: str | None = Field(None, description="Empty for the one made from the labels and guidelines.")
     assessors: list[str] | None = None
@@ -94,7 +101,7 @@ def list_tasks(request: HttpRequest, paging: Query[Paging]) -> dict[str, Any]:
 @router.post("/tasks", response={201: TaskOut})
 def create_task(request: HttpRequest, body: TaskIn, key: IdempotencyKey = "") -> Status[dict[str, Any]]:
     """The caller becomes its organiser. An empty `slug` is made from the name."""
-    values = body.model_dump(exclude={"slug"}) | {"organisers": [request.user.get_username()]}
+    values = body.model_dump(exclude={"slug"}, exclude_unset=True) | {"organisers": [request.user.get_username()]}
     return Status(201, _tasks_out(request, [services.create_task(request.user, body.slug, values, key)])[0])
 
 
@@ -112,8 +119,8 @@ def list_members(request: HttpRequest, task: str, paging: Query[Paging]) -> dict
 @router.patch(TASK, response=TaskOut)
 def edit_task(request: HttpRequest, task: str, body: TaskChange) -> dict[str, Any]:
     """Changes the fields that are given. A change to the scoring re-scores every run."""
-    actor = signed_in(request.user)
-    return _tasks_out(request, [services.edit_task(actor, get_task(actor, task), body.values(), body.seen)])[0]
+    actor, values = signed_in(request.user), body.values(nullable=["daily_quota"])
+    return _tasks_out(request, [services.edit_task(actor, get_task(actor, task), values, body.seen)])[0]
 
 
 @router.delete(TASK, response={204: None})

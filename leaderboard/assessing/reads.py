@@ -230,5 +230,5 @@ def _work(viewer: Viewer, dataset: Dataset, judging: ModelJudging | None, prompt
         unusable=faults.total(),
         why_not=faults.most_common(1)[0][0] if faults else "",
         waiting=0 if is_sample else fillers(judging).count(),
-        agreement=agreement(known, given, dataset.task.binary_relevance_threshold) if is_sample and graded else None,
+        agreement=agreement(known, given, dataset.score_settings.threshold) if is_sample and graded else None,
     )

@@ -3,7 +3,6 @@
 from functools import cache
 from zoneinfo import available_timezones
 
-from django import forms
 from django.core.exceptions import ValidationError
 
 from leaderboard.accounts.models import Team
@@ -11,10 +10,8 @@ from leaderboard.catalog.editable.tasks import dataset_slugs
 from leaderboard.catalog.models import Phase, Task
 from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
-from leaderboard.common.validation import Cleaner, Input, Inputs
-from leaderboard.common.wording import listing
+from leaderboard.common.validation import Input, Inputs
 
-MOST = 1_000_000
 _AREAS = ("Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
 
 
@@ -25,25 +22,17 @@ def time_zones() -> dict[str, str]:
     return {"UTC": "UTC", "Etc/GMT+12": "Anywhere on Earth (UTC-12)"} | {name: name for name in places}
 
 
-def _count(*, required: bool) -> Cleaner:
-    return forms.IntegerField(required=required, min_value=1, max_value=MOST).clean
-
-
-def _limit(value: int | None) -> str:
-    return str(value or "unlimited")
-
-
 def phase_inputs(task: Task) -> Inputs:
     return {
         "name": Input("the name", validation.text(100, required=True)),
         "opens_at": Input("the opening time", validation.moment(required=True)),
         "closes_at": Input("the closing time", validation.moment()),
         "time_zone": Input("the time zone", validation.choice(time_zones())),
-        "datasets": Input("the list of datasets", dataset_slugs(task), lambda slugs: listing(slugs) or "all"),
+        "datasets": Input("the list of datasets", dataset_slugs(task)),
         "blind": Input('"Blind"', bool),
-        "daily_quota": Input("the daily quota", _count(required=False), _limit),
-        "total_quota": Input("the total quota", _count(required=False), _limit),
-        "official_runs": Input("the number of official runs", _count(required=True)),
+        "daily_quota": validation.quota("the daily quota"),
+        "total_quota": validation.quota("the total quota"),
+        "official_runs": Input("the number of official runs", validation.count(required=True)),
     }
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from leaderboard.boards.analyses.standings import MEANS_ONLY, Standings
 from leaderboard.boards.overall.task import DatasetScores, Overall
 from leaderboard.boards.reads.activity import rescoring
-from leaderboard.boards.scores.entries import scored_entries
+from leaderboard.boards.scores.entries import one_per_system, scored_entries
 from leaderboard.boards.scores.scope import Scope
 from leaderboard.boards.tables.table import Table
 from leaderboard.campaigns.final_runs import final_runs
@@ -17,6 +17,7 @@ from leaderboard.campaigns.frozen import Results, freeze
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Phase
 from leaderboard.catalog.selectors import datasets_of
+from leaderboard.catalog.thresholds import why_unreachable
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
 from leaderboard.jobs.models import PENDING
@@ -34,7 +35,9 @@ def _part(dataset: Dataset, runs: list[int]) -> DatasetScores:
     scope = replace(Scope.of(AnonymousUser(), dataset, key=keys.current(dataset)), includes_sealed=True)
     baselines = dataset.runs.filter(phase=None, baseline=True, archived=False, disqualified="")
     baselines = baselines.filter(keys.with_current_scoring(held=False))
-    entries = scored_entries(scope, runs=[*runs, *baselines.values_list("id", flat=True)])
+    # A team's entry comes last, so that it takes the row of a baseline of the same system.
+    entries = one_per_system(scored_entries(scope, runs=list(baselines.values_list("id", flat=True))))
+    entries += scored_entries(scope, runs=runs)
     return DatasetScores.of(scope, [entry._replace(pinned=False) for entry in entries])
 
 
@@ -48,7 +51,7 @@ def final_results(phase: Phase) -> Results | None:
     """None if there is no valid run, or while the datasets are under different settings."""
     runs, datasets = final_runs(phase.runs.all()), _boards_of(phase)
     parts = [_part(dataset, [run.id for run in runs if run.dataset_id == dataset.id]) for dataset in datasets]
-    overall = Overall(phase.task, parts, [part for part in parts if part.dataset.counts] or parts)
+    overall = Overall(phase.task, parts, [part for part in parts if part.dataset in phase.ranked_datasets])
     if not overall.systems or not overall.is_consistent:
         return None
     tables = [overall.table(overall.scope.settings.primary)] if len(parts) > 1 else []
@@ -83,6 +86,8 @@ def why_not_publishable(phase: Phase) -> str:
         return "Some runs that came in time have not been scored yet."
     if any((state := rescoring(AnonymousUser(), dataset)) and not state.has_failed for dataset in _boards_of(phase)):
         return "The runs are being scored again. Wait until that is done."
+    if unreached := [text for dataset in phase.ranked_datasets if (text := why_unreachable(dataset))]:
+        return unreached[0]
     if waiting := [one.name for one in _boards_of(phase) if keys.upcoming(one) and keys.stranded(one).exists()]:
         return f"The latest change to {waiting[0]} is not applied, since the site failed to score a run. See its board."
     return ""

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from leaderboard.catalog import keys
 from leaderboard.common.edits import Snapshot
+from leaderboard.common.errors import found
 from leaderboard.common.validation import Input
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Run
@@ -14,10 +15,11 @@ from leaderboard.runs.models import Run
 
 def final_runs(runs: QuerySet[Run]) -> list[Run]:
     """Those among these runs that go on their phase's final board."""
-    entered: dict[tuple[object, ...], list[Run]] = defaultdict(list)
-    valid = runs.filter(keys.with_current_scoring(status=Status.DONE, held=False), archived=False, phase__isnull=False)
-    for run in valid.select_related("system", "phase").order_by("created_at", "id"):
-        entered[run.phase, run.system.owner_id, run.system.team_id].append(run)
+    entered: dict[tuple[int | None, ...], list[Run]] = defaultdict(list)
+    valid = runs.filter(keys.with_current_scoring(status=Status.DONE, held=False), archived=False)
+    in_phase = valid.filter(phase__datasets=F("dataset")).select_related("system").prefetch_related("phase__datasets")
+    for run in in_phase.order_by("created_at", "id"):
+        entered[run.phase_id, run.system.owner_id, run.system.team_id].append(run)
     chosen = (_entered_by_one([run for run in own if not _is_replaced(run, own)]) for own in entered.values())
     return [run for own in chosen for run in own if not run.disqualified]
 
@@ -35,11 +37,14 @@ def _entered_by_one(runs: list[Run]) -> list[Run]:
     """An entrant's picks. On a dataset without a pick: its main system's latest run, or else its latest run there.
 
     The main system is the latest that it picked, or else the latest of those that cover the most datasets. So a last
-    upload for one dataset does not cost a team its complete entry.
+    upload for one dataset does not cost a team its complete entry. Only datasets in the board's mean decide that.
     """
-    picked = _picks_that_fit(runs)
-    coverage = Counter(system for system, _ in {(run.system_id, run.dataset_id) for run in runs})
-    main = max(reversed(picked or runs), key=lambda run: coverage[run.system_id]).system_id
+    picked, phase = _picks_that_fit(runs), found(runs[0].phase, "phase")
+    in_mean = {dataset.id for dataset in phase.ranked_datasets}
+    deciding = [run for run in runs if run.dataset_id in in_mean] or runs
+    coverage = Counter(system for system, _ in {(run.system_id, run.dataset_id) for run in deciding})
+    candidates = [run for run in deciding if run in picked] or deciding
+    main = max(reversed(candidates), key=lambda run: coverage[run.system_id]).system_id
     latest = {run.dataset_id: run for run in sorted(runs, key=lambda run: run.system_id == main)}
     return picked + [run for dataset, run in latest.items() if all(p.dataset_id != dataset for p in picked)]
 

@@ -15,6 +15,11 @@ def get_invitation(token: str) -> Invitation:
     return found(Invitation.objects.filter(token=token).first(), "invitation")
 
 
+def is_from_organisers(token: str) -> bool:
+    """Whether an invitation gives a role. A team's link does not, and any participant can make one."""
+    return Invitation.objects.filter(token=token, team=None).exists()
+
+
 def own_team(viewer: Viewer, task: Task) -> Team:
     """The team in which the viewer takes part in a task."""
     policy.take_part.require(viewer, task)

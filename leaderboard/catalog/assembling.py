@@ -19,7 +19,8 @@ from metrics.readers.regrading import parse_grades
 
 
 def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:
-    return ReadOptions(duplicates, labels, version.columns, version.encoding, parse_grades(version.grades))
+    grades = {} if version.as_written else parse_grades(version.grades)
+    return ReadOptions(duplicates, labels, version.columns, version.encoding, grades)
 
 
 def read_own_file(version: Judgments, options: ReadOptions) -> JudgmentsRead:

@@ -1,26 +1,55 @@
 """Stops judgments that may be the wrong file, until someone says "Use it anyway"."""
 
 import numpy as np
+import polars as pl
 
 from leaderboard.catalog.models import Judgments
 from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.common.wording import listing
 from leaderboard.jobs.models import Status
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import refusal
+from metrics.readers.columns import aliases
+from metrics.readers.judgments import JudgmentsRead
 
-DOUBTS = ("foreign_judgments", "doubtful_judgments")
+DOUBTS = ("foreign_judgments", "doubtful_judgments", "texts_as_judgments", "rewritten_queries", "which_scale")
 
 
-def refuse_if_doubtful(job: Judgments, judgments: JudgmentArrays) -> None:
-    """A program's first version is never stopped: it changes no board, and its note has the warning."""
-    holders = dict.fromkeys([job.holder, job.dataset])
-    earlier = [row for holder in holders for row in holder.versions.filter(status=Status.DONE).order_by("-version")]
-    if job.use_anyway or job.is_generated or not (earlier or job.from_page):
+def refuse_if_doubtful(job: Judgments, read: JudgmentsRead) -> None:
+    if job.use_anyway or job.is_generated:
         return
-    if evidence := _why_a_run(job, judgments, judgment_arrays(earlier[0]) if earlier else None):
+    holders, new = dict.fromkeys([job.holder, job.dataset]), read.judgments
+    earlier = [row for holder in holders for row in holder.versions.filter(status=Status.DONE).order_by("-version")]
+    old = judgment_arrays(earlier[0]) if earlier else None
+    if evidence := _why_texts(job, read, old):
+        raise refusal("texts_as_judgments", file=job.file_name, evidence=evidence)
+    if evidence := _why_a_run(job, new, old):
         raise refusal("doubtful_judgments", file=job.file_name, evidence=evidence)
-    if earlier and (job.from_page or job.judge_id) and (evidence := _why_foreign(job, judgments, earlier)):
+    if old and (evidence := _why_foreign(job, new, earlier)):
         raise refusal("foreign_judgments", file=job.file_name, evidence=evidence)
+    if old and job.merges and (pair := _rewritten_query(new, old)):
+        raise refusal("rewritten_queries", file=job.file_name, theirs=pair[0], ours=pair[1])
+
+
+def _why_texts(job: Judgments, read: JudgmentsRead, old: JudgmentArrays | None) -> str:
+    """Two columns of an id and a text read as judgments without grades, with one document for each query."""
+    new, names = read.judgments, read.reading.get("names", [])
+    if new.graded or len(names) != 2 or len(new.doc) != new.query_count or new.doc.is_duplicated().any():
+        return ""
+    if aliases.matching(names, aliases.QUERY_TEXT) and aliases.matching(names, aliases.BARE_ID):
+        return f"its only columns are {listing(names)}"
+    is_nested = read.reading["format"] == "nested JSON"  # Its reader makes up the names of the columns.
+    if (aliases.matching(names, aliases.JUDGED_DOC) and not is_nested) or (old and _are_phrases(old.doc, 2)):
+        return ""
+    if _are_phrases(new.doc, 3 if is_nested else 2) and not _are_phrases(new.query_ids, 2):
+        return f'each query has one document, such as "{new.doc[-1][:60]}"'
+    return "it is the very file of the texts" if job.dataset.texts.filter(sha256=job.sha256).exists() else ""
+
+
+def _are_phrases(ids: pl.Series, words: int) -> bool:
+    """Whether at least half are questions, or have so many words."""
+    is_phrase = (ids.str.count_matches(r"\S+") >= words) | ids.str.contains(r"[?\uff1f]$")
+    return int(is_phrase.sum()) * 2 >= len(ids)
 
 
 def _why_a_run(job: Judgments, new: JudgmentArrays, old: JudgmentArrays | None) -> str:
@@ -54,9 +83,20 @@ def _why_foreign(job: Judgments, judgments: JudgmentArrays, earlier: list[Judgme
     """Another dataset's file would unrank every run, and might leak."""
     same_file = Judgments.objects.filter(sha256=job.sha256, columns=job.columns, status=Status.DONE)
     first_use = same_file.filter(dataset__task=job.dataset.task_id).order_by("id").first()
-    if first_use and first_use.dataset_id != job.dataset_id and job.from_page:
+    if first_use and first_use.dataset_id != job.dataset_id:
         return f"it is the very file that {first_use.dataset.name} has"
     known = (judgment_arrays(row).query_ids for row in earlier)
     if not job.merges and not any(judgments.query_ids.is_in(ids.implode()).any() for ids in known):
         return "it has no query in common with any earlier version"
     return ""
+
+
+def _rewritten_query(new: JudgmentArrays, old: JudgmentArrays) -> tuple[str, str] | None:
+    """A new query whose id is the same number as a known one, such as 7 for 007, and that known id."""
+
+    def numbers(ids: pl.Series) -> pl.DataFrame:
+        return pl.DataFrame({"id": ids, "number": ids.str.extract(r"^0*([0-9]+)(?:\.0+)?$")})
+
+    added = numbers(new.query_ids.filter(~new.query_ids.is_in(old.query_ids.implode())))
+    alike = added.join(numbers(old.query_ids), on="number", maintain_order="left")
+    return (alike["id"][0], alike["id_right"][0]) if alike.height else None

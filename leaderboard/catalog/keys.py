@@ -101,7 +101,7 @@ def _retarget(holder: Holder, dataset: Dataset) -> None:
         return
     wanted = {
         "judgments": judgments,
-        "settings": dataset.task.score_settings.to_json(),
+        "settings": dataset.score_settings.to_json(),
         "engine_version": ENGINE_VERSION,
     }
 

@@ -1,11 +1,20 @@
-"""The settings that suit a task's first judgments."""
+"""The settings that suit a task's judgments.
 
-from collections.abc import Iterable
+A task's `proposal` names the settings that nobody has chosen, under "open", and gives the "reasons" for their values.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from leaderboard.catalog.models import Task
+from leaderboard.accounts.models import SYSTEM
+from leaderboard.catalog import keys, models
+from leaderboard.catalog.assembling import version_before
+from leaderboard.catalog.editable.tasks import task_snapshot
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.common import audit
+from leaderboard.jobs.models import Status
 from metrics.engine.scoring import LARGE_GRADE
 from metrics.model.conventions import ANY_GRADE, show_grade
 from metrics.model.judgments import Judgments
@@ -15,18 +24,51 @@ from metrics.model.notes import Note
 _FEW_RELEVANT = 2  # For the median query.
 
 
-def apply_proposal(task: Task, judgments: Judgments, notes: Iterable[Note]) -> None:
-    """The task must be locked. Its proposal names the settings that were left open, and then holds the reasons."""
-    if not (left_open := task.proposal.get("open")):
-        return
-    found = {name: pair for name, pair in _proposed(judgments, notes).items() if name in left_open}
-    values = {name: value for name, (value, _) in found.items()}
-    Task.objects.filter(id=task.id).update(**values, proposal={"reasons": [reason for _, reason in found.values()]})
+def without(proposal: Mapping[str, Any], chosen: Collection[str]) -> dict[str, Any]:
+    """The proposal after someone has edited these settings."""
+    left_open = [name for name in proposal.get("open", []) if name not in chosen]
+    return {"open": left_open} if left_open else {}
+
+
+def settings_to_propose(version: models.Judgments, judgments: Judgments) -> list[str]:
+    """The open ones, for a task's first judgments and for a file that replaces what was probably the wrong one."""
+    dataset = version.dataset
+    left_open = list(dataset.task.proposal.get("open", []))
+    if not left_open or version.merges or version.is_generated or version.judge_id:
+        return []
+    if dataset.task.schedule or dataset.task.datasets.count() > 1:
+        return []
+    earlier, on_board = version_before(version), keys.with_current_scoring(status=Status.DONE, held=False)
+    is_correction = earlier and _scale(judgment_arrays(earlier)) == _scale(judgments)
+    return [] if is_correction and dataset.runs.filter(on_board).exists() else left_open
+
+
+def apply_proposal(
+    task: models.Task, names: Collection[str], judgments: Judgments, notes: Iterable[Note]
+) -> list[Note]:
+    """The task must be locked. Returns a note if that changes settings that a board already has."""
+    if not (names := [name for name in task.proposal.get("open", []) if name in names]):
+        return []
+    found = {name: pair for name, pair in _proposed(judgments, notes).items() if name in names}
+    values = {name: found[name][0] if name in found else getattr(models.Task(), name) for name in names}
+    if "grade_labels" not in found and {float(grade) for grade in task.grade_labels} - {0} == set(_scale(judgments)):
+        values.pop("grade_labels", None)  # The same grades, written as numbers.
+    reasons, before = [reason for _, reason in found.values()], task_snapshot(task)
+    models.Task.objects.filter(id=task.id).update(**values, proposal={**task.proposal, "reasons": reasons})
+    changes = {name: value for name, value in values.items() if value != before.values[name]}
+    if not changes or not any(dataset.has_board for dataset in task.datasets.all()):
+        return []
+    audit.record(SYSTEM, task, f"Proposed from the new judgments: {before.describe(changes)}.")
+    return [Note("settings_proposed", {"reasons": " ".join(reasons)})]
+
+
+def _scale(judgments: Judgments) -> list[float]:
+    return list(np.unique(judgments.grade[judgments.grade > 0]).tolist())
 
 
 def _proposed(judgments: Judgments, notes: Iterable[Note]) -> dict[str, tuple[Any, str]]:
     """Each setting's value, with the reason for it."""
-    grades, found = np.unique(judgments.grade[judgments.grade > 0]).tolist(), dict[str, tuple[Any, str]]()
+    grades, found = _scale(judgments), dict[str, tuple[Any, str]]()
     if len(grades) > 1:
         metrics, reason = (
             ["ndcg@10", "map", "mrr", "recall@100"],

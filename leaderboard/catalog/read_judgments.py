@@ -7,18 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from leaderboard.catalog.assembling import assembled, read_options, read_own_file, version_before
+from leaderboard.catalog.assembling import assembled, read_options, version_before
+from leaderboard.catalog.changed_grades import read_on_its_scale
 from leaderboard.catalog.doubts import refuse_if_doubtful
 from leaderboard.catalog.generated import follow_recipe, generated_fields
 from leaderboard.catalog.handouts import is_plain, store_handout
 from leaderboard.catalog.keys import retarget
-from leaderboard.catalog.locks import lock_dataset, lock_task
+from leaderboard.catalog.locks import lock_dataset, lock_task, locked_task
 from leaderboard.catalog.models import Dataset, Judgments, NewTexts, Texts
 from leaderboard.catalog.new_versions import pass_on_run_filters, run_filters_of
-from leaderboard.catalog.proposals import apply_proposal
+from leaderboard.catalog.proposals import apply_proposal, settings_to_propose
 from leaderboard.catalog.query_columns import Columns, inherited_fields
 from leaderboard.catalog.read_texts import store_excerpts, store_queries
 from leaderboard.catalog.text_checks import refuse_judgments, require_segments
+from leaderboard.catalog.thresholds import unreached_threshold
 from leaderboard.jobs.attempts import Attempt, failed_fields
 from leaderboard.jobs.new_files import NewFiles, release
 from metrics.model.judgments import Judgments as JudgmentArrays
@@ -38,20 +40,22 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     options = read_options(job, labels, task.duplicates)
     files, failed, own_file = attempt.files, dict[Texts, InputError](), {}
     if job.file:
-        read = read_own_file(job, options)
+        read = read_on_its_scale(job, options)
     else:
         read = JudgmentsRead(follow_recipe(job), [], {})
         own_file = generated_fields(read.judgments, job.file_name, files)
-    refuse_if_doubtful(job, read.judgments)
+    refuse_if_doubtful(job, read)
     judgments, about_merge = assembled(job, read.judgments)
-    if job.asks_first and (changed := [found for found in about_merge if found.code == "changed_grades"]):
+    if not job.overwrites and (changed := [found for found in about_merge if found.code == "changed_grades"]):
         raise refusal("would_change_grades", file=job.file_name, **changed[0].data)
     notes = [*read.notes, *about_merge]
     labels_used: dict[str, float] = next((found.data["own"] for found in notes if found.code == "grade_words"), {})
+    summary = summarise(judgments)
     fields = own_file | {
         "arrays": files.save("judgments", dump_judgments(judgments)),
         "reading": read.reading | {"task_labels": labels_used},
-        "summary": summarise(judgments),
+        "summary": summary,
+        "as_written": job.as_written,
         "sources": source_counts(with_source(judgments, job.own_source)),
     }
     if job.judge_id:
@@ -59,6 +63,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             Judgments.objects.filter(id=job.id).update(**run_filters_of(job.dataset))
             retarget(job.dataset_id)
         return
+    proposed = settings_to_propose(job, judgments)
+    is_chosen = "binary_relevance_threshold" not in proposed or job.dataset.binary_relevance_threshold
+    if is_chosen and (unreached := unreached_threshold(job.dataset, summary)):
+        raise InputError([unreached.about(job.file_name)])
     read = replace(read, query_texts=None) if job.merges else read
     kept = dict[str, _Kept]()
     for row in job.dataset.texts.all():
@@ -85,14 +93,10 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
     pairs = store(read_pairs(unread.source(), options, notes)) if unread else ""
 
-    def lock() -> None:
-        if task.proposal.get("open") and (current := lock_task(task.id)):
-            apply_proposal(current, judgments, notes)
-        lock_dataset(job.dataset_id)
-
+    notes += [*queries.notes, *documents.notes, *(columns.notes if columns else ())]
     with attempt.finishing(
-        [*notes, *queries.notes, *documents.notes, *(columns.notes if columns else ())],
-        lock=lock,
+        notes,
+        lock=lambda: (lock_task(task.id) if proposed else None, lock_dataset(job.dataset_id)),
         **fields,
         query_texts=queries.stored or store(read.query_texts),
         document_texts=("" if documents.row else documents.stored) or store(read.document_texts),
@@ -100,6 +104,8 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         public_documents=store_handout(corpus, read.document_texts, files),
         **(columns.fields(job, files) if columns else inherited_fields(version_before(job), files)),
     ):
+        if proposed and (about := apply_proposal(locked_task(task), proposed, judgments, notes)):
+            Judgments.objects.filter(id=job.id).update(notes=[found.to_json() for found in (*notes, *about)])
         if segments and segments.row:
             job.dataset.texts.filter(id=segments.row.id).update(kind=Texts.Kind.SEGMENTS)
         job.dataset.texts.filter(id__in=[one.row.id for one in kept.values() if one.row and one.is_plain]).update(

@@ -22,9 +22,11 @@ class ScoreSettings:
     gain: str
     no_positive: str
     duplicates: str
+    has_own_threshold: bool = False  # Whether the threshold is a dataset's, and not its task's.
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        """Without a default that older keys lack, since any difference would score their boards again."""
+        return {name: value for name, value in asdict(self).items() if name != "has_own_threshold" or value}
 
     @property
     def provenance(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from metrics.model.conventions import check_choice, parse_threshold
 from metrics.model.judgments import Judgments
 from metrics.model.segments import Segment
 from metrics.readers.detect import opened
-from metrics.readers.io.containers import archived_runs, run_name
+from metrics.readers.io.containers import archived_runs
 from rankboard._escaping import terminal_text
 
 _NO_ARCHIVES = "A gate takes one baseline and one run, not a zip file of several."
@@ -84,7 +84,7 @@ def from_site(
     if Path(inputs[1]).is_file():
         if archived_runs(opened(inputs[1])):
             raise click.ClickException(_NO_ARCHIVES)
-        replaces = inputs[0] == baseline.system == (system or run_name(Path(inputs[1]).name))
+        replaces = inputs[0] == baseline.system == system
         if replaces and not client.request("GET", f"/runs/{baseline.id}")["pinned"]:
             raise click.ClickException(
                 f"The new run would take the place of {baseline.system}, and a second try would pass. "

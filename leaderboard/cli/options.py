@@ -60,3 +60,4 @@ def output_in(*more: str) -> Callable[[Command], Command]:
 
 
 output = output_in()
+use_anyway = click.option("--use-anyway", is_flag=True, help="Take the judgments even if they may be the wrong file.")

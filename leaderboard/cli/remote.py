@@ -209,7 +209,7 @@ def _for_reading(record: dict[str, Any]) -> dict[str, Any]:
 @options.threshold
 @click.option("--label", "labels", multiple=True, metavar="GRADE=NAME", help="A grade's name; repeat for more.")
 @click.option(
-    "--visibility", type=click.Choice(["public", "signed-in", "private"]), default="public", show_default=True
+    "--visibility", type=click.Choice(["public", "signed-in", "private"]), default="private", show_default=True
 )
 @options.conventions
 @options.server
@@ -239,6 +239,8 @@ def create_task(
 @click.argument("judgments", type=_FILE)
 @click.option("--queries", type=_FILE, help="Query texts.")
 @click.option("--documents", type=_FILE, help="Document texts.")
+@click.option("-t", "--threshold", metavar="GRADE", help="The dataset's own threshold.  [default: the task's]")
+@options.use_anyway
 @options.reading
 @options.server
 @wrappers.report_errors

@@ -30,6 +30,7 @@ def _print_notes(notes: list[str]) -> None:
 @click.option("--kind", type=_KINDS, help="Who gave these grades.  [default: the judge's kind]")
 @click.option("--comment", default="")
 @click.option("--overwrite", is_flag=True, help="Let a merge change existing grades. Without this, it says how many.")
+@options.use_anyway
 @options.columns
 @options.server
 @wrappers.report_errors
@@ -50,6 +51,7 @@ def upload_judgments(dataset: str, columns: tuple[str, ...], url: str | None, to
 @click.option("--kind", type=_KINDS, required=True, help="Who gave the grades.")
 @click.option("--each-rater", is_flag=True, help="Make a judge of each rater in the file, in place of --name.")
 @click.option("--rater-column", default="", metavar="COLUMN", help="The one that names the raters, if it is unusual.")
+@options.use_anyway
 @options.columns
 @options.server
 @wrappers.report_errors
@@ -58,6 +60,7 @@ def upload_judge(
     name: str | None,
     each_rater: bool,
     rater_column: str,
+    use_anyway: bool,
     url: str | None,
     token: str | None,
     **given: Any,
@@ -70,7 +73,7 @@ def upload_judge(
         raise click.UsageError("Give either --name or --each-rater.")
     client, given["columns"] = Client(url, token), chosen_columns(given["columns"])
     if name:
-        judges = [client.upload_judge(dataset, name, **given)]
+        judges = [client.upload_judge(dataset, name, use_anyway=use_anyway, **given)]
     else:
         judges = client.upload_raters(dataset, rater_column=rater_column, **given)
     for judge in judges:

@@ -1,6 +1,7 @@
 """`rankboard view`: files on a throwaway site."""
 
 import os
+import secrets
 import sys
 import tempfile
 import webbrowser
@@ -28,27 +29,33 @@ _OF_A_REAL_SITE = ("DATABASE_URL", "REDIS_URL", "RANKBOARD_S3_BUCKET", "RANKBOAR
 @options.threshold
 @options.conventions
 @options.reading
+@options.use_anyway
 @click.option("--port", default=0, type=click.IntRange(0, 65535), help="[default: any that is free]")
 @click.option("--browser/--no-browser", default=True, help="Open the board, if this is a terminal.")
 def view(port: int, browser: bool, **given: Any) -> None:
     """Show runs on a board, on a site that needs no account and is deleted when you press Ctrl-C.
 
-    Settings that you do not give are proposed from the judgments. Anyone on this machine can open the address.
+    Settings that you do not give are proposed from the judgments. The address holds a secret, so that others on this
+    machine cannot open the board.
     """
     from leaderboard.cli.supervisor import Supervisor, listen, site_address
 
     with listen("127.0.0.1", port) as listener, tempfile.TemporaryDirectory(prefix="rankboard-view-") as folder:
         for name in _OF_A_REAL_SITE:
             os.environ.pop(name, None)
-        os.environ.update(RANKBOARD_DATA_DIR=folder, RANKBOARD_THROWAWAY="1", RANKBOARD_SIGNUP="0")
+        secret = secrets.token_hex(24)
+        os.environ.update(RANKBOARD_DATA_DIR=folder, RANKBOARD_THROWAWAY_SECRET=secret, RANKBOARD_SIGNUP="0")
         os.environ.update(RANKBOARD_WEB_PROCESSES="1")
         check_settings()
         with Supervisor(listener) as supervisor:
             open_site()
             address = site_address(listener) + _fill(given)
             if browser and _has_desktop():
-                webbrowser.open(address)
-            supervisor.run(f"The board is at {address}\nCtrl-C stops the site and deletes it.", with_worker=False)
+                from leaderboard.web.throwaway import single_use_secret
+
+                webbrowser.open(f"{address}?token={single_use_secret()}")
+            greeting = f"The board is at {address}?token={secret}\nCtrl-C stops the site and deletes it."
+            supervisor.run(greeting, with_worker=False)
 
 
 def _has_desktop() -> bool:
@@ -74,6 +81,7 @@ def _fill(given: dict[str, Any]) -> str:
 
     settings = {name: given[name] for name in ("metrics", "preset", "gain", "no_positive", "duplicates") if given[name]}
     settings |= {"binary_relevance_threshold": given["threshold"]} if given["threshold"] else {}
+    settings["visibility"] = "public"  # Its visitor has the site's secret, and no account.
     reading = {
         name: given[name] for name in ("encoding", "grades", "chunk_separator", "ignore_identical_ids") if given[name]
     }
@@ -91,6 +99,7 @@ def _fill(given: dict[str, Any]) -> str:
             ]
             files = {name: opened(given[name]) for name in ("queries", "documents", "exclude") if given[name]}
             of_dataset: dict[str, Any] = files | {"columns": columns.chosen("judgments"), "reading": reading}
+            of_dataset["use_anyway"] = given["use_anyway"]
             dataset = start_board(user, opened(given["judgments"]), runs, settings, **of_dataset)
         except (RefusalError, InputError, OSError) as error:
             raise click.ClickException(terminal_text(str(error))) from None
@@ -108,7 +117,9 @@ def _report(user: Any, task: str, slug: str) -> None:
     dataset = get_dataset(user, task, slug)
     progress, (_, runs) = dataset_details(user, dataset).progress, list_runs(user, dataset, 0, 10_000)
     if progress.errors:
-        hint = " Say which with --columns, such as --columns grade=NAME." * progress.needs_choice
+        hint = " Say which with --columns, such as --columns grade=NAME." if progress.needs_choice else ""
+        if progress.retry and progress.retry.overrules_doubt:
+            hint = " If it is the right file, add --use-anyway."
         raise click.ClickException(terminal_text(progress.errors[0].text + hint))
     notes = [*dataset.task.proposal.get("reasons", []), *(note.text for note in progress.notes if note.warning)]
     notes += [f"{run.system}: {note.text}" for run in runs for note in run.progress.notes if note.warning]

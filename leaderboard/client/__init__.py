@@ -63,11 +63,14 @@ class Client(JudgeCalls):
         chunk_separator: str | None = None,
         ignore_identical_ids: bool = False,
         exclude: Any = None,
+        threshold: float | str | None = None,
+        use_anyway: bool = False,
         timeout: float = 3600,
     ) -> dict[str, Any]:
         """Add a dataset and wait until it is read. `judgments` is a path, nested dict, frame or `RankingDataset`.
 
         The reading options are those of `evaluate`. They stay with the dataset, and apply to all its runs.
+        `threshold` is the dataset's own, in place of the task's. `use_anyway` takes a file that may be the wrong one.
         """
         path = dataset_path(dataset)
         parent, _, slug = path.rpartition("/")
@@ -75,6 +78,7 @@ class Client(JudgeCalls):
         fields = {"slug": slug, "columns": to_json(columns or {}), "encoding": encoding or ""}
         fields |= {"grades": grades if isinstance(grades, str) else to_json(grades or {})}
         fields |= {"chunk_separator": chunk_separator or "", "ignore_identical_ids": to_json(ignore_identical_ids)}
+        fields |= {"binary_relevance_threshold": str(threshold or ""), "use_anyway": to_json(use_anyway)}
         self._upload(parent, fields, files)
         return self._wait(path, timeout)
 

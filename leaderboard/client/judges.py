@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from leaderboard.client.connection import Connection
+from leaderboard.client.connection import Connection, RankboardError
 from leaderboard.client.paths import dataset_path
 from leaderboard.client.payloads import to_json
 
@@ -25,25 +25,41 @@ class JudgeCalls(Connection):
         kind: str | None = None,
         comment: str = "",
         overwrite: bool = False,
+        use_anyway: bool = False,
         columns: Columns = None,
         timeout: float = 3600,
     ) -> dict[str, Any]:
         """Add a version, and wait until it is read. `mode` is "fill", "merge" or "replace".
 
         A merge that would change existing grades raises `RankboardError` with their number, unless `overwrite`.
-        `kind` is "people" or "model".
+        `use_anyway` allows that too, and takes a file that may be the wrong one. `kind` is "people" or "model".
         """
         path = f"{dataset_path(dataset)}/judgments"
         fields = {"mode": mode, "judge": judge or "", "kind": kind or "", "comment": comment}
-        fields |= {"ask_first": to_json(not overwrite), "columns": to_json(columns or {})}
+        fields |= {"use_anyway": to_json(use_anyway), "columns": to_json(columns or {})}
         sent = self._upload(path, fields, {"judgments": judgments})
-        return self._wait(f"{path}/{sent['version']}?judge={quote(judge or '', safe='')}", timeout)
+        version = f"{path}/{sent['version']}?judge={quote(judge or '', safe='')}"
+        try:
+            return self._wait(version, timeout)
+        except RankboardError as error:
+            if not overwrite or error.code != "would_change_grades":
+                raise
+        self.request("POST", f"{dataset_path(dataset)}/retry", params={"judge": judge}, json={"use_anyway": True})
+        return self._wait(version, timeout)
 
     def upload_judge(
-        self, dataset: str, name: str, judgments: Any, *, kind: str, columns: Columns = None, timeout: float = 3600
+        self,
+        dataset: str,
+        name: str,
+        judgments: Any,
+        *,
+        kind: str,
+        columns: Columns = None,
+        use_anyway: bool = False,
+        timeout: float = 3600,
     ) -> dict[str, Any]:
         """Add a judge, and wait until the runs are scored under it. `kind` is "people" or "model"."""
-        fields = {"name": name, "kind": kind, "columns": to_json(columns or {})}
+        fields = {"name": name, "kind": kind, "columns": to_json(columns or {}), "use_anyway": to_json(use_anyway)}
         sent = self._upload(f"{dataset_path(dataset)}/judges", fields, {"judgments": judgments})
         return self._wait_for_judge(dataset, sent["name"], timeout)
 

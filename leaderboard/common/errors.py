@@ -42,7 +42,7 @@ class ConflictError(RefusalError):
 
 
 class UnconfirmedError(ConflictError):
-    """The change cannot be taken back, and a page has yet to ask about it. An API call is its own confirmation."""
+    """The change is allowed, but it has an effect that its author has to confirm first."""
 
     code = "unconfirmed"
 

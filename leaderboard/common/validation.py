@@ -63,6 +63,14 @@ def choice(values: Iterable[str], *, required: bool = True) -> Cleaner:
     return forms.ChoiceField(choices=[(value, value) for value in values], required=required).clean
 
 
+def count(*, required: bool) -> Cleaner:
+    return forms.IntegerField(required=required, min_value=1, max_value=1_000_000).clean
+
+
+def quota(label: str) -> Input:
+    return Input(label, count(required=False), lambda value: str(value or "unlimited"))
+
+
 def slug(value: str) -> str:
     return forms.SlugField(max_length=SLUG_LENGTH, validators=[validate_slug]).clean(value)
 

@@ -50,7 +50,7 @@ def load_demo() -> None:
 
 def _task(owner: User, slug: str, name: str, about: str) -> Task:
     labels = {str(grade): label for grade, label in GRADE_LABELS.items()}
-    values = {"name": name, "description": f"{about} {PROVENANCE}", "grade_labels": labels}
+    values = {"name": name, "description": f"{about} {PROVENANCE}", "grade_labels": labels, "visibility": "public"}
     values["guidelines"] = "Grade how much the job needs the skill. Give 0 to a skill that it does not call for."
     task = create_task(SYSTEM, slug, values)
     task.memberships.create(user=owner, role="organiser")

@@ -77,7 +77,7 @@ def _judging(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
 
 def _phases(user: User) -> Iterator[Need]:
     blind = Phase.objects.filter(task__in=visible_tasks(user), blind=True, published_at=None)
-    for phase in blind.select_related("task").prefetch_related("extensions"):
-        if policy.organise(user, phase.task) and phase.state == "closed" and not phase.takes_runs:
+    for phase in blind.select_related("task").prefetch_related("extensions", "datasets"):
+        if policy.organise(user, phase.task) and phase.is_over:
             text = f"{phase.name} of {phase.task.name} has closed, and its results are not published"
             yield Need(text, reverse("publish", args=[phase.task.slug, phase.id]))

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from django.db.models import Count, Max
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.overall.task import Overall
-from leaderboard.boards.scores.entries import RunLink
+from leaderboard.boards.tables.table import Style
+from leaderboard.campaigns.reads.phases import LastResults, read_last_results
 from leaderboard.catalog.models import Dataset, Phase, Task
 from leaderboard.catalog.selectors import visible_tasks
 from leaderboard.runs.selectors import visible_runs
@@ -20,7 +21,9 @@ WITH_LEADERS = 20  # Finding a leader loads a task's boards.
 
 
 class Leader(NamedTuple):
-    link: RunLink
+    title: str
+    system: str
+    url: str
     tied: int  # How many others share the first place.
     metric: str
     score: float
@@ -50,9 +53,11 @@ class TaskLine(NamedTuple):
 def read_task_lines(viewer: Viewer) -> list[TaskLine]:
     """The most recently active first."""
     lines = sorted(_lines(viewer), key=lambda line: line.last_active, reverse=True)
-    with_runs = [line.task.id for line in lines if line.run_count][:WITH_LEADERS]
-    boards = Overall.of_each(viewer, list(Task.objects.filter(id__in=with_runs))) if with_runs else []
+    listed = [line for line in lines if line.run_count][:WITH_LEADERS]
+    live = [line.task.id for line in listed if not line.is_published]
+    boards = Overall.of_each(viewer, list(Task.objects.filter(id__in=live))) if live else []
     leaders = {board.task.id: _leader(board) for board in boards}
+    leaders |= {report.phase.task_id: _winner(report) for report in read_last_results([x.task for x in listed])}
     return [line._replace(leader=leaders.get(line.task.id)) for line in lines]
 
 
@@ -92,5 +97,22 @@ def _leader(board: Overall) -> Leader | None:
     entry, is_by_model = board.systems[at], any(part.scope.key.judgments.model_sources for part in parts)
     label = metric.label + f", mean of {len(parts)} datasets" * (len(parts) > 1)
     caveats = ["model-labelled grades"] * is_by_model + [warning.text for warning in entry.warnings]
-    caveats += ["unofficial"] * any(phase.published_at for phase in board.task.schedule)
-    return Leader(entry.link, len(best) - 1, label, float(means[at]), caveats)
+    return Leader("Leader", entry.system, entry.url, len(best) - 1, label, float(means[at]), caveats)
+
+
+def _winner(results: LastResults) -> Leader | None:
+    """Of a published campaign, whose live board may be led by a run that was not entered."""
+    table = results.table
+    rows = [dict(zip((column.name for column in table.columns), row.cells, strict=True)) for row in table.rows]
+    if not (best := [row for row in rows if row["rank"].value == 1]):
+        return None
+    scores = next(column for column in table.columns if column.style is Style.SCORE and "html" in column.formats)
+    label = f"{scores.group}, mean over datasets" if scores.name == "mean" else scores.label
+    row = best[0]
+    caveats = ["model-labelled grades"] if results.subject.provenance.get("model_labelled") else []
+    if "warnings" in row and row["warnings"].value:
+        caveats.append(str(row["warnings"].value))
+    if results.has_disqualified_run:
+        caveats.append("a run on this board has been disqualified since")
+    name, score = str(row["system"].value), cast(float, row[scores.name].value)
+    return Leader(f"Winner of {results.phase.name}", name, results.url, len(best) - 1, label, score, caveats)

@@ -21,6 +21,8 @@ class Retry:
     parts: Sequence[str] = ()
     overrules_doubt: bool = False  # Whether trying again means "Use it anyway".
     changes_grades: bool = False  # Whether it means that a merge may change existing grades.
+    asks_scale: bool = False  # Whether the file's grades may have been changed already.
+    top_grade: str = ""  # If that is under the threshold.
     part_key: str = ""  # The choice that names one of `parts`, if it is not "part".
 
     @classmethod

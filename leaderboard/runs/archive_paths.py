@@ -45,7 +45,7 @@ def _named_within(text: str, names: Sequence[tuple[str, Dataset]]) -> list[Datas
 
 
 def _other_pair(path: str, dataset: Dataset) -> str:
-    """The "en-zh" in "run_en-zh.trec", where that has been taken for the dataset "en"."""
+    """The "en-zh" in "run_en-zh.trec", which only contains the name of the dataset "en"."""
     for pair in re.findall(r"(?<![a-z-])[a-z]{2}-[a-z]{2}(?![a-z0-9])", path.casefold()):
         if dataset.slug.casefold() in pair.split("-") and len(set(pair.split("-"))) == 2:
             return str(pair)
@@ -64,6 +64,8 @@ def assign(
         closeness, fit = match(path, datasets)
         if len(fit) != 1:
             unused[path] = f"its name fits {' and '.join(d.slug for d in fit) or 'no dataset'}"
+        elif closeness == 0 and (pair := _other_pair(path, fit[0])):
+            unused[path] = f"it is named after {pair}, which is not the dataset {fit[0].slug}"
         elif fit[0] not in wanted:
             unused[path] = f"{fit[0].slug} is not part of this phase"
         else:
@@ -78,12 +80,7 @@ def assign(
     if not matched:
         sample, names = paths[:SAMPLE_SIZE], [dataset.slug for dataset in wanted[:LISTED]]
         raise refusal("no_file_matches", file=archive, paths=sample, datasets=names)
-    notes = [
-        note("other_language_pair", path=path, dataset=dataset.slug, named=pair)
-        for dataset, path in matched.items()
-        if (pair := _other_pair(path, dataset))
-    ]
-    notes += [note("file_not_used", path=path, reason=reason) for path, reason in unused.items()]
+    notes = [note("file_not_used", path=path, reason=reason) for path, reason in unused.items()]
     if missing := [dataset.slug for dataset in wanted if dataset not in matched]:
         notes.insert(0, note("datasets_missing", datasets=missing[:LISTED]))
     return matched, notes[:LISTED]

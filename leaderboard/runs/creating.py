@@ -8,12 +8,7 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset
 from leaderboard.jobs.models import Priority, Status
 from leaderboard.jobs.wake import wake_on_commit
-from leaderboard.runs.models import Entrant, Run, Scoring, System
-
-
-def systems_named(entrant: Entrant, names: Sequence[str]) -> dict[str, System]:
-    # In order, so that two uploads at once never wait for each other's new systems.
-    return {name: entrant.system(name) for name in sorted(set(names))}
+from leaderboard.runs.models import Run, Scoring
 
 
 def create_runs(dataset: Dataset, runs: list[Run]) -> list[Run]:

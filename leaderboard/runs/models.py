@@ -40,10 +40,10 @@ class Entrant:
     def runs(self) -> "QuerySet[Run]":
         return Run.objects.filter(system__owner=self.user, system__team=self.team)
 
-    @property
-    def charges(self) -> "QuerySet[Charge]":
+    def charges(self, task: Task) -> "QuerySet[Charge]":
         """Its own, and those that any member was part of. One may be listed twice."""
-        return Charge.objects.filter(models.Q(team=self.team.id if self.team else 0) | models.Q(users__in=self.users))
+        in_task = Charge.objects.filter(models.Q(task=task) | models.Q(phase__task=task))
+        return in_task.filter(models.Q(team=self.team.id if self.team else 0) | models.Q(users__in=self.users))
 
     def system(self, name: str) -> "System":
         return System.objects.get_or_create(owner=self.user, team=self.team, name=name)[0]
@@ -84,9 +84,10 @@ class System(models.Model):
 
 
 class Charge(models.Model):
-    """One submission's place in a phase's quota. It outlives its runs; `admission.py` says when it counts."""
+    """One submission's place in a quota. It outlives its runs; `admission.py` says when it counts."""
 
-    phase = models.ForeignKey(Phase, models.CASCADE, related_name="charges")
+    phase = models.ForeignKey(Phase, models.CASCADE, null=True, blank=True, related_name="charges")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="+")  # If it has no phase.
     team = models.ForeignKey(Team, models.SET_NULL, null=True, blank=True, related_name="+")
     # All who have shared it, so that leaving a team frees nothing.
     users = models.ManyToManyField(User, related_name="+")
@@ -103,6 +104,7 @@ class Submission(Job, Upload):
     task = models.ForeignKey(Task, models.CASCADE, related_name="submissions")
     system = models.ForeignKey(System, models.PROTECT, related_name="submissions")
     owner = models.ForeignKey(User, models.PROTECT, related_name="submissions")
+    has_given_name = models.BooleanField(default=True)  # As for a run.
     phase = models.ForeignKey(Phase, models.RESTRICT, null=True, blank=True, related_name="submissions")
     charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="submissions")
 
@@ -117,7 +119,8 @@ class Run(Upload):
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="runs")
     system = models.ForeignKey(System, models.PROTECT, related_name="runs")
     owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
-    has_given_name = models.BooleanField(default=True)  # If not, its content may name its system.
+    has_given_name = models.BooleanField(default=True)  # If not, its system is named after its file. See naming.py.
+    taken_name = models.CharField(max_length=NAME_LENGTH, blank=True)  # Its file's, if another run's row has that.
     encoding = models.CharField(max_length=40, blank=True)  # If not its dataset's.
     params = JSONTextField(default=dict, blank=True)
     origin = models.JSONField(default=dict, blank=True)  # A note on the archive that it came from, if any.

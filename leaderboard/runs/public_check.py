@@ -6,6 +6,7 @@ given, with no judgments at all.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,8 @@ import polars as pl
 from leaderboard.accounts.access.messages import PUBLIC
 from leaderboard.catalog import models
 from leaderboard.catalog.handouts import listed_queries
-from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.catalog.selectors import current_judgments
+from leaderboard.catalog.stored import judgment_arrays, texts_file
 from metrics.engine.matching import match_run
 from metrics.model.judgments import Judgments
 from metrics.model.notes import InputError, Note, note
@@ -32,7 +34,14 @@ _PUBLIC_CODES = {
 
 
 def match_hidden(
-    version: models.Judgments, judgments: Judgments, run: Run, *, duplicates: str, keep_top: int, filters: RunFilters
+    version: models.Judgments,
+    is_organisers: bool,
+    judgments: Judgments,
+    run: Run,
+    *,
+    duplicates: str,
+    keep_top: int,
+    filters: RunFilters,
 ) -> JudgedRun:
     if not isinstance(run, RunRows):
         return match_run(judgments, run, keep_top=keep_top, filters=filters)
@@ -47,7 +56,7 @@ def match_hidden(
     try:
         judged = match_run(judgments, run, duplicates=duplicates, keep_top=keep_top, filters=filters)
     except InputError as error:
-        if listed is None or error.faults[0].code != "no_shared_query":
+        if (listed is None and is_organisers) or error.faults[0].code != "no_shared_query":
             raise
         judged = _all_missing(judgments, checked.rows)
     return replace(judged, notes=[*judged.notes, *public])
@@ -60,6 +69,20 @@ def public_query_ids(version: models.Judgments) -> pl.DataFrame | None:
         if named.join(judged, on="id", how="semi").height:
             return named.unique("id", keep="first", maintain_order=True)
     return None
+
+
+def has_public_queries(dataset: models.Dataset) -> bool:
+    """Whether participants are given queries, of which some are judged. Until it is read, a file is enough."""
+    if not dataset.has_board:
+        return any(texts.kind == models.Texts.Kind.QUERIES for texts in dataset.texts.all())
+    version = current_judgments(dataset)
+    return _fit(version, str(texts_file(version, "public_queries")), str(version.arrays))
+
+
+@lru_cache(maxsize=256)
+def _fit(version: models.Judgments, queries: str, arrays: str) -> bool:
+    """The two files' names are the key of the cache, since a stored file never changes."""
+    return public_query_ids(version) is not None
 
 
 def _without_grades(listed: pl.DataFrame | None, judgments: Judgments, run: RunRows) -> Judgments:

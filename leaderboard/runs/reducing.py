@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from leaderboard.accounts.access import policy
 from leaderboard.catalog.models import Judgments
 from leaderboard.catalog.stored import judgment_arrays, run_filters, sourced_arrays
 from leaderboard.common.files import load_file
 from leaderboard.jobs.models import Status
 from leaderboard.jobs.new_files import NewFiles
-from leaderboard.runs.doubts import DOUBTS
+from leaderboard.runs.doubts import COPY, copies_any_version
 from leaderboard.runs.models import Run, StoredRanks
 from leaderboard.runs.public_check import match_hidden
 from metrics.engine.matching import match_run
@@ -48,9 +49,10 @@ def reduce(
 
 def _row(run: Run, read: RunRead, version: Judgments, judged: JudgedRun, files: NewFiles) -> StoredRanks:
     notes = [*read.notes, *judged.notes]
-    is_same_list = run.sha256 == version.sha256 and judged.rows == len(judged.ranks.query)
-    if is_same_list and not version.summary["graded"] and all(found.code not in DOUBTS for found in notes):
-        notes.append(note("copies_judgments"))  # Too short a list for the engine to be sure.
+    if not version.judge_id and all(found.code != COPY for found in notes):
+        results = judged.top.with_columns(query=judgment_arrays(version).query_ids.gather(judged.top["query"]))
+        if copies_any_version(run, results, TOP_RESULTS):
+            notes.append(note(COPY))
     return StoredRanks(
         run_id=run.id,
         judgments_id=version.id,
@@ -71,7 +73,9 @@ def _read(run: Run, content: object, version: Judgments, duplicates: str) -> Run
 
 
 def _match(run: Run, ranking: Ranking, version: Judgments, duplicates: str) -> JudgedRun:
-    matching = partial(match_hidden, version) if run.dataset.is_hidden and not version.judge_id else match_run
+    matching: Callable[..., JudgedRun] = match_run
+    if run.dataset.is_hidden and not version.judge_id:
+        matching = partial(match_hidden, version, policy.organise(run.owner, run.task))
     filters = run_filters(version)
     return matching(judgment_arrays(version), ranking, duplicates=duplicates, keep_top=TOP_RESULTS, filters=filters)
 

@@ -9,7 +9,7 @@ from leaderboard.catalog.models import Judgments, ScoreKey
 from leaderboard.catalog.stored import judgment_arrays
 from leaderboard.common.faults import LostFileError
 from leaderboard.jobs.attempts import Attempt, done_fields
-from leaderboard.jobs.models import Priority
+from leaderboard.jobs.models import Priority, Status
 from leaderboard.jobs.new_files import release
 from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.runs.details import found_name
@@ -17,7 +17,7 @@ from leaderboard.runs.doubts import doubt_fields
 from leaderboard.runs.fusing import finish_fusion
 from leaderboard.runs.measuring import Measured, measure, measured_before
 from leaderboard.runs.models import Charge, QueryScores, Run, Scoring, StoredRanks
-from leaderboard.runs.moving import move_runs
+from leaderboard.runs.naming import save_system, set_systems
 from leaderboard.runs.reducing import ranks_on_demand, reduce
 from leaderboard.runs.unpacking import split_systems, unpack
 from metrics.model.judgments import Judgments as JudgmentArrays
@@ -69,9 +69,8 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
     with attempt.finishing(notes, lock=lock, model_share=stored.model_share, **own.fields):
         if (doubt := doubt_fields(job.run_id, job.id, stored.notes))["doubtful"]:
             Scoring.objects.filter(id=job.id).update(**doubt)
-        if own_name and (run := Run.objects.get(id=job.run_id)) and not run.has_given_name:
-            Run.objects.filter(id=run.id).update(has_given_name=True)
-            move_runs([run.id], run.entrant.system(found_name(own_name)))
+        if own_name:
+            _name_after_content(Run.objects.get(id=job.run_id), job, own_name)
         if job.priority == Priority.UPLOAD:
             Charge.objects.filter(runs=job.run_id).update(spent=True)
         _save_ranks(reduced)
@@ -84,6 +83,13 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
         QueryScores.objects.bulk_create(arrays, ignore_conflicts=True)  # A metric that comes back is there already.
         if not key.judgments.judge_id:
             queue_under_other_judges(key.judgments.dataset_id, Scoring.objects.filter(id__in=finished))
+
+
+def _name_after_content(run: Run, job: Scoring, name: str) -> None:
+    """Only with its first scores, so that a re-scoring renames nothing."""
+    if not run.has_given_name and not run.scorings.filter(status=Status.DONE).exclude(id=job.id).exists():
+        set_systems(run.entrant, [found_name(name)], [run])
+        save_system(run)
 
 
 def _other_versions(run: Run, key: ScoreKey) -> list[Judgments]:

@@ -88,7 +88,7 @@ def locked_run(run: Run) -> Run:
 
 def get_submission(viewer: Viewer, submission_id: int) -> Submission:
     row = Submission.objects.filter(id=submission_id, task__in=visible_tasks(viewer)).first()
-    return found(row if row and policy.manage_upload(viewer, row) else None, "submission")
+    return found(row if row and policy.inspect_upload(viewer, row) else None, "submission")
 
 
 def same_files(viewer: Viewer, runs: Sequence[Run]) -> dict[int, list[int]]:
@@ -98,13 +98,6 @@ def same_files(viewer: Viewer, runs: Sequence[Run]) -> dict[int, list[int]]:
     for dataset_id, digest, run_id in alike.order_by("id").values_list("dataset", "sha256", "id"):
         by_file[dataset_id, digest].append(run_id)
     return {run.id: [other for other in by_file[run.dataset_id, run.sha256][:5] if other < run.id] for run in runs}
-
-
-def named_like_earlier(runs: Sequence[Run]) -> list[str]:
-    """The systems that these runs, of one upload, joined only because their files have the same name."""
-    unnamed = [run.system_id for run in runs if not run.has_given_name]
-    earlier = Run.objects.filter(dataset=runs[0].dataset_id, system__in=unnamed, id__lt=runs[0].id)
-    return sorted(set(earlier.values_list("system__name", flat=True)))
 
 
 def run_download(viewer: Viewer, run: Run) -> Download:

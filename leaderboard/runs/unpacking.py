@@ -12,17 +12,17 @@ from leaderboard.common.errors import ConflictError
 from leaderboard.jobs.attempts import Attempt, reset_fields
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.runs.admission import Quota
-from leaderboard.runs.creating import create_runs, systems_named
+from leaderboard.runs.creating import create_runs
 from leaderboard.runs.details import DETAILS, found_name
 from leaderboard.runs.models import Run
-from leaderboard.runs.moving import move_runs
+from leaderboard.runs.naming import save_system, set_systems
 from metrics.model import limits
 from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import RunFile
 from metrics.readers.options import MAX_CHOICES_LISTED, SYSTEM
 
 LISTED_RUNS = 100
-_SHARED = (*DETAILS, "owner", "columns", "encoding", "created_at", "phase", "baseline", "has_given_name")
+_SHARED = (*DETAILS, "dataset", "owner", "columns", "encoding", "created_at", "phase", "baseline", "has_given_name")
 
 
 def unpack(archive: Run, members: Sequence[RunFile], attempt: Attempt) -> None:
@@ -53,15 +53,14 @@ def _make_runs(archive: Run, names: Sequence[str], stored: Sequence[dict[str, An
         if first.origin:  # Another key's job for this run got there first.
             attempt.files.discard()
             return
-        systems = systems_named(first.entrant, names)
         shared = {name: getattr(archive, name) for name in _SHARED}
-        rest = [
-            Run(system=systems[name], **(shared | fields)) for name, fields in zip(names[1:], stored[1:], strict=True)
-        ]
+        rest = [Run(**(shared | fields)) for fields in stored[1:]]
+        first.sha256 = stored[0].get("sha256", first.sha256)
+        set_systems(first.entrant, names, [first, *rest])
         _charge_each(first, rest)
         ids = [first.id, *(run.id for run in create_runs(Dataset.objects.get(id=archive.dataset_id), rest))]
         origin = note("archive_runs", archive=archive.file_name, count=len(ids), runs=ids[:LISTED_RUNS]).to_json()
-        move_runs([first.id], systems[names[0]])
+        save_system(first)
         Run.objects.filter(id=first.id).update(**stored[0])
         if "file" in stored[0]:
             release([str(first.file)])
@@ -71,10 +70,10 @@ def _make_runs(archive: Run, names: Sequence[str], stored: Sequence[dict[str, An
 
 def _charge_each(archive: Run, rest: Sequence[Run]) -> None:
     """The upload used one place in the quota. Each further file uses another, dated to the same moment."""
-    if not (archive.phase and archive.charge):
+    if not archive.charge:
         return
     try:
-        charges = Quota.of(archive.entrant, [archive.phase], archive.created_at)[0].charge(len(rest))
+        charges = Quota.of(archive.entrant, archive.task, [archive.phase], archive.created_at)[0].charge(len(rest))
     except ConflictError:
         reason = f"it holds {len(rest) + 1} runs, which is more than is left of the quota. Upload fewer."
         raise refusal("failure", file=archive.file_name, reason=reason) from None

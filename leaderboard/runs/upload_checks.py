@@ -10,8 +10,17 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Team, Viewer
 from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.selectors import datasets_of
 from leaderboard.common import validation
-from leaderboard.runs.admission import Quota, admit, must_accept_rules, phases_apply, quotas
+from leaderboard.runs.admission import (
+    Quota,
+    admit,
+    lacking_queries,
+    must_accept_rules,
+    phases_apply,
+    quotas,
+    why_no_runs,
+)
 from leaderboard.runs.archive_paths import assign
 from leaderboard.runs.details import RUN_INPUTS
 from leaderboard.runs.models import Entrant
@@ -25,12 +34,13 @@ class UploadTerms:
     is_closed: bool
     is_possible: bool
     needs_acceptance: bool  # Of the rules.
+    no_queries: str  # Why some of its datasets take no runs yet.
     team: Team | None
     datasets: list[Dataset]  # Those that can be uploaded to.
 
     @property
     def open_phases(self) -> list[Phase]:
-        return [quota.phase for quota in self.quotas if quota.is_open]
+        return [quota.phase for quota in self.quotas if quota.phase and quota.is_open]
 
 
 def upload_terms(viewer: Viewer, task: Task, dataset: Dataset | None = None) -> UploadTerms:
@@ -40,13 +50,18 @@ def upload_terms(viewer: Viewer, task: Task, dataset: Dataset | None = None) -> 
     is_closed = not open_now and phases_apply(viewer, task)
     is_spent = bool(open_now) and all(quota.shortfall() for quota in open_now)
     needs_acceptance = must_accept_rules(viewer, task)
+    covered = [one for one in datasets_of(task) if not open_now or any(quota.covers(one) for quota in open_now)]
+    wanted = [dataset] if dataset else covered
+    unready = lacking_queries(viewer, wanted)
+    is_unready = bool(wanted) and unready == wanted
     return UploadTerms(
         every if is_closed else open_now,
         is_closed,
-        not (is_closed or is_spent or needs_acceptance),
+        not (is_closed or is_spent or needs_acceptance or is_unready),
         needs_acceptance,
+        why_no_runs(unready) if unready else "",
         Entrant.of(signed_in(viewer), task).team,
-        [one for one in task.datasets.all() if not open_now or any(quota.phase.covers(one) for quota in open_now)],
+        [one for one in covered if one not in unready],
     )
 
 

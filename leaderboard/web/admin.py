@@ -13,8 +13,8 @@ from django.http import HttpRequest, HttpResponse
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor, Token, User
-from leaderboard.accounts.selectors import require_free_address
-from leaderboard.accounts.services import change_email, revoke_token
+from leaderboard.accounts.selectors import find_user, require_free_address
+from leaderboard.accounts.services import ACCESS, add_user, change_access, change_email, make_reset_link, revoke_token
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.services.datasets import delete_dataset
 from leaderboard.catalog.services.tasks import delete_task
@@ -47,11 +47,29 @@ class SiteUserAdmin(UserAdmin[User]):
     readonly_fields = ("last_login", "date_joined")
     list_display = ("username", "email", "is_staff", "is_active")
     list_filter = ("is_staff", "is_active")
+    actions = ["show_reset_links"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
+        return (*self.readonly_fields, *ACCESS) if obj == request.user else self.readonly_fields
+
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
+        return obj != request.user and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
+        if not change:
+            add_user(request.user, obj.username, password=form.cleaned_data["password1"])
+            obj.id = found(find_user(obj.username), "user").id
+            return
         if "email" in form.changed_data:
             change_email(request.user, obj, obj.email)
+        change_access(request.user, obj, {name: getattr(obj, name) for name in ACCESS})
         super().save_model(request, obj, form, change)
+
+    @admin.action(description="Make a password reset link", permissions=["change"])
+    def show_reset_links(self, request: HttpRequest, users: QuerySet[User]) -> None:
+        for user in users:
+            link = request.build_absolute_uri(make_reset_link(request.user, user))
+            self.message_user(request, f"Give this link to {user} alone. It works once, within three days: {link}")
 
 
 class ServiceAdmin(admin.ModelAdmin[Any]):

@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
 from leaderboard.accounts.access import policy
+from leaderboard.web.accounts.sign_up import may_sign_up
 from metrics.model import limits
 
 
@@ -17,8 +18,10 @@ def _site_links(request: HttpRequest) -> dict[str, str]:
 def site(request: HttpRequest) -> dict[str, object]:
     return {
         "site_links": SimpleLazyObject(lambda: _site_links(request)),
-        "has_accounts": not settings.THROWAWAY,
-        "signup_open": settings.SIGNUP_OPEN,
+        "has_accounts": not settings.THROWAWAY_SECRET,
+        "has_mail_server": settings.HAS_MAIL_SERVER,
+        "signup_open": SimpleLazyObject(lambda: may_sign_up(request)),
+        "signup_by_invitation": settings.SIGNUP_OPEN is None,
         "upload_limit": limits.UPLOAD_BYTES.value,
         "after_sign_in": request.GET.get("next") if request.path.startswith("/accounts/") else request.get_full_path(),
     }

@@ -31,10 +31,10 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
 
 
 def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:
-    return ask_first(request, f"Delete {what}?", loss, "Delete", back)
+    return confirmation_page(request, f"Delete {what}?", loss, "Delete", back)
 
 
-def ask_first(
+def confirmation_page(
     request: HttpRequest, question: str, effect: str, button: str, back: str, sent: Iterable[tuple[str, object]] = ()
 ) -> HttpResponse:
     """`sent` are the names and values that the button posts."""

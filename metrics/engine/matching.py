@@ -21,7 +21,7 @@ from .filtering import Filtering, chunk_hint, identical_hint
 from .matrix_matching import match_matrix
 from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
 from .pair_search import Hashes, equal_hashes, may_repeat, pair_hashes, spans
-from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
+from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes, lists_the_positives
 
 _NONE = np.empty(0, np.int64)
 
@@ -168,12 +168,12 @@ class _Matcher:
             self.top.append(results.with_columns(score=score))
 
     def _copies_judgments(self, ranks: JudgedRanks) -> bool:
-        """Whether each score is its document's grade or, in a run without scores, it lists the positives alone."""
+        """Whether each score is its document's grade or, in a run without scores, it lists little but the positives."""
         count, positives = int(self.returned.sum()), int((self.judgments.grade > 0).sum())
-        has_all_positives = int((ranks.grade > 0).sum()) == positives
+        found = int((ranks.grade > 0).sum())
         if self.scores_are_grades:
-            return has_all_positives or count >= TOO_MANY_FOR_CHANCE
-        return self.ordered_by == "rank" and has_all_positives and count == positives >= TOO_MANY_FOR_CHANCE
+            return found == positives or count >= TOO_MANY_FOR_CHANCE
+        return self.ordered_by == "rank" and lists_the_positives(count, positives, found)
 
     def _count_repeats(self, rows: pl.DataFrame) -> pl.Series:
         """Returns a mask of each pair's first row."""

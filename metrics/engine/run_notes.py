@@ -7,7 +7,13 @@ from ..model.notes import SAMPLE_SIZE, Note, note
 from ..model.ranks import JudgedRanks
 
 TOO_MANY_FOR_CHANCE = 20
+NEARLY_ALL = 0.9
 SAMPLE_ROWS = 5000
+
+
+def lists_the_positives(listed: int, positives: int, shared: int) -> bool:
+    """Whether a run's results and the relevant documents, of which so many are `shared`, are nearly one list."""
+    return shared >= TOO_MANY_FOR_CHANCE and shared >= NEARLY_ALL * max(listed, positives)
 
 
 def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list[str], docs: list[str]) -> list[Note]:

@@ -217,8 +217,8 @@ _NOTES = {
         "the run's scores are a few small whole numbers, as grades are. Is this the right file?", warning=True
     ),
     "copies_judgments": Message(
-        "the run lists just what the judgments list, so its scores say nothing about a system. "
-        "Is it the file of judgments?",
+        "the run lists just, or nearly, what the judgments list or once listed, so its scores say nothing about a "
+        "system. Is it the file of judgments?",
         warning=True,
     ),
     "mostly_unjudged": Message(
@@ -386,6 +386,22 @@ _SEGMENTS = {
 _ADDITIONS = {
     "foreign_judgments": Message("this looks like another dataset's judgments: {evidence}."),
     "doubtful_judgments": Message("this looks like a run, not judgments: {evidence}."),
+    "texts_as_judgments": Message("this looks like the queries' texts, not judgments: {evidence}."),
+    "rewritten_queries": Message(
+        "this would add the query {theirs:quoted} beside {ours:quoted}, and every run would score 0 on it. "
+        "A spreadsheet may have changed the ids."
+    ),
+    "which_scale": Message(
+        "this dataset changes the grades of its files ({mapping}), but this file may have the new grades already: "
+        "{evidence}. Say whether to change them (use_anyway) or to take them as they are (as_written)."
+    ),
+    "threshold_above_grades": Message(
+        "no document is relevant from grade {threshold}, since the top grade is {top}. MAP and the other binary "
+        "metrics would be 0 for every run. Give the dataset a threshold of its own, or lower the task's."
+    ),
+    "settings_proposed": Message(
+        "the task's settings had been proposed from the earlier file, and now follow this one. {reasons}", warning=True
+    ),
     "would_change_grades": Message(
         "a merge would change {count:,} of the {total:,} existing grades, and add {added:,}. Nothing is changed yet."
     ),
@@ -424,6 +440,10 @@ _SUBMISSIONS = {
         "The run has ids such as {run_ids:quoted}, and the file {judged_ids:quoted}."
     ),
     "unlisted_queries": Message("the run has {count:query/queries} that the queries file lacks, such as {ids:quoted}."),
+    "name_taken": Message(
+        "another run here has the name {name:quoted}, which came from this run's file, so this one has a row of its "
+        "own. To upload a new run of a system, give the system's name."
+    ),
     "from_submission": Message("this run is {path:quoted} in {archive:quoted}, submission {submission}."),
     "file_not_used": Message("{path:quoted} was not used: {reason}.", warning=True),
     "other_language_pair": Message(

@@ -24,6 +24,10 @@ def test_compose_has_no_default_secret_and_publishes_only_the_web_port():
     assert "POSTGRES_PASSWORD" in compose_config().stderr
     services = json.loads(compose_config(POSTGRES_PASSWORD="x").stdout)["services"]
     assert [name for name, service in services.items() if "ports" in service] == ["web"]
+    assert services["web"]["ports"][0]["host_ip"] == "127.0.0.1"
+    for settings, expected in (({"WEB_PORT": "9000"}, "127.0.0.1"), ({"WEB_HOST": "0.0.0.0"}, "0.0.0.0")):
+        web = json.loads(compose_config(POSTGRES_PASSWORD="x", **settings).stdout)["services"]["web"]
+        assert web["ports"][0]["host_ip"] == expected
     assert "container_name" not in services["worker"]
     assert services["worker"]["depends_on"]["migrate"]["condition"] == "service_completed_successfully"
 
@@ -91,16 +95,15 @@ def test_behind_an_https_proxy(tmp_path, sqlite_seed):
         "RANKBOARD_HTTPS": "1",
         "RANKBOARD_PROXIES": "1",
         "RANKBOARD_ALLOWED_HOSTS": "board.test",
-        "RANKBOARD_SIGNUP": "0",
     }
     with LiveSite(tmp_path, "--no-worker", seed=sqlite_seed, **QUICK_TO_START, **settings) as site:
-        assert "no issues (0 silenced)" in site.command("manage", "check", "--deploy", "--fail-level", "WARNING")
+        assert "no issues (2 silenced)" in site.command("manage", "check", "--deploy", "--fail-level", "WARNING")
         proxied = {"Host": "board.test", "X-Forwarded-Proto": "https", "X-Forwarded-For": "127.0.0.9"}
         assert site.http.get("/", headers={"Host": "board.test"}).headers["Location"] == "https://board.test/"
         assert site.http.get("/", headers=proxied | {"Host": "other.test"}).status_code == 400
         response = site.http.get("/accounts/login/", headers=proxied)
         assert "Secure" in response.headers["Set-Cookie"]
-        assert "max-age" in response.headers["Strict-Transport-Security"]
+        assert response.headers["Strict-Transport-Security"] == "max-age=31536000"
         assert "Sign-up is closed" in site.http.get("/accounts/signup/", headers=proxied).text
 
 

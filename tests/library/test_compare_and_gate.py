@@ -85,5 +85,5 @@ def test_a_gate_and_evaluate_warn_of_a_poorly_judged_run_and_of_judgments_as_a_r
     assert "baseline: the score" not in summary
     grades = {"q1": {"a": 3, "b": 1}, "q2": {"e": 2}}
     copied = evaluate(grades, grades, "map")
-    assert (copied.means, "just what the judgments list" in copied.notes[0]) == ({"map": 1}, True)
+    assert (copied.means, "what the judgments list" in copied.notes[0]) == ({"map": 1}, True)
     assert evaluate(grades, {"q1": {"a": 0.9, "b": 0.1}, "q2": {"e": 2}}, "map").notes == []

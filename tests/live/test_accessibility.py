@@ -38,6 +38,7 @@ def site(empty_site):
             QRELS,
             files={"queries": "id,text,form\nq1,first,long\nq2,second,short\n"},
             rules_page="# ScoreSettings\nBe *fair*.",
+            require_acceptance=False,
         )
     )
     site.api.post("/tasks/lab/datasets", data={"slug": "de"}, files={"judgments": QRELS})

@@ -75,7 +75,7 @@ def test_the_manual_from_task_to_gate(shell, tmp_path):
     (tmp_path / "short.trec").write_text("q1 Q0 a 1 1 s\n")
     summary = shell("rankboard gate --board search/dev baseline short.trec", status=3)
     assert "**Check:** short: The run lacks 1 of the 2" in summary
-    assert "A is <a" in httpx.get(re.search(r"query by query\]\((.*)\)", summary)[1], trust_env=False).text
+    assert "A is <a" in site.signed_in().get(re.search(r"query by query\]\((.*)\)", summary)[1]).text
     assert "which has " in shell("rankboard gate --board search/dev basline poor.trec", status=1)
     assert "RANKBOARD_TOKEN" in shell("RANKBOARD_TOKEN= rankboard submit search/dev poor.trec", status=1)
     assert "bad.trec, line 1" in shell("rankboard gate --board search/dev baseline bad.trec", status=1)

@@ -68,6 +68,9 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
                 assert "Checked again." in site.http.get("/tasks/cup/-/results/1/").text
                 assert site.http.get("/api/v1/benchmarks/all/leaderboard").json()["count"] == 4
             assert site.http.get("/tasks/cup/en/judgments/").status_code == 403
+            [phase] = site.http.get("/api/v1/tasks/cup/phases").json()["rows"]
+            assert (phase["datasets"], phase["daily_quota"]) == (["en"], None)
+            assert "Winner of Test" in site.http.get("/").text
         assert_files_match_rows(site)
     finally:
         site.kill()

@@ -34,12 +34,14 @@ def test_files_are_on_a_board_with_no_account_until_ctrl_c(view, write):
     runs = [write(f"{name}.trec", text) for name, text in (RUNS | {"bad": "q1 Q0 a 1 nan s\n"}).items()]
     process = view(write("qrels.txt", QRELS), *runs, "-m", "map", "-t", "1")
     address = re.search(r"http\S+", process.stdout.readline())[0]
+    path = address.partition("?")[0]
     with httpx.Client(trust_env=False, timeout=60) as http:
-        rows = http.get(address, params={"format": "csv"}).text.splitlines()[1:]
-        assert [row.split(",")[1] for row in rows] == ["broad", "sharp", "poor"]
+        assert http.get(path).status_code == 403
         assert "broad is ahead of sharp" in (board := http.get(address).text)
         assert "Sign in" not in board
-        assert http.get(f"{address}thresholds/").status_code == 200
+        rows = http.get(path, params={"format": "csv"}).text.splitlines()[1:]
+        assert [row.split(",")[1] for row in rows] == ["broad", "sharp", "poor"]
+        assert http.get(f"{path}thresholds/").status_code == 200
     process.send_signal(signal.SIGINT)
     assert "Left out: bad.trec" in process.communicate(timeout=60)[1]
     assert process.returncode == 0

@@ -42,7 +42,7 @@ def bob():
 @pytest.fixture
 def task():
     labels = {"1": "nice to have", "2": "secondary", "3": "essential"}
-    return Task.objects.create(slug="skills", name="Skills", grade_labels=labels)
+    return Task.objects.create(slug="skills", name="Skills", grade_labels=labels, visibility="public")
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ def test_fill_changes_no_grade_and_each_remembers_its_source(owner):
     assert "17% of the top 10" in owner.get(BOARD, {"format": "tex"}).text.replace("\\%", "%")
 
 
-@pytest.mark.parametrize(("button", "grade"), [({"fill": ""}, 2), ({}, 0)])
+@pytest.mark.parametrize(("button", "grade"), [({"fill": ""}, 2), ({"use_anyway": ""}, 0)])
 def test_a_merge_from_the_page_first_says_how_many_grades_it_would_change(owner, button, grade):
     data, _ = form_data(page(owner, f"{BOARD}versions/new/"), "[name=mode]")
     owner.post(f"{BOARD}versions/new/", data | {"mode": "merge", "judgments": file("new.txt", MODEL)})

@@ -129,7 +129,8 @@ def test_renaming_keeps_a_pin_and_splits_a_system_only_when_told_to(dataset, ali
     alone = call(owner, "PATCH", f"/runs/{pinned.id}", system="u")
     assert (alone["pinned"], "keep that name" in alone["warnings"][0]) == (True, True)
     act(owner, "pin", other)
-    assert "no longer pinned" in call(owner, "PATCH", f"/runs/{pinned.id}", system="t")["warnings"][0]
+    joined = call(owner, "PATCH", f"/runs/{pinned.id}", system="t", use_anyway=True)
+    assert "no longer pinned" in joined["warnings"][0]
 
 
 def test_history_has_every_parameter_that_varies(dataset, alice, client):

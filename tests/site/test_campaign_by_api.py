@@ -63,7 +63,7 @@ def test_a_whole_campaign_needs_no_page(api, dataset, alice, bob, client):
 
 def test_a_team_enters_another_task_and_renews_its_link(api, task, bob):
     client = client_of(bob)
-    call(api, "POST", "/tasks", 201, slug="other", name="Other")
+    call(api, "POST", "/tasks", 201, slug="other", name="Other", visibility="public")
     first = call(client, "POST", f"{TASK}/team", 201, name="Owls")["invitation"]
     assert call(client, "GET", "/tasks/other/team")["other_teams"] == ["Owls"]
     assert call(client, "POST", "/tasks/other/team/enter", name="Owls")["name"] == "Owls"

@@ -19,38 +19,58 @@ from hypothesis.stateful import (
 
 from leaderboard.accounts.models import SYSTEM, User
 from leaderboard.campaigns.final_runs import final_runs
+from leaderboard.campaigns.frozen import frozen_runs, thaw
 from leaderboard.campaigns.services.phases import edit_phase, set_extension
-from leaderboard.campaigns.services.results import disqualify, pick_official, reinstate
+from leaderboard.campaigns.services.results import disqualify, pick_official, publish, reinstate
 from leaderboard.campaigns.services.teams import accept_invitation, create_team, remove_member
-from leaderboard.catalog.models import Dataset, Phase, Task
-from leaderboard.common.errors import ConflictError
+from leaderboard.catalog.models import Dataset, Extension, Phase, Task
+from leaderboard.catalog.services.datasets import add_dataset, delete_dataset
+from leaderboard.catalog.services.tasks import edit_task
+from leaderboard.common.errors import ConflictError, InvalidError
+from leaderboard.home.tasks import read_task_lines
 from leaderboard.jobs.models import Status
 from leaderboard.runs.admission import Quota
 from leaderboard.runs.models import Charge, Entrant, Run
 from leaderboard.runs.selectors import with_owners
+from leaderboard.runs.services.changes import act_on_runs
 from tests.support.campaign import HOUR, add_phase, close
-from tests.support.samples import RUNS
-from tests.support.site import make_dataset, upload_run
+from tests.support.samples import QRELS, RUNS
+from tests.support.site import file, make_dataset, undone, upload_run
 from tests.support.soak import examples
 
 pytestmark = [pytest.mark.slow, pytest.mark.soak]
 
 NAMES = ("ann", "ben", "cy")
 people, numbers = st.sampled_from(NAMES), st.integers(0, 9)
+SLUGS = ("en", "de")
+slugs = st.sampled_from(SLUGS)
 
 
-class Campaign(RuleBasedStateMachine):
+def as_if_scored(run, score):
+    """Scoring it would take most of this test's time."""
+    scoring = run.scorings.get()
+    means = {metric.name: [score] * 3 for metric in scoring.key.score_settings.stored_metrics}
+    run.scorings.update(status=Status.DONE, means=means, judged_means=means, ended_at=timezone.now())
+    Charge.objects.filter(runs=run).update(spent=True)
+
+
+class Teams(RuleBasedStateMachine):
+    """In a task without phases, whose hidden judgments have a daily quota."""
+
     def __init__(self):
         super().__init__()
-        self.savepoint = transaction.savepoint()
-        self.task, self.teams_made = Task.objects.get(), 0
+        self.savepoint, self.teams_made = transaction.savepoint(), 0
 
     def teardown(self):
         transaction.savepoint_rollback(self.savepoint)
 
     @property
+    def task(self):
+        return Task.objects.get()
+
+    @property
     def phase(self):
-        return Phase.objects.get()
+        return Phase.objects.first()
 
     def user(self, name):
         return User.objects.get(username=name)
@@ -59,35 +79,42 @@ class Campaign(RuleBasedStateMachine):
         return Entrant.of(self.user(name), self.task)
 
     def quota(self, name):
-        return Quota.of(self.entrant(name), [self.phase], timezone.now())[0]
+        return Quota.of(self.entrant(name), self.task, [self.phase], timezone.now())[0]
+
+    def left(self, name):
+        return self.quota(name).left_in_all if self.phase else self.quota(name).left_today
 
     def final(self):
         return {run.id for run in final_runs(Run.objects.all())}
 
     def change_teams(self, change):
-        left, final = [self.quota(name).left_in_all for name in NAMES], self.final()
+        left, final = list(map(self.left, NAMES)), self.final()
         was_open = any(self.quota(name).is_open for name in NAMES)
         change()
-        assert all(self.quota(name).left_in_all <= before for name, before in zip(NAMES, left, strict=True))  # 4
+        assert all(self.left(name) <= before for name, before in zip(NAMES, left, strict=True))  # 4
         assert was_open or self.final() == final  # 2
+
+    def send(self, name, system, slug, score):
+        quota, left, dataset = self.quota(name), self.left(name), Dataset.objects.filter(slug=slug).first()
+        if not dataset:
+            return
+        try:
+            run = upload_run(self.user(name), dataset, system, RUNS["poor"])
+        except ConflictError:
+            assert not quota.is_open or not left or not quota.covers(dataset)
+        else:
+            assert quota.is_open
+            assert self.left(name) == left - 1
+            as_if_scored(run, score / 10)
 
     @initialize(names=st.lists(people, min_size=1, max_size=3))
     def begin(self, names):
         for name in names:
-            self.upload(name, "a")
+            self.send(name, "a", "en", 5)
 
-    @rule(name=people, system=st.sampled_from("ab"))
-    def upload(self, name, system):
-        quota = self.quota(name)
-        try:
-            run = upload_run(self.user(name), Dataset.objects.get(), system, RUNS["poor"])
-        except ConflictError:
-            assert not quota.is_open or not quota.left_in_all
-        else:
-            assert quota.is_open
-            assert self.quota(name).left_in_all == quota.left_in_all - 1
-            run.scorings.update(status=Status.DONE)  # Scoring it would take most of this test's time.
-            Charge.objects.filter(runs=run).update(spent=True)
+    @rule(name=people, system=st.sampled_from("ab"), slug=slugs, score=numbers)
+    def upload(self, name, system, slug, score):
+        self.send(name, system, slug, score)
 
     @rule(name=people)
     def form_a_team(self, name):
@@ -107,16 +134,30 @@ class Campaign(RuleBasedStateMachine):
         if team := self.entrant(name).team:
             self.change_teams(lambda: remove_member(self.user(name), team, self.user(name)))  # 5
 
+    @invariant()
+    def nobody_enters_beside_their_team(self):  # 1
+        for name in NAMES:
+            if self.entrant(name).team and self.quota(name).is_open:
+                assert not Entrant(user=self.user(name)).runs.exists()
+
+
+class Campaign(Teams):
+    """In a phase."""
+
+    def in_phase(self):
+        return list(with_owners(self.phase.runs.order_by("id")))
+
     @rule(name=people, count=st.integers(0, 2), skip=st.integers(0, 1))
     def pick(self, name, count, skip):
         ids = list(self.entrant(name).runs.order_by("id").values_list("id", flat=True))[skip : skip + count]
         with suppress(ConflictError):
             pick_official(self.user(name), self.phase, ids)
 
-    @precondition(lambda self: Run.objects.exists())
+    @precondition(lambda self: self.in_phase())
     @rule(number=numbers)
     def disqualify_or_reinstate(self, number):
-        run = Run.objects.order_by("id")[number % Run.objects.count()]
+        runs = self.in_phase()
+        run = runs[number % len(runs)]
         reinstate(SYSTEM, run) if run.disqualified else disqualify(SYSTEM, run, "Late")
 
     @rule(count=st.integers(1, 2))
@@ -128,36 +169,146 @@ class Campaign(RuleBasedStateMachine):
         if self.phase.state == "open":
             close(self.phase)
         else:
-            edit_phase(SYSTEM, self.phase, {"closes_at": timezone.now() + HOUR})
+            with suppress(ConflictError):
+                edit_phase(SYSTEM, self.phase, {"closes_at": timezone.now() + HOUR})
 
     @rule(name=people)
     def extend(self, name):
-        set_extension(SYSTEM, self.phase, name, timezone.now() + 2 * HOUR)
-
-    @invariant()
-    def nobody_enters_beside_their_team(self):  # 1
-        for name in NAMES:
-            if self.entrant(name).team and self.quota(name).is_open:
-                assert not Entrant(user=self.user(name)).runs.exists()
+        with suppress(ConflictError):
+            set_extension(SYSTEM, self.phase, name, timezone.now() + 2 * HOUR)
 
     @invariant()
     def each_entrant_has_as_many_entries_as_it_should(self):  # 3
-        runs, final = list(with_owners(Run.objects.order_by("id"))), self.final()
-        entries = Counter(run.entrant for run in runs if run.id in final)
+        runs, final = self.in_phase(), self.final()
+        entries = Counter((run.entrant, run.dataset_id) for run in runs if run.id in final)
         assert max(entries.values(), default=0) <= self.phase.official_runs
-        for entrant in {run.entrant for run in runs}:
-            own = [run for run in runs if run.entrant == entrant]
+        for place in {(run.entrant, run.dataset_id) for run in runs}:
+            own = [run for run in runs if (run.entrant, run.dataset_id) == place]
             last_loss = max((run.disqualified_at for run in own if run.disqualified), default=None)
             if last_loss is None or any(run.created_at > last_loss for run in own):
-                assert entries[entrant] >= 1
-        assert not any(run.disqualified for run in runs if run.id in final)
+                assert entries[place] >= 1
+        assert final <= {run.id for run in runs if not run.disqualified}
 
 
-def test_the_invariants_hold(task, admin, settings):
+class Organising(RuleBasedStateMachine):
+    """What organisers do to a phase's datasets, judgments and baselines, with one participant."""
+
+    def __init__(self):
+        super().__init__()
+        self.savepoint = transaction.savepoint()
+        self.admin, self.ann = (User.objects.get(username=name) for name in ("admin", "ann"))
+        self.listed, self.seen, self.pinned = set(SLUGS), set(), None
+
+    def teardown(self):
+        transaction.savepoint_rollback(self.savepoint)
+
+    @property
+    def phase(self):
+        return Phase.objects.get()
+
+    def send(self, user, system, slug, score):
+        if dataset := Dataset.objects.filter(slug=slug).first():
+            as_if_scored(run := upload_run(user, dataset, system, RUNS["poor"]), score / 10)
+            return run
+        return None
+
+    @initialize(uploads=st.lists(st.tuples(st.sampled_from("ab"), slugs, numbers), min_size=1, max_size=4))
+    def begin(self, uploads):
+        for upload in uploads:
+            self.upload(*upload)
+
+    @rule(system=st.sampled_from("ab"), slug=slugs, score=numbers)
+    def upload(self, system, slug, score):
+        with suppress(ConflictError):
+            if self.send(self.ann, system, slug, score):
+                assert slug not in self.seen  # 8
+
+    @rule(score=numbers, pins=st.booleans())
+    def add_a_baseline(self, score, pins):
+        if run := self.send(self.admin, "base", "en", score):
+            act_on_runs(SYSTEM, run.dataset, [run.id], "mark_baseline")
+            if pins:
+                act_on_runs(SYSTEM, run.dataset, [run.id], "pin")
+                self.pinned = run.id
+
+    @rule(slug=slugs, counts=st.booleans())
+    def say_whether_a_dataset_counts(self, slug, counts):
+        Dataset.objects.filter(slug=slug).update(counts=counts)
+
+    @rule(chosen=st.sets(slugs, min_size=1))
+    def list_datasets(self, chosen):
+        with suppress(ConflictError, InvalidError):
+            edit_phase(SYSTEM, self.phase, {"datasets": chosen})
+            self.listed = set(chosen)
+
+    @precondition(lambda self: not Dataset.objects.filter(slug="later").exists())
+    @rule()
+    def add_a_dataset(self):
+        add_dataset(self.admin, Task.objects.get(), slug="later", judgments=file("later", QRELS))
+
+    @rule(slug=slugs)
+    def delete_a_dataset(self, slug):
+        with suppress(ConflictError):
+            for dataset in Dataset.objects.filter(slug=slug):
+                delete_dataset(SYSTEM, dataset)
+            self.listed.discard(slug)
+
+    @rule(hidden=st.booleans(), closes_first=st.booleans())
+    def reveal_or_hide(self, hidden, closes_first):
+        if closes_first:
+            close(self.phase)
+        with suppress(ConflictError):
+            edit_task(SYSTEM, Task.objects.get(), {"hidden_judgments": hidden})
+            self.seen |= set() if hidden else self.listed
+
+    @rule(by_extension=st.booleans())
+    def give_more_time(self, by_extension):
+        with suppress(ConflictError):
+            if by_extension:
+                set_extension(SYSTEM, self.phase, "ann", timezone.now() + 2 * HOUR)
+            else:
+                edit_phase(SYSTEM, self.phase, {"closes_at": timezone.now() + HOUR})
+
+    @rule()
+    def publish_and_look(self):
+        with undone(), suppress(ConflictError):
+            Extension.objects.all().delete()
+            close(self.phase)
+            board = publish(SYSTEM, self.phase)
+            baselines = Run.objects.filter(baseline=True, dataset__slug__in=self.listed).order_by("id")
+            if latest := baselines.last():
+                assert frozen_runs(board.content) & {run.id for run in baselines} == {self.pinned or latest.id}  # 7
+            table = thaw(board.content).tables[0]
+            first = {row.cells[1].value for row in table.rows if row.cells[0].value == 1}
+            leader = read_task_lines(self.ann)[0].leader
+            assert leader.system in first if first else leader is None  # 10
+
+    @invariant()
+    def the_latest_complete_system_is_entered(self):  # 6
+        listed = list(Dataset.objects.filter(slug__in=self.listed))
+        in_mean = {dataset.id for dataset in listed if dataset.counts} or {dataset.id for dataset in listed}
+        runs = list(Run.objects.filter(phase=self.phase, dataset__in=in_mean).order_by("id"))
+        latest = {(run.system_id, run.dataset_id): run.id for run in runs}
+        complete = [run.system_id for run in runs if all((run.system_id, one) in latest for one in in_mean)]
+        if complete:
+            entered = {run.id for run in final_runs(Run.objects.all()) if run.dataset_id in in_mean}
+            assert entered == {latest[complete[-1], one] for one in in_mean}
+
+    @invariant()
+    def the_phase_has_just_its_datasets(self):  # 9
+        assert {dataset.slug for dataset in Dataset.objects.all() if dataset.phases} == self.listed
+        assert self.listed or self.phase.state != "open"
+
+
+@pytest.mark.parametrize(("machine", "short"), [(Teams, 10), (Campaign, 30), (Organising, 40)])
+def test_the_invariants_hold(task, admin, settings, machine, short):
     settings.UPLOADS_PER_HOUR = 10**6
-    make_dataset(admin, task)
-    add_phase(task, total_quota=4, official_runs=2)
+    edit_task(SYSTEM, task, {"hidden_judgments": True, "daily_quota": 4})
+    for slug in SLUGS:
+        make_dataset(admin, Task.objects.get(), slug=slug)
+    if machine is not Teams:
+        add_phase(task, total_quota=4 if machine is Campaign else 100, official_runs=2)
     for name in NAMES:
         User.objects.create_user(name)
-    length = hypothesis.settings(max_examples=examples(250, short=40), stateful_step_count=20)
-    run_state_machine_as_test(Campaign, settings=length)
+    length = hypothesis.settings(max_examples=examples(250, short=short), stateful_step_count=20)
+    run_state_machine_as_test(machine, settings=length)

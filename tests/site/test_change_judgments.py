@@ -168,7 +168,7 @@ def test_another_datasets_judgments_are_held_back_until_the_user_insists(task, r
         work()
         soup = page(client, f"{BOARD}versions/")
         assert (evidence in words(soup), "Use it anyway" in words(soup), maps(client)) == (True, True, before)
-    client.post(f"{BOARD}retry/")
+    client.post(f"{BOARD}retry/", {"use_anyway": ""})
     work()
     assert client.get(f"{BOARD}judgments/").getvalue() == b"q7 0 a 1\n"
     upload(client, QRELS)

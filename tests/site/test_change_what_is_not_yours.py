@@ -44,7 +44,7 @@ def test_another_accounts_address_is_refused(alice, bob):
 @pytest.fixture
 def owls(dataset, alice, bob):
     """Bob has a blind run of his own in a task that his team has not entered."""
-    team = create_team(alice, Task.objects.create(slug="first", name="First"), "Owls")
+    team = create_team(alice, Task.objects.create(slug="first", name="First", visibility="public"), "Owls")
     accept_invitation(bob, team.invitations.get().token)
     add_phase(dataset.task, blind=True)
     return scored_run(client_of(bob), RUNS["broad"])["id"]

@@ -46,6 +46,8 @@ SERVICES = {
 CALLS = {
     "add_user": ("admin", lambda w: ["new"]),
     "add_first_admin": ("visitor", lambda w: [w.secret(w.setup_secret), "root", "a password"]),
+    "change_access": ("admin", lambda w: [w.member, {"is_staff": True}]),
+    "make_reset_link": ("admin", lambda w: [w.member]),
     "change_email": ("member", lambda w: [w.member, "new@example.org"]),
     "issue_token": ("member", lambda w: [w.member]),
     "revoke_token": ("member", lambda w: [w.member.tokens.get()]),
@@ -109,9 +111,9 @@ CALLS = {
     "accept_invitation": ("solo", lambda w: [w.secret(w.team.invitations.get().token)]),
 }
 # Credentials are changed only on pages, so that a leaked token cannot be turned into lasting access.
-NOT_IN_THE_API = {"add_first_admin", "change_email", "issue_token"}
+NOT_IN_THE_API = {"add_first_admin", "change_access", "change_email", "issue_token", "make_reset_link"}
 ELSEWHERE = {
-    "add_user": "a command",
+    "add_user": "a command, and the admin's pages",
     "start_board": "one page for three calls of the API",
     "place_datasets": "one page for what edit_dataset does in the API",
 }
@@ -123,9 +125,10 @@ def world(task, settings):
     for name, role in {"organiser": "organiser", **dict.fromkeys(("member", "mate", "solo"), "participant")}.items():
         setattr(w, name, User.objects.create_user(name))
         task.memberships.create(user=getattr(w, name), role=role)
-    edit_task(SYSTEM, task, {"visibility": "private", "rules_page": "Be fair."})
+    edit_task(SYSTEM, task, {"visibility": "private", "rules_page": "Be fair.", "require_acceptance": False})
     issue_token(w.member, w.member)
-    w.setup_secret, w.other_task = setup_path().split("/")[-2], create_task(SYSTEM, "other", {"name": "Other"})
+    w.setup_secret = setup_path().split("/")[-2]
+    w.other_task = create_task(SYSTEM, "other", {"name": "Other", "visibility": "public"})
     w.benchmark = create_benchmark(SYSTEM, "all", {"name": "All", "tasks": ["skills"]})
     w.dataset, w.unreadable = make_dataset(w.admin, task), make_dataset(w.admin, task, "nonsense", "unreadable")
     add_judgments(w.admin, w.dataset, judgments=file("more", "q1 0 x 1\n"), mode="merge")
@@ -213,7 +216,7 @@ def test_every_service_records_who_did_what(world):
     assert unrecorded == ["take_item", "grade_item", "undo_grade"]  # One entry for each key press would drown the log.
 
 
-@pytest.mark.parametrize(("front", "exempt"), [("web", {"add_user"}), ("api", NOT_IN_THE_API | set(ELSEWHERE))])
+@pytest.mark.parametrize(("front", "exempt"), [("web", set()), ("api", NOT_IN_THE_API | set(ELSEWHERE))])
 def test_both_fronts_reach_every_service(front, exempt):
     source = "".join(path.read_text() for path in (Path(leaderboard.__path__[0]) / front).rglob("*.py"))
     called = set(re.findall(r"(?<!def )\b(\w+)\(", source))

@@ -5,7 +5,7 @@ import pytest
 
 from leaderboard.catalog.models import Task
 from leaderboard.catalog.services.datasets import add_dataset
-from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run
+from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 from tests.support.site import BOARD, file, make_dataset, page, rows, words, work
 from tests.support.writers import zipped
@@ -51,11 +51,28 @@ def test_a_run_is_checked_against_the_queries_file(task, admin, bob):
     assert "another dataset" in scored_run(client_of(bob), trec_run(q9="a"))["error"]
 
 
-def test_without_a_queries_file_notes_cover_the_whole_run(task, admin, bob):
-    make_dataset(admin, task, queries=None)
-    assert "Dropped 1 repeat" in scored_run(client_of(bob), trec_run(q1="a", q9="bb"))["notes"][0]
-    assert "q1" not in scored_run(client_of(bob), trec_run(q9="a"))["error"]
+@pytest.mark.parametrize("queries", [None, "q8\tof another dataset\n"], ids=["none", "unfitting"])
+def test_without_a_queries_file_participants_cannot_submit(task, admin, bob, queries):
+    make_dataset(admin, task, queries=queries)
+    participant = client_of(bob)
+    answers = [send_run(participant, trec_run(**{query: "a"})) for query in ("q1", "q9")]
+    answers.append(participant.post("/api/v1/tasks/skills/submissions", {"file": file("en.txt", trec_run(q1="a"))}))
+    assert {(answer.status_code, answer.json()["code"]) for answer in answers} == {(409, "no_queries_file")}
+    assert "until the organisers add a queries file" in words(form := page(participant, f"{BOARD}upload/"))
+    assert not form.select("[type=file]")
+    assert scored_run(client_of(admin), trec_run(q1="ab"))["status"] == "done"
     assert "no file of queries that fits the judgments of en" in words(page(client_of(admin), f"{TASK}-/campaign/"))
+    client_of(admin).post("/api/v1/tasks/skills/datasets/en/texts", {"queries": file("queries.tsv", QUERIES)})
+    work()
+    assert scored_run(participant, trec_run(q1="a"))["status"] == "done"
+
+
+def test_a_zip_file_cannot_reach_a_dataset_that_has_no_queries_file(task, admin, bob):
+    make_dataset(admin, task)
+    make_dataset(admin, task, slug="de", queries=None)
+    both = submit(client_of(bob), dict.fromkeys(["en.txt", "de.txt"], RUNS["poor"]))
+    assert (both["runs"], "No runs are taken on de" in both["error"]) == ({}, True)
+    assert list(submit(client_of(bob), {"en.txt": RUNS["poor"]})["runs"]) == ["en"]
 
 
 def test_a_board_has_means_alone_until_the_judgments_are_revealed(task, admin, bob):
@@ -145,3 +162,9 @@ def test_the_api_creates_a_task_hidden_and_reveals_it(admin):
     assert made.json()["hidden_judgments"] is Task.objects.get(slug="t").hidden_judgments is True
     client.patch("/api/v1/tasks/t", {"hidden_judgments": False}, content_type="application/json")
     assert not Task.objects.get(slug="t").hidden_judgments
+
+
+def test_a_run_that_came_before_the_queries_file_proved_unfit_is_not_refused_for_its_queries(task, admin, bob):
+    files = {"judgments": file("q", QRELS), "queries": file("queries.tsv", "q8\tof another dataset\n")}
+    client_of(admin).post("/api/v1/tasks/skills/datasets", {"slug": "en", **files})
+    assert scored_run(client_of(bob), trec_run(q9="a"))["status"] == "done"

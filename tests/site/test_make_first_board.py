@@ -4,7 +4,7 @@ import pytest
 
 from leaderboard.catalog.models import Task
 from leaderboard.runs.models import Run
-from tests.support.campaign import client_of
+from tests.support.campaign import call, client_of
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import column, file, follow, form_data, page, soup_of, stored_files, words, work
 
@@ -27,7 +27,7 @@ def test_two_kinds_of_file_give_a_private_board_that_says_what_was_chosen(admin,
     board = board_after(owner, send(owner))
     assert sorted(column(board, "System")) == sorted(RUNS)
     text = words(board)
-    for said in ("Only admins, and the people whom you add", "nDCG@10 ranks the board", "from grade 2"):
+    for said in ("only admins and invited people", "nDCG@10 ranks the board", "from grade 2"):
         assert said in text
     assert len(board.select("#leaders circle")) == 3
     address = Task.objects.get().get_absolute_url()
@@ -105,3 +105,26 @@ def test_a_sheet_rated_in_a_teams_own_words_is_read_once_they_have_numbers(admin
     form = refused.find("a", string="Give the words their numbers")["href"]
     owner.post(form, form_data(page(owner, form), "[name=grades]")[0] | {"grades": "great=1, meh=0"})
     assert column(board_after(owner, sent), "System") == ["one"]
+
+
+def test_proposed_settings_follow_the_file_that_replaces_a_wrong_one(admin):
+    owner = client_of(admin)
+    board_after(owner, send(owner, "q1 0 a 40\nq1 0 b 20\nq2 0 e 10\n"))
+    call(owner, "PATCH", "/tasks/dev-qrels", name="Mine", metrics=["map"])
+    assert Task.objects.values_list("binary_relevance_threshold", "gain").get() == (20, "linear")
+    versions = "/tasks/dev-qrels/datasets/dev-qrels/judgments"
+    owner.post(f"/api/v1{versions}", {"judgments": file("right", QRELS), "mode": "replace"})
+    work()
+    assert Task.objects.values_list("binary_relevance_threshold", "gain", "metrics").get() == (2, "", ["map"])
+    assert "now follow this one" in call(owner, "GET", f"{versions}/2")["warnings"][0]
+
+
+def test_a_correction_on_the_same_scale_keeps_the_settings_of_a_board_in_use(admin):
+    owner = client_of(admin)
+    board_after(owner, send(owner, "q1 0 a 1\nq2 0 e 1\n"))
+    more = "".join(f"q{query} 0 {doc} 1\n" for query in (1, 2) for doc in "abef")
+    owner.post(
+        "/api/v1/tasks/dev-qrels/datasets/dev-qrels/judgments", {"judgments": file("x", more), "mode": "replace"}
+    )
+    work()
+    assert Task.objects.get().metrics[0] == "mrr@10"

@@ -83,7 +83,7 @@ def test_hidden_judgments_give_no_test(client, admin):
 
 
 def test_a_benchmark_tests_only_the_datasets_whose_judgments_are_open(client, task, alice):
-    hidden = Task.objects.create(slug="secret", name="Secret", metrics=["mrr"])
+    hidden = Task.objects.create(slug="secret", name="Secret", visibility="public", metrics=["mrr"])
     only = make_dataset(alice, hidden, QRELS, "en", None)
     for system, name in {"bm25": "weak", "dense": "strong"}.items():
         upload_run(alice, only, system, trec_run(**ORDERS[name]))

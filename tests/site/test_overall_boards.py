@@ -96,9 +96,11 @@ def test_datasets_with_other_grades_share_the_thresholds_that_they_can(client, d
     for system in ("steady", "spiky"):
         upload_run(alice, binary, system, RUNS["broad"])
     work()
+    assert ranked(page(client, TASK))[0][0] == "1"
     soup = page(client, TASK, threshold=2)
-    assert ranked(soup)[0] == ("1", "steady", "0.7500", "1")
-    assert "No document of fr reaches this threshold" in words(soup)
+    assert {row[0] + row[2] for row in ranked(soup)} == {""}
+    assert "No document of fr reaches the threshold, so MAP has no mean" in words(soup)
+    assert "no two thresholds in common" in words(page(client, f"{TASK}-/thresholds/"))
 
 
 def test_scores_under_different_settings_are_never_averaged(client, datasets, task):
@@ -113,7 +115,9 @@ def test_scores_under_different_settings_are_never_averaged(client, datasets, ta
 
 @pytest.fixture
 def benchmark(datasets, admin, alice, task):
-    other = Task.objects.create(slug="titles", name="Titles", metrics=["mrr"], binary_relevance_threshold=3)
+    other = Task.objects.create(
+        slug="titles", name="Titles", visibility="public", metrics=["mrr"], binary_relevance_threshold=3
+    )
     only = make_dataset(alice, other)
     for system, name in {"steady": "sharp", "spiky": "poor", "partial": "sharp"}.items():
         upload_run(alice, only, system, RUNS[name])

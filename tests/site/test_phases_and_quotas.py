@@ -58,7 +58,7 @@ def test_times_are_written_in_a_time_zone_and_stored_exactly(task, admin):
         ({"name": "Second"}, "open at the same time on the same dataset"),
     ],
 )
-def test_a_phase_that_cannot_be_is_refused(task, admin, change, error):
+def test_a_phase_that_cannot_be_is_refused(dataset, admin, change, error):
     client = client_of(admin)
     client.post(f"{TASK}-/phases/new/", PHASE_FORM)
     assert error in client.post(f"{TASK}-/phases/new/", PHASE_FORM | change).text

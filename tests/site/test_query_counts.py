@@ -15,7 +15,7 @@ from leaderboard.catalog.services.datasets import add_dataset
 from leaderboard.catalog.services.judgments import add_judgments
 from leaderboard.catalog.services.tasks import create_task, edit_task
 from tests.support.campaign import HOUR, add_phase, client_of, close, send_run, submit
-from tests.support.samples import QRELS, RUNS
+from tests.support.samples import QRELS, QUERIES, RUNS
 from tests.support.site import file, make_dataset, upload_run, work
 
 pytestmark = pytest.mark.slow
@@ -74,15 +74,18 @@ def grow(task, admin, member, numbers):
     """Adds one of every kind of row for each number, and returns what the addresses need."""
     en, client = task.datasets.get(slug="en"), client_of(member)
     for number in numbers:
-        make_dataset(admin, task, slug=f"d{number}", queries=None)
+        make_dataset(admin, task, slug=f"d{number}")
+        make_dataset(admin, task, slug=f"bare{number}", queries=None, counts=False)
         make_dataset(admin, task, "nonsense", slug=f"bad{number}")
         add_judgments(admin, en, judgments=file("more", f"q1 0 x{number} 1\n"), mode="merge")
-        other = create_task(admin, f"t{number}", {"name": f"T{number}", "organisers": ["admin"]})
+        other = create_task(
+            admin, f"t{number}", {"name": f"T{number}", "organisers": ["admin"], "visibility": "public"}
+        )
         upload_run(member, make_dataset(admin, other), "all", RUNS["poor"])
         add_phase(other, blind=True)
         create_benchmark(admin, f"b{number}", {"name": f"B{number}", "tasks": [other.slug]})
     Benchmark.objects.get(slug="all").tasks.set(Task.objects.all())
-    files = {dataset.slug: RUNS["poor"] for dataset in task.datasets.exclude(slug__startswith="bad")}
+    files = {dataset.slug: RUNS["poor"] for dataset in task.datasets.exclude(slug__startswith="ba")}
     for number in numbers:
         phase, rival = add_phase(task, f"P{number}", opens=0 * HOUR), User.objects.create_user(f"rival{number}")
         task.memberships.create(user=rival, role="participant")
@@ -101,7 +104,9 @@ def leave_work_waiting(task, admin, member, count):
     for number, team in enumerate(task.teams.all()):
         phase.extensions.create(team=team, closes_at=phase.closes_at)
         send_run(client_of(member), RUNS["poor"], f"queued {number}")
-        add_dataset(admin, task, slug=f"queued-{count}-{number}", judgments=file("q", QRELS))
+        add_dataset(
+            admin, task, slug=f"queued-{count}-{number}", judgments=file("q", QRELS), queries=file("t", QUERIES)
+        )
     runs = "&".join(f"runs={run.id}" for run in phase.runs.all())
     return {"phase": phase.id, "runs": runs}
 

@@ -100,7 +100,7 @@ def test_names_stay_text(client, dataset, alice):
 
 
 def test_continuous_grades_offer_a_grid_and_refuse_the_rest(client, task, alice):
-    dataset = make_dataset(alice, task, "".join(f"q1 0 d{n} {n / 20}\n" for n in range(1, 21)))
+    dataset = make_dataset(alice, task, "".join(f"q1 0 d{n} {n / 20}\n" for n in range(1, 21)), use_anyway=True)
     upload_run(alice, dataset, "one", trec_run(q1=["d9", "d10"]))
     work()
     assert column(page(client, BOARD, threshold="0.5"), "MRR") == ["0.5000"]

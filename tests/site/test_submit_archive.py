@@ -83,8 +83,7 @@ def test_a_repeated_request_is_one_submission_and_needs_no_allowance(datasets, b
     assert ids[0] == ids[1]
 
 
-def test_a_file_for_a_language_pair_that_the_task_lacks_gets_a_warning(datasets, bob):
-    notes = submit(client_of(bob), dict.fromkeys(["run_en-zh.trec", "es-es.trec", "en-es.trec"], RUNS["broad"]))[
-        "notes"
-    ]
-    assert notes == ['"run_en-zh.trec" was taken for the dataset "en", though its name says "en-zh".']
+def test_a_file_for_a_language_pair_that_the_task_lacks_is_not_used(datasets, bob):
+    sent = submit(client_of(bob), dict.fromkeys(["run_en-zh.trec", "es-es.trec", "en-es.trec"], RUNS["broad"]))
+    assert "en" not in sent["runs"]
+    assert '"run_en-zh.trec" was not used: it is named after en-zh, which is not the dataset en.' in sent["warnings"]

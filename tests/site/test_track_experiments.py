@@ -106,7 +106,7 @@ def test_details_are_editable_and_a_repeated_file_is_pointed_out(ids, alice, sig
     assert f"identical to that of run {ids[0]}" in words(soup)
 
 
-def test_pin_mark_archive_and_restore(ids, alice, bob, sign_in):
+def test_pin_mark_archive_and_restore(ids, alice, bob, admin, sign_in):
     client = sign_in(alice)
 
     def act(action, *runs, who=client):
@@ -116,7 +116,8 @@ def test_pin_mark_archive_and_restore(ids, alice, bob, sign_in):
     assert act("archive", ids[0], who=sign_in(bob)).status_code == 403
     act("pin", ids[1])
     act("pin", ids[0])
-    act("mark_baseline", ids[2])
+    assert act("mark_baseline", ids[2]).status_code == 403
+    act("mark_baseline", ids[2], who=sign_in(admin))
     assert [words(th) for th in page(client, BOARD).select("#board tbody th")] == [
         "large",
         "medium baseline",

@@ -80,7 +80,7 @@ def test_judgments_stay_hidden_while_an_extension_runs(organiser, task, alice, b
     assert client_of(alice).get(f"{BOARD}judgments/").status_code == 403
     phase.extensions.all().delete()
     call(organiser, "PATCH", "/tasks/skills", **change)
-    extend(organiser, phase, "alice", 409 if blind else 204)
+    extend(organiser, phase, "alice", 409)
 
 
 def test_revealing_and_unticking_blind_are_confirmed_on_the_page(organiser, task, alice, client):

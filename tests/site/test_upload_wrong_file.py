@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.campaign import add_phase, call, client_of, close, scored_run
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
-from tests.support.site import BOARD, file, follow, form_data, make_dataset, page, rows, words, work
+from tests.support.site import BOARD, file, follow, form_data, make_dataset, page, press, rows, words, work
 from tests.support.writers import zipped
 
 RUN_URL = "/api/v1/tasks/skills/datasets/en/runs"
@@ -29,11 +29,6 @@ RUNS_AS_JUDGMENTS = {
 
 def board(client):
     return {row["system"]: row["scores"]["map"] for row in call(client, "GET", f"{DATASET}/leaderboard")["rows"]}
-
-
-def press(client, soup, label):
-    button = next(button for button in soup.select("main button") if words(button) == label)
-    return client.post(button.find_parent("form")["action"], follow=True)
 
 
 @pytest.mark.parametrize("text", WRONG_RUNS.values(), ids=WRONG_RUNS)
@@ -156,20 +151,6 @@ def test_a_program_can_say_at_once_that_its_judgments_are_right(runs, alice):
     assert call(owner, "GET", f"{DATASET}/judgments/2")["shown"]
 
 
-def test_a_run_as_first_judgments_is_asked_about_on_the_page_and_warned_of_in_the_api(task, alice):
-    owner, text = client_of(alice), RUNS_AS_JUDGMENTS["whole scores"]
-    owner.post("/tasks/skills/-/upload/", {"judgments": file("en", text)})
-    owner.post("/api/v1/tasks/skills/datasets", {"judgments": file("de", text), "slug": "de"})
-    work()
-    by_api = call(owner, "GET", "/tasks/skills/datasets/de")
-    assert by_api["status"] == "done"
-    assert any("a run" in warning for warning in by_api["warnings"]), by_api["warnings"]
-    assert call(owner, "GET", DATASET)["status"] == "failed"
-    press(owner, page(owner, BOARD), "Use it anyway")
-    work()
-    assert call(owner, "GET", DATASET)["status"] == "done"
-
-
 def test_a_refused_version_is_not_shown_to_visitors_and_can_be_dismissed(runs, alice, client):
     owner, before = client_of(alice), client.get(f"{BOARD}versions/").text
     owner.post(f"{BOARD}versions/new/", {"judgments": file("private.txt", "nonsense"), "mode": "replace"})
@@ -204,8 +185,6 @@ def test_files_of_one_name_are_different_systems_unless_a_name_is_typed(dataset,
         owner.post(f"{BOARD}upload/", {"file": files, "system": names})
     work()
     assert set(board(owner)) == {"run", "run (2)", "seeds"}
-    later = owner.post(f"{BOARD}upload/", {"file": file("run.trec", RUNS["sharp"])}, follow=True)
-    assert "already have a system here that is named like this file: run." in later.text
 
 
 def test_mteb_predictions_are_named_after_their_model_unless_a_name_is_given(dataset, alice):

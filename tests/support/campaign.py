@@ -22,8 +22,8 @@ def client_of(user):
 def add_phase(task, name="Test", opens=-HOUR, closes=HOUR, datasets=(), **settings):
     now = timezone.now()
     times = {"opens_at": now + opens, "closes_at": closes and now + closes}
-    phase = task.phases.create(name=name, all_datasets=not datasets, **times, **settings)
-    phase.datasets.set(datasets)
+    phase = task.phases.create(name=name, **times, **settings)
+    phase.datasets.set(datasets or task.datasets.all())
     return phase
 
 

@@ -186,7 +186,8 @@ class LiveSite:
         return wait_for(children_of_gunicorn, ignoring=psutil.Error)[0]
 
     def add_dataset(self, task, judgments, slug="en", files=None, **settings):
-        assert self.api.post("/tasks", json={"slug": task, "name": task, **settings}).status_code == 201
+        values = {"slug": task, "name": task, "visibility": "public", **settings}
+        assert self.api.post("/tasks", json=values).status_code == 201
         response = self.api.post(
             f"/tasks/{task}/datasets", data={"slug": slug}, files={"judgments": judgments, **(files or {})}
         )

@@ -109,3 +109,11 @@ def stored_files(settings):
 
 def permanent_link(soup):
     return next(link["href"] for link in soup.select("main a") if words(link).startswith("Permanent link"))
+
+
+def press(client, soup, label):
+    """Sends the form of the button that has this label, as a browser would."""
+    button = next(button for button in soup.select("main button") if words(button) == label)
+    form = button.find_parent("form")
+    data = {field["name"]: field.get("value", "") for field in (*form("input"), button) if field.get("name")}
+    return client.post(form["action"], data, follow=True)

@@ -28,6 +28,7 @@ _ABOUT_THE_FILE = frozenset(
         "matrix_before_merge",
         "merged_systems",
         "numbered_header",
+        "other_dataset",
         "rewritten_ids",
         "several_tags",
         "spaced_ids",
@@ -36,6 +37,8 @@ _ABOUT_THE_FILE = frozenset(
         "user_then_items",
     }
 )
+# These quote a file that was set aside, which may have been the wrong one and private.
+_ABOUT_UNUSED_FILES = frozenset({"texts_not_used", "texts_passed_over"})
 _WITHHELD = NoteText("This upload could not be used. Its owner and the organisers can see why.", True, "refused")
 
 
@@ -51,17 +54,21 @@ def dataset_errors(viewer: Viewer, dataset: "Dataset", errors: StoredNotes) -> l
 
 
 def dataset_notes(viewer: Viewer, dataset: "Dataset", notes: StoredNotes) -> list[NoteText]:
-    return render_notes(notes, may_read_judgments=True) if policy.read_judgments(viewer, dataset) else []
+    if not policy.read_judgments(viewer, dataset):
+        return []
+    if not policy.change_dataset(viewer, dataset):
+        notes = [note for note in notes if note["code"] not in _ABOUT_UNUSED_FILES]
+    return render_notes(notes, may_read_judgments=True)
 
 
 def run_errors(viewer: Viewer, run: "Run", errors: StoredNotes) -> list[NoteText]:
-    return _errors(viewer, run.dataset, errors, is_theirs=policy.manage_upload(viewer, run)) if errors else []
+    return _errors(viewer, run.dataset, errors, is_theirs=policy.inspect_upload(viewer, run)) if errors else []
 
 
 def run_notes(viewer: Viewer, run: "Run", notes: StoredNotes) -> list[NoteText]:
     if policy.read_judgments(viewer, run.dataset):
         return render_notes([note for note in notes if PUBLIC not in note["data"]], may_read_judgments=True)
-    if not policy.manage_upload(viewer, run):
+    if not policy.inspect_upload(viewer, run):
         return []
     harmless = [note for note in notes if PUBLIC in note["data"] or note["code"] in _ABOUT_THE_FILE]
     return render_notes(harmless, may_read_judgments=False)

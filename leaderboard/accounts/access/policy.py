@@ -58,11 +58,6 @@ def take_part(viewer: Viewer, task: "Task") -> bool:
     return viewer.is_authenticated and see_task(viewer, task) and not task.invitation_only
 
 
-@permission("Only the task's organisers can mark baselines.")
-def mark_baselines(viewer: Viewer, task: "Task") -> bool:
-    return organise(viewer, task) or not task.is_campaign
-
-
 # Datasets
 
 
@@ -122,12 +117,18 @@ def download_texts(viewer: Viewer, dataset: "Dataset") -> bool:
 
 
 @permission("Only its owner and the task's organisers can {action}.")
-def manage_upload(viewer: Viewer, upload: "Run | Submission") -> bool:
+def inspect_upload(viewer: Viewer, upload: "Run | Submission") -> bool:
+    """Whether they see its file, its errors and what else is kept from others."""
     if not isinstance(viewer, User):
         return False
     team_id = upload.system.team_id
     is_theirs = team_id in viewer.team_ids if team_id else viewer.id == upload.system.owner_id
     return (is_theirs and see_task(viewer, upload.task)) or organise(viewer, upload.task)
+
+
+@permission("Only its owner, while a participant, and the task's organisers can {action}.")
+def manage_upload(viewer: Viewer, upload: "Run | Submission") -> bool:
+    return inspect_upload(viewer, upload) and take_part(viewer, upload.task)
 
 
 def why_locked(run: "Run") -> str:
@@ -151,21 +152,34 @@ def overrule_doubt(viewer: Viewer, run: "Run") -> bool:
     return organise(viewer, run.task) or not run.task.is_campaign
 
 
+@permission("Only its owner and the task's organisers can see a run that is kept off the board.")
+def see_held_run(viewer: Viewer, run: "Run") -> bool:
+    """`visibility.held_scoring_filter` is the same test as a filter. Its uploader may have left its team."""
+    return viewer.pk == run.owner_id or inspect_upload(viewer, run)
+
+
 @permission("Only its owner and the task's organisers can download this run.")
 def download_run(viewer: Viewer, run: "Run") -> bool:
     """A good run tells nearly as much as the judgments, and a file that no board took may be a private one."""
     is_contested = run.dataset.is_hidden or bool(run.phase and not run.phase.published_at)
-    return viewer.pk == run.owner_id or manage_upload(viewer, run) or (not is_contested and run.was_on_a_board)
+    return see_held_run(viewer, run) or (not is_contested and run.was_on_a_board)
 
 
 # Teams
 
 
 @permission("Only its members can change a team.")
-def manage_team(viewer: Viewer, team: Team) -> bool:
+def be_in_team(viewer: Viewer, team: Team) -> bool:
     return isinstance(viewer, User) and team.id in viewer.team_ids
 
 
-@permission(lambda team: f"Only {team.members_by_joining[0]}, who has been in it longest, can remove others.")
+@permission("Only a member who takes part wherever the team does can change it.")
+def manage_team(viewer: Viewer, team: Team) -> bool:
+    """A team is the same in every task, so a change that is made from one reaches the others."""
+    closed = (task for task in team.tasks.all() if not take_part(viewer, task))
+    return be_in_team(viewer, team) and not any(take_part(mate, task) for task in closed for mate in team.members.all())
+
+
+@permission("Only the participant who has been in the team longest can remove others.")
 def remove_others(viewer: Viewer, team: Team) -> bool:
-    return team.members_by_joining[:1] == [viewer]
+    return next((member for member in team.members_by_joining if manage_team(member, team)), None) == viewer

@@ -40,6 +40,16 @@ def sealed_run_filter(viewer: Viewer, datasets: Iterable["Dataset"], at: datetim
     return Q(phase__in=phases) | (Q(phase=None) & outside)
 
 
+def held_scoring_filter(viewer: Viewer, datasets: Iterable["Dataset"]) -> Q:
+    """Among scorings on these datasets, those of held runs that the viewer may not look into."""
+    if not (unorganised := [dataset.id for dataset in datasets if not policy.organise(viewer, dataset.task)]):
+        return NOTHING
+    others = Q(held=True, run__dataset__in=unorganised)
+    if not isinstance(viewer, User):
+        return others
+    return others & ~(Q(run__owner=viewer) | Q(run__system__owner=viewer) | Q(run__system__team__in=viewer.teams.all()))
+
+
 def own_run_filter(viewer: Viewer) -> Q:
     """Runs whose system is the viewer's or their team's."""
     if not isinstance(viewer, User):

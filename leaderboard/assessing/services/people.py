@@ -14,6 +14,7 @@ from leaderboard.accounts.models import Actor, User
 from leaderboard.assessing.applying import filling_fields
 from leaderboard.assessing.models import Assessment, Pool
 from leaderboard.assessing.selectors import gaps, given_grades, open_gaps, scale_of, unapplied
+from leaderboard.catalog import keys
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Judgments
 from leaderboard.catalog.new_versions import add_version
@@ -43,8 +44,8 @@ def make_queue(
     depth = validation.clean(_DEPTH, {"depth": depth})["depth"]
     if not current.has_board:
         raise ConflictError("The judgments have not been read yet.", code="not_ready")
-    if current.runs.filter(id__in=runs).count() < len(set(runs)):
-        raise InvalidError("One of these runs is not on this dataset. It may have been deleted.", field="runs")
+    if current.runs.filter(keys.with_current_scoring(held=False), id__in=runs).count() < len(set(runs)):
+        raise InvalidError("One of these runs is not on this board. It may have been deleted.", field="runs")
     if current.model_judgings.filter(status__in=PENDING).exists():
         raise ConflictError("A model is working on the queue. Wait for it, or cancel it.", code="not_ready")
     scale_of(current)

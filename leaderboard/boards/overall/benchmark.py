@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from django.db.models import Q
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
@@ -13,6 +14,7 @@ from leaderboard.boards.scores.entries import Entry
 from leaderboard.boards.tables.exports import Subject
 from leaderboard.boards.tables.table import Column, ColumnData, Table, score_cells, shaded, table_of
 from leaderboard.catalog.models import Benchmark
+from leaderboard.catalog.selectors import visible_tasks
 from leaderboard.common.wording import listing
 from metrics.model.arrays import Floats
 from metrics.model.scales import GEOMETRIC, PLAIN
@@ -33,7 +35,10 @@ class BenchmarkBoard:
 
     @classmethod
     def of(cls, viewer: Viewer, benchmark: Benchmark, choices: BoardChoices) -> "BenchmarkBoard":
-        tasks = Overall.of_each(viewer, list(benchmark.tasks.all()), choices)
+        members = Q(id__in=benchmark.tasks.all())
+        if choices.boards:
+            members |= Q(id__in=benchmark.former_tasks.all())
+        tasks = Overall.of_each(viewer, list(visible_tasks(viewer).filter(members)), choices)
         tasks = [task for task in tasks if task.parts or not choices.boards]
         unlike = [t for t in tasks if t.counted and t.scope.settings.primary.scale not in (PLAIN, GEOMETRIC)]
         averaged = [task for task in tasks if task.counted and task not in unlike]
@@ -75,7 +80,8 @@ class BenchmarkBoard:
             "no dataset counts there yet": self.left_out,
             "its primary metric does not run from 0 up to a best of 1": self.other_scale,
         }
-        return [f"Left out, since {reason}: {listing(names)}." for reason, names in reasons.items() if names]
+        notes = [f"Left out, since {reason}: {listing(names)}." for reason, names in reasons.items() if names]
+        return notes + [text for task in self.tasks if (text := task.why_no_mean(task.scope.settings.primary))]
 
     def table(self) -> Table:
         columns: list[ColumnData] = [

@@ -112,9 +112,8 @@ class Ranking:
             (Column("owner", "Owner", Style.TEXT, low_first=True), Cells(s.owner for s in self.systems)),
         ]
         notes = [*notes, f"Borda rank orders by points instead. {borda}"]
-        notes += ["A system that lacks a dataset is incomplete, and has no mean and no rank."] * (
-            not self.complete.all()
-        )
+        if any(self.lacking):
+            notes.append("A system that lacks a dataset is incomplete, and has no mean and no rank.")
         notes += warning_notes(self.systems)
         run_ids = [entry.run for entry in self.systems]
         return self.in_order(table_of("overall", title, columns, row_ids=run_ids, notes=notes, threshold=threshold))

@@ -24,7 +24,7 @@ from leaderboard.common.wording import listing
 from metrics import InputError
 from metrics.measures.names import Metric
 from metrics.model.arrays import Floats
-from metrics.model.conventions import check_choice
+from metrics.model.conventions import check_choice, show_grade
 
 BEING_RESCORED = (
     "The runs are being scored again under new settings. The means are back as soon as every dataset is done."
@@ -46,8 +46,15 @@ class DatasetScores:
     def dataset(self) -> Dataset:
         return self.scope.dataset
 
+    @property
+    def has_own_threshold(self) -> bool:
+        """Its grades are then on another scale, so a threshold that is chosen for the task does not apply to it."""
+        return self.scope.key.score_settings.has_own_threshold
+
     def scores(self, systems: Sequence[Entry], metric: Metric) -> Floats:
-        """NaN for a system that has no run here."""
+        """NaN for a system that has no run here, and for all if nothing is relevant, so that no mean takes in a 0."""
+        if not self.scope.has_relevant(metric):
+            return np.full(len(systems), np.nan)
         found = (self.entries.get(system.system_id) for system in systems)
         return np.array([self.scope.mean(entry.means, metric) if entry else np.nan for entry in found], np.float64)
 
@@ -114,6 +121,8 @@ class Overall:
 
         def under_choices(part: DatasetScores) -> DatasetScores:
             own = replace(choices, version=None, boards=None)  # A version belongs to one dataset.
+            if part.has_own_threshold:
+                own = replace(own, threshold=None)
             scope = Scope.of(part.scope.viewer, part.dataset, own, part.scope.key if choices.boards else None)
             url_query = query_string(scope.choices.parameters())
             return DatasetScores.of(scope, [entry._replace(url_query=url_query) for entry in part.entries.values()])
@@ -139,13 +148,16 @@ class Overall:
 
     @property
     def scope(self) -> Scope:
-        """The first that counts. They share their settings, except while a change is being rolled out."""
-        return self.counted[0].scope
+        """The first that counts, by the task's threshold if any has that. They share their other settings."""
+        return min(self.counted, key=lambda part: part.has_own_threshold).scope
 
     @property
     def is_consistent(self) -> bool:
-        """Whether every dataset has its scores under the same settings, so that they can be averaged."""
-        return all(part.scope.key.score_settings == self.parts[0].scope.key.score_settings for part in self.parts)
+        """Whether every dataset has its scores under the same settings, as is not so while a change is rolled out."""
+        every = [part.scope.key.score_settings for part in self.parts]
+        others = [replace(settings, threshold=0, has_own_threshold=False) for settings in every]
+        thresholds = {settings.threshold for settings in every if not settings.has_own_threshold}
+        return len(thresholds) <= 1 and all(settings == others[0] for settings in others)
 
     @property
     def metrics(self) -> list[Metric]:
@@ -162,8 +174,10 @@ class Overall:
     @cached_property
     def levels(self) -> list[Level]:
         """The thresholds that every dataset has scores for, without any that repeats the one below it."""
-        scopes = [part.scope for part in self.parts if part.scope.levels.graded]
-        named = {level.value: level for scope in scopes for level in scope.all_levels}
+        graded = [part for part in self.parts if part.scope.levels.graded and not part.has_own_threshold]
+        scopes = [part.scope for part in graded]
+        top = min((part.scope.levels.top_grade for part in graded if part in self.counted), default=0)
+        named = {level.value: level for scope in scopes for level in scope.all_levels if level.value <= top}
         distinct: dict[tuple[int | None, ...], Level] = {}
         for value in sorted(named):
             try:
@@ -174,18 +188,32 @@ class Overall:
 
     @property
     def level(self) -> Level | None:
-        return next(
-            (x for x in self.levels if all(p.scope.levels.find(x.value) == p.scope.level for p in self.parts)), None
-        )
+        scopes = [part.scope for part in self.parts if not part.has_own_threshold]
+        return next((x for x in self.levels if all(one.levels.find(x.value) == one.level for one in scopes)), None)
 
     def at(self, threshold: float) -> "Overall":
-        moved = {part.dataset: replace(part, scope=part.scope.at_threshold(threshold)) for part in self.parts}
+        moved = {
+            part.dataset: part if part.has_own_threshold else replace(part, scope=part.scope.at_threshold(threshold))
+            for part in self.parts
+        }
         return replace(self, parts=list(moved.values()), counted=[moved[part.dataset] for part in self.counted])
 
     @property
     def relevance(self) -> str:
         is_graded = any(part.scope.levels.graded for part in self.parts)
-        return self.task.threshold_words(self.scope.threshold) if is_graded else "if listed"
+        words = self.task.threshold_words(self.scope.threshold) if is_graded else "if listed"
+        others = [p for p in self.parts if p.has_own_threshold and p.scope.threshold != self.scope.threshold]
+        own = [f"on {part.dataset.name} from grade {show_grade(part.scope.threshold)}" for part in others]
+        return f"{words}, but {listing(own)}" if own else words
+
+    def why_no_mean(self, metric: Metric) -> str:
+        """Empty if there is one."""
+        if not (empty := [part.dataset.name for part in self.counted if not part.scope.has_relevant(metric)]):
+            return ""
+        return (
+            f"No document of {listing(empty)} reaches the threshold, so {metric.label} has no mean. Choose a lower "
+            "threshold, or give that dataset one of its own."
+        )
 
     def method(self, metric: Metric) -> str:
         names = listing(part.dataset.name for part in self.counted)
@@ -205,9 +233,7 @@ class Overall:
             heading = "Datasets" if part in self.counted else "Not counted"
             column = Column(f"dataset.{part.dataset.slug}", part.dataset.name, group=heading)
             columns.append((column, part.cells(self.systems, metric)))
-        notes = [self.method(metric)]
-        if metric.follows_threshold and (empty := [p.dataset.name for p in self.counted if p.scope.level is None]):
-            notes.append(f"No document of {listing(empty)} reaches this threshold, so every system scores 0 there.")
+        notes = list(filter(None, [self.method(metric), self.why_no_mean(metric)]))
         title = f"{self.group or 'Overall'}, by {label}"
         return self.ranking(metric).table(title, metric.label, "dataset", columns, notes, self.scope.threshold)
 

@@ -44,7 +44,7 @@ def fusions(viewer: Viewer, runs: Sequence[Run]) -> dict[int, Fusion]:
         if run in names:
             return Parent(run, names[run], weight, deleted=False)
         # A deleted run may have been sealed.
-        if run not in existing and (policy.manage_upload(viewer, child) or not seals_any(viewer, [child.dataset])):
+        if run not in existing and (policy.inspect_upload(viewer, child) or not seals_any(viewer, [child.dataset])):
             return Parent(run, system, weight, deleted=True)
         return Parent(None, None, weight, deleted=False)
 

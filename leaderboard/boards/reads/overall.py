@@ -115,7 +115,7 @@ class TaskBoardReport(OverallReport):
     metrics: Sequence[Metric] = ()
     level: Level | None = None
     levels: Sequence[Level] = ()
-    without_runs: str = ""  # A notice if a dataset that counts has no scores.
+    why_unranked: str = ""  # A notice if a dataset that counts has no scores, or nothing relevant.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,9 +168,9 @@ def task_board(
         table = tests.marked(table, overall.systems)
     table.notes.extend(filters.describe())
     empty = ", ".join(part.dataset.name for part in overall.counted if not part.entries)
-    without_runs = (
-        f"No system has a rank yet, since there are no scores on {empty}." if empty and overall.systems else ""
-    )
+    why_unranked = overall.why_no_mean(chosen)
+    if empty and overall.systems:
+        why_unranked = f"No system has a rank yet, since there are no scores on {empty}."
 
     def breakdown() -> dict[str, dict[str, Floats]]:
         return {
@@ -183,7 +183,7 @@ def task_board(
         **shared,
         subject=overall.subject,
         **_baseline_fields(whole.systems, columns, tests),
-        findings=([without_runs] if without_runs else []) + (tests.notes if tests else []),
+        findings=([why_unranked] if why_unranked else []) + (tests.notes if tests else []),
         warnings=warning_notes(overall.systems),
         has_systems=bool(overall.systems),
         rows=_rows(overall.ranking(chosen), table, breakdown, tests),
@@ -193,7 +193,7 @@ def task_board(
         metrics=overall.metrics,
         level=overall.level,
         levels=overall.levels,
-        without_runs=without_runs,
+        why_unranked=why_unranked,
     )
 
 
@@ -203,7 +203,7 @@ def read_benchmark_board(
     board = BenchmarkBoard.of(viewer, benchmark, choices)
     shared: dict[str, Any] = _across(board.tasks, choices) | {
         "benchmark": benchmark,
-        "tasks": list(benchmark.tasks.all()),
+        "tasks": [one.task for one in board.tasks] if choices.boards else list(benchmark.tasks.all()),
     }
     if not board.systems:
         return BenchmarkReport(**shared, obstacle=" ".join(board.left_out_notes) if board.other_scale else "")
@@ -260,6 +260,8 @@ def read_task_thresholds(
     shared |= {"subject": overall.subject, "metric": movement.metric, "metrics": metrics}
     if len(movement.levels) < 2:
         obstacle = "These judgments are binary, so no threshold can change which documents count."
+        if any(len(part.scope.levels.values) > 1 for part in overall.counted):
+            obstacle = "The datasets that count have no two thresholds in common. Compare thresholds on each by itself."
     elif len(movement.entries) < 2:
         obstacle = "A comparison needs two systems that each have a run on every dataset that counts."
     if obstacle:

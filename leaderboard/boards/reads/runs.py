@@ -41,6 +41,8 @@ from leaderboard.runs.selectors import (
 from metrics.analysis.coverage import COVERAGE
 from metrics.model.notes import note
 
+_HELD = NoteText("This run is kept off the board, since its file may be the wrong one.", True, "held")
+
 
 @dataclass(frozen=True)
 class RunReport:
@@ -106,6 +108,7 @@ class RunDetails(Report):
     locked_because: str  # Why its team can no longer change it.
     can_replace: bool
     can_use_anyway: bool
+    taken_name: str  # The system that it may be a new run of, for a viewer who can say so.
     board: BoardInfo | None = None
     reading: Mapping[str, Any] | None = None
     depth: int | None = None
@@ -167,9 +170,10 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
     coverage = poorly_judged(list(scopes.values()), means)
 
     def report(run: Run) -> RunReport:
-        scope, scoring, is_theirs = scopes.get(run.dataset), scorings.get(run.id), policy.manage_upload(viewer, run)
+        scope, scoring, is_theirs = scopes.get(run.dataset), scorings.get(run.id), policy.inspect_upload(viewer, run)
         scores, headline, judged_share = {}, "", None
-        if scope and scoring and scoring.status == Status.DONE and run.id not in sealed:
+        is_shown = run.id not in sealed and not _is_withheld(viewer, run, scoring)
+        if scope and scoring and scoring.status == Status.DONE and is_shown:
             metric = scope.settings.for_means_only().primary
             means = in_segment.get(run.id) or (scoring.judged_means if choices.judged_only else scoring.means)
             scores = scope.scores(means)
@@ -186,7 +190,7 @@ def run_reports(viewer: Viewer, runs: Sequence[Run], choices: BoardChoices = DEF
             disqualified=bool(run.disqualified),
             disqualified_reason=run.disqualified if is_theirs else "",
             path_in_archive=run.origin.get("data", {}).get("path", "") if is_theirs else "",
-            revision=run_snapshot(run).revision if is_theirs else None,
+            revision=run_snapshot(run).revision if policy.manage_upload(viewer, run) else None,
             unpacked_runs=run.origin.get("others", []),
             same_file_as=same[run.id],
             fusion=fused.get(run.id),
@@ -219,35 +223,45 @@ _PUBLIC_FIELDS = (
 )
 
 
+def _is_withheld(viewer: Viewer, run: Run, scoring: Scoring | None) -> bool:
+    """A held run may be the wrong file and a private one, so others get neither its scores nor its notes."""
+    return bool(scoring and scoring.held) and not policy.see_held_run(viewer, run)
+
+
 def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue, coverage: RunWarning | None) -> Progress:
     if not scoring:
         if not is_unreadable(run.dataset):
             return Progress(Status.QUEUED)
         reason = "the dataset's judgments could not be read. This run is scored as soon as they are uploaded again."
         return Progress(Status.FAILED, run_errors(viewer, run, [note("failure", reason=reason).to_json()]))
-    key, is_theirs = keys.current(run.dataset), policy.manage_upload(viewer, run)
+    if _is_withheld(viewer, run, scoring):
+        return Progress(scoring.status, notes=[_HELD])
+    key, may_change = keys.current(run.dataset), policy.manage_upload(viewer, run)
     about_task = [item for item in key.notes if item["code"] == "above_top_grade"] if key and scoring.means else []
     notes = run_notes(viewer, run, [*filter(None, [run.origin]), *about_task, *scoring.notes])
+    if run.taken_name and may_change:
+        notes += render_notes([note("name_taken", name=run.taken_name).to_json()], may_read_judgments=False)
     if coverage:
         text = f"The score may be too low, since unjudged documents count as not relevant: {coverage.text}."
         notes.append(NoteText(text, True, "poorly_judged"))
     if scoring.held:
-        notes.append(NoteText("This run is kept off the board, since its file may be the wrong one.", True, "held"))
+        notes.append(_HELD)
     return replace(
-        queue.progress(scoring, may_cancel=is_theirs),
+        queue.progress(scoring, may_cancel=may_change),
         errors=run_errors(viewer, run, scoring.errors),
         notes=notes,
-        retry=Retry.after(scoring.errors, "run", run.columns) if is_theirs else None,
+        retry=Retry.after(scoring.errors, "run", run.columns) if may_change else None,
     )
 
 
-def _offers(viewer: Viewer, run: Run, report: RunReport) -> list[Offer]:
+def _offers(viewer: Viewer, run: Run) -> list[Offer]:
     """The reading options that the run's notes name, for someone who can set them."""
-    codes = {found.code for found in report.progress.notes} & {"maybe_chunks", "returns_itself"}
-    if not codes or not policy.change_dataset(viewer, run.dataset):
+    if not policy.change_dataset(viewer, run.dataset):
         return []
-    offers = [Offer("Ignore identical ids", "ignore_identical_ids", "on")] * ("returns_itself" in codes)
+    offers = []
     for notes in run.scorings.filter(key=keys.current(run.dataset)).values_list("notes", flat=True):
+        if any(found["code"] == "returns_itself" for found in notes):
+            offers.append(Offer("Ignore identical ids", "ignore_identical_ids", "on"))
         separators = [found["data"]["separator"] for found in notes if found["code"] == "maybe_chunks"]
         offers += [Offer(f'Cut ids at "{text}" and score documents', "chunk_separator", text) for text in separators]
     return offers
@@ -270,11 +284,12 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
         progress = replace(report.progress, can_cancel=False, retry=report.progress.retry if may_retry else None)
         report = replace(report, progress=progress)
     may_change = policy.manage_upload(viewer, run) and not is_locked
-    needs_file = bool(report.progress.errors or report.held) and may_change and policy.take_part(viewer, run.task)
+    needs_file = bool(report.progress.errors or report.held) and may_change
     details = RunDetails(
-        offers=_offers(viewer, run, report),
+        offers=_offers(viewer, run),
         can_replace=needs_file and not why_not_replaceable(run),
         can_use_anyway=report.held and may_change and policy.overrule_doubt(viewer, run),
+        taken_name=run.taken_name if may_change else "",
         run=report,
         params=sorted(flat_params(run.params).items()),
         file=(run.file_name, run.size) if may_download else None,
@@ -295,7 +310,7 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
 
 
 def read_submission_report(viewer: Viewer, submission: Submission) -> SubmissionReport:
-    policy.manage_upload.require(viewer, submission, "see a submission")
+    policy.inspect_upload.require(viewer, submission, "see a submission")
     datasets = {dataset.id: dataset for dataset in datasets_of(submission.task)}
     runs = list(with_owners(submission.runs.order_by("dataset")))
     for run in runs:

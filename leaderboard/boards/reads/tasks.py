@@ -15,7 +15,9 @@ from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Benchmark, Task
 from leaderboard.catalog.reads.datasets import DatasetReport, dataset_reports
 from leaderboard.catalog.selectors import visible_benchmarks
+from leaderboard.common.wording import listing
 from metrics.measures.names import Metric
+from metrics.model.conventions import show_grade
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,15 @@ def read_task_overview(
     datasets, scores = list(task.datasets.all()), {part.dataset: part for part in whole.parts}
     if task.is_campaign:
         models.prefetch_related_objects(datasets, "texts", "all_versions")
+    own = [
+        f"on {dataset.name} from grade {show_grade(threshold)}"
+        for dataset in datasets
+        if (threshold := dataset.binary_relevance_threshold)
+    ]
+    relevance = task.threshold_words(task.binary_relevance_threshold)
     return TaskOverview(
         task,
-        task.threshold_words(task.binary_relevance_threshold),
+        f"{relevance}, but {listing(own)}" if own else relevance,
         [_line(viewer, report, scores.get(report.dataset)) for report in dataset_reports(viewer, datasets)],
         list(visible_benchmarks(viewer).filter(tasks=task)),
         task_board(whole, choices, filters, group, metric, "metric", baseline) if len(scores) > 1 else None,

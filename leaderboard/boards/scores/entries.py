@@ -11,6 +11,7 @@ import numpy as np
 from django.db.models import Q, TextField
 from django.db.models.functions import Cast, Coalesce
 
+from leaderboard.accounts.access.visibility import held_scoring_filter
 from leaderboard.boards.choices import query_string
 from leaderboard.boards.scores.scope import Means, Scope
 from leaderboard.boards.scores.segment_means import segment_means
@@ -154,6 +155,8 @@ def _stored(scopes: Sequence[Scope], archived: bool, runs: Sequence[int] | None)
     sealed_at = at if runs is None else None
     if not first.includes_sealed and seals_any(first.viewer, datasets, sealed_at):
         scorings = scorings.exclude(run__in=sealed_runs(first.viewer, datasets, sealed_at))
+    if archived or runs is not None:  # Only these lists can have a held run.
+        scorings = scorings.exclude(held_scoring_filter(first.viewer, datasets))
     flags, past = "run__" if first.is_current or at else "was_", states_at(at, datasets) if at else {}
     if runs is not None:
         scorings = scorings.filter(run__in=runs)

@@ -305,6 +305,12 @@ class Scope:
         """A metric that the threshold does not affect is stored at level 0 only."""
         return self.level if metric.follows_threshold else 0
 
+    def has_relevant(self, metric: Metric) -> bool:
+        """Whether any document reaches the threshold of this metric, if it has one."""
+        if metric.measure.kind is not Kind.BINARY or not self.levels.graded:
+            return True
+        return (metric.rel or self.threshold) <= self.levels.top_grade
+
     def mean(self, means: Means, metric: Metric) -> float:
         level = self.level_of(metric)
         return 0.0 if level is None else means[metric.name][level]

@@ -27,10 +27,21 @@ class LatexChoices(NamedTuple):
 
 
 def offered_columns(table: Table) -> list[tuple[Column, bool]]:
-    """Each with whether it is printed by default. A ranking leaves out intervals and owners, as papers do."""
+    """Each with whether it is printed by default. As in papers, a ranking leaves out intervals and needless owners."""
     columns = [table.columns[at] for at in table.shown_in("tex")]
-    is_ranking = table.position("rank") is not None
-    return [(c, not is_ranking or not (c.name.endswith("_interval") or c.name == "owner")) for c in columns]
+    if table.position("rank") is None:
+        return [(column, True) for column in columns]
+    needs_owners = table.ranks_teams or _has_namesakes(table)
+    return [(c, needs_owners if c.name == "owner" else not c.name.endswith("_interval")) for c in columns]
+
+
+def _has_namesakes(table: Table) -> bool:
+    """Whether two owners have systems of the same name."""
+    system, owner = table.position("system"), table.position("owner")
+    if system is None or owner is None:
+        return False
+    pairs = {(table.cells[system][at].value, table.cells[owner][at].value) for at in table.order}
+    return len({name for name, _ in pairs}) < len(pairs)
 
 
 def latex_columns(table: Table, choices: LatexChoices) -> list[_latex.Column]:

@@ -164,6 +164,7 @@ class Table:
     threshold: float | None = None  # The one that its binary scores are at, if there is just one.
     default_sort: str = ""  # A column's name.
     is_main: bool = False  # A page's main table is sorted by `sort`, and each other one by `NAME-sort`.
+    ranks_teams: bool = False  # As a final board does, so that it needs its owners even in a paper.
     caveats: Sequence[str] = ()  # What its page says above all its tables, for an export to repeat.
 
     @property

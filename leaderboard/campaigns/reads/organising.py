@@ -17,10 +17,10 @@ from leaderboard.campaigns.reads.phases import PhaseReport, doubtful_entries, re
 from leaderboard.campaigns.reads.rules import AcceptanceLine, read_acceptances
 from leaderboard.campaigns.selectors import latest_final_boards
 from leaderboard.catalog.models import Dataset, Invitation, Phase, Task
-from leaderboard.catalog.selectors import current_judgments, datasets_of
+from leaderboard.catalog.selectors import datasets_of
 from leaderboard.common.audit import AuditEntry
 from leaderboard.runs.models import Entrant, Run
-from leaderboard.runs.public_check import public_query_ids
+from leaderboard.runs.public_check import has_public_queries
 
 _ACTION = "run its campaign"
 
@@ -44,6 +44,7 @@ class CampaignReport:
     to_check: list[str]  # Doubtful runs.
     acceptances: list[AcceptanceLine]
     without_queries: list[Dataset]  # Hidden datasets with no queries file to check runs against.
+    without_phase: list[Dataset]
     invitations: Mapping[str, Invitation | None]
     entrants: list[EntrantLine]
     log: list[AuditEntry]
@@ -65,7 +66,8 @@ def read_campaign(viewer: Viewer, task: Task) -> CampaignReport:
         [board.phase for board in latest_final_boards(task) if disqualified & frozen_runs(board.content)],
         doubtful_entries(Run.objects.filter(phase__task=task, phase__published_at=None)),
         read_acceptances(viewer, task),
-        [dataset for dataset in hidden if public_query_ids(current_judgments(dataset)) is None],
+        [dataset for dataset in hidden if not has_public_queries(dataset)],
+        [dataset for dataset in datasets_of(task) if task.schedule and not dataset.phases],
         read_invitations(viewer, task),
         read_entrants(viewer, task),
         list(read_audit_log(viewer, task)[:5]),

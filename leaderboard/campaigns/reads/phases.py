@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.reads.report import Report
-from leaderboard.boards.tables.table import Table
+from leaderboard.boards.tables.exports import Subject
+from leaderboard.boards.tables.table import EVERYWHERE, Table
 from leaderboard.campaigns.editable import phase_snapshot
 from leaderboard.campaigns.final_board import final_results, publication_snapshot, why_not_publishable
 from leaderboard.campaigns.frozen import Results, frozen_runs, thaw
@@ -124,6 +125,30 @@ def read_latest_results(viewer: Viewer, task: Task, phases: Sequence[PhaseReport
     return read_final_board(viewer, task, published[-1].number) if published else None
 
 
+class LastResults(NamedTuple):
+    phase: Phase
+    url: str
+    subject: Subject
+    table: Table
+    has_disqualified_run: bool
+
+
+def read_last_results(tasks: Sequence[Task]) -> list[LastResults]:
+    """The first table of the final board that leads each task's page, in a fixed number of queries."""
+    published = ([phase for phase in task.schedule if phase.published_at] for task in tasks)
+    if not (phases := [own[-1] for own in published if own]):
+        return []
+    latest = FinalBoard.objects.filter(phase__in=phases).values("phase").annotate(last=Max("id")).values("last")
+    runs = Run.objects.filter(dataset__task__in=[phase.task_id for phase in phases])
+    disqualified = set(runs.exclude(disqualified="").values_list("id", flat=True))
+
+    def summary(board: FinalBoard) -> LastResults:
+        results, is_outdated = thaw(board.content), bool(disqualified & frozen_runs(board.content))
+        return LastResults(board.phase, board.get_absolute_url(), results.subject, results.tables[0], is_outdated)
+
+    return list(map(summary, FinalBoard.objects.filter(id__in=latest).select_related("task", "phase")))
+
+
 class StillPublished(NamedTuple):
     text: str
     url: str
@@ -170,7 +195,14 @@ def read_preview(viewer: Viewer, phase: Phase) -> Preview:
 def _tables(results: Results | None) -> dict[str, Any]:
     if not results:
         return {}
-    return {"subject": results.subject, "boards": [table.sorted_by_default("rank") for table in results.tables]}
+    boards = [_with_teams(table).sorted_by_default("rank") for table in results.tables]
+    return {"subject": results.subject, "boards": boards}
+
+
+def _with_teams(table: Table) -> Table:
+    """In every format. A live board leaves its owners out of print."""
+    columns = [replace(one, formats=EVERYWHERE) if one.name == "owner" else one for one in table.columns]
+    return replace(table, columns=columns, ranks_teams=True)
 
 
 def _link(board: FinalBoard) -> BoardLink:

@@ -101,7 +101,7 @@ def read_phase_entries(viewer: Viewer, task: Task) -> list[PhaseEntry]:
 def _entry(phase: PhaseReport, runs: list[RunReport], final: list[Run]) -> PhaseEntry:
     entered = {(run.system_id, run.dataset_id) for run in final}
     lacking = {
-        run.system.name: [d.name for d in phase.datasets if d.counts and (run.system_id, d.id) not in entered]
+        run.system.name: [d.name for d in phase.phase.ranked_datasets if (run.system_id, d.id) not in entered]
         for run in final
     }
     return PhaseEntry(

@@ -1,6 +1,6 @@
 """Changes to phases and their extensions."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +12,7 @@ from leaderboard.accounts.selectors import find_team, find_user
 from leaderboard.campaigns import entrants
 from leaderboard.campaigns.editable import phase_inputs, phase_snapshot
 from leaderboard.catalog.locks import locked_task
-from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.models import Phase, Task
 from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, InvalidFieldsError, UnconfirmedError, found
@@ -30,7 +30,7 @@ _EXTENSION = {
 
 @transaction.atomic
 def create_phase(actor: Actor, task: Task, values: Mapping[str, Any], request_id: str = "") -> Phase:
-    """Create a phase. If "datasets" is empty or absent, it covers every dataset, including future ones."""
+    """Create a phase. If "datasets" is empty or absent, it lists those that the task has now."""
     current = locked_task(task)
     policy.organise.require(actor, current, _ACTION)
     cleaned = validation.clean(phase_inputs(current), {"name": "", "opens_at": None, "datasets": [], **values})
@@ -38,7 +38,7 @@ def create_phase(actor: Actor, task: Task, values: Mapping[str, Any], request_id
     if earlier := current.phases.filter(id=once.earlier_id).first():
         return earlier
     phase = Phase(task=current)
-    _save(phase, cleaned)
+    _save(phase, cleaned | {"datasets": cleaned["datasets"] or [dataset.slug for dataset in current.datasets.all()]})
     once.record(phase.id)
     audit.record(actor, current, f"Added the phase {_describe(phase)}.")
     _hide_if_blind(actor, phase)
@@ -83,12 +83,11 @@ def set_extension(actor: Actor, phase: Phase, entrant: str, closes_at: datetime 
     earlier = current.extensions.filter(team=who.team, user=who.user)
     if earlier.values_list("closes_at", flat=True).first() == closes_at:
         return
-    if closes_at and current.blind and (known := [d.name for d in _datasets_of(current) if not d.is_hidden]):
-        message = f"The judgments of {listing(known)} are revealed, so {who} could now send a perfect run."
-        raise ConflictError(message, code="judgments_revealed")
     earlier.delete()
     if closes_at:
         current.extensions.create(team=who.team, user=who.user, closes_at=closes_at)
+        _require_unrevealed(current)
+        _hide_if_blind(actor, current)
         entrants.gather(current.task)
         audit.record(actor, current.task, f"Extended {current.name} for {who} to {in_utc(closes_at)}.")
     else:
@@ -111,20 +110,42 @@ def _save(phase: Phase, values: Mapping[str, Any]) -> None:
         setattr(phase, name, values[name])
     if phase.closes_at and phase.closes_at <= phase.opens_at:
         raise InvalidFieldsError({"closes_at": "It must close after it opens."})
-    if "datasets" in values:
-        phase.all_datasets = not values["datasets"]
     phase.save()
     if "datasets" in values:
-        phase.datasets.set(phase.task.datasets.filter(slug__in=values["datasets"]))
+        _list_datasets(phase, values["datasets"])
+    if values.keys() & {"opens_at", "closes_at", "datasets", "blind"}:
+        _require_unrevealed(phase)
     for other in phase.task.phases.exclude(id=phase.id):
         same_time = all(b.closes_at is None or a.opens_at < b.closes_at for a, b in ((phase, other), (other, phase)))
-        if same_time and (phase.all_datasets or any(map(other.covers, phase.datasets.all()))):
+        if same_time and any(map(other.covers, phase.datasets.all())):
             message = f"{other.name} is open at the same time on the same dataset. Change the times or the datasets."
             raise ConflictError(message, code="phases_overlap")
 
 
-def _datasets_of(phase: Phase) -> list[Dataset]:
-    return [dataset for dataset in phase.task.datasets.all() if phase.covers(dataset)]
+def _list_datasets(phase: Phase, slugs: Collection[str]) -> None:
+    if not slugs and phase.datasets.exists():
+        raise InvalidFieldsError({"datasets": "Choose at least one dataset."})
+    chosen = phase.task.datasets.filter(slug__in=slugs)
+    returning = chosen.filter(was_revealed=True, runs__phase=phase).exclude(id__in=phase.datasets.all())
+    if dataset := returning.first():
+        message = f"The judgments of {dataset.name} have been revealed, so it cannot come back into {phase.name}."
+        raise ConflictError(message, code="judgments_revealed", field="datasets")
+    phase.datasets.set(chosen)
+
+
+def _require_unrevealed(phase: Phase) -> None:
+    """Nobody may get time in a contest whose judgments are out, even if they have been hidden again."""
+    if phase.is_over:
+        return
+    if phase.judgments_revealed:
+        raise ConflictError(
+            f"The judgments of {phase.name} have been revealed, so it cannot take runs again: anyone could send a "
+            "perfect one. For further runs, add another phase.",
+            code="judgments_revealed",
+        )
+    if phase.blind and (known := [dataset.name for dataset in phase.datasets.filter(was_revealed=True)]):
+        message = f"The judgments of {listing(known)} have been revealed, so {phase.name} cannot be blind on them."
+        raise ConflictError(message, code="judgments_revealed")
 
 
 def _check_unsealing(phase: Phase, confirmed: bool) -> None:
@@ -140,12 +161,12 @@ def _check_unsealing(phase: Phase, confirmed: bool) -> None:
 
 def _hide_if_blind(actor: Actor, phase: Phase) -> None:
     """A dataset that only an open phase beside it uses keeps its open judgments: they could not be revealed again."""
-    if not phase.blind or (phase.state == "closed" and not phase.takes_runs):
+    if not phase.blind or phase.is_over:
         return
     values: dict[str, Any] = {"hidden_judgments": True}
     if not phase.task.hidden_judgments:
-        in_use = [d for other in phase.task.phases.all() if other.takes_runs for d in _datasets_of(other)]
-        blind = [d for other in phase.task.phases.all() if other.is_sealed for d in _datasets_of(other)]
+        in_use = [d for other in phase.task.phases.all() if other.takes_runs for d in other.datasets.all()]
+        blind = [d for other in phase.task.phases.all() if other.is_sealed for d in other.datasets.all()]
         values["revealed"] = [dataset.slug for dataset in in_use if dataset not in blind]
     edit_task(actor, phase.task, values)
 
@@ -154,7 +175,7 @@ def _describe(phase: Phase) -> str:
     closes = in_utc(phase.closes_at) if phase.closes_at else "further notice"
     return (
         f"{phase.name}: from {in_utc(phase.opens_at)} to {closes}, {'blind, ' * phase.blind}"
-        f"on {', '.join(dataset.name for dataset in phase.datasets.all()) or 'all datasets'}; "
+        f"on {', '.join(dataset.name for dataset in phase.datasets.all())}; "
         f"quota {phase.daily_quota or 'unlimited'} a day and {phase.total_quota or 'unlimited'} in all; "
         f"official runs: {phase.official_runs}"
     )

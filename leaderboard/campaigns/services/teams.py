@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
 from leaderboard.accounts.access import policy
-from leaderboard.accounts.access.permission import signed_in
+from leaderboard.accounts.access.permission import Permission, signed_in
 from leaderboard.accounts.access.roles import INVITED_ROLES
 from leaderboard.accounts.models import Actor, Team, User
 from leaderboard.accounts.names import name_key
@@ -42,7 +42,7 @@ def create_team(actor: Actor, task: Task, name: str) -> Team:
 @transaction.atomic
 def enter_team(actor: Actor, task: Task, team: Team) -> None:
     """Have an existing team take part in another task. It takes over the actor's runs there, and nobody else's."""
-    team, current = _locked_team(actor, team), locked_task(task)
+    team, current = _locked_team(actor, team, policy.be_in_team), locked_task(task)
     policy.take_part.require(actor, current)
     if not current.teams.filter(id=team.id).exists():
         _require_no_other_team(team.members_by_joining, team, current)
@@ -74,7 +74,7 @@ def remove_member(actor: Actor, team: Team, member: User) -> None:
 
     The team keeps its runs. Its last member takes those along that are on no published board.
     """
-    team = _locked_team(actor, team)
+    team = _locked_team(actor, team, policy.be_in_team)
     members = team.members_by_joining
     found(member if member in members else None, "member")
     if actor != member:
@@ -131,9 +131,9 @@ def accept_invitation(actor: Actor, token: str) -> Invitation:
     return invitation
 
 
-def _locked_team(actor: Actor, team: Team) -> Team:
+def _locked_team(actor: Actor, team: Team, needed: Permission[Team] = policy.manage_team) -> Team:
     current = found(Team.objects.select_for_update(no_key=True).filter(id=team.id).first(), "team")
-    policy.manage_team.require(actor, current)
+    needed.require(actor, current)
     return current
 
 

@@ -1,4 +1,4 @@
-"""A dataset's name and owner, and its place on the overall board."""
+"""A dataset's name, owner and threshold, and its place on the overall board."""
 
 from collections.abc import Iterable
 
@@ -9,6 +9,7 @@ from leaderboard.catalog.models import Dataset, Task
 from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
+from metrics.model.conventions import parse_threshold
 
 MAX_GROUPS, MAX_GROUP_LENGTH = 10, 60
 PLACEMENT = ("counts", "groups")
@@ -27,10 +28,15 @@ def _owner(name: str) -> str:
     return user.username
 
 
+def _own_threshold(value: float | str | None) -> float | None:
+    return None if value is None or not str(value).strip() else parse_threshold(str(value).strip())
+
+
 DATASET_INPUTS = {
     "name": Input("the name", validation.text(200, required=True)),
     "description": Input("the description", validation.text(20_000)),
     "owner": Input("the owner", _owner),
+    "binary_relevance_threshold": Input("its own threshold", _own_threshold),
     "counts": Input("counting overall", bool),
     "groups": Input("the list of groups", _groups),
 }

@@ -144,6 +144,7 @@ def task_inputs(task: Task) -> Inputs:
         "dataset_uploaders": Input("who may add datasets", validation.choice(Uploaders.values)),
         "hidden_judgments": Input('"Hide the judgments"', bool),
         "show_segments": Input('"Show segments to participants"', bool),
+        "daily_quota": validation.quota("the daily quota"),
         "invitation_only": Input('"By invitation only"', bool),
         "rules_page": Input("the rules page", validation.text(100_000)),
         "require_acceptance": Input('"Participants must accept the rules"', bool),

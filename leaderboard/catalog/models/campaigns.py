@@ -23,13 +23,13 @@ class Phase(models.Model):
     opens_at = models.DateTimeField()
     closes_at = models.DateTimeField(null=True, blank=True)
     time_zone = models.CharField(max_length=60, default="UTC")  # In which its organisers write these times.
-    all_datasets = models.BooleanField(default=True)
     datasets = models.ManyToManyField(Dataset, blank=True, related_name="+")
     blind = models.BooleanField(default=False)
     daily_quota = models.PositiveIntegerField(null=True, blank=True)
     total_quota = models.PositiveIntegerField(null=True, blank=True)
     official_runs = models.PositiveIntegerField(default=1)  # For each team and dataset.
     published_at = models.DateTimeField(null=True, blank=True)
+    judgments_revealed = models.BooleanField(default=False)  # After it had opened. It then takes no more runs.
 
     class Meta:
         ordering = ["opens_at", "id"]
@@ -41,7 +41,19 @@ class Phase(models.Model):
         return reverse(page, args=[self.task.slug, self.id])
 
     def covers(self, dataset: Dataset) -> bool:
-        return self.all_datasets or dataset in self.datasets.all()
+        return dataset in self.datasets.all()
+
+    @property
+    def ranked_datasets(self) -> list[Dataset]:
+        """Those in its final board's mean: the ones that count or, if none does, all."""
+        boards = [dataset for dataset in self.datasets.all() if dataset.has_board]
+        return [dataset for dataset in boards if dataset.counts] or boards
+
+    @property
+    def daily_limit(self) -> int | None:
+        """Its own daily quota or, if it has no quota at all, the task's for hidden judgments."""
+        is_hidden = self.task.hidden_judgments and not all(dataset.revealed for dataset in self.datasets.all())
+        return self.daily_quota or (self.task.daily_quota if is_hidden and not self.total_quota else None)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -66,6 +78,11 @@ class Phase(models.Model):
         return self.is_open(timezone.now(), self.last_deadline)
 
     @property
+    def is_over(self) -> bool:
+        """For everyone."""
+        return not self.takes_runs and self.state != "upcoming"
+
+    @property
     def why_still_open(self) -> str:
         if not (last := self.last_deadline):
             return f"{self.name} takes runs, and has no closing time."
@@ -80,7 +97,9 @@ class Phase(models.Model):
         now = timezone.now()
         if self.published_at:
             return "published"
-        return "open" if self.is_open(now, self.closes_at) else "upcoming" if now < self.opens_at else "closed"
+        if now < self.opens_at:
+            return "upcoming"
+        return "open" if self.is_open(now, self.closes_at) and self.datasets.all() else "closed"
 
 
 class Extension(models.Model):

@@ -1,5 +1,6 @@
 """Datasets, their judgments and texts, and the keys that they are scored under."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,8 @@ class Dataset(models.Model):
     counts = models.BooleanField(default=True)  # Towards its task's overall board.
     groups = models.JSONField(default=list, blank=True)  # Names, each of which has a mean on that board.
     revealed = models.BooleanField(default=False)  # Its judgments are open although its task hides them.
+    was_revealed = models.BooleanField(default=False)  # After they had been hidden. Hiding them again does not undo it.
+    binary_relevance_threshold = models.FloatField(null=True, blank=True)  # If not the task's.
     # Only keys.py uses these two.
     shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
     target_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
@@ -65,6 +68,11 @@ class Dataset(models.Model):
     @property
     def is_hidden(self) -> bool:
         return self.task.hidden_judgments and not self.revealed
+
+    @property
+    def score_settings(self) -> ScoreSettings:
+        settings, own = self.task.score_settings, self.binary_relevance_threshold
+        return replace(settings, threshold=own, has_own_threshold=True) if own else settings
 
     @property
     def phases(self) -> "list[Phase]":
@@ -138,13 +146,13 @@ class Judgments(Job, Upload):
     version = models.PositiveIntegerField()
     merges = models.BooleanField(default=False)  # Whether its file adds to the version before, or replaces it.
     fills = models.BooleanField(default=False)  # Whether it then adds only the pairs that have no grade.
-    asks_first = models.BooleanField(default=False)  # Whether it stops if it would change existing grades.
+    overwrites = models.BooleanField(default=False)  # Whether it may change existing grades. If not, it stops.
     kind = models.CharField(max_length=10, choices=SourceKind, default=SourceKind.PEOPLE)  # Of its own file's grades.
     is_generated = models.BooleanField(default=False)  # Its file is arrays that the site wrote. See generated.py.
     recipe = models.JSONField(default=dict, blank=True)  # The versions or the model and prompt that it was made from.
     sources = models.JSONField(default=dict, blank=True)  # {"model:gpt-4": its number of grades}
-    from_page = models.BooleanField(default=False)  # Someone is there to answer, so weaker doubts stop it too.
     use_anyway = models.BooleanField(default=False)  # No doubt stops it. See doubts.py.
+    as_written = models.BooleanField(default=False)  # The change of grades below does not apply to its own file.
     encoding = models.CharField(max_length=40, blank=True)  # This and the next four are the reading options.
     grades = models.TextField(blank=True)  # "1=4, 2=3"
     chunk_separator = models.CharField(max_length=MAX_SEPARATOR_LENGTH, blank=True)
@@ -200,7 +208,7 @@ class Judgments(Job, Upload):
     def scoring_options(self) -> list[str]:
         """A clause for each reading option that changes scores."""
         clauses = {
-            f"the grades were changed ({self.grades})": self.grades,
+            f"the grades were changed ({self.grades})": self.grades and (self.merges or not self.as_written),
             f'ids are cut at their last "{self.chunk_separator}" and the best chunk counts': self.chunk_separator,
             "a result with its query's id is left out": self.ignore_identical_ids,
             "excluded pairs are left out of each run": self.exclusions_id,

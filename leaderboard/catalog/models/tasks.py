@@ -14,6 +14,8 @@ from metrics.model.conventions import ANY_GRADE, choose_conventions, show_grade
 if TYPE_CHECKING:
     from leaderboard.catalog.models.campaigns import Phase
 
+DAILY_QUOTA = 10
+
 
 def default_metrics() -> list[str]:
     return list(DEFAULT_METRICS)
@@ -31,14 +33,16 @@ class Task(models.Model):
     gain = models.CharField(max_length=20, blank=True)  # Blank follows the preset, here and below.
     no_positive = models.CharField(max_length=20, blank=True)
     duplicates = models.CharField(max_length=20, default="resolve")
-    visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.PUBLIC)
+    visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.PRIVATE)
     dataset_uploaders = models.CharField(max_length=20, choices=Uploaders, default=Uploaders.ANYONE)
     hidden_judgments = models.BooleanField(default=False)
     show_segments = models.BooleanField(default=False)  # To those from whom the judgments are hidden.
+    # For each entrant, where the judgments are hidden: many means of crafted runs would give them away.
+    daily_quota = models.PositiveIntegerField(null=True, blank=True, default=DAILY_QUOTA)
     invitation_only = models.BooleanField(default=False)
     rules_page = models.TextField(blank=True, max_length=100_000)  # Markdown.
     require_acceptance = models.BooleanField(default=False)  # Of the rules, before a participant's first upload.
-    proposal = models.JSONField(default=dict, blank=True)  # Of settings, until someone edits it. See proposals.py.
+    proposal = models.JSONField(default=dict, blank=True)  # See proposals.py.
     guidelines = models.TextField(blank=True, max_length=20_000)  # For assessors, and for a model's prompt.
     judge_prompt = models.TextField(blank=True, max_length=20_000)  # Blank for the one made from labels and guidelines.
     assessors = models.ManyToManyField(User, blank=True, related_name="assessed_tasks")
@@ -116,6 +120,7 @@ class Benchmark(models.Model):
     name = models.CharField(max_length=200)
     description = models.TextField(blank=True, max_length=20_000)
     tasks = models.ManyToManyField(Task, related_name="benchmarks")
+    former_tasks = models.ManyToManyField(Task, blank=True, related_name="+")  # A permanent link can still name them.
 
     def __str__(self) -> str:
         return self.name

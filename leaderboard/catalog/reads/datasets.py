@@ -146,6 +146,8 @@ def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgment
             retry,
             overrules_doubt=job.errors[0]["code"] in DOUBTS,
             changes_grades=job.errors[0]["code"] == "would_change_grades",
+            asks_scale=job.errors[0]["code"] == "which_scale",
+            top_grade=job.errors[0]["data"]["top"] if job.errors[0]["code"] == "threshold_above_grades" else "",
         ),
     )
 

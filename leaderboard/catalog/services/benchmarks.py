@@ -58,4 +58,5 @@ def _apply(benchmark: Benchmark, values: Mapping[str, Any]) -> None:
         setattr(benchmark, name, values[name])
     benchmark.save()
     if "tasks" in values:
+        benchmark.former_tasks.add(*benchmark.tasks.exclude(slug__in=values["tasks"]))
         benchmark.tasks.set(Task.objects.filter(slug__in=values["tasks"]))

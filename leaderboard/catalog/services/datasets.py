@@ -11,12 +11,14 @@ from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor, User
 from leaderboard.accounts.selectors import find_user
+from leaderboard.catalog import keys
 from leaderboard.catalog.editable.datasets import DATASET_INPUTS, PLACEMENT, dataset_snapshot, placement_snapshot
 from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.editable.reading import READING_INPUTS
 from leaderboard.catalog.locks import locked_dataset, locked_task
 from leaderboard.catalog.models import Dataset, SourceKind, Task, Texts
 from leaderboard.catalog.selectors import is_unreadable
+from leaderboard.catalog.thresholds import require_reachable_threshold
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
 from leaderboard.common.files import upload_name
@@ -43,7 +45,8 @@ def add_dataset(
     reading: Mapping[str, Any] | None = None,
     exclude: "File[Any] | None" = None,
     kind: str = SourceKind.PEOPLE,
-    from_page: bool = False,
+    binary_relevance_threshold: float | str | None = None,
+    use_anyway: bool = False,
     request_id: str = "",
 ) -> Dataset:
     """Store the files and queue their reading. With no name or slug, the judgments' file name gives both.
@@ -54,7 +57,8 @@ def add_dataset(
     policy.add_dataset.require(actor, task)
     user, name = signed_in(actor), name.strip() or slug or run_name(upload_name(judgments))[:200]
     slug = validation.new_slug(slug, name.replace(".", "-"))
-    details = validation.clean(_NEW_DATASET, {"name": name, "description": description, "columns": columns})
+    given = {"name": name, "description": description, "binary_relevance_threshold": binary_relevance_threshold}
+    details = validation.clean(_NEW_DATASET, given | {"columns": columns})
     chosen, options = details.pop("columns"), validation.clean(READING_INPUTS, reading or {})
     kind_of_source = validation.clean(JUDGE_INPUTS, {"kind": kind})["kind"]
     use_allowance(user, request_id)
@@ -75,7 +79,13 @@ def add_dataset(
                 task.datasets.filter(id=dataset.id).update(**{field: text for field, text in details.items() if text})
             options["exclusions"] = excluded and dataset.exclusions.create(**excluded)
             dataset.all_versions.create(
-                version=1, kind=kind_of_source, uploader=user, columns=chosen, from_page=from_page, **stored, **options
+                version=1,
+                kind=kind_of_source,
+                uploader=user,
+                columns=chosen,
+                use_anyway=use_anyway,
+                **stored,
+                **options,
             )
             dataset.texts.filter(kind__in=[*texts, *[Texts.Kind.SEGMENTS] * (queries is not None)]).delete()
             for kind_of_texts, fields in texts.items():
@@ -143,6 +153,10 @@ def delete_dataset(actor: Actor, dataset: Dataset) -> None:
     """Delete a dataset with its runs."""
     current = locked_dataset(dataset)
     policy.delete_dataset.require(actor, current)
+    for phase in current.phases:
+        if len(phase.datasets.all()) == 1 and not phase.is_over:
+            message = f"It is the only dataset of {phase.name}. First give that phase another, close it or delete it."
+            raise ConflictError(message, code="phase_open")
     audit.record(actor, current.task, f"Deleted the dataset {current.name} and its runs.")
     current.delete()
 
@@ -167,6 +181,9 @@ def _change_values(actor: Actor, dataset: Dataset, values: Mapping[str, Any], re
     for name, value in changes.items():
         setattr(dataset, name, value)
     dataset.save(update_fields=changes)
+    if "binary_relevance_threshold" in changes:
+        require_reachable_threshold([dataset])
+        keys.retarget(dataset.id)
 
 
 def _clear_unreadable(user: User, dataset: Dataset) -> None:

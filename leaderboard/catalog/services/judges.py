@@ -32,7 +32,6 @@ def add_judge(
     kind: str,
     judgments: "File[Any]",
     columns: str | Mapping[str, str] = "",
-    from_page: bool = False,
     use_anyway: bool = False,
     request_id: str = "",
 ) -> Judge:
@@ -48,7 +47,7 @@ def add_judge(
             if earlier := current.judges.filter(id=once.earlier_id).first():
                 return earlier
             judge = new_judge(current, details.pop("name"), kind)
-            add_version(current, judge, **details, **stored, uploader=user, from_page=from_page, use_anyway=use_anyway)
+            add_version(current, judge, **details, **stored, uploader=user, use_anyway=use_anyway)
             once.record(judge.id)
             audit.record(user, current.task, f"Added the judge {judge.name} to {current.name}.")
             files.keep()

@@ -17,6 +17,7 @@ from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Holder, Judge, Judgments, SourceKind
 from leaderboard.catalog.new_versions import add_version
 from leaderboard.catalog.selectors import judge_named
+from leaderboard.catalog.services.datasets import edit_dataset
 from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError, found
 from leaderboard.common.idempotency import Once
@@ -44,20 +45,18 @@ def add_judgments(
     kind: str = "",
     comment: str = "",
     columns: str | Mapping[str, str] = "",
-    ask_first: bool = False,
-    from_page: bool = False,
     use_anyway: bool = False,
     request_id: str = "",
 ) -> Judgments:
     """Queue a new version. It replaces the last one, adds to it ("merge"), or adds only what that lacks ("fill").
 
-    With `ask_first`, a merge that would change existing grades fails with their number, and a retry applies it.
+    Without `use_anyway`, it stops if it may be the wrong file, or if it is a merge that would change existing grades.
     """
     policy.change_dataset.require(actor, dataset)
     given = {"mode": mode, "comment": comment, "columns": columns} | ({"kind": kind} if kind else {})
     user, details = signed_in(actor), validation.clean(_INPUTS, given)
     details |= {"merges": details.pop("mode") != "replace", "fills": mode == "fill", "uploader": user}
-    details |= {"from_page": from_page, "use_anyway": use_anyway, "asks_first": ask_first}
+    details |= {"use_anyway": use_anyway, "overwrites": use_anyway}
     use_allowance(user, request_id)
     with NewFiles() as files:
         stored = files.save_upload("uploads", judgments)
@@ -98,19 +97,33 @@ def cancel_judgments(actor: Actor, dataset: Dataset, judge: str = "") -> None:
 
 @transaction.atomic
 def retry_judgments(
-    actor: Actor, dataset: Dataset, columns: Mapping[str, str] | None = None, judge: str = "", *, fill: bool = False
+    actor: Actor,
+    dataset: Dataset,
+    columns: Mapping[str, str] | None = None,
+    judge: str = "",
+    *,
+    use_anyway: bool = False,
+    fill: bool = False,
+    as_written: bool = False,
+    binary_relevance_threshold: float | str | None = None,
 ) -> None:
-    """Queue the newest version again if it failed, optionally with another choice of columns, or else the runs that
-    keep the board from moving to it. With `fill`, a merge then leaves existing grades as they are.
+    """Queue the newest version again if it failed, or else the runs that keep the board from moving to it.
+
+    The other arguments answer what stopped it, and each is ignored if something else did. With `fill`, a merge leaves
+    existing grades as they are. With `as_written`, the dataset's change of grades does not apply to this file.
     """
     current, holder = _locked(actor, dataset, judge)
     newest = holder.versions.latest("version")
     changes = reset_fields() | validation.clean(_INPUTS, {} if columns is None else {"columns": columns})
-    codes = {error["code"] for error in newest.errors}
-    if codes.intersection(DOUBTS):  # This retry is "Use it anyway".
-        changes["use_anyway"] = True
-    if "would_change_grades" in codes:
-        changes |= {"asks_first": False, "fills": fill}
+    stop = newest.errors[0]["code"] if newest.errors else ""
+    if stop == "would_change_grades":
+        changes |= {"overwrites": use_anyway, "fills": fill}
+    elif stop == "which_scale" and as_written:
+        changes["as_written"] = True
+    elif stop in DOUBTS:
+        changes["use_anyway"] = use_anyway
+    elif stop == "threshold_above_grades" and binary_relevance_threshold:
+        edit_dataset(actor, current, {"binary_relevance_threshold": binary_relevance_threshold})
     was_failed = holder.versions.filter(id=newest.id, status=Status.FAILED).update(**changes)
     if was_failed or any(key.status == Status.FAILED for key in keys.in_use(holder)):
         keys.retarget(current.id)

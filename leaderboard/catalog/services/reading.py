@@ -1,6 +1,6 @@
 """Changes to a dataset's reading options."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 from django.core.files import File
@@ -13,12 +13,16 @@ from leaderboard.accounts.models import Actor
 from leaderboard.catalog.editable.reading import latest_version, options_of, reading_snapshot
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Judgments
+from leaderboard.catalog.new_versions import copy_of
 from leaderboard.common import audit
 from leaderboard.common.errors import ConflictError
 from leaderboard.common.files import open_file
 from leaderboard.jobs.models import PENDING, Status
-from leaderboard.jobs.new_files import NewFiles
+from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
+from metrics.readers.columns import aliases
+from metrics.readers.columns.grades import is_grade_word
+from metrics.readers.regrading import parse_grades
 
 
 def change_reading(
@@ -44,31 +48,49 @@ def change_reading(
             has_new_pairs = bool(excluded) and excluded["sha256"] != getattr(latest.exclusions, "sha256", "")
             if not (what := "; ".join(filter(None, [before.describe(changes), "the excluded pairs" * has_new_pairs]))):
                 return
-            _require_changeable(latest, seen, changes)
-            fields = options_of(latest) | changes | copy | {"uploader": user}
+            keeps_grades = changes.get("grades") == "" and _has_numbered_words(latest)
+            _require_changeable(latest, seen, changes.keys() - {"grades"} if keeps_grades else changes.keys())
+            fields = options_of(latest) | changes | {"uploader": user}
+            if keeps_grades:
+                fields |= copy_of(latest) | {"size": 0}
+            else:
+                fields |= _read_as_before(latest, changes) | copy
             if excluded or not fields.pop("keep_excluded", True):
                 fields["exclusions"] = current.exclusions.create(**excluded) if excluded else None
             _add_version(latest, fields, f"Changed {what}.")
             audit.record(user, current.task, f"Changed the reading options of {current.name}: {what}.")
+            if keeps_grades:
+                release([copy["file"]])
             files.keep()
             wake_on_commit()
 
 
+def _has_numbered_words(latest: Judgments) -> bool:
+    """Whether its grades came from words that have no other reading. They then stay when the change is cleared."""
+    words = [old for old in parse_grades(latest.grades) if not aliases.is_value(old)]
+    has_effect = latest.status == Status.DONE and (latest.merges or not latest.as_written)
+    return has_effect and not all(map(is_grade_word, words))
+
+
+def _read_as_before(latest: Judgments, changes: Mapping[str, Any]) -> dict[str, Any]:
+    same = {name: getattr(latest, name) for name in ("merges", "fills", "columns", "is_generated", "recipe")}
+    return same | {"as_written": latest.as_written and "grades" not in changes}
+
+
 def _add_version(latest: Judgments, fields: dict[str, Any], comment: str) -> None:
     if latest.status == Status.FAILED:  # The dataset's first, which the new options may make readable.
-        fields |= {"version": 1, "from_page": latest.from_page, "use_anyway": latest.use_anyway}
+        fields |= {"version": 1, "use_anyway": latest.use_anyway}
     else:
-        fields |= {"version": latest.version + 1, "use_anyway": True, "comment": comment[:500]}
+        fields |= {"version": latest.version + 1, "use_anyway": True, "overwrites": True, "comment": comment[:500]}
     latest.dataset.versions.filter(status=Status.FAILED).delete()
-    same = {name: getattr(latest, name) for name in ("merges", "fills", "columns", "kind", "is_generated", "recipe")}
-    latest.dataset.all_versions.create(**same, **fields)
+    latest.dataset.all_versions.create(kind=latest.kind, **fields)
     latest.dataset.exclusions.filter(versions=None).delete()
 
 
-def _require_changeable(latest: Judgments, seen: Judgments, changes: Mapping[str, Any]) -> None:
+def _require_changeable(latest: Judgments, seen: Judgments, changed: Set[str]) -> None:
     if latest.status in PENDING or latest != seen:
         raise ConflictError("The last judgments have not been read yet. Wait for them.", code="not_ready")
-    if (latest.merges or latest.is_generated) and (names := sorted(changes.keys() & {"grades", "encoding"})):
+    if (latest.merges or latest.is_generated) and (names := sorted(changed & {"grades", "encoding"})):
         raise ConflictError(
             "The latest version is made from others, so this would not change all its grades. Upload all the "
             "judgments as one file first.",

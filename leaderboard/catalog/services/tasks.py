@@ -10,7 +10,9 @@ from leaderboard.accounts.models import Actor, User
 from leaderboard.catalog import keys
 from leaderboard.catalog.editable.tasks import ROLE_LISTS, task_inputs, task_snapshot
 from leaderboard.catalog.locks import lock_dataset, locked_task
-from leaderboard.catalog.models import Dataset, Membership, Task
+from leaderboard.catalog.models import Dataset, Membership, Phase, Task
+from leaderboard.catalog.proposals import without
+from leaderboard.catalog.thresholds import require_reachable_threshold
 from leaderboard.common import audit, validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.errors import ConflictError, InvalidFieldsError, UnconfirmedError
@@ -34,7 +36,7 @@ def create_task(actor: Actor, slug: str, values: Mapping[str, Any], request_id: 
     """Create a task. `values` needs only "name". An empty `slug` is made from the name."""
     policy.administer.require(actor, None, "define tasks")
     task = Task()
-    cleaned = validation.clean(task_inputs(task), {"name": "", **values})
+    cleaned = validation.clean(task_inputs(task), {"name": "", **_with_acceptance(task, values)})
     task.slug = validation.new_slug(slug, cleaned["name"])
     once = Once(actor, request_id, "task", task.slug, cleaned)
     if earlier := Task.objects.filter(id=once.earlier_id).first():
@@ -60,16 +62,16 @@ def edit_task(
     current = locked_task(task)
     policy.organise.require(actor, current, "edit it")
     before = task_snapshot(current)
-    changes, roles_before = before.changes(values, revision), _roles(before.values)
+    changes, roles_before = before.changes(_with_acceptance(current, values), revision), _roles(before.values)
     if changes:
-        current.proposal = {}
+        current.proposal = without(current.proposal, changes)
     hidden = [dataset.id for dataset in current.datasets.all() if dataset.is_hidden]
     _apply(current, changes | {name: changes.get(name, before.values[name]) for name in ROLE_LISTS})
     if values.keys() & {"hidden_judgments", "revealed"}:
         _require_blind_phases_hidden(current)
-        _check_reveal(
-            [dataset for dataset in current.datasets.filter(id__in=hidden) if not dataset.is_hidden], confirmed
-        )
+        _reveal([dataset for dataset in current.datasets.filter(id__in=hidden) if not dataset.is_hidden], confirmed)
+    if "binary_relevance_threshold" in changes:
+        require_reachable_threshold(current.datasets.filter(binary_relevance_threshold=None))
     for dataset_id in current.datasets.order_by("id").values_list("id", flat=True):
         keys.retarget(dataset_id)
     for line in _audit_lines(current, before, changes, roles_before):
@@ -87,6 +89,12 @@ def delete_task(actor: Actor, task: Task) -> None:
             dataset.delete()
     audit.record(actor, None, f"Deleted the task {current.name}.")
     current.delete()
+
+
+def _with_acceptance(task: Task, values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A task's first rules are to be accepted, unless the edit says otherwise."""
+    is_first = not task.rules_page and str(values.get("rules_page", "")).strip()
+    return {"require_acceptance": True, **values} if is_first else values
 
 
 def _roles(values: Mapping[str, Any]) -> dict[str, str]:
@@ -117,7 +125,7 @@ def _apply(task: Task, values: Mapping[str, Any]) -> None:
 def _require_blind_phases_hidden(task: Task) -> None:
     for dataset in task.datasets.all():
         for phase in dataset.phases:
-            if phase.is_sealed and (phase.takes_runs or phase.state == "upcoming") and not dataset.is_hidden:
+            if phase.is_sealed and not phase.is_over and not dataset.is_hidden:
                 raise ConflictError(
                     f"{phase.name} is blind, so the judgments of {dataset.name} must stay hidden until it closes "
                     "for everyone. With them, teams could work their scores out.",
@@ -125,18 +133,23 @@ def _require_blind_phases_hidden(task: Task) -> None:
                 )
 
 
-def _check_reveal(datasets: Sequence[Dataset], confirmed: bool) -> None:
+def _reveal(datasets: Sequence[Dataset], confirmed: bool) -> None:
+    """Records it, so that no phase that has begun on these datasets takes runs again."""
     for dataset in datasets:
-        for phase in (phase for phase in dataset.phases if phase.takes_runs):
-            raise ConflictError(
-                f"The judgments of {dataset.name} cannot be revealed yet. {phase.why_still_open} "
-                "With the judgments, anyone could send a perfect run.",
-                code="phase_open",
-            )
+        for phase in (phase for phase in dataset.phases if phase.state != "upcoming" or phase.runs.exists()):
+            if not phase.is_over:
+                raise ConflictError(
+                    f"The judgments of {dataset.name} cannot be revealed yet. {phase.why_still_open} "
+                    "With the judgments, anyone could send a perfect run.",
+                    code="phase_open",
+                )
+            Phase.objects.filter(id=phase.id).update(judgments_revealed=True)
+        Dataset.objects.filter(id=dataset.id).update(was_revealed=True)
     if datasets and not confirmed:
         raise UnconfirmedError(
             f"This reveals every version of the judgments of {listing(dataset.name for dataset in datasets)} to all "
-            "who can see the task. Hiding them again takes nothing back, and a later run could be made from them."
+            "who can see the task. Hiding them again takes nothing back: a phase that has closed on them can never "
+            "reopen, and no later one can be blind."
         )
 
 

@@ -11,7 +11,7 @@ from leaderboard.catalog import keys
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset
 from leaderboard.common import audit, validation
-from leaderboard.common.errors import ConflictError, InvalidError, blaming
+from leaderboard.common.errors import ConflictError, InvalidError, UnconfirmedError, blaming
 from leaderboard.jobs.attempts import reset_fields
 from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.queue import cancel
@@ -21,6 +21,7 @@ from leaderboard.runs.creating import queue_under_other_judges
 from leaderboard.runs.details import DETAILS, RUN_INPUTS, run_snapshot
 from leaderboard.runs.models import Charge, Run
 from leaderboard.runs.moving import move_runs
+from leaderboard.runs.naming import rivals
 from leaderboard.runs.past import remember
 from leaderboard.runs.selectors import locked_run, runs_to_change, with_owners
 from metrics.model.conventions import check_choice
@@ -43,12 +44,18 @@ ACTIONS = {
 
 @transaction.atomic
 def edit_run(
-    actor: Actor, run: Run, values: Mapping[str, Any], revision: str = "", *, rename: str = "run"
+    actor: Actor,
+    run: Run,
+    values: Mapping[str, Any],
+    revision: str = "",
+    *,
+    rename: str = "run",
+    use_anyway: bool = False,
 ) -> list[str]:
     """Change the details that are given, and return warnings about what else that did.
 
     A new "system" is for this "run" alone or for its whole "system", as `rename` says. If that is empty, it has to
-    be chosen where the system has other runs.
+    be chosen where the system has other runs. A name that has a row on the same board needs `use_anyway`.
     """
     run = locked_run(run)
     policy.manage_upload.require(actor, run, "edit a run")
@@ -58,11 +65,11 @@ def edit_run(
         return []
     audit.record(actor, run.task, f"Changed {run.describe()}: {before.describe(changes)}.")
     name = changes.pop("system", "")
-    Run.objects.filter(id=run.id).update(**changes | ({"has_given_name": True} if name else {}))
-    return _rename(actor, run, name, rename) if name else []
+    Run.objects.filter(id=run.id).update(**changes)
+    return _rename(actor, run, name, rename, use_anyway) if name else []
 
 
-def _rename(actor: Actor, run: Run, name: str, rename: str) -> list[str]:
+def _rename(actor: Actor, run: Run, name: str, rename: str, use_anyway: bool) -> list[str]:
     policy.change_entry.require(actor, run)
     others = list(with_owners(run.system.runs.exclude(id=run.id)).select_related("dataset__task").order_by("id"))
     if others and not rename:
@@ -75,6 +82,14 @@ def _rename(actor: Actor, run: Run, name: str, rename: str) -> list[str]:
     picked = set(system.runs.filter(official=True, archived=False).values_list("dataset", "phase"))
     if any(one.official and (one.dataset_id, one.phase_id) in picked for one in moved):
         raise ConflictError(f"{name} has an official run on this dataset already.", field="system")
+    if not use_anyway and (rival := rivals(run.entrant, moved).filter(system=system).order_by("id").last()):
+        raise UnconfirmedError(
+            f"{name} is already the name of run {rival.id} on {rival.dataset.name}. Under one name they are one "
+            "system, and only its latest or pinned run has a row on the board.",
+            code="name_taken",
+            field="system",
+        )
+    Run.objects.filter(id__in=[one.id for one in moved]).update(has_given_name=True, taken_name="")
     for task in {one.task for one in moved[1:]}:
         audit.record(actor, task, f'Renamed the system "{run.system}" of {run.entrant} to "{name}".')
     warnings = [
@@ -96,7 +111,7 @@ def act_on_runs(actor: Actor, dataset: Dataset, run_ids: Collection[int], action
     with blaming("action"):
         sets, audit_text = ACTIONS[check_choice("action", action, tuple(ACTIONS))]
     if "baseline" in sets:
-        policy.mark_baselines.require(actor, dataset.task)
+        policy.organise.require(actor, dataset.task, "mark baselines")
     if action == "pin":
         systems = {run.system_id for run in runs}
         if len(systems) < len(runs):
@@ -119,7 +134,8 @@ def retry_run(actor: Actor, run: Run, columns: Mapping[str, str] | None = None) 
     failed = run.scorings.filter(key__in=keys.in_use(run.dataset), status=Status.FAILED)
     if not (first := failed.first()):
         return
-    if first.errors[0]["code"] != "failure":  # After a fault of the site, a retry is allowed past the deadline too.
+    # After a fault of the site, the same reading is allowed past the deadline too.
+    if first.errors[0]["code"] != "failure" or changes.get("columns", run.columns) != run.columns:
         policy.change_entry.require(actor, run)
     readmit(run)
     failed.update(**reset_fields(), priority=Priority.UPLOAD)

@@ -21,6 +21,7 @@ from leaderboard.runs.creating import create_runs
 from leaderboard.runs.details import RUN_INPUTS, fusion_name
 from leaderboard.runs.fusing import MAX_PARENTS, start_fusion
 from leaderboard.runs.models import Entrant, Run
+from leaderboard.runs.naming import set_systems
 from leaderboard.runs.selectors import ticked_runs
 from metrics.analysis.fusion import METHODS, check_weights
 from metrics.model import limits
@@ -65,7 +66,10 @@ def fuse_runs(
             _parents(user, current, run_ids)
             if quota := admit(user, current.task, received_at, dataset=current):
                 fields |= {"phase": quota.phase, "charge": quota.charge(1)[0]}
-            run = Run(system=Entrant.of(user, current.task).system(name), owner=user, created_at=received_at, **fields)
+            run = Run(
+                dataset=current, has_given_name=bool(system.strip()), owner=user, created_at=received_at, **fields
+            )
+            set_systems(Entrant.of(user, current.task), [name], [run])
             once.record(create_runs(current, [run])[0].id)
             audit.record(user, current.task, f"Fused runs {listing(map(str, run_ids))} into {run.describe()}.")
             files.keep()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any
 
 from django.core.files import File
@@ -22,10 +21,10 @@ from leaderboard.common.idempotency import Once
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.admission import admit, require_accepted_rules
-from leaderboard.runs.creating import create_runs, queue_scorings, systems_named
+from leaderboard.runs.creating import create_runs, queue_scorings
 from leaderboard.runs.details import RUN_INPUTS, system_name
-from leaderboard.runs.models import NAME_LENGTH, Entrant, Run, Submission
-from leaderboard.runs.moving import move_runs
+from leaderboard.runs.models import Entrant, Run, Submission
+from leaderboard.runs.naming import save_system, set_systems, spellings
 from leaderboard.runs.selectors import locked_run, why_not_replaceable
 
 
@@ -48,7 +47,7 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
         for name, upload in zip(_system_names(uploads), uploads, strict=True)
     ]
     if any(one.get("baseline") for one in values):
-        policy.mark_baselines.require(actor, dataset.task)
+        policy.organise.require(actor, dataset.task, "mark baselines")
     names = [one.pop("system") for one in values]
     use_allowance(user, request_id, len(uploads))
     with NewFiles() as files:
@@ -64,11 +63,8 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
                 message = "This dataset's judgments could not be read, so it cannot score runs yet."
                 raise ConflictError(message, code="not_ready")
             quota = admit(user, current.task, received_at, dataset=current)
-            systems = systems_named(Entrant.of(user, current.task), names)
-            runs = [
-                Run(system=systems[name], owner=user, created_at=received_at, **one)
-                for name, one in zip(names, values, strict=True)
-            ]
+            runs = [Run(dataset=current, owner=user, created_at=received_at, **one) for one in values]
+            set_systems(Entrant.of(user, current.task), names, runs)
             if quota:
                 for run, charge in zip(runs, quota.charge(len(runs)), strict=True):
                     run.phase, run.charge = quota.phase, charge
@@ -84,23 +80,21 @@ def _system_names(uploads: Sequence[RunUpload]) -> list[str]:
     """Files that only happen to share a name are different systems: "run", "run (2)"."""
     taken, names = {upload.system.strip() for upload in uploads}, []
     for upload in uploads:
-        name = stem = system_name(upload.system, upload.file)
-        numbers = count(2)
-        while name in taken and not upload.system.strip():
-            name = f"{stem[: NAME_LENGTH - 10]} ({next(numbers)})"
+        name = system_name(upload.system, upload.file)
+        if not upload.system.strip():
+            name = next(one for one in spellings(name) if one not in taken)
         taken.add(name)
         names.append(name)
     return names
 
 
 def replace_file(actor: Actor, run: Run, file: "File[Any]", request_id: str = "") -> None:
-    """Give a run that failed or was held back another file. It keeps its id, its name and its details.
+    """Give a run that failed or was held back another file. It keeps its id and details, and a name that was typed.
 
     For a participant it is a new upload, which needs an open phase and a place in the quota.
     """
     received_at = timezone.now()
     policy.manage_upload.require(actor, run, "replace a run's file")
-    policy.take_part.require(actor, run.task)
     use_allowance(user := signed_in(actor), request_id)
     with NewFiles() as files:
         fields = files.save_upload("uploads", file)
@@ -118,11 +112,13 @@ def replace_file(actor: Actor, run: Run, file: "File[Any]", request_id: str = ""
             Run.objects.filter(id=run.id).update(charge=None)  # With no scoring, it would count as pending.
             if quota := admit(user, run.task, received_at, dataset=run.dataset):
                 fields |= {"phase": quota.phase, "charge": quota.charge(1)[0], "created_at": received_at}
-                move_runs([run.id], quota.entrant.system(run.system.name))
             else:
                 fields["charge"] = run.charge
             Run.objects.filter(id=run.id).update(**fields, columns={}, origin={}, fusion={})
             release([str(run.file)])
+            run.sha256, name = fields["sha256"], run.system.name if run.has_given_name else system_name("", file)
+            set_systems(quota.entrant if quota else run.entrant, [name], [run])
+            save_system(run)
             queue_scorings(run.dataset, [run])
             once.record(run.id)
             audit.record(user, run.task, f"Replaced the file of {run.describe()}.")
@@ -135,6 +131,7 @@ def submit_archive(
     """Store an archive with a file for each dataset, and queue its unpacking. `phase` chooses among open phases."""
     received_at = timezone.now()
     policy.take_part.require(actor, task)
+    has_given_name = bool(system.strip())
     user, system = signed_in(actor), validation.clean(RUN_INPUTS, {"system": system_name(system, file)})["system"]
     use_allowance(user, request_id)
     with NewFiles() as files:
@@ -150,7 +147,11 @@ def submit_archive(
                 raise ConflictError("This task has no dataset yet.", code="not_ready")
             entrant = Entrant.of(user, current)
             submission = current.submissions.create(
-                system=entrant.system(system), owner=user, created_at=received_at, **fields
+                system=entrant.system(system),
+                has_given_name=has_given_name,
+                owner=user,
+                created_at=received_at,
+                **fields,
             )
             once.record(submission.id)
             audit.record(user, current, f"Uploaded submission {submission.id} ({system}, by {entrant}).")

@@ -1,15 +1,15 @@
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
-from django.conf import settings
 
 from leaderboard.accounts.names import name_key
 from leaderboard.accounts.selectors import users_named
+from leaderboard.web.accounts.sign_up import may_sign_up
 
 
 class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: Any) -> bool:
-        return bool(settings.SIGNUP_OPEN)
+        return may_sign_up(request)
 
     def clean_username(self, username: str, shallow: bool = False) -> str:
         if not shallow and users_named(username).exists():

@@ -28,6 +28,8 @@ class MomentField(forms.DateTimeField):
 
 
 class SettingsForm(EditForm):
+    optional_in_request = ["daily_quota"]
+
     hidden_judgments = forms.BooleanField(
         label="Hide the judgments",
         required=False,
@@ -37,6 +39,13 @@ class SettingsForm(EditForm):
         label="Except for these datasets",
         required=False,
         help_text="Such as a development set, or a test set once it is over.",
+    )
+    daily_quota = forms.IntegerField(
+        label="Submissions a day, with hidden judgments",
+        required=False,
+        min_value=1,
+        help_text="For each team, unless a phase has a quota of its own. Left blank there is no limit, and many scores "
+        "of crafted runs can give the judgments away.",
     )
     show_segments = forms.BooleanField(
         label="Show segments to participants",
@@ -75,7 +84,7 @@ class PhaseForm(EditForm):
     time_zone = forms.ChoiceField(
         choices=lambda: list(time_zones().items()), help_text="Of these two times. Everyone sees them in their own."
     )
-    datasets = RowsField(required=False, help_text="With none ticked, it is for all of them.")
+    datasets = RowsField(required=False, help_text="A dataset that is added later is in no phase until you tick it.")
     blind = forms.BooleanField(
         required=False,
         help_text="Until you publish the results, a team sees only that its run was valid. It hides the judgments.",
@@ -93,6 +102,10 @@ class PhaseForm(EditForm):
         super().__init__(request, phase_snapshot(phase) if phase else None)
         if not phase and not self.is_bound:
             self.fields["time_zone"].widget.attrs["data-own-zone"] = True
+            self.initial["datasets"] = [dataset.id for dataset in task.datasets.all() if not dataset.phases]
+        if task.daily_quota:
+            default = f"With both left blank, hidden judgments allow {task.daily_quota} a day."
+            self.fields["total_quota"].help_text = default
 
     def adapt_fields(self) -> None:
         self.offer("datasets", self.task.datasets.all())

@@ -14,6 +14,7 @@ from leaderboard.catalog.models import Dataset, SourceKind
 from leaderboard.catalog.reads.versions import ReadingReport
 from leaderboard.web.forms.base import EditForm, ServiceForm, text_area, ticked_ids
 from leaderboard.web.forms.tasks import SLUG_HELP
+from metrics.model.conventions import show_grade
 
 
 class _ReadingFields(forms.Form):
@@ -103,11 +104,22 @@ class DatasetForm(ServiceForm, _ReadingFields):
     columns = forms.CharField(required=False, widget=forms.HiddenInput)
 
 
+class OwnThresholdField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return show_grade(value) if isinstance(value, float) else value
+
+
 class DatasetChangeForm(EditForm):
-    optional_in_request = ["owner"]
+    optional_in_request = ["owner", "binary_relevance_threshold"]
 
     name = forms.CharField(help_text="Its address stays the same.")
     description = text_area(2)
+    binary_relevance_threshold = OwnThresholdField(
+        label="Relevant from grade",
+        required=False,
+        widget=forms.TextInput(attrs={"placeholder": "as in the task", "inputmode": "decimal"}),
+        help_text="For a dataset whose grades are on another scale than the task's. A change scores its runs again.",
+    )
     owner = forms.CharField(required=False, help_text="A user name.")
     queries = DatasetForm.base_fields["queries"]
     documents = DatasetForm.base_fields["documents"]
@@ -140,5 +152,4 @@ class JudgmentsForm(ServiceForm):
     )
     kind = DatasetForm.base_fields["kind"]
     comment = forms.CharField(required=False, help_text="Why they changed, for the list of versions.")
-    ask_first = forms.BooleanField(required=False, initial=True, widget=forms.HiddenInput)
     columns = DatasetForm.base_fields["columns"]

@@ -4,7 +4,6 @@ from typing import Any
 
 from django import forms
 
-from leaderboard.accounts.access.roles import Visibility
 from leaderboard.web.forms.datasets import DatasetForm
 from leaderboard.web.forms.runs import RunFilesForm
 from leaderboard.web.forms.tasks import TaskForm
@@ -13,15 +12,7 @@ from leaderboard.web.forms.tasks import TaskForm
 class FirstBoardForm(RunFilesForm):
     judgments = DatasetForm.base_fields["judgments"]
     name = forms.CharField(required=False, help_text="Of the task. Left blank, it is the file's name.")
-    visibility = forms.ChoiceField(
-        label="Who can see it",
-        choices=[
-            (Visibility.PRIVATE, "Only admins, and the people whom you add"),
-            (Visibility.SIGNED_IN, "Everyone who is signed in"),
-            (Visibility.PUBLIC, "Anyone who can reach this site"),
-        ],
-        help_text="Whoever can see it can also download the judgments and the runs.",
-    )
+    visibility = TaskForm.base_fields["visibility"]
     preset = TaskForm.base_fields["preset"]
     queries = DatasetForm.base_fields["queries"]
     documents = DatasetForm.base_fields["documents"]

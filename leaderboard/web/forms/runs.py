@@ -58,7 +58,7 @@ class UploadRunsForm(RunFilesForm):
 
     def __init__(self, request: HttpRequest, task: Task) -> None:
         super().__init__(request)
-        if not (task.is_campaign and policy.mark_baselines(request.user, task)):
+        if not (task.is_campaign and policy.organise(request.user, task)):
             del self.fields["baseline"]
 
 

@@ -100,7 +100,12 @@ class TaskForm(SlugForm):
         "more points for that grid.",
     )
     visibility = forms.ChoiceField(
-        choices=Visibility.choices,
+        label="Who can see it",
+        choices=[
+            (Visibility.PRIVATE, "Only admins, and the people whom you add"),
+            (Visibility.SIGNED_IN, "Everyone who is signed in"),
+            (Visibility.PUBLIC, "Anyone who can reach this site"),
+        ],
         help_text="Whoever can see it can also download its judgments and runs, unless it hides them.",
     )
     dataset_uploaders = forms.ChoiceField(label="Who may add datasets", choices=Uploaders.choices)

@@ -27,6 +27,7 @@ from leaderboard.catalog.services import datasets as services
 from leaderboard.catalog.services import judgments
 from leaderboard.catalog.services.reading import change_reading
 from leaderboard.common.downloads import send
+from leaderboard.common.errors import InvalidFieldsError
 from leaderboard.runs.selectors import visible_runs
 from leaderboard.web.forms.base import form_id
 from leaderboard.web.forms.columns import chosen_columns
@@ -89,9 +90,7 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     form = DatasetForm(request, {name: request.GET.get(name) for name in ("name", "slug")})
     if form.is_valid():
         with form.showing_refusals():
-            added = services.add_dataset(
-                request.user, current, **form.values, from_page=True, request_id=form_id(request)
-            )
+            added = services.add_dataset(request.user, current, **form.values, request_id=form_id(request))
             return after_upload(request, added.url("dataset"))
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
@@ -134,7 +133,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
     if form.is_valid():
         with form.showing_refusals():
             given: dict[str, Any] = form.cleaned_data | {"judge": _judge(request)}
-            judgments.add_judgments(request.user, current, **given, from_page=True, request_id=form_id(request))
+            judgments.add_judgments(request.user, current, **given, request_id=form_id(request))
             return after_upload(request, current.url("versions") + _of_judge(request))
     return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions", judge=judge)
 
@@ -150,7 +149,12 @@ def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
 def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current, judge = get_dataset(signed_in(request.user), task, dataset), _judge(request)
     retry = version_reports(request.user, current, judge)[-1].progress.retry
-    judgments.retry_judgments(request.user, current, chosen_columns(request, retry), judge, fill="fill" in request.POST)
+    answers: dict[str, Any] = {name: name in request.POST for name in ("use_anyway", "fill", "as_written")}
+    answers["binary_relevance_threshold"] = request.POST.get("binary_relevance_threshold")
+    try:
+        judgments.retry_judgments(request.user, current, chosen_columns(request, retry), judge, **answers)
+    except InvalidFieldsError as error:
+        messages.error(request, " ".join(error.faults.values()))
     return _to_its_progress(request, current)
 
 
@@ -163,7 +167,7 @@ def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResp
 
 def _to_its_progress(request: HttpRequest, dataset: Dataset) -> HttpResponse:
     if not dataset.has_board:
-        return redirect(dataset.url("dataset") + "?new=1" * bool(dataset.task.proposal))
+        return redirect(dataset.url("dataset") + ("?new=1" if dataset.task.proposal else ""))
     return redirect(dataset.url("versions") + _of_judge(request))
 
 

@@ -16,7 +16,7 @@ from leaderboard.web.forms.judges import CombineForm, JudgeForm
 from leaderboard.web.pages.boards import board_page
 from leaderboard.web.pages.datasets import to_change
 from leaderboard.web.presenting import present
-from leaderboard.web.rendering import after_upload, ask_first, confirm_deletion, render_report, upload_page
+from leaderboard.web.rendering import after_upload, confirm_deletion, confirmation_page, render_report, upload_page
 from metrics.readers.io.containers import run_name
 
 
@@ -44,7 +44,7 @@ def add_judge(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
                 services.add_raters(request.user, current, **given, request_id=request_id)
             else:
                 name = form.cleaned_data["name"] or usable_name(run_name(upload_name(given["judgments"])))
-                services.add_judge(request.user, current, name=name, **given, from_page=True, request_id=request_id)
+                services.add_judge(request.user, current, name=name, **given, request_id=request_id)
             return after_upload(request, current.url("judges"))
     return upload_page(request, "catalog/judge_form.html", form, dataset=current, tab="judges")
 
@@ -68,7 +68,7 @@ def make_official(request: HttpRequest, task: str, dataset: str, judge: str) -> 
         return redirect(current.url("versions"))
     effect = "They become a new version of the official judgments, and the board switches to it. Earlier versions stay."
     effect += " The board will say that they are model-labelled." * (report.model_labelled in ("all", "some"))
-    return ask_first(
+    return confirmation_page(
         request, f"Make the grades of {judge} official?", effect, "Make them official", current.url("judges")
     )
 

@@ -21,7 +21,6 @@ from leaderboard.runs.details import run_snapshot
 from leaderboard.runs.selectors import (
     get_run,
     get_submission,
-    named_like_earlier,
     run_download,
     runs_to_change,
     same_files,
@@ -33,7 +32,7 @@ from leaderboard.runs.upload_checks import upload_terms
 from leaderboard.web.forms.base import form_id, ticked_ids
 from leaderboard.web.forms.columns import chosen_columns
 from leaderboard.web.forms.runs import ReplaceFileForm, RunForm, SubmissionForm, UploadRunsForm
-from leaderboard.web.rendering import after_upload, ask_first, confirm_deletion, render_report, upload_page
+from leaderboard.web.rendering import after_upload, confirm_deletion, confirmation_page, render_report, upload_page
 
 
 def run(request: HttpRequest, run_id: int) -> HttpResponseBase:
@@ -48,7 +47,7 @@ def run(request: HttpRequest, run_id: int) -> HttpResponseBase:
         "use_run_anyway": report.can_use_anyway,
     }
     links = {name: reverse(name, args=[run_id]) for name, is_offered in offered.items() if is_offered}
-    if report.run.progress.errors and not report.can_replace and is_theirs and policy.take_part(viewer, current.task):
+    if report.run.progress.errors and not report.can_replace and is_theirs:
         links["upload_runs"] = current.dataset.url("upload_runs")
     context = {"links": links, "published": still_published(viewer, current) if current.disqualified else []}
     return render_report(request, "boards/run.html", report, run=report.run, dataset=current.dataset, **context)
@@ -65,11 +64,11 @@ def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
         with form.showing_refusals():
             runs = uploads.add_runs(request.user, current, form.cleaned_data["uploads"], form_id(request))
             messages.success(request, f"Uploaded {len(runs)} run{pluralize(runs)}.")
-            if known := named_like_earlier(runs):
+            if numbered := [run.system.name for run in runs if run.taken_name]:
                 messages.warning(
                     request,
-                    f"You already have a system here that is named like this file: {listing(known)}. The new run "
-                    "counts as its latest. If it is another system, open the run and give it a name of its own.",
+                    f"You already have a system here that is named like the file, so this has a row of its own: "
+                    f"{listing(numbered)}. If it is a new run of that system, open it and say so.",
                 )
             same = same_files(request.user, runs)
             if again := [f"{run.file_name} (run {same[run.id][0]})" for run in runs if same[run.id]]:
@@ -115,8 +114,8 @@ def edit_run(request: HttpRequest, run_id: int) -> HttpResponse:
     form = RunForm(request, run_snapshot(current))
     if form.is_valid():
         with form.showing_refusals():
-            rename = form.cleaned_data["rename"]
-            for warning in changes.edit_run(request.user, current, form.values, form.seen, rename=rename):
+            answers = {"rename": form.cleaned_data["rename"], "use_anyway": form.confirmed}
+            for warning in changes.edit_run(request.user, current, form.values, form.seen, **answers):
                 messages.warning(request, warning)
             return redirect(current)
     context = {"form": form, "run_id": run_id, "dataset": current.dataset}
@@ -132,7 +131,7 @@ def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse
         loss = f"{listed}: the files and scores are deleted for good."
         loss += " That gives nothing back to a quota." * bool(current.task.schedule)
         again = [("action", action), ("confirmed", 1), ("back", back), *(("runs", run_id) for run_id in ids)]
-        return ask_first(request, f"Delete {counted}?", loss, "Delete", back, again)
+        return confirmation_page(request, f"Delete {counted}?", loss, "Delete", back, again)
     if action == "delete":
         changes.delete_runs(viewer, current, ids)
         messages.success(request, f"Deleted {counted}.")
@@ -149,7 +148,7 @@ def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse
     ticked = ticked_runs(viewer, current, ids)
     own = [run for run in ticked if policy.manage_upload(viewer, run) and policy.change_entry(viewer, run)]
     context = {"runs": run_reports(viewer, own), "others": len(ticked) - len(own), "error": error, "back": back}
-    context["offers_baselines"] = policy.mark_baselines(viewer, current.task)
+    context["offers_baselines"] = policy.organise(viewer, current.task)
     return render(request, "runs/organise.html", {"dataset": current, **context})
 
 

@@ -108,9 +108,7 @@ def first_board(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             files = form.cleaned_data["judgments"], form.cleaned_data["uploads"]
-            dataset = start_board(
-                request.user, *files, form.settings, from_page=True, request_id=form_id(request), **form.of_dataset
-            )
+            dataset = start_board(request.user, *files, form.settings, request_id=form_id(request), **form.of_dataset)
             return after_upload(request, f"{dataset.url('dataset')}?new=1")
     return upload_page(request, "catalog/first_board.html", form)
 

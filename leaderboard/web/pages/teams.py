@@ -23,7 +23,7 @@ from leaderboard.catalog.selectors import get_phase, get_task
 from leaderboard.common.errors import ConflictError, InvalidError, InvalidFieldsError, RefusalError, found
 from leaderboard.web.forms.base import form_id, ticked_ids
 from leaderboard.web.forms.campaigns import TeamForm
-from leaderboard.web.rendering import ask_first
+from leaderboard.web.rendering import confirmation_page
 from metrics.model.conventions import check_choice
 
 
@@ -85,7 +85,7 @@ def remove_member(request: HttpRequest, task: str, member_id: int) -> HttpRespon
         effect = "You are its last member, so you go on in your own name, with its runs that are not published."
     question, button = (f"Leave {own}?", "Leave") if member == actor else (f"Remove {member} from {own}?", "Remove")
     effect += " This is for every task of the team, and its invitation link stops working."
-    return ask_first(request, question, effect, button, current.url("team"))
+    return confirmation_page(request, question, effect, button, current.url("team"))
 
 
 @require_POST

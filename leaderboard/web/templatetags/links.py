@@ -14,6 +14,7 @@ from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.roles import Visibility
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.reads.report import BoardInfo
@@ -162,7 +163,19 @@ def task_tabs(context: dict[str, Any], task: Task) -> list[Tab]:
 
 def _offers_upload(viewer: Viewer, task: Task) -> bool:
     """To a visitor too, who may be allowed once they sign in."""
-    return policy.take_part(viewer, task) or not (viewer.is_authenticated or settings.THROWAWAY)
+    return policy.take_part(viewer, task) or not (viewer.is_authenticated or settings.THROWAWAY_SECRET)
+
+
+@register.filter
+def audience(task: Task) -> str:
+    """Who can see a task."""
+    if settings.THROWAWAY_SECRET:
+        return "Private: only those who have its address and token can see it"
+    if task.visibility == Visibility.PRIVATE:
+        return "Private: only admins and invited people can see it"
+    if task.visibility == Visibility.PUBLIC:
+        return "Public: anyone who can reach this site can see it"
+    return "Anyone who signs up can see it" if settings.SIGNUP_OPEN else "Everyone who is signed in can see it"
 
 
 @register.simple_tag(takes_context=True)
