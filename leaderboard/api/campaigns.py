@@ -43,7 +43,7 @@ class PhaseIn(Strict):
     opens_at: AwareDatetime
     closes_at: AwareDatetime | None = None
     time_zone: str = Field("UTC", description="In which the phase's form shows its times.")
-    datasets: list[str] = Field([], description="If empty at first, those that the task has now.")
+    datasets: list[str] = Field([], description="If empty, those that the task has now. In an edit, no change.")
     blind: bool = False
     daily_quota: int | None = None
     total_quota: int | None = None

@@ -22,7 +22,7 @@ from leaderboard.accounts.models import Team, User
 from leaderboard.catalog.models import Phase, Task
 from leaderboard.runs.models import Entrant, Run, Submission, System
 from leaderboard.runs.moving import move_runs
-from leaderboard.runs.naming import free_name
+from leaderboard.runs.naming import free_name, rivals
 
 
 def awaiting_results(entrant: Entrant, task: Task) -> QuerySet[Run]:
@@ -87,7 +87,8 @@ def _hand_over(source: Entrant, target: Entrant, phase: Phase) -> None:
 def _move(runs: QuerySet[Run], submissions: QuerySet[Submission], target: Entrant) -> None:
     for system in System.objects.filter(Q(id__in=runs.values("system")) | Q(id__in=submissions.values("system"))):
         own = list(runs.filter(system=system))
-        is_given = any(run.has_given_name for run in own)
+        alike = rivals(target, own).filter(system__name=system.name)
+        is_given = any(run.has_given_name for run in own) and not alike.filter(has_given_name=False).exists()
         shared = target.system(system.name if is_given else free_name(target, system.name, own))
         move_runs([run.id for run in own], shared)
         submissions.filter(system=system).update(system=shared)

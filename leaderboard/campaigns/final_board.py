@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.contrib.auth.models import AnonymousUser
+from django.db.models import Q
 from django.utils import timezone
 
 from leaderboard.boards.analyses.standings import MEANS_ONLY, Standings
@@ -17,7 +18,6 @@ from leaderboard.campaigns.frozen import Results, freeze
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Phase
 from leaderboard.catalog.selectors import datasets_of
-from leaderboard.catalog.thresholds import why_unreachable
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
 from leaderboard.jobs.models import PENDING
@@ -33,10 +33,12 @@ def _boards_of(phase: Phase) -> list[Dataset]:
 def _part(dataset: Dataset, runs: list[int]) -> DatasetScores:
     """As the public will see it once the phase is no longer blind, with the organisers' baselines."""
     scope = replace(Scope.of(AnonymousUser(), dataset, key=keys.current(dataset)), includes_sealed=True)
-    baselines = dataset.runs.filter(phase=None, baseline=True, archived=False, disqualified="")
-    baselines = baselines.filter(keys.with_current_scoring(held=False))
+    outside = dataset.runs.filter(keys.with_current_scoring(held=False), phase=None, archived=False, disqualified="")
+    marked = outside.filter(baseline=True)
+    baselines = outside.filter(Q(baseline=True) | Q(pinned=True, system__in=marked.values("system")))
+    standing = one_per_system(scored_entries(scope, runs=list(baselines.values_list("id", flat=True))))
     # A team's entry comes last, so that it takes the row of a baseline of the same system.
-    entries = one_per_system(scored_entries(scope, runs=list(baselines.values_list("id", flat=True))))
+    entries = [entry._replace(is_baseline=True) for entry in standing]
     entries += scored_entries(scope, runs=runs)
     return DatasetScores.of(scope, [entry._replace(pinned=False) for entry in entries])
 
@@ -86,8 +88,11 @@ def why_not_publishable(phase: Phase) -> str:
         return "Some runs that came in time have not been scored yet."
     if any((state := rescoring(AnonymousUser(), dataset)) and not state.has_failed for dataset in _boards_of(phase)):
         return "The runs are being scored again. Wait until that is done."
-    if unreached := [text for dataset in phase.ranked_datasets if (text := why_unreachable(dataset))]:
-        return unreached[0]
+    for scope in (Scope.of(AnonymousUser(), one) for one in _boards_of(phase) if one in phase.ranked_datasets):
+        if not scope.has_relevant(primary := scope.settings.primary):
+            return (
+                f"No document of {scope.dataset.name} reaches the threshold of {primary.label}, which ranks the board."
+            )
     if waiting := [one.name for one in _boards_of(phase) if keys.upcoming(one) and keys.stranded(one).exists()]:
         return f"The latest change to {waiting[0]} is not applied, since the site failed to score a run. See its board."
     return ""

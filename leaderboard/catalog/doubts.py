@@ -15,6 +15,11 @@ from metrics.readers.judgments import JudgmentsRead
 DOUBTS = ("foreign_judgments", "doubtful_judgments", "texts_as_judgments", "rewritten_queries", "which_scale")
 
 
+def stop_revision(version: Judgments) -> str:
+    """Names a version and what stopped it, so that an answer is never applied to another."""
+    return f"{version.id}-{version.errors[0]['code']}" if version.errors else ""
+
+
 def refuse_if_doubtful(job: Judgments, read: JudgmentsRead) -> None:
     if job.use_anyway or job.is_generated:
         return
@@ -32,23 +37,25 @@ def refuse_if_doubtful(job: Judgments, read: JudgmentsRead) -> None:
 
 
 def _why_texts(job: Judgments, read: JudgmentsRead, old: JudgmentArrays | None) -> str:
-    """Two columns of an id and a text read as judgments without grades, with one document for each query."""
+    """Two columns of an id and a text read as judgments with one document for each query, and a third as grades."""
     new, names = read.judgments, read.reading.get("names", [])
-    if new.graded or len(names) != 2 or len(new.doc) != new.query_count or new.doc.is_duplicated().any():
+    if len(names) != 2 + new.graded or len(new.doc) != new.query_count or 2 * new.doc.n_unique() <= len(new.doc):
         return ""
-    if aliases.matching(names, aliases.QUERY_TEXT) and aliases.matching(names, aliases.BARE_ID):
+    if not new.graded and aliases.matching(names, aliases.QUERY_TEXT) and aliases.matching(names, aliases.BARE_ID):
         return f"its only columns are {listing(names)}"
     is_nested = read.reading["format"] == "nested JSON"  # Its reader makes up the names of the columns.
     if (aliases.matching(names, aliases.JUDGED_DOC) and not is_nested) or (old and _are_phrases(old.doc, 2)):
         return ""
-    if _are_phrases(new.doc, 3 if is_nested else 2) and not _are_phrases(new.query_ids, 2):
+    if _are_phrases(new.doc, 3 if is_nested or new.graded else 2) and not _are_phrases(new.query_ids, 2):
         return f'each query has one document, such as "{new.doc[-1][:60]}"'
     return "it is the very file of the texts" if job.dataset.texts.filter(sha256=job.sha256).exists() else ""
 
 
 def _are_phrases(ids: pl.Series, words: int) -> bool:
-    """Whether at least half are questions, or have so many words."""
-    is_phrase = (ids.str.count_matches(r"\S+") >= words) | ids.str.contains(r"[?\uff1f]$")
+    """Whether at least half are questions, have so many words, or are long in a script without spaces."""
+    is_phrase = (ids.str.count_matches(r"\S+") >= words) | ids.str.contains(
+        r"[?\uff1f]$|[\p{Han}\p{Hiragana}\p{Thai}]{5}"
+    )
     return int(is_phrase.sum()) * 2 >= len(ids)
 
 

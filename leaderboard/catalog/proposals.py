@@ -19,6 +19,7 @@ from metrics.engine.scoring import LARGE_GRADE
 from metrics.model.conventions import ANY_GRADE, show_grade
 from metrics.model.judgments import Judgments
 from metrics.model.levels import MAX_EXACT_LEVELS
+from metrics.model.merging import by_id
 from metrics.model.notes import Note
 
 _FEW_RELEVANT = 2  # For the median query.
@@ -39,8 +40,16 @@ def settings_to_propose(version: models.Judgments, judgments: Judgments) -> list
     if dataset.task.schedule or dataset.task.datasets.count() > 1:
         return []
     earlier, on_board = version_before(version), keys.with_current_scoring(status=Status.DONE, held=False)
-    is_correction = earlier and _scale(judgment_arrays(earlier)) == _scale(judgments)
+    is_correction = earlier and _corrects(judgments, judgment_arrays(earlier))
     return [] if is_correction and dataset.runs.filter(on_board).exists() else left_open
+
+
+def _corrects(new: Judgments, old: Judgments) -> bool:
+    """Whether both are graded or both binary, and they have the same grades or mostly the same judgments."""
+    if (len(_scale(new)) > 1) != (len(_scale(old)) > 1):
+        return False
+    kept = by_id(old).join(by_id(new), ["query", "doc", "grade"], "semi").height
+    return _scale(new) == _scale(old) or 2 * kept > len(old.grade)
 
 
 def apply_proposal(
@@ -59,7 +68,7 @@ def apply_proposal(
     if not changes or not any(dataset.has_board for dataset in task.datasets.all()):
         return []
     audit.record(SYSTEM, task, f"Proposed from the new judgments: {before.describe(changes)}.")
-    return [Note("settings_proposed", {"reasons": " ".join(reasons)})]
+    return [Note("settings_proposed", {"changes": before.describe(changes)})]
 
 
 def _scale(judgments: Judgments) -> list[float]:

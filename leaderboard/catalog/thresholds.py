@@ -18,14 +18,8 @@ def unreached_threshold(dataset: Dataset, summary: Mapping[str, Any]) -> Note | 
     return None
 
 
-def why_unreachable(dataset: Dataset) -> str:
-    """Of its latest judgments. Empty if they reach the threshold."""
-    latest = dataset.versions.filter(status=Status.DONE).order_by("version").last()
-    fault = unreached_threshold(dataset, latest.summary) if latest else None
-    return fault.about(dataset.name).render() if fault else ""
-
-
 def require_reachable_threshold(datasets: Iterable[Dataset]) -> None:
     for dataset in datasets:
-        if reason := why_unreachable(dataset):
-            raise InvalidError(reason, code="threshold_above_grades", field="binary_relevance_threshold")
+        latest = dataset.versions.filter(status=Status.DONE).order_by("version").last()
+        if latest and (fault := unreached_threshold(dataset, latest.summary)):
+            raise InvalidError(fault.about(dataset.name).render(), code=fault.code, field="binary_relevance_threshold")

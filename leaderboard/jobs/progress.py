@@ -23,6 +23,7 @@ class Retry:
     changes_grades: bool = False  # Whether it means that a merge may change existing grades.
     asks_scale: bool = False  # Whether the file's grades may have been changed already.
     top_grade: str = ""  # If that is under the threshold.
+    revision: str = ""  # To send with the answer.
     part_key: str = ""  # The choice that names one of `parts`, if it is not "part".
 
     @classmethod

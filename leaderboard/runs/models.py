@@ -104,7 +104,6 @@ class Submission(Job, Upload):
     task = models.ForeignKey(Task, models.CASCADE, related_name="submissions")
     system = models.ForeignKey(System, models.PROTECT, related_name="submissions")
     owner = models.ForeignKey(User, models.PROTECT, related_name="submissions")
-    has_given_name = models.BooleanField(default=True)  # As for a run.
     phase = models.ForeignKey(Phase, models.RESTRICT, null=True, blank=True, related_name="submissions")
     charge = models.ForeignKey(Charge, models.SET_NULL, null=True, blank=True, related_name="submissions")
 

@@ -1,7 +1,7 @@
 """Keeps a run from taking another's row because their names happen to be the same.
 
 A system's latest run has its row on a board. A name that someone typed says that this is meant. A name that was taken
-from a file, or made for a fusion, does not, so it gets a number where it is in use.
+from a file, or made for a fusion, does not, so where it is in use it gets a number, or its uploader is asked.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -10,17 +10,27 @@ from itertools import count
 from django.db.models import Q, QuerySet
 
 from leaderboard.catalog import keys
-from leaderboard.jobs.models import Status
+from leaderboard.catalog.models import Task
+from leaderboard.jobs.models import PENDING, Status
 from leaderboard.runs.models import NAME_LENGTH, Entrant, Run
 from leaderboard.runs.moving import move_runs
 
 
 def rivals(entrant: Entrant, runs: Sequence[Run]) -> QuerySet[Run]:
-    """The entrant's other runs that have a row on the same boards, or will have. The very same file is no rival."""
+    """The entrant's other runs that have a row on the same boards, or may get one. The very same file is no rival."""
     others = entrant.runs.filter(dataset__in={run.dataset_id for run in runs}, archived=False, disqualified="")
-    stopped = others.filter(keys.with_current_scoring(status=Status.FAILED) | keys.with_current_scoring(held=True))
-    others = others.exclude(id__in=stopped).exclude(id__in=[run.id for run in runs if run.id])
+    failed = others.filter(keys.with_current_scoring(status=Status.FAILED))
+    others = others.exclude(id__in=failed).exclude(id__in=[run.id for run in runs if run.id])
     return others.exclude(Q(dataset=runs[0].dataset_id, sha256=runs[0].sha256)) if len(runs) == 1 else others
+
+
+def has_runs_named(entrant: Entrant, name: str, task: Task, sha256: str) -> bool:
+    """Whether a submission of this name and file could take the row of another."""
+    runs = entrant.runs.filter(system__name=name, dataset__task=task, archived=False).exclude(submission__sha256=sha256)
+    waiting = task.submissions.filter(system=entrant.system(name), status__in=PENDING).exclude(sha256=sha256)
+    return (
+        runs.exclude(id__in=runs.filter(keys.with_current_scoring(status=Status.FAILED))).exists() or waiting.exists()
+    )
 
 
 def free_name(entrant: Entrant, name: str, runs: Sequence[Run], besides: Collection[str] = ()) -> str:

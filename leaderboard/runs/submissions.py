@@ -6,7 +6,6 @@ from leaderboard.runs.admission import lacking_queries, why_no_runs
 from leaderboard.runs.archive_paths import assign
 from leaderboard.runs.creating import create_runs
 from leaderboard.runs.models import Run, Submission
-from leaderboard.runs.naming import free_name
 from leaderboard.runs.unpacking import store_member
 from metrics.model.notes import note, refusal
 from metrics.readers.io.containers import files_in
@@ -22,16 +21,9 @@ def read_submission(job: Submission, attempt: Attempt) -> None:
     stored = {dataset: store_member(by_path[path], attempt.files) for dataset, path in matched.items()}
     with attempt.finishing(notes, lock=lambda: lock_task(job.task_id)):
         job.refresh_from_db()  # Its uploader may have joined a team meanwhile.
-        shared = {name: getattr(job, name) for name in ("owner", "phase", "charge", "created_at", "has_given_name")}
-        runs = []
+        shared = {name: getattr(job, name) for name in ("system", "owner", "phase", "charge", "created_at")}
         for dataset in sorted(stored, key=lambda dataset: dataset.id):
             if not (current := lock_dataset(dataset.id)):
                 raise refusal("failure", reason=f"the dataset {dataset.name} was deleted meanwhile.")
             origin = note("from_submission", path=matched[dataset], archive=job.file_name, submission=job.id)
-            runs.append(Run(dataset=current, submission=job, origin=origin.to_json(), **shared, **stored[dataset]))
-        entrant, wanted = job.system.entrant, job.system.name
-        system = entrant.system(wanted if job.has_given_name else free_name(entrant, wanted, runs))
-        Submission.objects.filter(id=job.id).update(system=system)
-        for run in runs:
-            run.system, run.taken_name = system, wanted if system.name != wanted else ""
-            create_runs(run.dataset, [run])
+            create_runs(current, [Run(submission=job, origin=origin.to_json(), **shared, **stored[dataset])])

@@ -12,6 +12,7 @@ from leaderboard.boards.reads.report import Report
 from leaderboard.boards.tables.exports import export, is_large
 from leaderboard.boards.tables.latex import LatexChoices
 from leaderboard.boards.tables.sorting import sort_table
+from leaderboard.catalog.models import Task
 from leaderboard.common.downloads import attachment_headers, send
 from leaderboard.common.errors import InvalidError, blaming
 from metrics.model.conventions import check_choice
@@ -30,15 +31,21 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
     return send(download) if is_large(table) else HttpResponse(download.blocks, headers=attachment_headers(download))
 
 
-def confirm_deletion(request: HttpRequest, what: str, loss: str, back: str) -> HttpResponse:
-    return confirmation_page(request, f"Delete {what}?", loss, "Delete", back)
+def confirm_deletion(request: HttpRequest, task: Task | None, what: str, loss: str, back: str) -> HttpResponse:
+    return confirmation_page(request, task, f"Delete {what}?", loss, "Delete", back)
 
 
 def confirmation_page(
-    request: HttpRequest, question: str, effect: str, button: str, back: str, sent: Iterable[tuple[str, object]] = ()
+    request: HttpRequest,
+    task: Task | None,
+    question: str,
+    effect: str,
+    button: str,
+    back: str,
+    sent: Iterable[tuple[str, object]] = (),
 ) -> HttpResponse:
     """`sent` are the names and values that the button posts."""
-    context = {"question": question, "effect": effect, "button": button, "back": back, "sent": sent}
+    context = {"task": task, "question": question, "effect": effect, "button": button, "back": back, "sent": sent}
     return render(request, "confirm.html", context)
 
 

@@ -173,7 +173,7 @@ class _Matcher:
         found = int((ranks.grade > 0).sum())
         if self.scores_are_grades:
             return found == positives or count >= TOO_MANY_FOR_CHANCE
-        return self.ordered_by == "rank" and lists_the_positives(count, positives, found)
+        return self.ordered_by == "rank" and lists_the_positives(self.returned, positives, found)
 
     def _count_repeats(self, rows: pl.DataFrame) -> pl.Series:
         """Returns a mask of each pair's first row."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..model.arrays import Ints
 from ..model.judgments import Judgments
 from ..model.notes import SAMPLE_SIZE, Note, note
 from ..model.ranks import JudgedRanks
@@ -11,9 +12,13 @@ NEARLY_ALL = 0.9
 SAMPLE_ROWS = 5000
 
 
-def lists_the_positives(listed: int, positives: int, shared: int) -> bool:
-    """Whether a run's results and the relevant documents, of which so many are `shared`, are nearly one list."""
-    return shared >= TOO_MANY_FOR_CHANCE and shared >= NEARLY_ALL * max(listed, positives)
+def lists_the_positives(lengths: Ints, positives: int, shared: int) -> bool:
+    """Whether a run's lists and the relevant documents, of which so many are `shared`, are nearly the same.
+
+    Lists of one length are what a good system gives too, so they have to be closer.
+    """
+    least = (1 + NEARLY_ALL) / 2 if len(np.unique(lengths[lengths > 0])) == 1 else NEARLY_ALL
+    return shared >= TOO_MANY_FOR_CHANCE and shared >= least * max(int(lengths.sum()), positives)
 
 
 def coverage_notes(judgments: Judgments, ranks: JudgedRanks, extra_queries: list[str], docs: list[str]) -> list[Note]:

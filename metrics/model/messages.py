@@ -400,7 +400,7 @@ _ADDITIONS = {
         "metrics would be 0 for every run. Give the dataset a threshold of its own, or lower the task's."
     ),
     "settings_proposed": Message(
-        "the task's settings had been proposed from the earlier file, and now follow this one. {reasons}", warning=True
+        "the task's settings had been proposed from the earlier file, and now follow this one: {changes}.", warning=True
     ),
     "would_change_grades": Message(
         "a merge would change {count:,} of the {total:,} existing grades, and add {added:,}. Nothing is changed yet."

@@ -67,7 +67,7 @@ def shell(site, tmp_path, write):
     return run
 
 
-def test_the_manual_from_task_to_gate(shell, tmp_path):
+def test_the_manual_from_task_to_gate(site, shell, tmp_path):
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/tracking.md").read_text(), re.DOTALL):
         shell([sys.executable, "-c", code] if language == "python" else f"set -e\n{code}")
 

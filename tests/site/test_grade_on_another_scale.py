@@ -44,6 +44,11 @@ def test_words_that_were_given_numbers_take_corrections_in_numbers_and_can_be_cl
     work()
     assert (call(owner, "GET", f"{DATASET}/reading")["grades"], grades(owner)) == ("", expected)
     assert "grades were changed" not in words(page(owner, BOARD))
+    owner.post(f"/api/v1{DATASET}/reading", {"grades": "great=2, meh=1"})
+    work()
+    assert grades(owner) == expected
+    assert new_version(owner, WORDS)["shown"]
+    assert grades(owner) == {"a": 2, "b": 1, "e": 2}
 
 
 @pytest.mark.parametrize(("button", "grade"), [("Take the grades as they are", 3), ("Change them as before", 1)])
@@ -105,4 +110,4 @@ def test_a_stored_dataset_under_its_threshold_is_in_no_mean_and_on_no_final_boar
     for board in ("/tasks/skills", "/benchmarks/all"):
         found = call(organiser, "GET", f"{board}/leaderboard")
         assert (found["rows"][0]["mean"], "No document of de reaches" in str(found["findings"])) == (None, True)
-    assert "top grade is 1" in call(organiser, "POST", f"/tasks/skills/phases/{phase.id}/publish", 409)["detail"]
+    assert "of de reaches" in call(organiser, "POST", f"/tasks/skills/phases/{phase.id}/publish", 409)["detail"]

@@ -40,7 +40,8 @@ def test_a_new_task_is_private_however_it_is_made(admin, alice, client):
 def test_a_tasks_pages_say_who_can_see_it(runs, task, admin, settings, visibility, signup, line):
     settings.SIGNUP_OPEN, owner, run = signup, client_of(admin), runs["broad"].get_absolute_url()
     edit_task(SYSTEM, task, {"visibility": visibility})
-    for url in (TASK, f"{TASK}-/edit/", f"{TASK}-/upload/", BOARD, f"{BOARD}upload/", run, f"{run}edit/"):
+    urls = [f"{TASK}{path}" for path in ("", "-/edit/", "-/upload/", "-/delete/", "en/", "en/upload/", "en/delete/")]
+    for url in (*urls, run, f"{run}edit/", f"{run}delete/"):
         assert words(page(owner, url).select_one("#audience")) == line
 
 

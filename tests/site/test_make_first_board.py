@@ -128,3 +128,12 @@ def test_a_correction_on_the_same_scale_keeps_the_settings_of_a_board_in_use(adm
     )
     work()
     assert Task.objects.get().metrics[0] == "mrr@10"
+
+
+def test_a_corrected_grade_does_not_move_the_threshold(admin):
+    owner = client_of(admin)
+    board_after(owner, send(owner))
+    sent = {"judgments": file("x", QRELS.replace("e 2", "e 3")), "mode": "replace"}
+    owner.post("/api/v1/tasks/dev-qrels/datasets/dev-qrels/judgments", sent)
+    work()
+    assert Task.objects.get().binary_relevance_threshold == 2

@@ -1,6 +1,7 @@
 """A run takes another's row only if someone has said that they are one system."""
 
 import json
+import re
 
 import pytest
 
@@ -65,12 +66,33 @@ def test_a_name_is_free_after_a_failure_for_the_same_file_and_on_another_dataset
     assert (board(owner), board(owner, "/tasks/skills/datasets/de")) == ({"run": BROAD}, {"run": POOR})
 
 
-def test_a_second_zip_file_for_a_task_is_one_other_system(owner, alice, task):
+def test_with_several_datasets_the_upload_asks_first(owner, alice, task):
     make_dataset(alice, task, slug="de")
+    send(owner, "run.txt", RUNS["broad"])
     send(owner, "all.zip", zipped({"en.txt": RUNS["broad"]}), "/tasks/skills/submissions")
-    send(owner, "all.zip", zipped(dict.fromkeys(["en.txt", "de.txt"], RUNS["poor"])), "/tasks/skills/submissions")
-    assert board(owner) == {"all": BROAD, "all (2)": POOR}
-    assert board(owner, "/tasks/skills/datasets/de") == {"all (2)": POOR}
+    for url, name, content in (
+        (f"{DATASET}/runs", "run.txt", RUNS["poor"]),
+        ("/tasks/skills/submissions", "all.zip", zipped({"en.txt": RUNS["poor"]})),
+    ):
+        assert owner.post(f"/api/v1{url}", {"file": file(name, content)}).json()["code"] == "name_taken"
+    asked = owner.post(f"{BOARD}upload/", {"file": file("run.txt", RUNS["poor"]), "system": "run"})
+    assert soup_of(asked).select("#question [name=confirmed]")
+    assert board(owner) == {"run": BROAD, "all": BROAD}
+    owner.post(f"{BOARD}upload/", {"file": file("run.txt", RUNS["poor"]), "system": "run", "confirmed": "on"})
+    assert board(owner) == {"run": POOR, "all": BROAD}
+
+
+def test_a_replaced_file_of_a_submission_stays_in_its_system(owner):
+    sent = send(owner, "all.zip", zipped({"en.txt": "nonsense"}), "/tasks/skills/submissions")
+    send(owner, "en.txt", RUNS["broad"], f"/runs/{call(owner, 'GET', f'/submissions/{sent}')['runs']['en']}/file")
+    assert board(owner) == {"all": BROAD}
+
+
+def test_two_held_runs_of_chunks_are_released_as_two_rows(owner):
+    for run in ("broad", "poor"):
+        send(owner, "run.txt", re.sub(r"Q0 (\w)", r"Q0 \1#0", RUNS[run]))
+    owner.post(f"/api/v1{DATASET}/reading", {"chunk_separator": "#"})
+    assert board(owner) == {"run": BROAD, "run (2)": POOR}
 
 
 def test_a_replaced_file_takes_along_a_name_that_nobody_typed(owner):

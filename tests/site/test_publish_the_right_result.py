@@ -103,7 +103,7 @@ def test_a_dataset_that_is_added_later_is_in_no_phase(organiser, task, admin, bo
     assert send_run(participant, RUNS["broad"], dataset="test").json()["code"] == "no_open_phase"
     assert "No phase lists test." in words(page(organiser, f"{TASK}-/campaign/"))
     assert "only dataset of Dev" in call(organiser, "DELETE", f"{API}/datasets/en", 409)["detail"]
-    call(organiser, "PATCH", path, 422, datasets=[])
+    assert call(organiser, "PATCH", path, datasets=[])["datasets"] == ["en"]
     call(organiser, "PATCH", path, closes_at=soon(0))
     call(organiser, "DELETE", f"{API}/datasets/en")
     assert call(organiser, "PATCH", path, closes_at=soon())["state"] == "closed"
@@ -143,3 +143,20 @@ def test_a_benchmarks_permanent_link_outlives_a_tasks_place_in_it(runs, admin, c
     assert client.get(f"{link}&format=csv").text == before != client.get("/benchmarks/all/?format=csv").text
     call(owner, "PATCH", "/tasks/other", visibility="private")
     assert client.get(link).status_code == 404
+
+
+def test_a_blind_phase_cannot_follow_on_judgments_that_participants_had(dataset, task, admin, bob, client):
+    organiser, dev = client_of(admin), add_phase(task, "Dev")
+    scored_run(client_of(bob), RUNS["poor"])
+    make_dataset(admin, task, slug="test")
+    assert [client.get(f"{TASK}{slug}/judgments/").status_code for slug in ("en", "test")] == [200, 403]
+    close(dev)
+    blind = {"name": "Test", "opens_at": soon(0), "blind": True}
+    assert call(organiser, "POST", f"{API}/phases", 409, **blind, datasets=["en"])["code"] == "judgments_revealed"
+    call(organiser, "POST", f"{API}/phases", **blind, datasets=["test"])
+
+
+def test_a_copy_of_judgments_that_were_hidden_again_is_held(organiser, bob):
+    for is_hidden in (False, True):
+        call(organiser, "PATCH", API, hidden_judgments=is_hidden)
+    assert scored_run(client_of(bob), '{"q1": {"a": 3, "b": 1, "c": 1}, "q2": {"e": 2, "f": 1, "g": 1}}')["held"]

@@ -14,6 +14,8 @@ FIRST_VERSIONS = {
     "a run": (json.dumps({q: {f"d{n}": 100 - n for n in range(20)} for q in ("q1", "q2")}), "doubtful_judgments"),
     "queries": (QUERIES, "texts_as_judgments"),
     "header": ("query_id,text\nq1,data engineer\nq2,pastry chef\n", "texts_as_judgments"),
+    "counts": ("q1\thow to pay\t12\nq2\twho ships it\t3\nq3\thow to pay\t7\n", "texts_as_judgments"),
+    "no spaces": ("q1\t如何申请退款\nq2\t什么时候发货\n", "texts_as_judgments"),
     "bare ids": ("id,query\n1,ps5\n2,xbox\n", "texts_as_judgments"),
     "questions": (json.dumps({"1": "How do refunds work?", "2": "Who ships?", "3": "ps5"}), "texts_as_judgments"),
 }
@@ -90,3 +92,14 @@ def test_writing_rules_turns_on_their_acceptance(admin, bob, how):
     call(organiser, "PATCH", "/tasks/skills", rules_page="Be kind.")
     assert scored_run(client_of(bob), RUNS["poor"])["status"] == "done"
     assert "Be kind." in words(page(organiser, f"{TASK}-/rules/"))
+
+
+def test_an_answer_from_a_stale_page_is_not_applied_to_another_file(dataset, alice):
+    owner = client_of(alice)
+    owner.post(f"{BOARD}versions/new/", {"judgments": file("new", "q1 0 a 0\n"), "mode": "merge"})
+    work()
+    stale = page(owner, f"{BOARD}versions/")
+    owner.post(f"{BOARD}versions/new/", {"judgments": file("new", "q7 0 a 1\n"), "mode": "replace"})
+    work()
+    assert press(owner, stale, "Change the existing grades too").status_code == 409
+    assert state(owner, f"{DATASET}/judgments/2") == "foreign_judgments"

@@ -70,3 +70,26 @@ def test_an_organisers_copy_of_hidden_judgments_is_held(task, admin, bob, client
     assert scored_run(client_of(admin), text, "copy")["held"]
     scored_run(client_of(bob), RUNS["poor"], "poor")
     assert on_board(client) == ["poor"]
+
+
+def test_a_short_list_saved_again_and_fine_grades_are_held_and_a_good_classifier_is_not(task, admin):
+    owner, answers = client_of(admin), {f"q{n}": [f"d{n}"] for n in range(100)}
+    make_dataset(admin, task, json.dumps(golden(6)), queries=None)
+    assert scored_run(owner, json.dumps(golden(6), indent=2))["held"]
+    correct(owner, answers)
+    assert not scored_run(owner, json.dumps(answers | {f"q{n}": ["wrong"] for n in range(8)}))["held"]
+    fine = {query: {docs[0]: 1 + n / 100} for n, (query, docs) in enumerate(answers.items())}
+    correct(owner, fine)
+    assert scored_run(owner, json.dumps(fine | {"q0": {"d0": 7.5}}))["held"]
+
+
+def test_a_run_that_becomes_the_judgments_leaves_the_board_until_it_is_used_anyway(task, admin):
+    owner, full = client_of(admin), golden(30, **{f"q{n}": [f"more{n}"] for n in range(30)})
+    make_dataset(admin, task, json.dumps(golden(30)), queries=None)
+    run = scored_run(owner, json.dumps(full, indent=1))
+    assert on_board(owner) == ["s"]
+    correct(owner, full)
+    assert on_board(owner) == []
+    call(owner, "POST", f"/runs/{run['id']}/use-anyway")
+    correct(owner, full | {"q0": ["d0-0"]})
+    assert on_board(owner) == ["s"]

@@ -24,6 +24,7 @@ def add_phase(task, name="Test", opens=-HOUR, closes=HOUR, datasets=(), **settin
     times = {"opens_at": now + opens, "closes_at": closes and now + closes}
     phase = task.phases.create(name=name, **times, **settings)
     phase.datasets.set(datasets or task.datasets.all())
+    phase.datasets.update(awaits_phase=False)
     return phase
 
 

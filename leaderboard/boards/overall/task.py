@@ -217,7 +217,10 @@ class Overall:
 
     def method(self, metric: Metric) -> str:
         names = listing(part.dataset.name for part in self.counted)
-        return f"The mean is the macro average of {metric.label} over {names}: each weighs the same, whatever its size."
+        text = f"The mean is the macro average of {metric.label} over {names}: each weighs the same, whatever its size."
+        if metric.follows_threshold and any(part.has_own_threshold for part in self.parts):
+            return f"{text} A document is relevant {self.relevance}."
+        return text
 
     def table(self, metric: Metric) -> Table:
         label = f"{metric.label}, relevant {self.relevance}" if metric.follows_threshold else metric.label

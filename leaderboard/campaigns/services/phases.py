@@ -49,7 +49,11 @@ def create_phase(actor: Actor, task: Task, values: Mapping[str, Any], request_id
 def edit_phase(
     actor: Actor, phase: Phase, values: Mapping[str, Any], revision: str = "", *, confirmed: bool = True
 ) -> Phase:
-    """Change the values that are given. A blind phase shows its scores only if that is `confirmed`."""
+    """Change the values that are given. An empty list of datasets leaves them as they are.
+
+    A blind phase shows its scores only if that is `confirmed`.
+    """
+    values = {name: value for name, value in values.items() if value or name != "datasets"}
     current = _unpublished(actor, phase)
     before = phase_snapshot(current)
     if changes := before.changes(values, revision):
@@ -123,14 +127,13 @@ def _save(phase: Phase, values: Mapping[str, Any]) -> None:
 
 
 def _list_datasets(phase: Phase, slugs: Collection[str]) -> None:
-    if not slugs and phase.datasets.exists():
-        raise InvalidFieldsError({"datasets": "Choose at least one dataset."})
     chosen = phase.task.datasets.filter(slug__in=slugs)
     returning = chosen.filter(was_revealed=True, runs__phase=phase).exclude(id__in=phase.datasets.all())
     if dataset := returning.first():
         message = f"The judgments of {dataset.name} have been revealed, so it cannot come back into {phase.name}."
         raise ConflictError(message, code="judgments_revealed", field="datasets")
     phase.datasets.set(chosen)
+    chosen.update(awaits_phase=False)
 
 
 def _require_unrevealed(phase: Phase) -> None:
@@ -144,7 +147,7 @@ def _require_unrevealed(phase: Phase) -> None:
             code="judgments_revealed",
         )
     if phase.blind and (known := [dataset.name for dataset in phase.datasets.filter(was_revealed=True)]):
-        message = f"The judgments of {listing(known)} have been revealed, so {phase.name} cannot be blind on them."
+        message = f"Participants have had the judgments of {listing(known)}, so {phase.name} cannot be blind on them."
         raise ConflictError(message, code="judgments_revealed")
 
 
@@ -169,6 +172,7 @@ def _hide_if_blind(actor: Actor, phase: Phase) -> None:
         blind = [d for other in phase.task.phases.all() if other.is_sealed for d in other.datasets.all()]
         values["revealed"] = [dataset.slug for dataset in in_use if dataset not in blind]
     edit_task(actor, phase.task, values)
+    _require_unrevealed(phase)
 
 
 def _describe(phase: Phase) -> str:

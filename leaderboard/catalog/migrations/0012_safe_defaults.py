@@ -16,6 +16,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField("task", "daily_quota", models.PositiveIntegerField(blank=True, default=10, null=True)),
         migrations.AddField("dataset", "was_revealed", models.BooleanField(default=False)),
+        migrations.AddField("dataset", "awaits_phase", models.BooleanField(default=False)),
         migrations.AddField("dataset", "binary_relevance_threshold", models.FloatField(blank=True, null=True)),
         migrations.AddField("phase", "judgments_revealed", models.BooleanField(default=False)),
         migrations.AddField("judgments", "overwrites", models.BooleanField(default=False)),

@@ -30,7 +30,8 @@ class Dataset(models.Model):
     counts = models.BooleanField(default=True)  # Towards its task's overall board.
     groups = models.JSONField(default=list, blank=True)  # Names, each of which has a mean on that board.
     revealed = models.BooleanField(default=False)  # Its judgments are open although its task hides them.
-    was_revealed = models.BooleanField(default=False)  # After they had been hidden. Hiding them again does not undo it.
+    was_revealed = models.BooleanField(default=False)  # To a campaign's participants. Hiding them does not undo it.
+    awaits_phase = models.BooleanField(default=False)  # It was added after the phases, and none has listed it yet.
     binary_relevance_threshold = models.FloatField(null=True, blank=True)  # If not the task's.
     # Only keys.py uses these two.
     shown_key = models.ForeignKey("ScoreKey", models.SET_NULL, null=True, blank=True, related_name="+")
@@ -67,7 +68,8 @@ class Dataset(models.Model):
 
     @property
     def is_hidden(self) -> bool:
-        return self.task.hidden_judgments and not self.revealed
+        """A dataset that awaits its phase may be the test set of a blind one."""
+        return (self.task.hidden_judgments or (self.awaits_phase and bool(self.task.schedule))) and not self.revealed
 
     @property
     def score_settings(self) -> ScoreSettings:

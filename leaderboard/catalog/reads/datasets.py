@@ -11,7 +11,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.messages import dataset_errors, dataset_notes
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog import keys
-from leaderboard.catalog.doubts import DOUBTS
+from leaderboard.catalog.doubts import DOUBTS, stop_revision
 from leaderboard.catalog.editable.datasets import dataset_snapshot
 from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Dataset, Judgments, Texts
@@ -146,6 +146,7 @@ def job_progress(viewer: Viewer, dataset: Dataset, job: Job, judgments: Judgment
             retry,
             overrules_doubt=job.errors[0]["code"] in DOUBTS,
             changes_grades=job.errors[0]["code"] == "would_change_grades",
+            revision=stop_revision(judgments),
             asks_scale=job.errors[0]["code"] == "which_scale",
             top_grade=job.errors[0]["data"]["top"] if job.errors[0]["code"] == "threshold_above_grades" else "",
         ),

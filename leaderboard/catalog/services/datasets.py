@@ -73,6 +73,7 @@ def add_dataset(
             if earlier := task.datasets.filter(id=once.earlier_id).first():
                 return earlier
             defaults = details | {"owner": user, "counts": policy.organise(actor, task)}
+            defaults["awaits_phase"] = bool(task.schedule)
             dataset, created = task.datasets.get_or_create(slug=slug, defaults=defaults)
             if not created:
                 _clear_unreadable(user, locked_dataset(dataset))

@@ -11,7 +11,7 @@ from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
-from leaderboard.catalog.doubts import DOUBTS
+from leaderboard.catalog.doubts import DOUBTS, stop_revision
 from leaderboard.catalog.editable.judges import JUDGE_INPUTS
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Holder, Judge, Judgments, SourceKind
@@ -102,6 +102,7 @@ def retry_judgments(
     columns: Mapping[str, str] | None = None,
     judge: str = "",
     *,
+    revision: str = "",
     use_anyway: bool = False,
     fill: bool = False,
     as_written: bool = False,
@@ -116,6 +117,8 @@ def retry_judgments(
     newest = holder.versions.latest("version")
     changes = reset_fields() | validation.clean(_INPUTS, {} if columns is None else {"columns": columns})
     stop = newest.errors[0]["code"] if newest.errors else ""
+    if stop and revision not in ("", stop_revision(newest)):
+        raise ConflictError("Another upload or another question has come since you opened this page.", code="stale")
     if stop == "would_change_grades":
         changes |= {"overwrites": use_anyway, "fills": fill}
     elif stop == "which_scale" and as_written:

@@ -21,7 +21,7 @@ from leaderboard.jobs.models import PENDING, Status
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
 from metrics.readers.columns import aliases
-from metrics.readers.columns.grades import is_grade_word
+from metrics.readers.columns.numbers import is_number
 from metrics.readers.regrading import parse_grades
 
 
@@ -48,11 +48,11 @@ def change_reading(
             has_new_pairs = bool(excluded) and excluded["sha256"] != getattr(latest.exclusions, "sha256", "")
             if not (what := "; ".join(filter(None, [before.describe(changes), "the excluded pairs" * has_new_pairs]))):
                 return
-            keeps_grades = changes.get("grades") == "" and _has_numbered_words(latest)
+            keeps_grades = "grades" in changes and _is_for_later_files(changes["grades"], latest)
             _require_changeable(latest, seen, changes.keys() - {"grades"} if keeps_grades else changes.keys())
             fields = options_of(latest) | changes | {"uploader": user}
             if keeps_grades:
-                fields |= copy_of(latest) | {"size": 0}
+                fields |= copy_of(latest) | {"size": 0, "as_written": True}
             else:
                 fields |= _read_as_before(latest, changes) | copy
             if excluded or not fields.pop("keep_excluded", True):
@@ -65,11 +65,19 @@ def change_reading(
             wake_on_commit()
 
 
-def _has_numbered_words(latest: Judgments) -> bool:
-    """Whether its grades came from words that have no other reading. They then stay when the change is cleared."""
-    words = [old for old in parse_grades(latest.grades) if not aliases.is_value(old)]
-    has_effect = latest.status == Status.DONE and (latest.merges or not latest.as_written)
-    return has_effect and not all(map(is_grade_word, words))
+def _is_for_later_files(grades: str, latest: Judgments) -> bool:
+    """Whether a new change of grades leaves the present ones as they are.
+
+    It does if it clears the numbers of words that have no other reading, or gives words numbers where the latest
+    version has no file of words.
+    """
+    if latest.status != Status.DONE:
+        return False
+    if grades:
+        is_all_words = not any(map(is_number, parse_grades(grades)))
+        return is_all_words and not latest.grades and (latest.is_generated or latest.merges)
+    has_own_words = not all(map(aliases.is_value, parse_grades(latest.grades)))
+    return has_own_words and (latest.merges or not latest.as_written)
 
 
 def _read_as_before(latest: Judgments, changes: Mapping[str, Any]) -> dict[str, Any]:

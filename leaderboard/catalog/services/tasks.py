@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Q
 
 from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Actor, User
@@ -66,8 +67,13 @@ def edit_task(
     if changes:
         current.proposal = without(current.proposal, changes)
     hidden = [dataset.id for dataset in current.datasets.all() if dataset.is_hidden]
+    shown = [dataset.id for dataset in current.datasets.all() if dataset.id not in hidden]
+    excepted = before.values["revealed"] if current.hidden_judgments else []
     _apply(current, changes | {name: changes.get(name, before.values[name]) for name in ROLE_LISTS})
     if values.keys() & {"hidden_judgments", "revealed"}:
+        # Participants have had the judgments that were opened to them, or that an open phase took their runs on.
+        had = Q(runs__phase__blind=False) | Q(slug__in=excepted)
+        Dataset.objects.filter(had, id__in=shown).update(was_revealed=True)
         _require_blind_phases_hidden(current)
         _reveal([dataset for dataset in current.datasets.filter(id__in=hidden) if not dataset.is_hidden], confirmed)
     if "binary_relevance_threshold" in changes:

@@ -6,7 +6,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.AddField("run", "taken_name", models.CharField(blank=True, max_length=200)),
-        migrations.AddField("submission", "has_given_name", models.BooleanField(default=True)),
         migrations.AlterField(
             "charge",
             "phase",

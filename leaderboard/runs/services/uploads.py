@@ -16,7 +16,7 @@ from leaderboard.catalog.locks import locked_dataset, locked_task
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.selectors import is_unreadable
 from leaderboard.common import audit, validation
-from leaderboard.common.errors import ConflictError
+from leaderboard.common.errors import ConflictError, UnconfirmedError
 from leaderboard.common.idempotency import Once
 from leaderboard.jobs.new_files import NewFiles, release
 from leaderboard.jobs.wake import wake_on_commit
@@ -24,8 +24,13 @@ from leaderboard.runs.admission import admit, require_accepted_rules
 from leaderboard.runs.creating import create_runs, queue_scorings
 from leaderboard.runs.details import RUN_INPUTS, system_name
 from leaderboard.runs.models import Entrant, Run, Submission
-from leaderboard.runs.naming import save_system, set_systems, spellings
+from leaderboard.runs.naming import has_runs_named, save_system, set_systems, spellings
 from leaderboard.runs.selectors import locked_run, why_not_replaceable
+
+_SAY_THE_NAME = (
+    'The file would be named "{}", like a system that you have here. Give that as its system name to make it the '
+    "latest run of that system, or give another name."
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,9 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
             quota = admit(user, current.task, received_at, dataset=current)
             runs = [Run(dataset=current, owner=user, created_at=received_at, **one) for one in values]
             set_systems(Entrant.of(user, current.task), names, runs)
+            # There, a number would change a team's entry, or make one system of different datasets' runs.
+            if (taken := [run.taken_name for run in runs if run.taken_name]) and _spans_boards(current.task):
+                raise UnconfirmedError(_SAY_THE_NAME.format(taken[0]), code="name_taken", field="system")
             if quota:
                 for run, charge in zip(runs, quota.charge(len(runs)), strict=True):
                     run.phase, run.charge = quota.phase, charge
@@ -74,6 +82,10 @@ def add_runs(actor: Actor, dataset: Dataset, uploads: Sequence[RunUpload], reque
                 audit.record(user, current.task, text)
             files.keep()
     return runs
+
+
+def _spans_boards(task: Task) -> bool:
+    return bool(task.schedule) or task.datasets.count() > 1
 
 
 def _system_names(uploads: Sequence[RunUpload]) -> list[str]:
@@ -146,12 +158,10 @@ def submit_archive(
             if not current.datasets.exists():
                 raise ConflictError("This task has no dataset yet.", code="not_ready")
             entrant = Entrant.of(user, current)
+            if not has_given_name and has_runs_named(entrant, system, current, fields["sha256"]):
+                raise ConflictError(_SAY_THE_NAME.format(system), code="name_taken", field="system")
             submission = current.submissions.create(
-                system=entrant.system(system),
-                has_given_name=has_given_name,
-                owner=user,
-                created_at=received_at,
-                **fields,
+                system=entrant.system(system), owner=user, created_at=received_at, **fields
             )
             once.record(submission.id)
             audit.record(user, current, f"Uploaded submission {submission.id} ({system}, by {entrant}).")

@@ -84,7 +84,7 @@ class PhaseForm(EditForm):
     time_zone = forms.ChoiceField(
         choices=lambda: list(time_zones().items()), help_text="Of these two times. Everyone sees them in their own."
     )
-    datasets = RowsField(required=False, help_text="A dataset that is added later is in no phase until you tick it.")
+    datasets = RowsField(required=False)
     blind = forms.BooleanField(
         required=False,
         help_text="Until you publish the results, a team sees only that its run was valid. It hides the judgments.",
@@ -103,6 +103,10 @@ class PhaseForm(EditForm):
         if not phase and not self.is_bound:
             self.fields["time_zone"].widget.attrs["data-own-zone"] = True
             self.initial["datasets"] = [dataset.id for dataset in task.datasets.all() if not dataset.phases]
+        self.fields["datasets"].help_text = (
+            f"With none ticked, {'the list stays as it is' if phase else 'it has all of these'}. "
+            "A dataset that is added later is in no phase until you tick it."
+        )
         if task.daily_quota:
             default = f"With both left blank, hidden judgments allow {task.daily_quota} a day."
             self.fields["total_quota"].help_text = default

@@ -46,8 +46,12 @@ class RunFilesForm(ServiceForm):
         elif len(names) != len(files):
             raise ValidationError("Give a system name for each file, or none to use the files' names.")
         details = {"baseline": self.cleaned_data.get("baseline", False), "encoding": self.cleaned_data.get("encoding")}
-        # The page fills in each file's name. Left as it is, that is no name that the user gave.
-        names = [name * (name.strip() != system_name("", file)) for file, name in zip(files, names, strict=True)]
+        # The page fills in each file's name. Left as it is, that is no name that the user gave, until they
+        # confirm it.
+        names = [
+            system_name(name, file) if self.confirmed or name.strip() not in ("", system_name("", file)) else ""
+            for file, name in zip(files, names, strict=True)
+        ]
         uploads = [RunUpload(file, name, details) for file, name in zip(files, names, strict=True)]
         return self.cleaned_data | {"uploads": uploads}
 

@@ -44,4 +44,4 @@ def delete_benchmark(request: HttpRequest, benchmark: str) -> HttpResponse:
         return redirect("home")
     policy.administer.require(request.user, None, "delete benchmarks")
     loss = "Its tasks and their runs stay."
-    return confirm_deletion(request, f"the benchmark {current.name}", loss, current.get_absolute_url())
+    return confirm_deletion(request, None, f"the benchmark {current.name}", loss, current.get_absolute_url())

@@ -65,7 +65,7 @@ def delete_phase(request: HttpRequest, task: str, phase_id: int) -> HttpResponse
         return redirect(phase.task.url("campaign"))
     policy.organise.require(request.user, phase.task, _ACTION)
     loss = "A task with no phases takes runs at any time."
-    return confirm_deletion(request, f"the phase {phase.name}", loss, phase.task.url("campaign"))
+    return confirm_deletion(request, phase.task, f"the phase {phase.name}", loss, phase.task.url("campaign"))
 
 
 def extend(request: HttpRequest, task: str, phase_id: int) -> HttpResponse:

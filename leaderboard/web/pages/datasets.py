@@ -150,7 +150,7 @@ def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse
     current, judge = get_dataset(signed_in(request.user), task, dataset), _judge(request)
     retry = version_reports(request.user, current, judge)[-1].progress.retry
     answers: dict[str, Any] = {name: name in request.POST for name in ("use_anyway", "fill", "as_written")}
-    answers["binary_relevance_threshold"] = request.POST.get("binary_relevance_threshold")
+    answers |= {name: request.POST.get(name, "") for name in ("binary_relevance_threshold", "revision")}
     try:
         judgments.retry_judgments(request.user, current, chosen_columns(request, retry), judge, **answers)
     except InvalidFieldsError as error:
@@ -179,7 +179,7 @@ def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpRespons
         return redirect(current.task)
     policy.delete_dataset.require(request.user, current)
     loss = f"Its judgments and all its runs ({current.runs.count()}) are deleted with it, for good."
-    return confirm_deletion(request, f"the dataset {current.name}", loss, current.url("dataset"))
+    return confirm_deletion(request, current.task, f"the dataset {current.name}", loss, current.url("dataset"))
 
 
 def delete_version(request: HttpRequest, task: str, dataset: str, number: int) -> HttpResponse:
@@ -195,4 +195,4 @@ def delete_version(request: HttpRequest, task: str, dataset: str, number: int) -
         "final board stay. So do its judgments in a later version that was made by adding to it."
     )
     what = f"version {number} of {_judge(request) or current.name}"
-    return confirm_deletion(request, what, loss, current.url("versions") + _of_judge(request))
+    return confirm_deletion(request, current.task, what, loss, current.url("versions") + _of_judge(request))

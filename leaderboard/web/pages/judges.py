@@ -69,7 +69,12 @@ def make_official(request: HttpRequest, task: str, dataset: str, judge: str) -> 
     effect = "They become a new version of the official judgments, and the board switches to it. Earlier versions stay."
     effect += " The board will say that they are model-labelled." * (report.model_labelled in ("all", "some"))
     return confirmation_page(
-        request, f"Make the grades of {judge} official?", effect, "Make them official", current.url("judges")
+        request,
+        current.task,
+        f"Make the grades of {judge} official?",
+        effect,
+        "Make them official",
+        current.url("judges"),
     )
 
 
@@ -81,4 +86,4 @@ def delete_judge(request: HttpRequest, task: str, dataset: str, judge: str) -> H
         messages.success(request, f"Deleted the judge {judge}.")
         return redirect(current.url("judges"))
     loss = "Its versions and the scores under them are deleted for good, and links to them stop working. The runs stay."
-    return confirm_deletion(request, f"the judge {judge}", loss, current.url("judges"))
+    return confirm_deletion(request, current.task, f"the judge {judge}", loss, current.url("judges"))

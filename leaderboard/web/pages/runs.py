@@ -131,7 +131,7 @@ def organise_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse
         loss = f"{listed}: the files and scores are deleted for good."
         loss += " That gives nothing back to a quota." * bool(current.task.schedule)
         again = [("action", action), ("confirmed", 1), ("back", back), *(("runs", run_id) for run_id in ids)]
-        return confirmation_page(request, f"Delete {counted}?", loss, "Delete", back, again)
+        return confirmation_page(request, current.task, f"Delete {counted}?", loss, "Delete", back, again)
     if action == "delete":
         changes.delete_runs(viewer, current, ids)
         messages.success(request, f"Deleted {counted}.")
@@ -204,4 +204,4 @@ def delete_run(request: HttpRequest, run_id: int) -> HttpResponse:
     runs_to_change(request.user, current.dataset, [run_id])
     loss = "Its file and its scores are deleted for good."
     loss += " That gives nothing back to the quota." * bool(current.charge_id)
-    return confirm_deletion(request, what, loss, current.get_absolute_url())
+    return confirm_deletion(request, current.task, what, loss, current.get_absolute_url())

@@ -137,7 +137,7 @@ def delete_task(request: HttpRequest, task: str) -> HttpResponse:
     policy.administer.require(request.user, None, "delete tasks")
     held = current.datasets.aggregate(datasets=Count("id", distinct=True), runs=Count("runs"))
     loss = "Its datasets ({datasets:,}), their runs ({runs:,}) and any final boards are deleted with it, for good."
-    return confirm_deletion(request, f"the task {current.name}", loss.format(**held), current.url("edit_task"))
+    return confirm_deletion(request, current, f"the task {current.name}", loss.format(**held), current.url("edit_task"))
 
 
 def choose_datasets(request: HttpRequest, task: str) -> HttpResponse:

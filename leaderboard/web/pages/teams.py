@@ -85,7 +85,7 @@ def remove_member(request: HttpRequest, task: str, member_id: int) -> HttpRespon
         effect = "You are its last member, so you go on in your own name, with its runs that are not published."
     question, button = (f"Leave {own}?", "Leave") if member == actor else (f"Remove {member} from {own}?", "Remove")
     effect += " This is for every task of the team, and its invitation link stops working."
-    return confirmation_page(request, question, effect, button, current.url("team"))
+    return confirmation_page(request, current, question, effect, button, current.url("team"))
 
 
 @require_POST
