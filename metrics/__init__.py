@@ -3,6 +3,7 @@
 Submodules are internal. They import each other by relative imports, because `metrics` may be a user's own module.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rankboard._metrics import install_alias
@@ -14,6 +15,7 @@ __all__ = [
     "Evaluation",
     "Evaluator",
     "InputError",
+    "InputWarning",
     "RankingDataset",
     "calculate_ranking_metrics",
     "compare",
@@ -28,12 +30,14 @@ if TYPE_CHECKING:
     from .convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from .evaluation import Evaluation, Evaluator, evaluate
     from .fusion import fuse
-    from .model.notes import InputError
+    from .model.notes import InputError, InputWarning
     from .model.ranking_dataset import RankingDataset
 else:  # On first use, so that importing one submodule does not load them all.
-    from .model.lazy import names_on_first_use
 
-    __getattr__ = names_on_first_use(__name__, dict.fromkeys(__all__, "rankboard"))
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("rankboard"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

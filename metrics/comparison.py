@@ -14,7 +14,7 @@ from .analysis.ordering import places
 from .evaluation import Evaluator
 from .measures.names import DEFAULT_METRICS, parse_metric
 from .model.conventions import ANY_GRADE, check_choice, choose_conventions, show_threshold
-from .model.notes import InputError, refusal
+from .model.notes import InputError, refusal, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,9 +133,10 @@ def compare(
     scores: dict[str, dict[str, Any]] = {}
     for name, run in named.items():
         try:
-            found = evaluator.evaluate(run)
+            found = evaluator._evaluate_quietly(run)
         except InputError as error:
             raise InputError(fault.about(name) for fault in error.faults) from None
+        warn(f"{name}: {text}" for text in found.warnings)
         for metric, values in found.per_query.items():
             scores.setdefault(metric, {})[name] = np.fromiter(values.values(), np.float64)
         for text in found.notes:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .engine.matrix_matching import match_matrix
-from .engine.scoring import score
-from .evaluation import evaluate
+from .engine.scoring import convention_notes, score
+from .evaluation import Evaluator
 from .measures.names import parse_metrics
 from .model.conventions import ANY_GRADE, PRESETS, check_threshold
 from .model.judgments import MatrixLayout
-from .model.notes import InputError
+from .model.notes import InputError, warn
 from .model.ranking_dataset import indexed_judgments
 from .readers.formats.matrix import as_matrix
 
@@ -29,11 +29,17 @@ def compute_map(qrels: Mapping[Any, Mapping[Any, float]], results: Mapping[Any, 
     """The mean over the queries of `qrels`. Any grade above 0 is relevant; a query with no results scores 0."""
     run = {query: [result[0] for result in ranked] for query, ranked in results.items()}
     try:
-        return evaluate(qrels, run, "map", threshold=math.ulp(0)).means["map"]
+        evaluator = Evaluator(qrels, "map", threshold=math.ulp(0), duplicates="resolve", columns={"ids": "exact"})
+        found = evaluator._evaluate_quietly(run)
     except InputError as error:
-        if error.faults[0].code in ("empty", "no_shared_query"):
-            return 0.0
-        raise
+        if error.faults[0].code not in ("empty", "no_shared_query"):
+            raise
+        if error.faults[0].code == "no_shared_query":
+            warn([str(error)])
+        return 0.0
+    if not found.means["map"]:
+        warn(found.warnings)
+    return found.means["map"]
 
 
 def calculate_ranking_metrics(
@@ -50,4 +56,9 @@ def calculate_ranking_metrics(
     layout = MatrixLayout((height, width), np.arange(height), np.arange(width))
     judgments = indexed_judgments(pos_label_idxs, pos_label_relevance, layout)
     values = score(judgments, match_matrix(judgments, run).ranks, wanted, [threshold], PRESETS["workrb"])
+    warn(
+        found.render()
+        for found in convention_notes(judgments, wanted, [threshold], PRESETS["workrb"])
+        if found.is_warning
+    )
     return {metric.name: metric.mean(rows[0]) for metric, rows in values.items()}

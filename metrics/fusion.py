@@ -10,7 +10,7 @@ from .analysis.fusion import METHODS, check_weights, fused_scores
 from .engine.ranking import matrix_rows, ranked, ranking
 from .model.conventions import DUPLICATE_OPTIONS, check_choice
 from .model.judgments import Judgments, MatrixLayout
-from .model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
+from .model.notes import SAMPLE_SIZE, InputError, Note, note, refusal, warn
 from .model.runs import RunMatrix
 from .readers import ReadOptions, read_run
 from .readers.options import check_encoding, parse_columns
@@ -23,7 +23,7 @@ def fuse(
     method: str = "rrf",
     weights: Iterable[float] | None = None,
     *,
-    duplicates: str = "resolve",
+    duplicates: str = "ask",
     columns: Mapping[str, str | int] | None = None,
     encoding: str | None = None,
 ) -> pl.DataFrame:
@@ -40,7 +40,9 @@ def fuse(
         columns=parse_columns(columns),
         encoding=check_encoding(encoding),
     )
-    return fuse_named([(f"run {number}", run, options) for number, run in enumerate(runs, 1)], method, weights)[0]
+    rows, notes = fuse_named([(f"run {number}", run, options) for number, run in enumerate(runs, 1)], method, weights)
+    warn(found.render() for found in notes if found.is_warning)
+    return rows
 
 
 def fuse_named(

@@ -12,6 +12,7 @@ __all__ = [
     "Evaluation",
     "Evaluator",
     "InputError",
+    "InputWarning",
     "RankboardError",
     "RankingDataset",
     "Run",
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from metrics.convenience import calculate_ranking_metrics, compute_average_precision, compute_map
     from metrics.evaluation import Evaluation, Evaluator, evaluate
     from metrics.fusion import fuse
-    from metrics.model.notes import InputError
+    from metrics.model.notes import InputError, InputWarning
     from metrics.model.ranking_dataset import RankingDataset
 else:
     _MODULE_OF = {
@@ -38,6 +39,7 @@ else:
         "Evaluation": "rankboard._metrics.evaluation",
         "Evaluator": "rankboard._metrics.evaluation",
         "InputError": "rankboard._metrics.model.notes",
+        "InputWarning": "rankboard._metrics.model.notes",
         "RankboardError": "leaderboard.client",
         "RankingDataset": "rankboard._metrics.model.ranking_dataset",
         "Run": "leaderboard.client",

@@ -75,12 +75,18 @@ class Retry(Schema):
     columns: dict[str, str] | None = None
 
 
+class AnswerOut(Schema):
+    label: str
+    options: dict[str, str] = Field(description="To add to `columns`. `chunk_separator` is a dataset's reading option.")
+
+
 class JobOut(Schema):
     status: Literal["queued", "running", "done", "failed"]
     error: str | None
     error_code: str | None = Field(description="The code of the first fault.")
     notes: list[str]
     warnings: list[str] = Field(description="Those of the notes that call for a check.")
+    answers: list[AnswerOut] = Field(description="To a question about the file. The likeliest is first.")
     place_in_queue: int | None
 
 
@@ -90,6 +96,7 @@ def job_fields(progress: Progress) -> dict[str, Any]:
         "place_in_queue": progress.place,
         "error": "\n".join(error.text for error in progress.errors) or None,
         "error_code": progress.errors[0].code if progress.errors else None,
+        "answers": list(progress.question.answers) if progress.question else [],
         "notes": [note.text for note in progress.notes],
         "warnings": [note.text for note in progress.notes if note.warning],
     }

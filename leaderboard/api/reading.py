@@ -24,6 +24,7 @@ class ReadingIn(Schema):
 
 class ReadingChange(ReadingIn):
     keep_excluded: bool = Field(True, description="False stops excluding pairs.")
+    columns: str = Field("", description="How the latest file is read, such as the answer to a question about it.")
     revision: str = ""
 
 

@@ -32,7 +32,7 @@ class TaskIn(Strict):
     preset: str = "default"
     gain: str = ""
     no_positive: str = ""
-    duplicates: str = "resolve"
+    duplicates: str = "ask"
     visibility: str = "private"
     dataset_uploaders: str = "anyone"
     hidden_judgments: bool = False

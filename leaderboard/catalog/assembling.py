@@ -8,6 +8,7 @@ import polars as pl
 from leaderboard.catalog.models import Judgments
 from leaderboard.catalog.stored import judgment_arrays, sourced_arrays
 from leaderboard.jobs.models import Status
+from metrics.checks.spelling import spelled_as
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.merging import merged
 from metrics.model.notes import Note
@@ -19,8 +20,10 @@ from metrics.readers.regrading import parse_grades
 
 
 def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:
+    """A file that has been read before is read in the same way, and a question about it is only a warning."""
     grades = {} if version.as_written else parse_grades(version.grades)
-    return ReadOptions(duplicates, labels, version.columns, version.encoding, grades)
+    options = ReadOptions(duplicates, labels, version.columns, version.encoding, grades)
+    return replace(options, checks="warn", earlier=version.reading) if version.reading else options
 
 
 def read_own_file(version: Judgments, options: ReadOptions) -> JudgmentsRead:
@@ -35,8 +38,9 @@ def version_before(version: Judgments) -> Judgments | None:
 
 def assembled(version: Judgments, own: JudgmentArrays) -> tuple[JudgmentArrays, list[Note]]:
     if version.merges and (base := version_before(version) or _base_of_a_new_judge(version)):
-        own = with_source(own, version.own_source)
-        return merged(sourced_arrays(base), own, version.file_name, fill=version.fills)
+        known = sourced_arrays(base)
+        own = with_source(spelled_as(own, known), version.own_source)
+        return merged(known, own, version.file_name, fill=version.fills)
     if not version.judge_id and not version.is_generated:
         return own, []
     official = version.dataset.versions.filter(status=Status.DONE).latest("version")
@@ -48,11 +52,12 @@ def _base_of_a_new_judge(version: Judgments) -> Judgments | None:
 
 
 def _for_the_same_runs(own: JudgmentArrays, official: JudgmentArrays, file: str) -> JudgmentArrays:
-    """A run may be a matrix, or name queries by their texts, so these need the official layout and texts."""
+    """A run may be a matrix, follow a file's lines or name queries by their texts, as the official judge has them."""
     if official.layout and not own.layout:
         rows = official.pairs.clear() if own.sources is None else official.pairs.clear().with_columns(source=pl.lit(""))
         empty = JudgmentArrays.arrange(official.query_ids, rows, graded=own.graded, layout=official.layout)
         return merged(empty, own, file)[0]
+    own = replace(own, lines=official.lines) if own.lines is None else own
     if official.query_names is not None and own.query_names is None:
         names = own.query_ids.replace_strict(official.query_ids, official.query_names, default=own.query_ids)
         return replace(own, query_names=names)

@@ -55,12 +55,17 @@ def is_plain(texts: Texts, source: Source) -> bool:
     return not is_judgments and not aliases.matching(names, aliases.QUERY_ID + aliases.QUERY_TEXT + may_be_query)
 
 
-def store_handout(source: Source | None, table: pl.DataFrame | None, files: NewFiles) -> str:
+def store_handout(
+    source: Source | None, table: pl.DataFrame | None, files: NewFiles, *, whole_lines: bool = False
+) -> str:
     """Store the texts of a file, or else of a table. Return the stored name, which is empty if there is neither."""
     if source is None and table is None:
         return ""
     with tempfile.TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR) as stream:
-        for batch in read_texts(source, limits.LINE_BYTES.value) if source else [pl.DataFrame(table)]:
+        batches = (
+            read_texts(source, limits.LINE_BYTES.value, whole_lines=whole_lines) if source else [pl.DataFrame(table)]
+        )
+        for batch in batches:
             stream.write(batch.unique("id", keep="first", maintain_order=True).write_ndjson().encode())
         stream.seek(0)
         return files.save("texts", File(stream, name="handout"))

@@ -101,7 +101,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         query_texts=queries.stored or store(read.query_texts),
         document_texts=("" if documents.row else documents.stored) or store(read.document_texts),
         public_queries=store_handout(queries.source, read.query_texts, files),
-        public_documents=store_handout(corpus, read.document_texts, files),
+        public_documents=store_handout(corpus, read.document_texts, files, whole_lines=True),
         **(columns.fields(job, files) if columns else inherited_fields(version_before(job), files)),
     ):
         if proposed and (about := apply_proposal(locked_task(task), proposed, judgments, notes)):

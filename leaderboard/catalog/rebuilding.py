@@ -41,7 +41,7 @@ def rebuild_of_judgments(version: Judgments, field: str, files: NewFiles) -> str
         read = _read_again(version)
         source, table = (read.query_file, read.query_texts) if is_queries else (read.document_file, read.document_texts)
     if field.startswith("public_"):
-        return store_handout(source, table, files)
+        return store_handout(source, table, files, whole_lines=not is_queries)
     if source:
         return (
             store_queries(source, judgment_arrays(version), files)[0] if is_queries else store_excerpts(source, files)

@@ -19,7 +19,7 @@ _SAMPLE_ROWS, _LENGTH = 2000, 10_000
 
 def refuse_judgments(texts: Source, judgments: JudgmentArrays) -> None:
     """Where no column is named for texts, a line of judgments reads as an id and a text."""
-    sample = next(read_texts(texts, _LENGTH), TEXT_SCHEMA.to_frame()).head(_SAMPLE_ROWS)
+    sample = next(read_texts(texts, _LENGTH, whole_lines=True), TEXT_SCHEMA.to_frame()).head(_SAMPLE_ROWS)
     sample = sample.filter(~pl.col("id").str.starts_with("#"))
     pairs = sample.join(by_id(judgments), left_on=["id", "text"], right_on=["query", "doc"], how="semi")
     rows = [[key, *re.split(r"[\s,;|]+", text)] for key, text in sample.iter_rows()]

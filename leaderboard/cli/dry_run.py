@@ -11,12 +11,13 @@ import click
 from leaderboard.cli.offline import distinct_names
 from leaderboard.client import Client, RankboardError
 from leaderboard.client.payloads import git_state, to_json
-from metrics.model.notes import refusal
+from metrics.model.notes import InputError
 from metrics.readers import Source
+from metrics.readers.columns.advice import for_file
 from metrics.readers.detect import detect, opened
-from metrics.readers.io.code_pages import CodePage
 from metrics.readers.io.containers import RunFile, archived_runs, files_in, run_name
-from metrics.readers.options import PART, ReadOptions, check_encoding
+from metrics.readers.io.source import CodePage
+from metrics.readers.options import PART, ReadOptions, check_encoding, which_part
 from metrics.readers.raw_table import RawTable
 from metrics.readers.systems import row_counts
 from rankboard._escaping import terminal_text
@@ -48,7 +49,7 @@ def would_submit(
                     records += ({**about, "system": prefix + own, "rows": n, **shared} for own, n in counts.items())
                     continue
                 if "" not in counts:
-                    raise refusal("which_part", file=content.file, what="system", choices=list(counts), kind="run")
+                    raise InputError([for_file(which_part(content.file, "system", list(counts)), "run")])
                 about = {"format": content.format, "rows": counts[""]}
                 system = system if given or is_task else content.system or system
             records.append({"file": file.name, "part" if is_task else "system": system, **about, **shared})

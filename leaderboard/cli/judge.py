@@ -39,6 +39,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("-y", "--yes", is_flag=True, help="On a terminal, start without asking.")
 @options.threshold
 @options.reading
+@options.duplicates
 @wrappers.report_errors
 def judge(url: str, model: str, output: Path | None, sample: int | None, dry_run: bool, **given: Any) -> None:
     """Ask a model to grade the unjudged documents in the runs' top results, and write the grades as TREC judgments.

@@ -16,7 +16,7 @@ from metrics.model.grade_scale import grade_scale
 from metrics.model.merging import by_id
 from metrics.model.run_filters import RunFilters
 from metrics.readers import ReadOptions, Source, read_judgments, read_pairs, read_run
-from metrics.readers.io.code_pages import CodePage
+from metrics.readers.io.json_text import whole_text
 from metrics.readers.options import check_encoding
 from metrics.readers.regrading import parse_grades
 from metrics.readers.texts import texts_by_id
@@ -31,17 +31,15 @@ class Material:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.given, encoding = given, check_encoding(given["encoding"])
         self.options = ReadOptions(
-            "resolve", {}, chosen_columns(given["columns"]), encoding, parse_grades(given["grades"])
+            given["duplicates"], {}, chosen_columns(given["columns"]), encoding, parse_grades(given["grades"])
         )
         self.judgments = read_judgments(given["judgments"], self.options).judgments
         self.inputs = [given["judgments"], *given["runs"], given["queries"], given["documents"]]
 
     def text_of(self, path: Path | None) -> str:
-        try:
-            data = path.read_bytes() if path else b""
-            return data.decode(CodePage(self.options.encoding).encoding_of(data)).lstrip("\ufeff").strip()
-        except UnicodeError:
-            raise click.ClickException(f"{path} is not Unicode. Name its code page with --encoding.") from None
+        if not path:
+            return ""
+        return whole_text(Source.from_path(path).in_code_page(self.options.encoding)).decode().strip()
 
     def scale(self, labels: Sequence[str]) -> Scale:
         try:

@@ -1,9 +1,7 @@
-"""Scores files on this machine. The general readers are imported only if needed, since they load Polars."""
+"""Scores files on this machine."""
 
 import gc
-import json
 import math
-import shlex
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
@@ -14,17 +12,20 @@ import click
 import numpy as np
 
 from metrics.analysis.coverage import COVERAGE, is_poorly_judged
-from metrics.engine.scoring import convention_notes, score
+from metrics.engine.matching import match_run
+from metrics.engine.scoring import convention_notes, score, tie_notes
 from metrics.measures.names import DEFAULT_METRICS, Metric, parse_metrics
 from metrics.model.arrays import Floats
 from metrics.model.conventions import ANY_GRADE, Conventions, choose_conventions, parse_threshold
 from metrics.model.judgments import Judgments
-from metrics.model.notes import InputError, Note, note
-from metrics.model.ranks import JudgedRanks
+from metrics.model.notes import Note, note
+from metrics.model.ranks import JudgedRanks, Ties
 from metrics.model.run_filters import RunFilters
+from metrics.readers import read_judgments, read_pairs, read_run
+from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
-from metrics.readers.options import PART, ReadOptions, check_encoding, parse_columns
-from metrics.small_files import match_small_files
+from metrics.readers.options import ReadOptions, check_encoding, parse_columns
+from metrics.readers.regrading import parse_grades
 from rankboard._escaping import terminal_text
 
 
@@ -69,6 +70,7 @@ class _Matched(NamedTuple):
     ranks: JudgedRanks
     notes: list[Note]
     reading: Mapping[str, Any]
+    ties: Ties | None
 
 
 def chosen_columns(texts: Sequence[str]) -> dict[str, str]:
@@ -98,29 +100,18 @@ def score_files(
     wanted, conventions = parse_metrics(metrics or DEFAULT_METRICS), choose_conventions(preset, gain, no_positive)
     levels = list(dict.fromkeys(map(parse_threshold, thresholds))) or [ANY_GRADE]
     file, about_excluded = Path(judgments).name, list[Note]()
-    is_plain = not (columns or encoding or grades or chunk_separator or exclude or explain)
-    if is_plain and (small := match_small_files(judgments, runs, ignore_identical_ids=ignore_identical_ids)):
-        judged, about_judgments, notes = small[0], [], []
-        matched = (_Matched(name, *found, {}) for name, found in zip(distinct_names(runs), small[1], strict=True))
-    else:
-        from metrics.readers import read_judgments, read_pairs
-        from metrics.readers.regrading import parse_grades
-
-        options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
-        qrels = read_judgments(judgments, options)
-        excluded = read_pairs(exclude, options, about_excluded) if exclude else None
-        filters = RunFilters(chunk_separator or "", ignore_identical_ids, excluded)
-        judged, about_judgments = qrels.judgments, qrels.notes
-        notes = [_explanation(file, qrels.reading)] if explain else []
-        matched = _match_runs(runs, judged, options, filters)
-    notes += [
-        n.about(file).render() for n in (*about_judgments, *convention_notes(judged, wanted, levels, conventions))
-    ]
+    options = ReadOptions(duplicates, {}, chosen_columns(columns), check_encoding(encoding), parse_grades(grades))
+    qrels = read_judgments(judgments, options)
+    excluded = read_pairs(exclude, options, about_excluded) if exclude else None
+    filters, judged = RunFilters(chunk_separator or "", ignore_identical_ids, excluded), qrels.judgments
+    notes = [_explanation(file, qrels.reading)] if explain else []
+    notes += [n.about(file).render() for n in (*qrels.notes, *convention_notes(judged, wanted, levels, conventions))]
     notes += [found.render() for found in about_excluded]
     gains = {metric.name: conventions.gain for metric in wanted if metric.uses_gain}
     scored, ranked = Scored(judged, wanted, levels, [], conventions, gains), []
-    for name, ranks, run_notes, reading in matched:
+    for name, ranks, run_notes, reading, ties in _match_runs(runs, judged, options, filters):
         notes += [_explanation(name, reading)] if explain else []
+        run_notes += tie_notes(ties, judged, ranks, wanted, levels, conventions)
         about_run = [found.about(name) for found in run_notes]
         notes += [found.render() for found in about_run]
         scored.warnings.extend(found.render() for found in about_run if found.is_warning)
@@ -137,15 +128,13 @@ def score_files(
 def _match_runs(
     paths: Sequence[str], judgments: Judgments, options: ReadOptions, filters: RunFilters
 ) -> Generator[_Matched]:
-    from metrics.engine.matching import match_run
-    from metrics.readers import read_run
-
     for number, (name, content) in enumerate(named_runs(paths)):
         if number:
             gc.enable()  # `fast_start` turned it off, but each run leaves reference cycles that hold temporary files.
         read = read_run(content, judgments, options)
         matched = match_run(judgments, read.run, duplicates=options.duplicates, filters=filters)
-        yield _Matched(name, matched.ranks, [*read.notes, *matched.notes], read.reading | {"rows": matched.rows})
+        reading = read.reading | {"rows": matched.rows}
+        yield _Matched(name, matched.ranks, [*read.notes, *matched.notes], reading, matched.ties)
 
 
 def _judged_shares(judgments: Judgments, runs: Sequence[tuple[str, JudgedRanks]]) -> list[float]:
@@ -169,23 +158,6 @@ def _coverage_warnings(runs: Sequence[str], shares: Sequence[float]) -> list[str
     ]
 
 
-def refusal_text(error: InputError) -> str:
-    """The message and, if it asks a question, an option that answers it for that file alone."""
-    fault = error.faults[0]
-    if not fault.data.get("kind"):
-        return str(error)
-
-    def option(choices: Mapping[str, str]) -> str:
-        named = {f"{fault.data['kind']}.{role}": name for role, name in choices.items()}
-        text = ",".join(map("=".join, named.items()))
-        return "--columns " + shlex.quote(json.dumps(named) if "," in "".join(named.values()) else text)
-
-    if fault.code == "rank_or_score":
-        return f"{error} Add {option({'rank': fault.data['column']})} or {option({'score': fault.data['column']})}"
-    advice = fault.data.get("advice") or {fault.data.get("key", PART): fault.data["choices"][0]}
-    return f"{error} For example: {option(advice)}"
-
-
 def _explanation(file: str, reading: Mapping[str, Any]) -> str:
     names = dict(enumerate(reading.get("names", [])))
     roles = [f'{role} = column "{names.get(at, at + 1)}"' for role, at in reading.get("columns", {}).items()]
@@ -194,8 +166,6 @@ def _explanation(file: str, reading: Mapping[str, Any]) -> str:
 
 
 def named_runs(paths: Sequence[str]) -> Iterator[tuple[str, Any]]:
-    from metrics.readers.detect import opened
-
     for name, path in zip(distinct_names(paths), paths, strict=True):
         content = opened(path)
         members = archived_runs(content)

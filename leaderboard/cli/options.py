@@ -24,7 +24,8 @@ columns = click.option(
     multiple=True,
     metavar="ROLE=COLUMN,...",
     help="Which column, by name or number, is the query, doc, grade, score or rank, and which sheet or split is the "
-    "part to read. Put judgments. or run. before a role to mean that file alone.",
+    "part to read. Put judgments. or run. before a role to mean that file alone. It also takes the answers that a "
+    "refusal offers.",
 )
 encoding = click.option("--encoding", metavar="NAME", help="The code page of any file that is not Unicode.")
 reading = _together(
@@ -37,7 +38,26 @@ reading = _together(
     click.option("--ignore-identical-ids", is_flag=True, help="Leave out a result that has its query's id."),
     click.option("--exclude", metavar="FILE", help="Pairs that leave the run, such as items seen in training."),
 )
-duplicates = click.option("--duplicates", type=click.Choice(["resolve", "raise"]), default="resolve", show_default=True)
+duplicates = click.option(
+    "--duplicates",
+    type=click.Choice(["ask", "resolve", "highest", "raise"]),
+    default="ask",
+    show_default=True,
+    help="Where a pair has several grades: stop, keep the first, or keep the highest. raise refuses every repeat.",
+)
+
+
+def duplicates_in_upload(command: Command) -> Command:
+    """A site keeps the answer with the file, among its choices of columns."""
+
+    @click.option("--duplicates", type=click.Choice(["resolve", "highest"]), help="Which of a pair's grades counts.")
+    @functools.wraps(command)
+    def run(*, duplicates: str | None, columns: tuple[str, ...], **given: Any) -> Any:
+        return command(columns=(*columns, f"duplicates={duplicates}") if duplicates else columns, **given)
+
+    return run
+
+
 conventions = _together(
     click.option("--preset", default="default", metavar="NAME", help="default, trec_eval or workrb."),
     click.option("--gain", metavar="NAME", help="nDCG's gain, in place of the preset's: exponential or linear."),

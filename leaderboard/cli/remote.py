@@ -242,6 +242,7 @@ def create_task(
 @click.option("-t", "--threshold", metavar="GRADE", help="The dataset's own threshold.  [default: the task's]")
 @options.use_anyway
 @options.reading
+@options.duplicates_in_upload
 @options.server
 @wrappers.report_errors
 def upload_dataset(

@@ -32,6 +32,7 @@ def _print_notes(notes: list[str]) -> None:
 @click.option("--overwrite", is_flag=True, help="Let a merge change existing grades. Without this, it says how many.")
 @options.use_anyway
 @options.columns
+@options.duplicates_in_upload
 @options.server
 @wrappers.report_errors
 def upload_judgments(dataset: str, columns: tuple[str, ...], url: str | None, token: str | None, **given: Any) -> None:
@@ -53,6 +54,7 @@ def upload_judgments(dataset: str, columns: tuple[str, ...], url: str | None, to
 @click.option("--rater-column", default="", metavar="COLUMN", help="The one that names the raters, if it is unusual.")
 @options.use_anyway
 @options.columns
+@options.duplicates_in_upload
 @options.server
 @wrappers.report_errors
 def upload_judge(

@@ -67,7 +67,7 @@ def trec_eval(arguments: tuple[str, ...]) -> None:
     -J, --Judged_docs_only            Then leave out the unjudged results.
     -N, --Number_docs_in_coll N       The collection's size, for utility.
     --columns, --encoding             As in rankboard evaluate.
-    --duplicates raise|resolve        For a repeated document.  [default: raise]
+    --duplicates resolve|highest      Accept a repeated document.
     -v, --version
     -h, --help
     """
@@ -151,6 +151,8 @@ def _evaluate(pairs: Sequence[tuple[str, str]], qrels: str, run: str) -> None:
         inputs = read_inputs(qrels, run, flags, options, wants_run_id=lines[0].name == "runid")
     except InputError as error:
         _stop(_explained(error), _STATUSES.get(error.faults[0].code, _BAD_INPUT))
+    if inputs.ties:
+        notes += inputs.ties.notes(inputs.ranks, lambda ranks: list(report(inputs.judgments, ranks, lines, flags, "")))
     for note in (*notes, *inputs.notes):
         click.echo(f"Note: {note.render()}", err=True)
     sys.stdout.buffer.writelines(map(str.encode, report(inputs.judgments, inputs.ranks, lines, flags, inputs.run_id)))
@@ -158,7 +160,5 @@ def _evaluate(pairs: Sequence[tuple[str, str]], qrels: str, run: str) -> None:
 
 
 def _explained(error: "InputError") -> str:
-    from leaderboard.cli.offline import refusal_text
-
     hint = "\ntrec_eval stops here too. To keep a document's best place and first grade, add --duplicates resolve."
-    return refusal_text(error) + hint * (error.faults[0].code == "repeated_pair")
+    return wrappers.refusal_text(error) + hint * (error.faults[0].code == "repeated_pair")

@@ -3,19 +3,23 @@
 import atexit
 import functools
 import gc
+import json
 import os
+import shlex
 import sys
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from leaderboard.cli.options import Command
+from rankboard._escaping import terminal_text
+
+if TYPE_CHECKING:
+    from metrics.model.notes import InputError
 
 # By error code. A site's messages are for its pages too, so they name no command-line option.
-_COLUMNS_HINT = "Say which with --columns, such as --columns grade=NAME or --columns part=NAME."
 _HINTS = {
-    "which_column": _COLUMNS_HINT,
-    "which_part": _COLUMNS_HINT,
     "would_change_grades": "Add --overwrite to change them, or use --mode fill to keep them.",
     "no_file_matches": "For a run on one dataset, give TASK/DATASET.",
 }
@@ -36,6 +40,23 @@ def fast_start(command: Command) -> Command:
     return run
 
 
+def refusal_text(error: "InputError") -> str:
+    return _with_answers("\n".join(fault.render() for fault in error.faults), error.faults[0].answers)
+
+
+def _with_answers(text: str, answers: Iterable[Mapping[str, Any]]) -> str:
+    """A message and, if it is a question, a line for each answer with the options to add."""
+    return "\n".join([text, *(terminal_text(f"  {one['label']}: {_as_flags(one['options'])}") for one in answers)])
+
+
+def _as_flags(options: Mapping[str, str]) -> str:
+    flags = {f"--{name.replace('_', '-')}": value for name, value in options.items() if "." not in name}
+    if columns := {name: value for name, value in options.items() if "." in name}:
+        has_comma = any("," in value for value in columns.values())
+        flags["--columns"] = json.dumps(columns) if has_comma else ",".join(map("=".join, columns.items()))
+    return " ".join(f"{flag} {shlex.quote(value)}" for flag, value in flags.items())
+
+
 def report_errors(command: Command) -> Command:
     """On bad input or a site's refusal, end the command with one message and exit status 1."""
 
@@ -44,7 +65,6 @@ def report_errors(command: Command) -> Command:
         try:
             return command(*args, **kwargs)
         except Exception as error:
-            from leaderboard.cli.offline import refusal_text
             from leaderboard.client import RankboardError
             from metrics import InputError
 
@@ -52,7 +72,8 @@ def report_errors(command: Command) -> Command:
                 raise click.ClickException(refusal_text(error)) from None
             if isinstance(error, RankboardError):
                 hint = _HINTS.get(error.code or "")
-                raise click.ClickException(f"{error} {hint}" if hint else str(error)) from None
+                text = f"{error.message} {hint}" if hint else error.message
+                raise click.ClickException(_with_answers(text, error.answers)) from None
             raise
 
     return run

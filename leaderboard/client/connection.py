@@ -7,7 +7,7 @@ import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
@@ -32,13 +32,20 @@ class RankboardError(Exception):
 
     `status` is the HTTP status, `code` is the site's stable name for the error, such as `slug_taken`, and `field` is
     the parameter at fault. Each is None if the site gave none. Test `code`, since the message's wording may change.
+    Where the site asks how a file is to be read, each of `answers` has a `label` and the `options` that give it.
     """
 
     def __init__(
-        self, message: str, status: int | None = None, *, code: str | None = None, field: str | None = None
+        self,
+        message: str,
+        status: int | None = None,
+        *,
+        code: str | None = None,
+        field: str | None = None,
+        answers: Sequence[Mapping[str, Any]] = (),
     ) -> None:
-        super().__init__(message)
-        self.status, self.code, self.field = status, code, field
+        super().__init__("\n".join([message, *(f"  {one['label']}: {one['options']}" for one in answers)]))
+        self.message, self.status, self.code, self.field, self.answers = message, status, code, field, answers
 
 
 class Connection:
@@ -143,7 +150,7 @@ class Connection:
                 raise RankboardError(f"{path[1:]} is still {found['status']} after {timeout:g} seconds.")
             time.sleep(pause := min(pause * 1.4, 2))
         if found["status"] == "failed":
-            raise RankboardError(found["error"], code=found.get("error_code"))
+            raise RankboardError(found["error"], code=found.get("error_code"), answers=found.get("answers", ()))
         return found
 
 

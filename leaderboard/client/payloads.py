@@ -13,11 +13,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from rankboard._arrays import as_array, as_plain
+
 Progress = Callable[[int, int], None]
 
 
 def _json_value(value: Any, *, ordered: bool = False, finite: bool = False) -> Any:
     """Convert a value for JSON. NumPy's numbers become Python's, and unknown types, such as a path, become text."""
+    value = value if finite else as_plain(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
@@ -29,7 +32,7 @@ def _json_value(value: Any, *, ordered: bool = False, finite: bool = False) -> A
     ):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _json_value(item, ordered=ordered, finite=finite) for key, item in value.items()}
+        return {str(as_plain(key)): _json_value(item, ordered=ordered, finite=finite) for key, item in value.items()}
     if ordered and isinstance(value, set | frozenset):
         raise TypeError("a set has no order; give a list")
     is_list = isinstance(value, list | tuple | set | frozenset)
@@ -68,6 +71,7 @@ def _write(value: Any, stream: IO[bytes], *, ordered: bool) -> str:
         lists = [pl.Series(c.name, [_json_value(v) for v in c], strict=False) for c in frame if c.dtype == pl.Object]
         frame.with_columns(lists).write_parquet(stream)
         return "parquet"
+    value = as_array(value)
     if hasattr(value, "__array__") and np.asarray(value).dtype.kind in "biuf":
         np.save(stream, np.asarray(value), allow_pickle=False)
         return "npy"

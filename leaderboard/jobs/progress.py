@@ -7,6 +7,7 @@ from typing import Any
 from leaderboard.common.messages import NoteText, StoredNotes
 from leaderboard.jobs.models import PENDING, Job, Status
 from leaderboard.jobs.queue import live_workers, places_in_queue
+from metrics.model.notes import Answer
 from metrics.readers.columns.roles import QUESTIONS
 
 
@@ -25,6 +26,7 @@ class Retry:
     top_grade: str = ""  # If that is under the threshold.
     revision: str = ""  # To send with the answer.
     part_key: str = ""  # The choice that names one of `parts`, if it is not "part".
+    answers: Sequence[Answer] = ()  # Those that are about this file. See catalog/reads/offers.py for the others.
 
     @classmethod
     def after(cls, errors: StoredNotes, kind: str, chosen: Mapping[str, str]) -> "Retry | None":
@@ -33,7 +35,12 @@ class Retry:
         data = errors[0]["data"]
         if errors[0]["code"] == "which_part":
             return cls(kind, chosen, part_kind=data["what"], parts=data["choices"], part_key=data.get("key", ""))
-        return cls(kind, chosen, data.get("table"))
+        return cls(kind, chosen, data.get("table"), answers=answers_about(kind, data.get("answers", ())))
+
+
+def answers_about(kind: str, answers: Iterable[Answer]) -> list[Answer]:
+    """Those that say how the file of "judgments" or of a "run" is to be read. Their options are choices of columns."""
+    return [one for one in answers if all(name.startswith((f"{kind}.", "duplicates")) for name in one["options"])]
 
 
 @dataclass(frozen=True)
@@ -53,8 +60,13 @@ class Progress:
 
     @property
     def needs_choice(self) -> bool:
-        """Whether it failed only because the user has to choose a column or a sheet."""
-        return bool(self.errors) and self.errors[0].code in QUESTIONS
+        """Whether it failed only because the user has to say how the file is to be read."""
+        return bool(self.errors) and (self.errors[0].code in QUESTIONS or bool(self.errors[0].answers))
+
+    @property
+    def question(self) -> NoteText | None:
+        """What stopped it or, where it has scores all the same, the first question about its file."""
+        return next((one for one in (self.errors[:1] or self.notes) if one.answers), None)
 
 
 class Queue:

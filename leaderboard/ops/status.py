@@ -15,7 +15,7 @@ from leaderboard.common.messages import render_notes
 from leaderboard.jobs.models import PENDING, Priority, Rebuild, Status, Worker
 from leaderboard.jobs.queue import live_workers
 from leaderboard.ops.health import readiness
-from leaderboard.runs.models import Backfill, Scoring, Submission
+from leaderboard.runs.models import Backfill, Recheck, Scoring, Submission
 
 LISTED = 30
 
@@ -58,6 +58,7 @@ def read_status(viewer: Viewer) -> SiteStatus:
         "Scoring uploads": Scoring.objects.filter(priority=Priority.UPLOAD),
         "Re-scoring": Scoring.objects.filter(priority=Priority.BACKGROUND),
         "Adding judged-only scores": Backfill.objects.all(),
+        "Checking stored files": Recheck.objects.all(),
         "Unpacking submissions": Submission.objects.all(),
         "Reading texts": NewTexts.objects.all(),
         "Reading files of raters": RaterFile.objects.all(),
@@ -101,7 +102,12 @@ def _failures() -> list[Failure]:
     ]
     jobs += [(job, str(job), job.get_absolute_url()) for job in latest(Submission.objects, "task")]
     jobs += [(job, str(job), job.key.judgments.dataset.url("board")) for job in latest(Backfill.objects, "key")]
-    for rows, page in ((RaterFile.objects, "judges"), (Pool.objects, "judging"), (ModelJudging.objects, "judging")):
+    for rows, page in (
+        (RaterFile.objects, "judges"),
+        (Pool.objects, "judging"),
+        (ModelJudging.objects, "judging"),
+        (Recheck.objects, "dataset"),
+    ):
         jobs += [(job, str(job), job.dataset.url(page)) for job in latest(rows, "dataset__task")]
     jobs.sort(key=lambda item: item[0].ended_at, reverse=True)
     return [

@@ -9,7 +9,8 @@ class RunsConfig(AppConfig):
         from leaderboard.jobs.registry import KINDS, REBUILDERS, JobKind
         from leaderboard.runs import rollout
         from leaderboard.runs.backfill import backfill
-        from leaderboard.runs.models import Backfill, Scoring, StoredRanks, Submission
+        from leaderboard.runs.models import Backfill, Recheck, Scoring, StoredRanks, Submission
+        from leaderboard.runs.recheck import recheck
         from leaderboard.runs.reducing import rebuild_ranks
         from leaderboard.runs.scoring import score_run
         from leaderboard.runs.submissions import read_submission
@@ -18,4 +19,5 @@ class RunsConfig(AppConfig):
         KINDS.append(JobKind(Scoring, score_run, after=rollout.after_scoring))
         KINDS.append(JobKind(Submission, read_submission))
         KINDS.append(JobKind(Backfill, backfill))
+        KINDS.append(JobKind(Recheck, recheck))
         REBUILDERS[StoredRanks] = rebuild_ranks

@@ -5,7 +5,7 @@ import polars as pl
 from leaderboard.accounts.access import policy
 from leaderboard.catalog.models import Judgments
 from leaderboard.catalog.stored import judgment_arrays
-from leaderboard.common.messages import StoredNotes
+from leaderboard.common.messages import StoredNotes, is_question
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Run, Scoring
 from metrics.engine.run_notes import NEARLY_ALL, lists_the_positives
@@ -23,7 +23,7 @@ def doubt_fields(run_id: int, scoring_id: int, notes: StoredNotes) -> dict[str, 
     A re-scoring takes a run off a board only if it has become a copy of the judgments. A participant's run on hidden
     judgments is not held back at all: that would tell its team whether it has found a judged document.
     """
-    if not (codes := {found["code"] for found in notes} & set(DOUBTS)):
+    if not (codes := {found["code"] for found in notes if found["code"] in DOUBTS or is_question(found)}):
         return {"doubtful": False, "held": False}
     earlier = Scoring.objects.filter(run=run_id, status=Status.DONE).exclude(id=scoring_id).order_by("ended_at").last()
     if earlier and (earlier.held or COPY not in codes or _is_copy(earlier.notes)):

@@ -7,6 +7,7 @@ puts the fused ranking in that file's place, and from then on it is a run like a
 import tarfile
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,9 +46,14 @@ def start_fusion(parents: Sequence[Run], method: str, weights: Sequence[float], 
     fusion = {
         "method": method,
         "parents": [{"run": p.id, "system": p.system.name, "weight": w} for p, w in zip(parents, weights, strict=True)],
-        "pending": [{"columns": p.columns, "encoding": p.encoding, "sha256": p.sha256} for p in parents],
+        "pending": list(map(_how_to_read, parents)),
     }
     return fields | {"fusion": fusion}
+
+
+def _how_to_read(parent: Run) -> dict[str, Any]:
+    earlier = parent.stored_ranks.order_by("id").values_list("reading", flat=True).last()
+    return {"columns": parent.columns, "encoding": parent.encoding, "sha256": parent.sha256, "earlier": earlier or {}}
 
 
 def finish_fusion(run: Run, version: Judgments, attempt: Attempt) -> None:
@@ -56,10 +62,8 @@ def finish_fusion(run: Run, version: Judgments, attempt: Attempt) -> None:
     runs = []
     for source, reading in zip(_copies(run), readings, strict=True):
         # A parent that has scores was read in this way before, whatever it repeats or mixes.
-        encoding = reading["encoding"] or version.encoding
-        runs.append(
-            (source.name, source, ReadOptions(columns=reading["columns"], encoding=encoding, merge_systems=True))
-        )
+        options = ReadOptions(columns=reading["columns"], encoding=reading["encoding"] or version.encoding)
+        runs.append((source.name, source, replace(options, checks="warn", earlier=reading.get("earlier", {}))))
     rows, _ = fuse_named(runs, method, [parent["weight"] for parent in parents], judgment_arrays(version).layout)
     name = f"{method}.trec.gz" if has_plain_ids(rows) else f"{method}.parquet"
     with tempfile.TemporaryFile() as stream:

@@ -238,6 +238,16 @@ class Backfill(Job):
         return f"Judged-only scores under key {self.key_id}"
 
 
+class Recheck(Job):
+    """Looks for questions about a dataset's files that an earlier release read. The row goes once that is done."""
+
+    dataset = models.OneToOneField(Dataset, models.CASCADE, related_name="+")
+    last_run = models.PositiveBigIntegerField(default=0)  # The id of the last that has been looked at.
+
+    def __str__(self) -> str:
+        return f"Check of the files of {self.dataset}"
+
+
 class QueryScores(models.Model):
     """A levels x queries array. A metric that the threshold does not affect has one level."""
 

@@ -9,6 +9,7 @@ from itertools import count
 
 from django.db.models import Q, QuerySet
 
+from leaderboard.accounts.access.messages import FOR_THE_DATASET
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Task
 from leaderboard.jobs.models import PENDING, Status
@@ -20,6 +21,8 @@ def rivals(entrant: Entrant, runs: Sequence[Run]) -> QuerySet[Run]:
     """The entrant's other runs that have a row on the same boards, or may get one. The very same file is no rival."""
     others = entrant.runs.filter(dataset__in={run.dataset_id for run in runs}, archived=False, disqualified="")
     failed = others.filter(keys.with_current_scoring(status=Status.FAILED))
+    # These are scored as soon as the dataset's owner answers.
+    failed = failed.exclude(id__in=others.filter(keys.with_current_scoring(errors__0__code__in=FOR_THE_DATASET)))
     others = others.exclude(id__in=failed).exclude(id__in=[run.id for run in runs if run.id])
     return others.exclude(Q(dataset=runs[0].dataset_id, sha256=runs[0].sha256)) if len(runs) == 1 else others
 

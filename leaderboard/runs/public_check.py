@@ -29,7 +29,6 @@ _PUBLIC_CODES = {
     "extra_queries": "unlisted_queries",
     "repeated_documents": "repeated_documents",
     "rank_against_score": "rank_against_score",
-    "tied_scores": "tied_scores",
 }
 
 
@@ -43,7 +42,7 @@ def match_hidden(
     keep_top: int,
     filters: RunFilters,
 ) -> JudgedRun:
-    if not isinstance(run, RunRows):
+    if not isinstance(run, RunRows) or run.follows_judgments:
         return match_run(judgments, run, keep_top=keep_top, filters=filters)
     listed = public_query_ids(version)
     try:
@@ -54,7 +53,9 @@ def match_hidden(
         raise InputError([Note("no_listed_query", error.faults[0].data)]) from None
     public = [Note(_PUBLIC_CODES[n.code], {**n.data, PUBLIC: True}) for n in checked.notes if n.code in _PUBLIC_CODES]
     try:
-        judged = match_run(judgments, run, duplicates=duplicates, keep_top=keep_top, filters=filters)
+        # A question about ids would tell a participant which are judged, so it is a warning for the organisers.
+        own = replace(run, asks=run.asks and is_organisers)
+        judged = match_run(judgments, own, duplicates=duplicates, keep_top=keep_top, filters=filters)
     except InputError as error:
         if (listed is None and is_organisers) or error.faults[0].code != "no_shared_query":
             raise

@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 from leaderboard.accounts.access import policy
-from leaderboard.catalog.models import Judgments
+from leaderboard.catalog.models import Judgments, ScoreKey
+from leaderboard.catalog.score_settings import ScoreSettings
 from leaderboard.catalog.stored import judgment_arrays, run_filters, sourced_arrays
 from leaderboard.common.files import load_file
 from leaderboard.jobs.models import Status
@@ -15,6 +17,7 @@ from leaderboard.runs.doubts import COPY, copies_any_version
 from leaderboard.runs.models import Run, StoredRanks
 from leaderboard.runs.public_check import match_hidden
 from metrics.engine.matching import match_run
+from metrics.engine.scoring import tie_notes
 from metrics.model.notes import InputError, note
 from metrics.model.ranks import JudgedRanks, JudgedRun
 from metrics.model.replay import replayed
@@ -33,22 +36,26 @@ class Reduced(NamedTuple):
     system: str  # The system's name, where the file gives it.
 
 
-def reduce(
-    run: Run, content: object, version: Judgments, others: Sequence[Judgments], duplicates: str, files: NewFiles
-) -> Reduced:
+def reduce(run: Run, content: object, key: ScoreKey, others: Sequence[Judgments], files: NewFiles) -> Reduced:
     """The one reading of the file also serves `others`. If one of those refuses the run, its own job will say so."""
-    read = _read(run, content, version, duplicates)
+    version, settings = key.judgments, key.score_settings
+    read = read_upload(run, content, version, settings.duplicates)
     with replayed(read.run) if others else contextlib.nullcontext(read.run) as ranking:
-        judged = _match(run, ranking, version, duplicates)
-        rows = [_row(run, read, version, judged, files)]
+        judged = match_upload(run, ranking, version, settings.duplicates)
+        rows = [_row(run, read, version, judged, settings, files)]
         for other in others:
             with contextlib.suppress(InputError):
-                rows.append(_row(run, read, other, _match(run, ranking, other, duplicates), files))
+                rows.append(
+                    _row(run, read, other, match_upload(run, ranking, other, settings.duplicates), settings, files)
+                )
     return Reduced(rows, judged.ranks, read.system.strip())
 
 
-def _row(run: Run, read: RunRead, version: Judgments, judged: JudgedRun, files: NewFiles) -> StoredRanks:
-    notes = [*read.notes, *judged.notes]
+def _row(
+    run: Run, read: RunRead, version: Judgments, judged: JudgedRun, settings: ScoreSettings, files: NewFiles
+) -> StoredRanks:
+    scoring = (settings.metrics, [settings.threshold], settings.conventions)
+    notes = [*read.notes, *judged.notes, *tie_notes(judged.ties, judgment_arrays(version), judged.ranks, *scoring)]
     if not version.judge_id and all(found.code != COPY for found in notes):
         results = judged.top.with_columns(query=judgment_arrays(version).query_ids.gather(judged.top["query"]))
         if copies_any_version(run, results, TOP_RESULTS):
@@ -64,15 +71,19 @@ def _row(run: Run, read: RunRead, version: Judgments, judged: JudgedRun, files: 
     )
 
 
-def _read(run: Run, content: object, version: Judgments, duplicates: str) -> RunRead:
-    # Earlier releases scored a file of several systems as one. A re-scoring never takes a run off a board.
-    was_scored = run.scorings.filter(status=Status.DONE).exists()
-    encoding = run.encoding or version.encoding
-    options = ReadOptions(duplicates, columns=run.columns, encoding=encoding, merge_systems=was_scored)
-    return read_run(content, judgment_arrays(version), options)
+def read_upload(run: Run, content: object, version: Judgments, duplicates: str = "resolve") -> RunRead:
+    """A re-scoring never takes a run off a board, so a file that has scores is read as it was, and only warns."""
+    options = ReadOptions(duplicates, columns=run.columns, encoding=run.encoding or version.encoding)
+    if run.scorings.filter(status=Status.DONE).exists():
+        earlier = run.stored_ranks.order_by("id").values_list("reading", flat=True).last()
+        options = replace(options, checks="warn", earlier=earlier or {})
+    judgments = judgment_arrays(version)
+    if not judgments.code_page and (code_page := version.reading.get("code_page")):
+        judgments = replace(judgments, code_page=code_page)  # The arrays of an earlier release do not say.
+    return read_run(content, judgments, options)
 
 
-def _match(run: Run, ranking: Ranking, version: Judgments, duplicates: str) -> JudgedRun:
+def match_upload(run: Run, ranking: Ranking, version: Judgments, duplicates: str = "resolve") -> JudgedRun:
     matching: Callable[..., JudgedRun] = match_run
     if run.dataset.is_hidden and not version.judge_id:
         matching = partial(match_hidden, version, policy.organise(run.owner, run.task))
@@ -86,6 +97,6 @@ def ranks_on_demand(stored: StoredRanks) -> Callable[[], JudgedRanks]:
 
 def rebuild_ranks(stored: StoredRanks, field: str, files: NewFiles) -> str:
     # A file that was taken under "raise" has no duplicates, so this gives the same ranks under either setting.
-    read = _read(stored.run, stored.run.source(), stored.judgments, "resolve")
-    judged = _match(stored.run, read.run, stored.judgments, "resolve")
+    read = read_upload(stored.run, stored.run.source(), stored.judgments)
+    judged = match_upload(stored.run, read.run, stored.judgments)
     return files.save("ranks", dump_ranks(judged.ranks) if field == "arrays" else dump_frame(judged.top))

@@ -48,9 +48,8 @@ def score_run(job: Scoring, attempt: Attempt) -> None:
             unpack(job.run, members, attempt)
             return
         try:
-            duplicates = key.score_settings.duplicates
             versions = _other_versions(job.run, key)
-            reduced, ranks, own_name = reduce(job.run, content, key.judgments, versions, duplicates, attempt.files)
+            reduced, ranks, own_name = reduce(job.run, content, key, versions, attempt.files)
             stored = reduced[0]
         except SeveralSystemsError as several:
             if job.run.origin or several.was_chosen:  # One file of an archive stays one run, so its owner chooses.

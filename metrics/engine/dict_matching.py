@@ -11,20 +11,23 @@ from operator import indexOf
 
 import numpy as np
 
+from ..checks.order import nearly_always_rise
+from ..checks.parts import may_match_in_parts
+from ..checks.spelling import spelling_signs
 from ..model.arrays import Floats, Ints, Mask, group_starts
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
-from ..model.lazy import pl
 from ..model.notes import SAMPLE_SIZE, Note, note
-from ..model.ranks import JudgedRanks
-from .filtering import chunk_hint, identical_hint, likely_separators
-from .order import TIES_BY_ID, count_tied, tie_note
-from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes
+from ..model.ranks import JudgedRanks, Ties
+from .filtering import identical_hint
+from .order import TIES_BY_ID, count_tied, tie_spans, ties_of
+from .run_notes import TOO_MANY_FOR_CHANCE, coverage_notes
+
+Matched = tuple[JudgedRanks, list[Note], Ties | None]
+_SAMPLE_ROWS = 1000
 
 
-def match_dicts(
-    ids: JudgedIds, blocks: Iterable[DictBlock], *, ignore_identical_ids: bool = False
-) -> tuple[JudgedRanks, list[Note]]:
-    """What `match_run` gives for the same run. Raises `UnusualError` where only that can tell."""
+def match_dicts(ids: JudgedIds, blocks: Iterable[DictBlock], *, ignore_identical_ids: bool = False) -> Matched:
+    """What `match_run` gives for the same run. Raises `UnusualError` where only that can tell, or may ask."""
     if ids.judgments.layout:
         raise UnusualError
     matcher = _Matcher(ids, ignore_identical_ids)
@@ -42,11 +45,13 @@ class _Matcher:
         self.extra_queries: list[str] = []
         self.returned_itself: list[int] = []
         self.sample_docs: list[str] = []
-        self.sample_queries: list[Ints] = []
+        self.tie_spans: list[tuple[Ints, Ints, Ints]] = []
         self.query_count = self.tied_count = 0
         self.scores_are_grades = True
 
     def add(self, block: DictBlock) -> None:
+        if not self.query_count and nearly_always_rise(block.numbers, block.lengths):
+            raise UnusualError
         queries = self._positions(block.queries)
         if not (is_judged := queries >= 0).all():
             self.extra_queries += compress(block.queries, (~is_judged).tolist())
@@ -78,6 +83,8 @@ class _Matcher:
         places = ranking.first_places(owner, scores)
         ranks = places - ranking.starts[owner] + 1
         if ranking.tied_count and len(tied := np.flatnonzero(ranking.ties_next[places])):
+            last = tie_spans(ranking.ties_next, places[tied])[1]
+            self.tie_spans.append((queries[owner[tied]], ranks[tied], ranks[tied] + last - places[tied]))
             ranks[tied] += ranking.ahead_in_ties(places[tied], self.ids.docs[entries[tied]].tolist())
         self.entries.append(entries)
         self.ranks.append(ranks)
@@ -92,9 +99,7 @@ class _Matcher:
                 if ranking.ties_next[first]:
                     raise UnusualError
                 self.returned_itself.append(queries[at])
-        if (wanted := SAMPLE_ROWS - len(self.sample_docs)) > 0:
-            self.sample_docs += block.docs[:wanted]
-            self.sample_queries.append(np.repeat(queries, block.lengths)[:wanted])
+        self.sample_docs += block.docs[: _SAMPLE_ROWS - len(self.sample_docs)]
 
     def _are_grades(self, block: DictBlock, scores: Floats, entries: Ints) -> bool:
         grades = self.judgments.grade[entries]
@@ -102,8 +107,8 @@ class _Matcher:
             raise UnusualError
         return bool((scores == grades).all())
 
-    def result(self) -> tuple[JudgedRanks, list[Note]]:
-        if not self.entries:
+    def result(self) -> Matched:
+        if not sum(map(len, self.entries)) or self._may_match_otherwise():
             raise UnusualError
         judgments, entry = self.judgments, np.concatenate(self.entries)
         query, rank, grade = judgments.query[entry], np.concatenate(self.ranks), judgments.grade[entry]
@@ -114,22 +119,21 @@ class _Matcher:
             count >= TOO_MANY_FOR_CHANCE or (grade > 0).sum() == (judgments.grade > 0).sum()
         ):
             notes.append(note("copies_judgments"))
-        if self.tied_count:
-            notes.append(tie_note(self.tied_count, count, "score", TIES_BY_ID))
-        notes += self._chunk_hint(has_match=len(entry) > 0)
         if self.returned_itself:
             notes += identical_hint(np.array(self.returned_itself), ranks)
-        return ranks, notes
+        return ranks, notes, ties_of(self.tie_spans, self.tied_count, count, "score", TIES_BY_ID)
 
-    def _chunk_hint(self, *, has_match: bool) -> list[Note]:
-        """The hint needs an id that is judged once its end is cut off, and looking for one costs far less."""
-        docs = self.sample_docs
-        text = "".join(docs)
-        separators = [mark for mark in likely_separators(has_match=has_match) if mark[0] in text and mark in text]
-        if all(self.ids.distinct_docs.isdisjoint([doc.rpartition(mark)[0] for doc in docs]) for mark in separators):
-            return []
-        sample = pl.DataFrame({"query": np.concatenate(self.sample_queries), "doc": pl.Series(docs, dtype=pl.String)})
-        return chunk_hint(sample, self.judgments, has_match=has_match)
+    def _may_match_otherwise(self) -> bool:
+        """Whether a check on ids could find anything. Looking for a sign of that costs far less than the checks."""
+        ids = self.ids
+        if self.extra_queries and not self.returned.all():
+            queries = "\0".join(self.extra_queries + ids.queries)
+            if spelling_signs(queries):
+                return True
+        text = "\0".join(self.sample_docs)
+        if ids.judgments.code_page or spelling_signs(text) != spelling_signs(ids.joined_docs):
+            return True
+        return may_match_in_parts(self.sample_docs, text, ids)
 
 
 def _only(block: DictBlock, is_kept: Mask) -> DictBlock:
@@ -137,7 +141,7 @@ def _only(block: DictBlock, is_kept: Mask) -> DictBlock:
     queries, dicts = list(compress(block.queries, kept)), list(compress(block.dicts, kept))
     is_kept_row = np.repeat(is_kept, block.lengths)
     docs, numbers = list(compress(block.docs, is_kept_row.tolist())), block.numbers[is_kept_row]
-    return DictBlock(queries, dicts, block.lengths[is_kept], docs, numbers, block.has_float32)
+    return block._replace(queries=queries, dicts=dicts, lengths=block.lengths[is_kept], docs=docs, numbers=numbers)
 
 
 def _without_own_ids(block: DictBlock, places: list[int]) -> DictBlock:

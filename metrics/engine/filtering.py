@@ -1,23 +1,13 @@
 """Applies a run's filters to a block of its queries, and sees where a run seems to need one."""
 
-from __future__ import annotations
-
 import numpy as np
+import polars as pl
 
 from ..model.arrays import Ints
 from ..model.judgments import Judgments
-from ..model.lazy import pl
 from ..model.notes import Note, note
 from ..model.ranks import JudgedRanks
-from ..model.run_filters import RunFilters
-
-# Where two fit equally well, the earlier is named.
-_USUAL_SEPARATORS = ("#", "::", "_chunk_", "-chunk-", "_chunk", "__", "|", ":", "@", "_", "-", "/", ".")
-
-
-def documents_of(chunks: pl.Series, separator: str) -> pl.Series:
-    """An id with nothing before the separator stays whole."""
-    return chunks.str.replace(f"(?s)^(.+){pl.escape_regex(separator)}.*$", "$1")
+from ..model.run_filters import RunFilters, documents_of
 
 
 class Filtering:
@@ -50,24 +40,6 @@ class Filtering:
     def notes(self) -> list[Note]:
         notes = [] if self.excluded is None else [note("excluded_results", count=self.excluded_count)]
         return notes + [note("chunks_merged", separator=self.filters.chunk_separator)] * self.chunks_cut
-
-
-def likely_separators(*, has_match: bool) -> tuple[str, ...]:
-    return _USUAL_SEPARATORS[:2] if has_match else _USUAL_SEPARATORS
-
-
-def chunk_hint(sample: pl.DataFrame, judgments: Judgments, *, has_match: bool) -> list[Note]:
-    """If far more of these (query, doc) would be judged without the end of their ids."""
-    separators = likely_separators(has_match=has_match)
-    if not sample["doc"].str.contains_any(list(separators)).any():
-        return []
-
-    def judged(docs: pl.Series) -> int:
-        return sample.with_columns(doc=docs).unique().join(judgments.pairs, on=["query", "doc"], how="semi").height
-
-    counts = {separator: judged(documents_of(sample["doc"], separator)) for separator in separators}
-    best = max(counts, key=counts.__getitem__)
-    return [note("maybe_chunks", separator=best)] if counts[best] > 2 * judged(sample["doc"]) else []
 
 
 def identical_hint(returned_itself: Ints, ranks: JudgedRanks) -> list[Note]:

@@ -1,6 +1,6 @@
 """Matches a run's rows against judgments to get its judged ranks, a block of queries at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
@@ -8,22 +8,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..checks.parts import chunk_question, list_question
+from ..checks.repeats import drop_repeats
+from ..checks.spelling import Respelling, number_question, rare_spellings, respelling
 from ..model.arrays import Floats, Ints, group_starts, number_within
 from ..model.batches import read_ahead
 from ..model.judgments import Judgments
 from ..model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
 from ..model.ranks import JudgedRanks, JudgedRun, top_schema
-from ..model.repeats import drop_repeats
 from ..model.run_filters import NO_FILTERS, RunFilters
 from ..model.runs import Run, RunMatrix, RunRows
 from .blocks import Block, NotGroupedError, query_blocks, regrouped
-from .filtering import Filtering, chunk_hint, identical_hint
+from .filtering import Filtering, identical_hint
 from .matrix_matching import match_matrix
-from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_note
+from .order import TIES_BY_COLUMN, TIES_BY_ID, Order, tie_spans, ties_of
 from .pair_search import Hashes, equal_hashes, may_repeat, pair_hashes, spans
-from .run_notes import SAMPLE_ROWS, TOO_MANY_FOR_CHANCE, coverage_notes, lists_the_positives
+from .run_notes import TOO_MANY_FOR_CHANCE, coverage_notes, lists_the_positives
 
 _NONE = np.empty(0, np.int64)
+_SAMPLE_ROWS = 5000  # For the checks on ids: the first results of as many queries as there is room for.
+_FEWEST_SAMPLED = 10
+_MOST_RARE_IDS = 100_000
 
 
 def match_run(
@@ -34,14 +39,29 @@ def match_run(
     if isinstance(run, RunMatrix):
         return match_matrix(judgments, run, keep_top)
 
-    def match_rows(named: Judgments) -> JudgedRun:
+    def read(named: Judgments, respellings: Mapping[str, Respelling]) -> _Matcher:
         def matcher() -> _Matcher:
-            return _Matcher(named, run, duplicates, keep_top, Filtering(filters, judgments))
+            return _Matcher(named, run, duplicates, keep_top, Filtering(filters, judgments), respellings)
 
         with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
             return matcher().read(batches)
         with closing(read_ahead(regrouped(run.batches, run.allowance))) as batches:
             return matcher().read(batches)
+
+    def match_rows(named: Judgments) -> JudgedRun:
+        """The run is read again only if its ids may be the judged ones in another spelling."""
+        best = read(named, {})
+        if run.ids == "exact":
+            return best.result([])
+        for role in ("query", "doc"):
+            if other := respelling(*best.ids(role), run.code_pages(), as_numbers=run.ids == "numbers"):
+                best = max(best, read(named, {**best.respellings, role: other}), key=_Matcher.match_counts)
+        notes = [one.note for one in best.respellings.values()]
+        if asked := best.question():
+            if run.asks:
+                raise InputError([asked])
+            notes.append(asked)
+        return best.result(notes)
 
     try:
         return match_rows(judgments)
@@ -51,8 +71,8 @@ def match_run(
             raise
         try:
             matched = match_rows(replace(judgments, query_ids=names.alias("id")))
-        except InputError:
-            raise error from None
+        except InputError as by_text:
+            raise by_text if by_text.faults[0].answers else error from None
         return replace(matched, notes=[note("matched_by_text"), *matched.notes])
 
 
@@ -62,9 +82,15 @@ def _sort_key(rows: pl.DataFrame) -> Floats:
 
 class _Matcher:
     def __init__(
-        self, judgments: Judgments, run: RunRows, duplicates: str, keep_top: int, filtering: Filtering
+        self,
+        judgments: Judgments,
+        run: RunRows,
+        duplicates: str,
+        keep_top: int,
+        filtering: Filtering,
+        respellings: Mapping[str, Respelling],
     ) -> None:
-        self.filtering = filtering
+        self.filtering, self.respellings = filtering, respellings
         self.judgments, self.run, self.duplicates, self.keep_top = judgments, run, duplicates, keep_top
         self.positions = {query: position for position, query in enumerate(judgments.query_ids.to_list())}
         self.hashes = pair_hashes(judgments.query, judgments.doc)
@@ -77,17 +103,43 @@ class _Matcher:
         self.extra_queries: list[str] = []
         self.contradicted: list[Ints] = []
         self.sample = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String})
+        self.rare_pattern = "" if run.ids == "exact" else rare_spellings(judgments.doc)
+        self.rare_docs = pl.Series("doc", [], pl.String)
+        self.tie_spans: list[tuple[Ints, Ints, Ints]] = []
         self.returned_itself = [_NONE]
         self.first_repeat: dict[str, Any] = {}
         self.row_count = self.repeat_count = self.tied_count = 0
         self.ordered_by = "score"
         self.scores_are_grades = True
 
-    def read(self, batches: Iterable[pl.DataFrame]) -> JudgedRun:
+    def read(self, batches: Iterable[pl.DataFrame]) -> "_Matcher":
         for block in query_blocks(batches, self.run.file, self.run.allowance):
             self._add(block)
         if not self.row_count:
             raise refusal("empty", file=self.run.file)
+        return self
+
+    def match_counts(self) -> tuple[int, int]:
+        return int(np.count_nonzero(self.returned)), sum(len(entries) for entries, _ in self.found)
+
+    def ids(self, role: str) -> tuple[pl.Series, pl.Series]:
+        """The run's ids of each "query", or of a sample of each "doc", and the judged ones."""
+        if role == "doc":
+            return pl.concat([self.sample["doc"], self.rare_docs]), self.judgments.doc
+        judged = self.judgments.query_ids
+        if not self.extra_queries or self.returned.all():
+            return judged.clear(), judged.clear()
+        return pl.concat([judged.filter(self.returned > 0), pl.Series("id", self.extra_queries)]), judged
+
+    def question(self) -> Note | None:
+        file = self.run.file
+        if asked := number_question(*self.ids("query"), file) or number_question(*self.ids("doc"), file):
+            return asked
+        judged = self.judgments.pairs.select("query", "doc").join(self.sample, "query", "semi")
+        asked = list_question(self.sample, judged, file)
+        return asked or (None if self.filtering.chunks_cut else chunk_question(self.sample, judged, file))
+
+    def result(self, notes: list[Note]) -> JudgedRun:
         if not self.found:
             run_ids, judged_ids = self.extra_queries[:SAMPLE_SIZE], self.judgments.query_ids[:SAMPLE_SIZE].to_list()
             raise refusal("no_shared_query", file=self.run.file, run_ids=run_ids, judged_ids=judged_ids)
@@ -96,17 +148,20 @@ class _Matcher:
         ranks = JudgedRanks.arrange(
             query, rank, grade, self.returned, None if self.judgments.subtopics is None else entry
         )
+        tie_break = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
         return JudgedRun(
             ranks,
-            self._notes(ranks) + self._filter_notes(ranks),
+            notes + self._notes(ranks) + self._filter_notes(ranks),
             self.row_count,
             pl.concat(self.top).sort("query", "rank"),
+            ties_of(self.tie_spans, self.tied_count, int(self.returned.sum()), self.ordered_by, tie_break),
         )
 
     def _add(self, block: Block) -> None:
         rows, lengths = block.rows, block.lengths
         self.row_count += rows.height
-        position = np.array([self.positions.get(query, -1) for query in block.query_ids.to_list()], np.int64)
+        query_ids = self._respelled("query", block.query_ids)
+        position = np.array([self.positions.get(query, -1) for query in query_ids.to_list()], np.int64)
         is_judged = position >= 0
         if not is_judged.all():
             self.extra_queries += block.query_ids.filter(~is_judged).to_list()
@@ -118,7 +173,12 @@ class _Matcher:
             rows, queries, lengths = self.filtering.apply(rows, queries, lengths)
             self.found.append((_NONE, _NONE))
         if not rows.is_empty():
-            self._rank(rows, queries, lengths)
+            self._rank(
+                rows.with_columns(self._respelled("doc", rows["doc"])) if self.respellings else rows, queries, lengths
+            )
+
+    def _respelled(self, role: str, ids: pl.Series) -> pl.Series:
+        return self.respellings[role].apply(ids).alias(ids.name) if role in self.respellings else ids
 
     def _look_up(self, doc: pl.Series, hashes: Hashes, queries: Ints, group: Ints) -> tuple[Ints, Ints]:
         """The rows that are judged, and their entries in the judgments."""
@@ -154,10 +214,13 @@ class _Matcher:
             _sort_key(rows)[judged_rows], self.judgments.grade[entry]
         )
 
-        self.tied_count += order.tied_count
+        if order.tied_count:
+            first, last = tie_spans(order.ties_next, places)
+            before = starts[group[places]] - 1
+            self.tie_spans.append((queries[group[places]], first - before, last - before))
+            self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
-        if wanted := SAMPLE_ROWS - self.sample.height:
-            self.sample = self.sample.vstack(pl.DataFrame({"query": queries[group[:wanted]], "doc": doc.head(wanted)}))
+        self._add_to_sample(doc, queries, lengths, order)
         is_itself = doc[order.source_rows(starts)] == self.filtering.query_ids[queries]
         self.returned_itself.append(queries[is_itself.to_numpy()])
         if is_top is not None:
@@ -166,6 +229,16 @@ class _Matcher:
             owner, top = group[places], doc.gather(order.source_rows(places))
             results = pl.DataFrame({"query": queries[owner], "rank": places - starts[owner] + 1, "doc": top})
             self.top.append(results.with_columns(score=score))
+
+    def _add_to_sample(self, doc: pl.Series, queries: Ints, lengths: Ints, order: Order) -> None:
+        if (room := _SAMPLE_ROWS - self.sample.height) > 0:
+            counts = np.minimum(lengths, max(_SAMPLE_ROWS // self.judgments.query_count, _FEWEST_SAMPLED))
+            rows = order.source_rows(spans(group_starts(lengths), counts)[:room])
+            self.sample = self.sample.vstack(
+                pl.DataFrame({"query": np.repeat(queries, counts)[:room], "doc": doc[rows]})
+            )
+        if self.rare_pattern and len(self.rare_docs) < _MOST_RARE_IDS:
+            self.rare_docs = pl.concat([self.rare_docs, doc.filter(doc.str.contains(self.rare_pattern)).unique()])
 
     def _copies_judgments(self, ranks: JudgedRanks) -> bool:
         """Whether each score is its document's grade or, in a run without scores, it lists little but the positives."""
@@ -186,8 +259,6 @@ class _Matcher:
         notes = self.filtering.notes()
         if self.judgments.layout:  # Its ids are positions.
             return notes
-        if not self.filtering.filters.chunk_separator:
-            notes += chunk_hint(self.sample, self.judgments, has_match=len(ranks.query) > 0)
         return notes + identical_hint(np.concatenate(self.returned_itself), ranks)
 
     def _rank_without_repeats(self, ordered: pl.DataFrame, queries: Ints, group: Ints) -> None:
@@ -205,7 +276,4 @@ class _Matcher:
         if len(contradicted):
             sample = ids.gather(contradicted[:SAMPLE_SIZE]).to_list()
             notes.append(note("rank_against_score", count=len(contradicted), ids=sample))
-        if self.tied_count:
-            tie_break = TIES_BY_COLUMN if self.run.ties_by_column else TIES_BY_ID
-            notes.append(tie_note(self.tied_count, int(self.returned.sum()), self.ordered_by, tie_break))
         return notes

@@ -8,7 +8,7 @@ from ..model.judgments import Judgments, needs_merging
 from ..model.notes import note, refusal
 from ..model.ranks import JudgedRanks, JudgedRun, top_schema
 from ..model.runs import RunMatrix
-from .order import TIES_BY_COLUMN, count_tied, matrix_ranks, tie_note
+from .order import TIES_BY_COLUMN, count_tied, matrix_ranks, ties_of
 
 BLOCK_CELLS = 500_000
 
@@ -20,7 +20,7 @@ def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
     height, width = layout.shape
     column = np.searchsorted(layout.columns, judgments.doc.cast(pl.Int64).to_numpy())
     rank = np.zeros(len(column), np.int64)
-    top, tied = [top_schema().to_frame()], 0
+    top, tied, spans = [top_schema().to_frame()], 0, []
 
     step = max(1, BLOCK_CELLS // max(width, 1))
     for start in range(0, height if width else 0, step):
@@ -34,16 +34,17 @@ def match_matrix(judgments: Judgments, run: RunMatrix, keep_top: int = 0) -> Jud
             row, col = (layout.rows[row], layout.columns[col]) if merging else (row, col)
             raise refusal("matrix_nan", file=run.file, row=int(row), column=int(col))
         entries = slice(*np.searchsorted(judgments.query, [start, start + step]))
-        rank[entries] = matrix_ranks(scores, ascending, judgments.query[entries] - start, column[entries])
+        own_rows = judgments.query[entries] - start
+        rank[entries], (tied_rows, first, last) = matrix_ranks(scores, ascending, own_rows, column[entries])
+        spans.append((tied_rows + start, first, last))
         tied += count_tied(ascending[:, 1:] == ascending[:, :-1])
         if keep_top:
             top.append(_top_results(scores, ascending, min(keep_top, width), start, layout.columns))
 
     notes = [note("matrix_before_merge")] if merging else []
-    if tied:
-        notes.append(tie_note(tied, height * width, "score", TIES_BY_COLUMN))
+    ties = ties_of(spans, tied, height * width, "score", TIES_BY_COLUMN) if tied else None
     ranks = JudgedRanks.arrange(judgments.query, rank, judgments.grade, np.full(height, width))
-    return JudgedRun(ranks, notes, height * width, pl.concat(top))
+    return JudgedRun(ranks, notes, height * width, pl.concat(top), ties)
 
 
 def _top_results(scores: Floats, ascending: Floats, count: int, first_query: int, columns: Ints) -> pl.DataFrame:

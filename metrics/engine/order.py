@@ -4,22 +4,33 @@ Score descending; equal scores by document id descending, bytewise, as trec_eval
 the lower column wins.
 """
 
-from __future__ import annotations
-
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ..model.arrays import Floats, Ints, Mask
-from ..model.lazy import pl
-from ..model.notes import Note, note
+from ..model.notes import note
+from ..model.ranks import Ties
 
 TIES_BY_ID = "ties are ordered by document id, descending, as in trec_eval"
 TIES_BY_COLUMN = "the lower column wins a tie"
 
 
-def tie_note(count: int, total: int, by: str, tie_break: str) -> Note:
+def ties_of(spans: list[tuple[Ints, Ints, Ints]], count: int, total: int, by: str, tie_break: str) -> Ties | None:
+    """`spans` has parts of the arrays of `Ties`, and `count` of the `total` results are in a tie."""
+    if not spans:
+        return None
     share = f"{count / total:.1%}" if count * 1000 >= total else "under 0.1%"
-    return note("tied_scores", count=count, share=share, by=by, rule=tie_break)
+    query, first, last = map(np.concatenate, zip(*spans, strict=True))
+    is_tied, about = last > first, note("tied_scores", count=count, share=share, by=by, rule=tie_break)
+    return Ties(query[is_tied], first[is_tied], last[is_tied], about)
+
+
+def tie_spans(ties_next: Mask, places: Ints) -> tuple[Ints, Ints]:
+    """For each place, the first and the last place that have its score."""
+    lasts = np.concatenate([[-1], np.flatnonzero(~ties_next), [len(ties_next)]])
+    at = np.searchsorted(lasts, places)
+    return lasts[at - 1] + 1, lasts[at]
 
 
 def count_tied(ties_next: Mask) -> int:
@@ -91,16 +102,22 @@ def whole_order(group: NDArray[np.integer], score: pl.Series, doc: pl.Series) ->
     return keys.select(pl.arg_sort_by(keys.columns, descending=[False, True, True], maintain_order=True)).to_series()
 
 
-def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> Ints:
-    """The rank of each given cell within its row. `ascending` is `scores` with each row sorted."""
+def matrix_ranks(scores: Floats, ascending: Floats, row: Ints, column: Ints) -> tuple[Ints, tuple[Ints, Ints, Ints]]:
+    """The rank of each given cell within its row. `ascending` is `scores` with each row sorted.
+
+    For those in a tie, it also returns the row, and the first and last rank that have the score.
+    """
     value = scores[row, column]
     width = scores.shape[1]
     not_above = _count_not_above(ascending, row, value)
     rank = width - not_above + 1
     tied = np.flatnonzero((not_above > 1) & (ascending[row, not_above - 2] == value))
+    first = last = rank[tied]
     if len(tied):
+        last = width - _count_not_above(ascending, row[tied], np.nextafter(value[tied], -np.inf))
+        last[value[tied] == -np.inf] = width
         rank[tied] += _equal_before(scores, row[tied], column[tied], not_above[tied])
-    return rank
+    return rank, (row[tied], first, last)
 
 
 def _count_not_above(ascending: Floats, row: Ints, value: Floats) -> Ints:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from ..checks.repeats import drop_repeats
 from ..model import limits
 from ..model.arrays import number_within
 from ..model.batches import collect_batches
 from ..model.judgments import MatrixLayout, needs_merging
 from ..model.notes import Note, note, refusal
-from ..model.repeats import drop_repeats
 from ..model.runs import RunMatrix, RunRows
 from .order import whole_order
 

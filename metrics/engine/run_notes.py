@@ -9,7 +9,6 @@ from ..model.ranks import JudgedRanks
 
 TOO_MANY_FOR_CHANCE = 20
 NEARLY_ALL = 0.9
-SAMPLE_ROWS = 5000
 
 
 def lists_the_positives(lengths: Ints, positives: int, shared: int) -> bool:

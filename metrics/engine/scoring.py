@@ -10,10 +10,10 @@ from ..measures.names import Metric
 from ..measures.run_at_threshold import RunAtThreshold
 from ..measures.subtopics import Subtopics
 from ..model.arrays import Floats, Mask
-from ..model.conventions import NO_POSITIVE_EFFECTS, Conventions, show_grade, show_threshold
+from ..model.conventions import ANY_GRADE, NO_POSITIVE_EFFECTS, Conventions, show_grade, show_threshold
 from ..model.judgments import Judgments
-from ..model.notes import Note, note
-from ..model.ranks import JudgedRanks
+from ..model.notes import Note, note, refusal
+from ..model.ranks import JudgedRanks, Ties
 
 LARGE_GRADE = 10
 
@@ -45,6 +45,23 @@ def score(
     }
 
 
+def tie_notes(
+    ties: Ties | None,
+    judgments: Judgments,
+    ranks: JudgedRanks,
+    metrics: Sequence[Metric],
+    thresholds: Sequence[float],
+    conventions: Conventions,
+) -> list[Note]:
+    """The note on tied scores, if another order of the ties would change a mean within its four decimals."""
+
+    def means(reordered: JudgedRanks) -> list[str]:
+        values = score(judgments, reordered, metrics, thresholds, conventions)
+        return [f"{metric.mean(row):.4f}" for metric, rows in values.items() for row in rows]
+
+    return ties.notes(ranks, means) if ties else []
+
+
 def _per_query(metric: Metric, run: RunAtThreshold, conventions: Conventions) -> Floats:
     values = metric.measure.formula(run, metric.k or math.inf, **metric.arguments)
     if conventions.no_positive == "skip" and metric.measure.kind is not Kind.COVERAGE:
@@ -71,6 +88,11 @@ def convention_notes(
     notes += [
         note("above_max", name=m.name, top=show_grade(top)) for m in metrics if (m.arguments.get("max") or top) < top
     ]
+    binary_rbp = [m for m in metrics if m.measure.name == "rbp" and m.rel is None]
+    if binary_rbp and ((judgments.grade > 0) & (judgments.grade != 1)).any():
+        if list(thresholds) == [ANY_GRADE] and any(metric.is_named_as_in_ir_measures for metric in binary_rbp):
+            raise refusal("graded_rbp")
+        notes.append(note("binary_rbp"))
     if judgments.subtopics is None and (names := [m.name for m in metrics if m.measure.by_subtopic]):
         notes.append(note("no_subtopics", names=names))
     binary = sorted((m for m in metrics if m.measure.kind is Kind.BINARY), key=lambda m: not m.measure.by_subtopic)

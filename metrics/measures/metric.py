@@ -1,7 +1,7 @@
 """A measure with its cutoff and the values of its parameters."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ class Metric:
     values: tuple[Value | None, ...] = ()  # One for each of the measure's own parameters.
     rel: float | None = None  # A threshold of its own.
     judged_only: bool = False
+    is_named_as_in_ir_measures: bool = field(default=False, compare=False)
 
     @cached_property
     def arguments(self) -> dict[str, Any]:

@@ -32,6 +32,9 @@ def _parse(name: str) -> Metric:
     measure = match and next((m for m in MEASURES.values() if match["measure"] in (m.name.lower(), *m.aliases)), None)
     if not match or not measure:
         raise refusal("unknown_metric", name=name, known=[m.usage for m in MEASURES.values()])
+    as_in_ir_measures = name.strip().startswith(("Accuracy", "RBP"))  # It has these names for other measures.
+    if as_in_ir_measures and measure.name == "hit":
+        raise refusal("other_accuracy", name=name)
     given = _given(brackets[1] if brackets else "", measure, name)
     at = match["at"] or given.pop("cutoff", None)
     for parameter in measure.parameters:
@@ -44,7 +47,7 @@ def _parse(name: str) -> Metric:
     }
     own, rel = tuple(values[p.name] for p in measure.parameters), values.get("rel")
     k = None if at is None else _cutoff(at, measure, name)
-    return Metric(measure, k, own, None if rel is None else float(rel), bool(values["judged_only"]))
+    return Metric(measure, k, own, None if rel is None else float(rel), bool(values["judged_only"]), as_in_ir_measures)
 
 
 def _given(text: str, measure: Measure, name: str) -> dict[str, str]:

@@ -10,7 +10,8 @@ ANY_GRADE = 1e-9
 
 GAINS = {"exponential": "2^grade - 1", "linear": "the grade"}
 NO_POSITIVE_EFFECTS = {"zero": "scores 0 and stays in the mean", "skip": "is left out of the mean"}
-DUPLICATE_OPTIONS = ("resolve", "raise")
+DUPLICATE_OPTIONS = ("ask", "resolve", "highest", "raise")
+LIST_SEPARATORS = {"line": "\n", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 
 
 @dataclass(frozen=True)

@@ -45,5 +45,9 @@ class JudgedIds:
         return frozenset(self.docs.tolist())
 
     @cached_property
+    def joined_docs(self) -> str:
+        return "\0".join(self.docs.tolist())
+
+    @cached_property
     def positions(self) -> dict[str, int]:
         return dict(zip(self.queries, range(len(self.queries)), strict=True))

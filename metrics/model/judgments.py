@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from .arrays import Floats, Ints, number_within
-from .lazy import pl
 from .notes import refusal
 
 
@@ -57,6 +57,8 @@ class Judgments:
     query_names: pl.Series | None = None  # Query texts, if the file had them. A run may use them as ids.
     subtopics: pl.Series | None = None  # For each entry, a list of {subtopic, grade}, if the file had subtopics.
     sources: pl.Series | None = None  # For each entry, who gave the grade. See sources.py.
+    lines: pl.DataFrame | None = None  # (query, doc) for each line of a learning-to-rank file, which scores may follow.
+    code_page: str = ""  # That of their file, if it was not Unicode.
 
     @classmethod
     def arrange(
@@ -129,7 +131,7 @@ class Judgments:
 
 
 class ListedJudgments(Judgments):
-    """Graded judgments whose ids stay in lists until they are needed as series, so that scoring loads no Polars."""
+    """Graded judgments whose ids stay in lists until they are needed as series, which is seldom."""
 
     def __init__(self, queries: list[str], query: Ints, docs: NDArray[np.object_], grade: Floats) -> None:
         self._queries, self._docs = queries, docs

@@ -49,10 +49,6 @@ SHORT_CELL_BYTES = 100  # Ordinary ids repeat without end in a sound file, so on
 HELD_ROW_BYTES = 100
 
 
-def any_changed() -> bool:
-    return any(name.startswith("RANKBOARD_MAX_") for name in os.environ)
-
-
 @dataclass
 class Allowance:
     """How far a file may expand. Compression, dictionaries and lists all let a few bytes stand for very many."""

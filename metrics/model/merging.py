@@ -29,9 +29,9 @@ def subtopics_by_id(judgments: Judgments) -> pl.DataFrame:
 
 
 def listed_by_subtopic(judgments: Judgments) -> pl.DataFrame:
-    """Rows that read back as these judgments. A pair's own grade comes first, if need be without a subtopic."""
+    """Rows that read back as these judgments. A pair's own grade has no subtopic, where it is not the highest."""
     rows, own = subtopics_by_id(judgments).drop_nulls("grade"), by_id(judgments)
-    apart = own.join(rows.unique(_PAIR, keep="first"), [*_PAIR, "grade"], "anti")
+    apart = own.join(rows.group_by(_PAIR).agg(pl.max("grade")), [*_PAIR, "grade"], "anti")
     return pl.concat([apart, rows], how="diagonal")
 
 
@@ -71,6 +71,7 @@ def merged(base: Judgments, additions: Judgments, file: str, *, fill: bool = Fal
         pairs = pairs.with_columns(subtopic_lists(rows.unique([*_PAIR, "subtopic"], keep="first", maintain_order=True)))
     pairs = pairs.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
     result = Judgments.arrange(query_ids, pairs, graded=additions.graded, layout=base.layout)
+    result = replace(result, lines=base.lines, code_page=base.code_page or additions.code_page)
     if base.query_names is not None:
         result = replace(result, query_names=pl.concat([base.query_names.alias("id"), new_queries.alias("id")]))
     notes = (

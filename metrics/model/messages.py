@@ -90,8 +90,7 @@ _FILES = {
     "no_such_column": Message("there is no column {name:quoted} to be the {role}. Choose from {choices:quoted}."),
     "same_column": Message("one column was chosen for two roles. Choose a different column for each."),
     "rank_or_score": Message(
-        "cannot tell whether column {column} holds ranks (lowest first) or scores (highest first): {values}, ... "
-        "Choose it as the rank or as the score."
+        "cannot tell whether column {column} holds ranks (lowest first) or scores (highest first): {values}, ..."
     ),
     "repeated_pair": Message("document {doc:quoted} of query {query:quoted} is on both {first} and {second}."),
     "no_shared_query": Message(
@@ -99,6 +98,82 @@ _FILES = {
         "The run has ids such as {run_ids:quoted}.",
         "The judgments have {judged_ids:quoted}.",
     ),
+}
+
+_CHECKS = {
+    "scores_rise": Message(
+        "the values in column {column:quoted} rise down nearly every list, as distances do. Which order counts?"
+    ),
+    "distances_fall": Message(
+        "the values in column {column:quoted} fall down nearly every list, as similarities do. Which order counts?"
+    ),
+    "scores_against_ranks": Message(
+        "in nearly every query, the scores in column {column:quoted} put the results in the reverse order of column "
+        "{ranks:quoted}. Which order counts?"
+    ),
+    "positions_or_scores": Message(
+        "each row of the matrix holds different whole numbers below the number of targets. What are they?"
+    ),
+    "ids_like_chunks": Message(
+        "the run's ids, such as {text:quoted}, look like chunks of the judged documents. Should documents be scored?"
+    ),
+    "lists_in_judgments": Message(
+        "some judged ids look like lists of the ids that the run has. Are they lists?", "One is {text:quoted}."
+    ),
+    "lists_in_run": Message("some of the run's ids, such as {text:quoted}, look like lists of judged ids. Are they?"),
+    "ids_like_numbers": Message(
+        "some of the run's ids, such as {theirs:quoted}, are judged only with or without leading zeros or thousands "
+        "separators. Are they the same?",
+        "The judgments have {ours:quoted}.",
+    ),
+    "rounded_ids": Message(
+        "the {role} {text:quoted} looks like a long number that a spreadsheet has rounded, so that its last digits "
+        "are lost. Save the file again with the ids as text."
+    ),
+    "which_grade": Message(
+        "{count:document has/documents have} different grades for the same query. Which grade counts?",
+        "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
+    ),
+    "read_differently": Message("an earlier release misread this file, and the scores still follow that reading."),
+    "ids_as_numbers": Message("ids were compared as whole numbers.", "One was written as {text:quoted}."),
+    "ids_recoded": Message(
+        "one of the files was read in the wrong code page, so ids were compared in the right one. To show them "
+        "rightly too, name it with --encoding.",
+        "The run has {theirs:quoted} for {ours:quoted}.",
+    ),
+    "guessed_code_page": Message(
+        "the file is not Unicode, and was read as {name}. If that garbles its text, name its code page with "
+        "--encoding, or save it as UTF-8.",
+        "One line was read as {text:quoted}.",
+    ),
+    "padding": Message("left out the id -1, with which a nearest-neighbour index fills a short list."),
+    "blank_score_column": Message("the column of scores is empty, so the ranks give the order."),
+    "equal_repeats": Message(
+        "dropped {count:repeat/repeats} of a judgment with the same grade.",
+        "The first is {doc:quoted} for query {query:quoted}, on {first} and {second}.",
+    ),
+    "first_repeats": Message("dropped {count:repeated judgment/repeated judgments}; the first grade counts."),
+    "highest_repeats": Message("dropped {count:repeated judgment/repeated judgments}; the highest grade counts."),
+    "highest_of_subtopics": Message(
+        "the judgments have {count:subtopic/subtopics}. alpha_ndcg, err_ia and strec use a document's grade for each "
+        "of them; to the other metrics, it has its highest grade."
+    ),
+    "scores_need_lines": Message(
+        "this is one score on each line, with no ids. It can be scored only against the learning-to-rank file "
+        "(grade qid:N ...) whose lines it follows."
+    ),
+    "score_count": Message(
+        "there are {count:,} scores, which is not one for each line of the judgments.", "Those have {expected:,}."
+    ),
+    "other_accuracy": Message(
+        "{name:quoted} has two meanings. For the share of queries with a relevant result in the top k, write hit@k. "
+        "Rankboard lacks ir_measures' Accuracy, which compares pairs of results."
+    ),
+    "graded_rbp": Message(
+        "on graded judgments, ir_measures' RBP weighs each result by its grade, and Rankboard's counts the relevant "
+        "ones. For that, write rbp, or give a threshold, as in RBP(rel=1)."
+    ),
+    "binary_rbp": Message("RBP counts each relevant result as 1, whatever its grade."),
 }
 
 _MATRICES = {
@@ -477,14 +552,15 @@ _READING_OPTIONS = {
         warning=True,
     ),
     "returns_itself": Message(
-        "in {count:query/queries}, the first result has the query's own id. BEIR and MTEB leave such results out; to "
-        "do so, ignore identical ids (--ignore-identical-ids).",
+        "in {count:query/queries}, the first result has the query's own id. BEIR leaves such results out, and MTEB "
+        "does only for some tasks. To do so, ignore identical ids (--ignore-identical-ids).",
         warning=True,
     ),
 }
 
 MESSAGES = (
     _ARGUMENTS
+    | _CHECKS
     | _FILES
     | _MATRICES
     | _NOTES

@@ -1,9 +1,10 @@
 """Notes and input errors. Each is a code plus data, so that it can be stored and later rendered for each viewer."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from string import Formatter
-from typing import Any
+from typing import Any, TypedDict
 
 from .messages import MESSAGES
 
@@ -29,6 +30,13 @@ class _MessageFormatter(Formatter):
         return ", ".join(map(str, value)) if isinstance(value, list) else format(value, format_spec)
 
 
+class Answer(TypedDict):
+    """One way to settle a question. An option with a dot, such as `run.rank`, is a choice of `columns`."""
+
+    label: str
+    options: dict[str, str]
+
+
 @dataclass(frozen=True)
 class Note:
     code: str
@@ -36,7 +44,12 @@ class Note:
 
     @property
     def is_warning(self) -> bool:
-        return MESSAGES[self.code].warning
+        return MESSAGES[self.code].warning or bool(self.answers)
+
+    @property
+    def answers(self) -> list[Answer]:
+        """Empty unless it is a question. The likeliest answer comes first."""
+        return list(self.data.get("answers", ()))
 
     def render(self, *, may_read_judgments: bool = True) -> str:
         message = MESSAGES[self.code]
@@ -63,6 +76,29 @@ def note(code: str, **data: Any) -> Note:
     return Note(code, {key: _storable(value) for key, value in data.items()})
 
 
+def question(code: str, answers: Mapping[str, Mapping[str, str]], **data: Any) -> Note:
+    """Make a note that asks how input is to be read. `answers` has the options of each answer, by its label."""
+    listed = [Answer(label=excerpt(label), options=dict(options)) for label, options in answers.items()]
+    return note(code, answers=listed, **data)
+
+
+def as_arguments(options: Mapping[str, str]) -> dict[str, Any]:
+    """An answer's options as the arguments of `evaluate`."""
+    columns = {name: value for name, value in options.items() if "." in name}
+    others = {name: value for name, value in options.items() if name not in columns}
+    return others | {"columns": columns} if columns else others
+
+
+class InputWarning(UserWarning):
+    """The scores are as the input has them, but the input may not be as it was meant."""
+
+
+def warn(texts: Iterable[str]) -> None:
+    """Issue each as a warning about the line that called the public function which calls this one."""
+    for text in texts:
+        warnings.warn(text, InputWarning, stacklevel=3)
+
+
 class InputError(ValueError):
     """Input that cannot be scored. The message names the file, the place and the fix for the first few faults."""
 
@@ -71,7 +107,11 @@ class InputError(ValueError):
         super().__init__(self.faults)
 
     def __str__(self) -> str:
-        return "\n".join(fault.render() for fault in self.faults)
+        lines = [fault.render() for fault in self.faults]
+        for answer in self.faults[0].answers:
+            arguments = (f"{name}={value!r}" for name, value in as_arguments(answer["options"]).items())
+            lines.append(f"  {answer['label']}: {', '.join(arguments)}")
+        return "\n".join(lines)
 
 
 def refusal(code: str, **data: Any) -> InputError:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 
 from .arrays import Floats, Ints, number_within
-from .lazy import pl
 from .notes import Note
 
 
@@ -56,10 +57,39 @@ class JudgedRanks:
 
 
 @dataclass(frozen=True, eq=False)
+class Ties:
+    """For each judged result that shares its score, its query and the first and last rank that have that score."""
+
+    query: Ints
+    first: Ints
+    last: Ints
+    note: Note
+
+    def notes(self, ranks: JudgedRanks, report: Callable[[JudgedRanks], object]) -> list[Note]:
+        """The note, if what is reported differs between the best and the worst order of the ties."""
+        if not len(self.query):
+            return []
+        width = ranks.depth + 1
+        starts, at = np.unique(self.query * width + self.first, return_index=True)
+        places = ranks.query * width + ranks.rank
+        tie = np.maximum(np.searchsorted(starts, places, "right") - 1, 0)
+        first, last = self.first[at][tie], self.last[at][tie]
+        tied = np.flatnonzero((self.query[at][tie] == ranks.query) & (first <= ranks.rank) & (ranks.rank <= last))
+        tied = tied[np.lexsort((-ranks.grade[tied], tie[tied]))]
+        better_in_tie = number_within(tie[tied]) - 1
+
+        def reported(tied_ranks: Ints) -> object:
+            rank = ranks.rank.copy()
+            rank[tied] = tied_ranks
+            return report(JudgedRanks.arrange(ranks.query, rank, ranks.grade, ranks.returned, ranks.entry))
+
+        return [] if reported(first[tied] + better_in_tie) == reported(last[tied] - better_in_tie) else [self.note]
+
+
+@dataclass(frozen=True, eq=False)
 class JudgedRun:
     ranks: JudgedRanks
     notes: list[Note]
     rows: int
-    top: pl.DataFrame = field(
-        default_factory=lambda: top_schema().to_frame()
-    )  # Each query's top results, if asked for.
+    top: pl.DataFrame = field(default_factory=lambda: top_schema().to_frame())  # Each query's first results.
+    ties: Ties | None = None

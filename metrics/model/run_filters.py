@@ -1,10 +1,9 @@
 """What is done to a run's results before they are ranked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
-from .lazy import pl
+import polars as pl
+
 from .notes import refusal
 
 MAX_SEPARATOR_LENGTH = 20
@@ -30,3 +29,8 @@ def check_separator(text: str) -> str:
 
 
 NO_FILTERS = RunFilters()
+
+
+def documents_of(chunks: pl.Series, separator: str) -> pl.Series:
+    """An id with nothing before the separator stays whole."""
+    return chunks.str.replace(f"(?s)^(.+){pl.escape_regex(separator)}.*$", "$1")

@@ -18,7 +18,11 @@ class RunRows:
     batches: Callable[[], Iterator[pl.DataFrame]]
     place: str = "line"  # What to call a number in the line column: "line", "row", "entry" and so on.
     ties_by_column: bool = False  # True if the document ids are column numbers of a matrix.
+    follows_judgments: bool = False  # True if it has only scores, and its ids are those of the judgments' lines.
     allowance: Allowance = field(default_factory=Allowance)  # Bounds the rows that are held at once.
+    ids: str = "exact"  # How they are compared with the judged ones: "exact", as "numbers", or "" if nobody has said.
+    asks: bool = True  # Whether a question about the ids stops the scoring. If not, it is a warning.
+    code_pages: Callable[[], set[str]] = set  # Those that the run and its judgments were read in, once it is read.
 
 
 @dataclass(frozen=True)

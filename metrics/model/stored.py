@@ -60,6 +60,8 @@ def dump_judgments(judgments: Judgments) -> bytes:
         graded=judgments.graded,
         layout=layout and [layout.written_shape, layout.rows.tolist(), layout.columns.tolist(), layout.end_texts],
         query_names=None if judgments.query_names is None else judgments.query_names.to_list(),
+        **({} if judgments.lines is None else {"lines": judgments.lines.to_dict(as_series=False)}),
+        **({"code_page": judgments.code_page} if judgments.code_page else {}),
     )
 
 
@@ -73,7 +75,9 @@ def load_judgments(data: bytes) -> Judgments:
     query, grade = pairs["query"].to_numpy(), pairs["grade"].to_numpy()
     names = pl.Series(metadata["query_names"], dtype=pl.String) if metadata["query_names"] else None
     subtopics, sources = (pairs.get_column(name, default=None) for name in ("subtopics", "source"))
-    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], layout, names, subtopics, sources)
+    lines = pl.DataFrame(metadata["lines"]) if "lines" in metadata else None
+    optional = (layout, names, subtopics, sources, lines, metadata.get("code_page", ""))
+    return Judgments(query_ids, query, pairs["doc"], grade, metadata["graded"], *optional)
 
 
 def dump_ranks(ranks: JudgedRanks) -> bytes:

@@ -14,13 +14,13 @@ from ..model.limits import ROWS, Allowance
 from ..model.notes import refusal
 from ..model.ranking_dataset import is_dataset_like
 from .columns.aliases import is_header
-from .formats import cisi, kaggle, letor, movielens, user_items
+from .formats import cisi, kaggle, letor, mind, movielens, user_items
 from .formats.frames import frame_table, from_pandas, is_pandas_frame
-from .formats.json_documents import Content, SavedRankings, interpret, table_of_records
-from .formats.json_lines import is_json_lines, json_records
+from .formats.json_documents import Content, SavedRankings, interpret
+from .formats.json_lines import is_json_lines, json_lines_table
 from .formats.layout import first_lines, text_table
 from .formats.list_cells import with_lists
-from .formats.matrix import NPY_MAGIC, as_matrix, read_npy
+from .formats.matrix import NPY_MAGIC, as_scores, read_npy
 from .formats.named_tuples import are_named_tuples, named_tuple_table
 from .formats.nested_scores import nested_scores
 from .formats.parquet import is_parquet, parquet_table
@@ -28,11 +28,10 @@ from .formats.trec import is_comment
 from .formats.workbooks import sheet_as_text
 from .formats.xls import is_xls
 from .io.archives import Archive
-from .io.code_pages import CodePage
 from .io.containers import is_workbook, unwrap
 from .io.decoding import head_text
 from .io.json_text import load_json
-from .io.source import Source
+from .io.source import CodePage, Source
 from .options import choose_part
 from .raw_table import RawTable
 
@@ -42,7 +41,9 @@ FORMATS: list[tuple[Callable[[Source], bool], Callable[[Source], RawTable]]] = [
     (is_parquet, parquet_table),
 ]
 # Judgments and runs in lines that are not a plain table. Each is recognised by its first lines that are not comments.
-LINE_FORMATS: list[tuple[Callable[[list[str]], bool], Callable[[Source, list[str]], RawTable]]] = [
+LINE_FORMATS: list[tuple[Callable[[list[str]], bool], Callable[[Source, list[str]], Content]]] = [
+    (letor.is_score_list, letor.line_scores),
+    (mind.is_impression_list, mind.impression_table),
     (letor.is_judgment_list, letor.judgment_list_table),
     (movielens.has_double_colons, movielens.double_colon_table),
     (cisi.is_padded_pairs, cisi.padded_pairs_table),
@@ -80,6 +81,8 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
         return named_tuple_table(what, value)
     if is_dataset_like(value):  # The reader of judgments has taken it before it gets here.
         raise refusal("judgments_as_run", file=what, evidence="a ranking dataset")
+    if hasattr(value, "iloc") and value.ndim == 1:  # A Series of numbers by query and document, or of lists by query.
+        value = value.rename(value.name or "value").to_frame() if value.index.nlevels > 1 else value.to_dict()
     if is_pandas_frame(value):
         value = from_pandas(value)
     if isinstance(value, pl.DataFrame | pl.LazyFrame):
@@ -87,7 +90,7 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
     if isinstance(value, Mapping | list | tuple):
         return interpret(value, what, part)
     if hasattr(value, "__array__"):
-        return as_matrix(value, what)
+        return as_scores(value, what)
     raise refusal("bad_argument", what=what, kind=type(value).__name__)
 
 
@@ -126,7 +129,7 @@ def read_listed_format(source: Source) -> RawTable | None:
     return next((read(source) for recognises, read in FORMATS if recognises(source)), None)
 
 
-def _line_format(source: Source) -> RawTable | None:
+def _line_format(source: Source) -> Content | None:
     lines = [line for _, line in first_lines(source) if not is_comment(line)]
     formats = LINE_FORMATS if lines else []
     return next((read(source, lines) for recognises, read in formats if recognises(lines[:_TELLING_LINES])), None)
@@ -147,5 +150,5 @@ def _detect_file(source: Source, part: str | None) -> Content:
             raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
         return _line_format(source) or with_lists(text_table(source), source.allowance())
     if is_json_lines(source):
-        return table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
+        return json_lines_table(source)
     return nested_scores(source) or interpret(load_json(source), source.name, part)

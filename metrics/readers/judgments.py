@@ -4,25 +4,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from ..checks.repeats import FIRST_THROUGHOUT, one_grade_each
 from ..model.batches import collect_batches
-from ..model.judgments import Judgments
-from ..model.merging import by_id, subtopic_lists
+from ..model.judgments import Judgments, MatrixLayout
+from ..model.merging import by_id
 from ..model.notes import InputError, Note, note, refusal
 from ..model.ranking_dataset import RankingDataset, as_dataset, dataset_judgments, is_dataset_like
-from ..model.repeats import drop_repeats
-from .columns.advice import NO_COLUMN, asked_about
+from ..model.runs import RunMatrix
+from .columns.advice import NO_COLUMN, asked_about, for_file
 from .columns.cells import checked_batches, clean_ids, read_grades
 from .columns.positions import looks_like_texts
-from .columns.roles import judgment_columns, with_preview
+from .columns.roles import with_columns, with_preview
 from .detect import detect, opened
 from .formats.fields import as_text
 from .formats.json_documents import Content, DatasetFields
+from .formats.letor import JUDGMENT_LIST
 from .io.archives import Archive
-from .io.code_pages import CodePage
 from .io.containers import dataset_files, is_workbook
-from .io.source import Source
+from .io.source import CodePage, Source
 from .options import PART, ReadOptions
 from .raw_table import RawTable
 from .regrading import regraded, regraded_cells
@@ -41,15 +43,19 @@ class JudgmentsRead:
 
 @asked_about("judgments")
 def read_judgments(value: Any, options: ReadOptions) -> JudgmentsRead:
-    read = _read(opened(value, code_page := CodePage(options.encoding)), options)
-    read = replace(read, notes=code_page.notes + read.notes)
+    code_page = CodePage(options.encoding, options.earlier.get("code_page", ""))
+    read = _read(opened(value, code_page), options)
+    read = replace(read, notes=[*code_page.notes, *(for_file(found, "judgments") for found in read.notes)])
+    if used := code_page.used:
+        read = replace(
+            read, judgments=replace(read.judgments, code_page=used), reading=read.reading | {"code_page": used}
+        )
     if options.grades and read.judgments.layout:  # A table's cells are regraded before they are parsed.
         judgments, about = regraded(read.judgments, options.grades)
         return replace(read, judgments=judgments, notes=[*read.notes, about])
     return read
 
 
-@asked_about("")
 def read_pairs(value: Any, options: ReadOptions, notes: list[Note] | None = None) -> pl.DataFrame:
     """The (query, doc) of a file in any format of judgments, whatever their grades.
 
@@ -57,8 +63,8 @@ def read_pairs(value: Any, options: ReadOptions, notes: list[Note] | None = None
     If the file is not Unicode, a note that says so is added to `notes`.
     """
     columns = {role: name for role, name in options.chosen("judgments").items() if role != PART}
-    plain = ReadOptions(grade_labels={**options.grade_labels, **options.grades})
-    value = opened(value, CodePage(options.encoding, [] if notes is None else notes))
+    plain = ReadOptions("highest", {**options.grade_labels, **options.grades})
+    value = opened(value, CodePage(options.encoding, notes=[] if notes is None else notes))
     errors = []
     for attempt in [columns] * bool(columns) + [{}, {"grade": NO_COLUMN}]:
         try:
@@ -67,16 +73,24 @@ def read_pairs(value: Any, options: ReadOptions, notes: list[Note] | None = None
             errors.append(error)
             if not attempt and error.faults[0].data.get("key") != "grade":
                 break
-    raise errors[-1]
+    first, *others = errors[-1].faults  # No option chooses the columns of this file alone, so it gets no answers.
+    raise InputError([Note(first.code, {**first.data, "answers": []}), *others])
 
 
 def _read(value: Any, options: ReadOptions) -> JudgmentsRead:
     if is_dataset_like(value):
         return _from_dataset(as_dataset(value))
+    if hasattr(value, "tocoo"):  # SciPy's sparse matrices, in which only the cells that are stored are judged.
+        cells = value.tocsr().tocoo()
+        return _from_labels(cells.row, cells.col, cells.data, cells.shape)
     value, chosen = opened(value), options.chosen("judgments")
     part = chosen.get(PART)
     if not isinstance(value, Archive) or is_workbook(value):
-        return _from_content(detect(value, "judgments", part), options)
+        content = detect(value, "judgments", part)
+        if isinstance(content, RunMatrix) and not isinstance(value, Source | Archive):
+            row, column = np.indices(content.scores.shape).reshape(2, -1)
+            return _from_labels(row, column, content.scores.ravel(), content.scores.shape)
+        return _from_content(content, options)
     files = dataset_files(value, part)
     read = _from_content(detect(opened(files.judgments), "judgments"), options)
     return replace(read, notes=files.notes + read.notes, query_file=files.queries, document_file=files.documents)
@@ -91,10 +105,30 @@ def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
     raise refusal("run_as_judgments", file=content.file, evidence="a score for each query and target")
 
 
+def _from_labels(row: Any, column: Any, labels: Any, shape: tuple[int, ...]) -> JudgmentsRead:
+    """From the cells of a queries x targets matrix of grades, as scikit-learn takes it."""
+    # Converted through text, a float32 grade of 0.7 stays 0.7.
+    grade = pl.Series(labels).cast(pl.String if labels.dtype == np.float32 else pl.Float64).cast(pl.Float64)
+    if not len(grade) or not grade.is_finite().all():
+        raise refusal("bad_dataset", problem="a matrix of labels must hold at least one, and only finite numbers")
+    layout = MatrixLayout((shape[0], shape[1]), np.arange(shape[0]), np.arange(shape[1]))
+    pairs = pl.DataFrame({"query": row, "doc": pl.Series(column).cast(pl.String), "grade": grade})
+    judgments = Judgments.arrange(pl.Series(layout.rows).cast(pl.String), pairs, graded=True, layout=layout)
+    if (
+        len(grade) == shape[0] * shape[1]
+        and (grade % 1 != 0).any()
+        and (grade != 0).all()
+        and judgments.distinct_share >= 0.9
+    ):
+        raise refusal("run_as_judgments", file="judgments", evidence="a score for each query and target")
+    return JudgmentsRead(judgments, [], {"format": "matrix of labels", "rows": len(grade)})
+
+
 def _from_fields(content: DatasetFields, duplicates: str) -> JudgmentsRead:
+    strategy = "raise" if duplicates == "raise" else "resolve"
     try:
         dataset = RankingDataset(
-            **content.fields, duplicate_query_strategy=duplicates, duplicate_target_strategy=duplicates
+            **content.fields, duplicate_query_strategy=strategy, duplicate_target_strategy=strategy
         )
     except InputError as error:
         raise InputError(fault.about(content.file) for fault in error.faults) from None
@@ -122,30 +156,10 @@ def _from_dataset(dataset: RankingDataset) -> JudgmentsRead:
     )
 
 
-def _disagreements(rows: pl.DataFrame, place: str) -> list[Note]:
-    first = pl.col("grade", "line").first().over("query", "doc").name.prefix("first_")
-    others = rows.with_columns(first).filter(pl.col("grade") != pl.col("first_grade"))
-    if others.is_empty():
-        return []
-    row = others.row(0, named=True)
-    places = {"first": f"{place} {row['first_line']}", "second": f"{place} {row['line']}"}
-    count = others.n_unique(["query", "doc"])
-    return [note("conflicting_judgments", count=count, query=row["query"], doc=row["doc"], **places)]
-
-
-def _by_subtopic(rows: pl.DataFrame) -> pl.Series | None:
-    """Each distinct pair's first grade for each subtopic, or None if the column is the same throughout."""
-    if (rows["subtopic"].eq_missing(rows["subtopic"][0])).all():
-        return None
-    rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
-    rows = rows.with_columns(pl.when(pl.col("subtopic") != "").then("grade"))  # A blank is no subtopic.
-    return subtopic_lists(rows.unique(["query", "doc", "subtopic"], keep="first", maintain_order=True))
-
-
 def from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
-    columns = judgment_columns(table, options.chosen("judgments"))
+    table, columns = with_columns(table, "judgments", options)
     listed_nothing: dict[str, None] = {}
 
     def batches() -> Iterator[pl.DataFrame]:
@@ -169,28 +183,25 @@ def from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
         rows, notes = rows.with_columns(grade=1.0), [note("ungraded")]
         if looks_like_texts(table):
             notes.append(note("ids_like_texts"))
-        several = rows["doc"].filter(rows["doc"].str.contains("[;|]|, "))
-        if len(several):
-            notes.append(note("ids_like_lists", count=len(several), doc=several[0]))
     if rows.is_empty():
         raise refusal("empty", file=table.file)
 
-    is_first, repeat = drop_repeats(rows, options.duplicates, table.file, table.place)
-    by_subtopic = _by_subtopic(rows) if "subtopic" in columns else None
-    if by_subtopic is not None and repeat:
-        notes.append(note("by_subtopic", count=rows.n_unique(["query", "subtopic"])))
-    if repeat:
-        notes.append(note("repeated_judgments", count=int((~is_first).sum()), **repeat))
-        notes += _disagreements(rows, table.place)
-        rows = rows.filter(is_first)
-    if by_subtopic is not None:
-        rows = rows.with_columns(by_subtopic)
-    if by_subtopic is None or not repeat:  # In most TREC files the column means nothing, or a round of judging.
-        reading["columns"].pop("subtopic", None)
+    lines = rows.select("query", "doc") if table.format == JUDGMENT_LIST else None
+    duplicates = options.chosen("judgments").get("duplicates", options.duplicates)
+    if options.earlier:
+        duplicates = options.earlier.get("duplicates", FIRST_THROUGHOUT)
+    if "subtopic" in columns:
+        rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
+    rows, about_repeats = one_grade_each(rows, duplicates, table.file, table.place)
+    for found in about_repeats:
+        (table.ask if found.answers else table.add_note)(found)
+    reading["duplicates"] = duplicates
+    if all(found.code != "highest_of_subtopics" for found in about_repeats):
+        reading["columns"].pop("subtopic", None)  # In most TREC files it means nothing, or a round of judging.
     empty_queries = clean_ids(pl.Series("query", list(listed_nothing), pl.String))
     query_ids = pl.concat([rows["query"], empty_queries]).unique(maintain_order=True)
     pairs = rows.with_columns(pl.col("query").cast(pl.Enum(query_ids)).to_physical())
-    judgments, texts = Judgments.arrange(query_ids, pairs, graded=graded), None
+    judgments, texts = replace(Judgments.arrange(query_ids, pairs, graded=graded), lines=lines), None
     if "text" in columns:
         texts = rows.unique("query", keep="first").select(id="query", text="text")
         texts = texts.with_columns(clean_ids(texts["text"]))

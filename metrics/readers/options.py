@@ -4,13 +4,25 @@ import codecs
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from ..model.conventions import check_choice
-from ..model.notes import refusal
+from ..model.conventions import DUPLICATE_OPTIONS, LIST_SEPARATORS, check_choice
+from ..model.notes import InputError, Note, excerpt, question, refusal
 
 PART = "part"  # Which sheet, split, archived file or system.
 SYSTEM = "system"  # Which system, where the part is a sheet or the like.
-CHOICES = {"judgments": ("query", "doc", "grade", PART), "run": ("query", "doc", "score", "rank", PART, SYSTEM)}
+COLUMN_ROLES = {"judgments": ("query", "doc", "grade"), "run": ("query", "doc", "score", "rank")}
+CHOICES = {
+    "judgments": (*COLUMN_ROLES["judgments"], PART, "ids", "separator", "duplicates"),
+    "run": (*COLUMN_ROLES["run"], PART, SYSTEM, "ids", "separator", "order", "matrix"),
+}
+_VALUES = {
+    "ids": ("exact", "numbers"),
+    "separator": tuple(LIST_SEPARATORS),
+    "duplicates": DUPLICATE_OPTIONS,
+    "order": ("reverse", "keep"),
+    "matrix": ("positions", "ranks", "scores"),
+}
 _SPELLINGS = {
     "document": "doc",
     "query_id": "query",
@@ -24,12 +36,18 @@ MAX_CHOICES_LISTED = 200
 
 @dataclass(frozen=True)
 class ReadOptions:
-    duplicates: str = "resolve"
+    duplicates: str = "ask"
     grade_labels: Mapping[str, float] = field(default_factory=dict)  # Words that may stand for grades.
     columns: Mapping[str, str] = field(default_factory=dict)  # A role, and the name or number of its column.
     encoding: str = ""  # The code page of any file that is not Unicode.
     grades: Mapping[str, float] = field(default_factory=dict)  # Old grades, as they are written, and their new ones.
-    merge_systems: bool = False  # Whether a run's several systems count as one, with a warning, and are not refused.
+    # What becomes of a question: a refusal; a warning, for an upload that has scores already; or nothing.
+    checks: Literal["ask", "warn", "off"] = "ask"
+    earlier: Mapping[str, Any] = field(default_factory=dict)  # How the same upload was read before.
+
+    def ids(self, kind: str) -> str:
+        """How the ids of the "judgments" or the "run" are to be compared. Empty if nobody has said."""
+        return "exact" if self.checks == "off" else self.chosen(kind).get("ids", "")
 
     def chosen(self, kind: str) -> dict[str, str]:
         """The column choices for one kind of file, "judgments" or "run". `run.doc` overrides `doc` for the run."""
@@ -46,9 +64,8 @@ def parse_columns(choices: str | Mapping[str, object] | None, kinds: Sequence[st
     for key, name in (choices or {}).items():
         kind, dot, role = str(key).strip().lower().rpartition(".")
         roles = CHOICES[check_choice("file", kind, tuple(kinds))] if dot else known
-        parsed[kind + dot + check_choice("role", _SPELLINGS.get(role, role), roles)] = (
-            "none" if name is None else str(name).strip()
-        )
+        role, value = check_choice("role", _SPELLINGS.get(role, role), roles), "none" if name is None else str(name)
+        parsed[kind + dot + role] = check_choice(role, value.strip(), _VALUES.get(role, (value.strip(),)))
     return parsed
 
 
@@ -77,4 +94,9 @@ def choose_part(file: str, what: str, choices: Sequence[str], chosen: str | None
     alike = [c for c in choices if chosen in (c.rpartition("/")[2], c.rpartition("/")[2].partition(".")[0])]
     if len(found := [c for c in choices if c == chosen][:1] or alike) == 1:
         return found[0]
-    raise refusal("which_part", file=file, what=what, choices=choices[:MAX_CHOICES_LISTED])
+    raise InputError([which_part(file, what, choices)])
+
+
+def which_part(file: str, what: str, choices: Sequence[str], key: str = PART) -> Note:
+    answers = {f'The {what} "{name}"': {key: name} for name in choices[:3] if name == excerpt(name)}
+    return question("which_part", answers, file=file, what=what, key=key, choices=choices[:MAX_CHOICES_LISTED])

@@ -16,12 +16,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..checks.spelling import FLOAT_ID
 from ..model import limits
 from ..model.arrays import Floats, Ints
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
 from ..model.judgments import ListedJudgments
-from .columns.cells import REWRITTEN_ID, clean_ids
-from .columns.positions import GRADE_SCALE
+from .columns.cells import PADDING, REWRITTEN_ID, clean_ids
+from .columns.trends import GRADE_SCALE
 from .formats.json_documents import is_keyed_by_query
 from .formats.records import HEAD_RECORDS, SAMPLED_ITEMS
 
@@ -31,7 +32,7 @@ _DICTS = frozenset({dict, defaultdict, OrderedDict, Counter})
 _WHOLE_NUMBERS = frozenset({int, np.int64, np.int32, np.int16, np.int8, np.uint64, np.uint32, np.uint16, np.uint8})
 _EXACT_NUMBERS = _WHOLE_NUMBERS | {float, np.float64}
 _FLOAT_RECORD = np.dtype([("tag", "u1"), ("value", "<f8")])
-_find_rewritten_id = re.compile(f"\0{REWRITTEN_ID}\0").search
+_find_rewritten_id = re.compile(f"\0(?:{REWRITTEN_ID}|{FLOAT_ID})\0").search
 
 
 def plain_judgments(value: Any) -> JudgedIds:
@@ -96,6 +97,8 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
 def _plain_ids(ids: list[Any]) -> list[str]:
     """The same list if it holds texts, and a new one for whole numbers."""
     if ids and type(ids[0]) in _WHOLE_NUMBERS and _WHOLE_NUMBERS.issuperset(map(type, ids)):
+        if int(PADDING) in ids:
+            raise UnusualError
         return list(map(str, ids))
     _check_texts(ids)
     return ids
@@ -110,8 +113,10 @@ def _check_texts(ids: list[str]) -> None:
         raise UnusualError from None
     if (is_blank[1:] & is_blank[:-1]).any():  # An id that is empty, or may need trimming.
         raise UnusualError
+    if "-" in text and f"\0{PADDING}\0" in text:
+        raise UnusualError
     if text.isascii():
-        if np.count_nonzero(is_blank) == len(ids) + 1 and not any(mark in text for mark in ".,+"):
+        if np.count_nonzero(is_blank) == len(ids) + 1 and not any(mark in text for mark in ".+"):
             return
     elif not clean_ids(series := pl.Series(ids, dtype=pl.String)).equals(series):
         raise UnusualError

@@ -12,8 +12,7 @@ from .columns.advice import asked_about
 from .columns.cells import clean_ids
 from .columns.roles import judgment_columns, locate
 from .detect import detect, opened
-from .io.code_pages import CodePage
-from .io.source import Source
+from .io.source import CodePage, Source
 from .judgments import JudgmentsRead, from_table
 from .options import PART, ReadOptions
 from .raw_table import Batch, Columns, RawTable

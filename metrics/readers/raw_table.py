@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from ..model.limits import Allowance
-from ..model.notes import Note, excerpt
+from ..model.notes import InputError, Note, excerpt
 
 SAMPLE_ROWS = 2000
 SAMPLE_CHARACTERS = 8 << 20
@@ -42,11 +42,15 @@ class RawTable:
     decimal_comma: bool = False  # Whether the format itself suggests that 1,234 is a fraction.
     list_columns: frozenset[int] = frozenset()
     fields: Mapping[int, str] = field(default_factory=dict)  # For each list column, the field that it came from.
-    ordered: bool = True  # False where documents come in sets.
+    ordered: bool = True  # False where documents are in no order of their own, as in a set.
     notes: list[Note] = field(default_factory=list)
     system: str = ""  # The system's name, where the file gives it.
     allowance: Allowance = field(default_factory=Allowance)
     records: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]] | None = None  # If the rows came from such.
+    keys: Sequence[Any] = ()  # Where each column is in those records: a field, or a field and a key in its items.
+    asks: bool = True  # Whether a question stops the reading. If not, it is a warning.
+    has_exact_ids: bool = False  # Whether every id is to be taken as it is written.
+    separator: str = ""  # The name of one of `LIST_SEPARATORS`, if each document cell is a list.
 
     def column(self, position: int) -> list[str]:
         return [row[position].strip() for row in self.sample]
@@ -56,7 +60,12 @@ class RawTable:
         if all(other.code != found.code for other in self.notes):
             self.notes.append(found)
 
-    def preview(self) -> dict[str, object]:
+    def ask(self, question: Note) -> None:
+        if self.asks:
+            raise InputError([question])
+        self.add_note(question)
+
+    def preview(self) -> dict[str, Any]:
         """The header and the first rows, cut down to be stored and shown."""
         return {
             "format": self.format,

@@ -1,26 +1,28 @@
 """Reads runs."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ..model.judgments import Judgments, needs_merging
-from ..model.notes import Note, note, refusal
-from ..model.runs import Run, RunRows
-from .columns.advice import asked_about
-from .columns.positions import looks_like_grades, looks_like_texts
-from .columns.roles import run_columns, with_preview
+from ..checks.order import may_be_positions, with_checked_order
+from ..model.judgments import Judgments, MatrixLayout, needs_merging
+from ..model.notes import InputError, Note, note, question, refusal
+from ..model.runs import Run, RunMatrix, RunRows
+from .columns.advice import asked_about, for_file
+from .columns.positions import looks_like_grades, looks_like_texts, rank_or_score
+from .columns.roles import with_columns, with_preview
 from .detect import detect, opened
 from .formats.json_documents import DatasetFields, SavedRankings
+from .formats.letor import LineScores, scored_lines
 from .formats.matrix import SavedMatrix
 from .formats.saved_rankings import aligned_rankings
-from .io.code_pages import CodePage
+from .io.source import CodePage
 from .options import PART, ReadOptions
 from .raw_table import Columns, RawTable
-from .systems import Systems
+from .systems import one_system
 
 _TOO_MANY_FOR_GRADES = 200
 _ENOUGH_TO_TELL = 20
@@ -28,63 +30,111 @@ _ENOUGH_TO_TELL = 20
 
 @dataclass(frozen=True)
 class RunRead:
+    """A run is read as it is scored, so its notes and its reading are complete only after that."""
+
     run: Run
-    notes: list[Note]  # Complete only once the run has been read to its end.
-    reading: dict[str, Any]
+    own_notes: list[Note]
+    own_reading: dict[str, Any]
     system: str = ""  # The system's name, where the file gives it.
+    code_page: CodePage = field(default_factory=CodePage)
+
+    @property
+    def notes(self) -> list[Note]:
+        return [*self.code_page.notes, *(for_file(found, "run") for found in self.own_notes)]
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return self.own_reading | {"code_page": self.code_page.used}
 
 
 @asked_about("run")
 def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
-    read = _read(opened(value, code_page := CodePage(options.encoding)), judgments, options)
-    code_page.report_to(read.notes)
-    return read
+    code_page = CodePage(options.encoding, options.earlier.get("code_page", ""))
+    read = _read(opened(value, code_page), judgments, options)
+    run = read.run
+    if isinstance(run, RunRows) and not judgments.layout:
+        run = replace(
+            run,
+            ids=options.ids("run"),
+            asks=options.checks == "ask",
+            code_pages=lambda: {code_page.used, judgments.code_page} - {""},
+        )
+    return replace(read, run=run, code_page=code_page)
 
 
 def _read(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
-    chosen = options.chosen("run")
-    content = detect(opened(value), "run", chosen.get(PART))
+    content = detect(value, "run", options.chosen("run").get(PART))
+    if isinstance(content, LineScores):
+        return RunRead(scored_lines(content, judgments), [], {"format": "a score for each line of the judgments"})
     if isinstance(content, RawTable):
-        return _from_table(content, chosen, judgments, merge_systems=options.merge_systems)
+        return _from_table(content, options, judgments)
     if isinstance(content, SavedRankings):
-        read = _from_table(content.table, {}, judgments)
+        read = _from_table(content.table, ReadOptions(checks="off"), judgments)
         assert isinstance(read.run, RunRows)
-        return RunRead(*aligned_rankings(content, read.run, judgments.layout), read.reading)
+        return RunRead(*aligned_rankings(content, read.run, judgments.layout), read.own_reading)
     if isinstance(content, DatasetFields):
         raise refusal("judgments_as_run", file=content.file, evidence="a ranking dataset")
+    layout = judgments.layout
     if isinstance(content, SavedMatrix):
-        needs_merging(judgments.layout, content.shape, content.file)  # Refuses a wrong shape before it is loaded.
+        if not (layout and content.dtype.kind in "iu" and content.shape < layout.shape):
+            needs_merging(layout, content.shape, content.file)  # Refuses a wrong shape before it is loaded.
         content = content.load()
-    return RunRead(content, [], {"format": "{} x {} matrix".format(*content.scores.shape)})
+    reading = {"format": "{} x {} matrix".format(*content.scores.shape)}
+    return RunRead(*_from_matrix(content, layout, options), reading) if layout else RunRead(content, [], reading)
 
 
-def _from_table(
-    table: RawTable, chosen: Mapping[str, str], judgments: Judgments, *, merge_systems: bool = False
-) -> RunRead:
+def _from_matrix(run: RunMatrix, layout: MatrixLayout, options: ReadOptions) -> tuple[Run, list[Note]]:
+    """Whole numbers may be the targets' positions, best first, as argsort or a nearest-neighbour index gives them."""
+    meaning, (height, width) = options.chosen("run").get("matrix", ""), run.scores.shape
+    if meaning == "ranks":
+        return replace(run, scores=-run.scores.astype(np.float64)), []
+    fits = height == layout.shape[0] and may_be_positions(run.scores, layout.shape[1])
+    if meaning == "positions":
+        if not fits:
+            problem = f"positions are {layout.shape[0]} rows of different whole numbers below {layout.shape[1]}"
+            raise refusal("bad_dataset", file=run.file, problem=problem)
+        row, place = np.nonzero(run.scores >= 0)
+        ids = pl.DataFrame({"query": layout.rows[row], "doc": layout.columns[run.scores[row, place]]}).cast(pl.String)
+        rows = ids.with_columns(rank=place + 1.0, line=row + 1)
+        return RunRows(run.file, lambda: iter([rows]), "row", ties_by_column=True), []
+    if meaning or not fits or options.checks == "off":
+        return run, []
+    answers = {"They are the targets' positions, best first": {"matrix": "positions"}}
+    if width == layout.shape[1]:
+        answers |= {"They are ranks, lowest first": {"matrix": "ranks"}, "They are scores": {"matrix": "scores"}}
+    asked = question("positions_or_scores", answers, file=run.file)
+    if options.checks == "ask":
+        raise InputError([asked])
+    return run, [asked]
+
+
+def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> RunRead:
     if not table.sample:
         raise refusal("empty", file=table.file)
+    chosen = options.chosen("run")
     with with_preview(table):
-        columns = run_columns(table, chosen)
+        table, columns = with_columns(table, "run", options)
         if "score" not in chosen:
             _check_not_swapped(table, columns, judgments)
-    has_order = bool(columns.keys() & {"score", "rank"})
-    if not has_order and not table.ordered:
+    names = {role: table.names[columns[role]] for role in ("score", "rank") if role in columns}
+    if not names and not table.ordered:
         raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
-    guessed = not table.has_header and len(table.names) == 3 and not chosen
-    if not has_order and not table.list_columns:
+    order_is_chosen = bool(chosen.keys() & names)
+    guessed = not table.has_header and len(table.names) == 3 and not chosen.keys() & {*names, "query", "doc"}
+    if not names and not table.list_columns:
         table.notes.append(note("ids_like_texts" if looks_like_texts(table) else "file_order"))
     elif guessed:
         table.notes.append(note("third_column_ranks" if "rank" in columns else "third_column_scores"))
 
-    systems = Systems(table, columns, chosen, merge=merge_systems)
-
     def batches() -> Iterator[pl.DataFrame]:
-        count = 0
+        count, stream = 0, one_system(table, columns, chosen)
+        if names and table.ordered and not order_is_chosen and options.checks != "off":
+            stream = with_checked_order(stream, table.file, names, chosen.get("order", ""), table.ask)
         with asked_about("run"), with_preview(table):
-            for rows in systems.batches():
+            for rows in stream:
                 if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):
-                    raise refusal("rank_or_score", file=table.file, column="3", values=odd.head(5).to_list())
-                yield rows if has_order else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
+                    raise rank_or_score(table, "3", odd.head(5).to_list())
+                yield rows if names else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
                 count += rows.height
 
     reading = table.preview() | {"columns": dict(columns)}

@@ -1,6 +1,7 @@
 """A pandas frame of scores that has the queries as its index and the documents as its columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ def _table(rows: list[str], columns: list[str], scores: NDArray[np.floating]) ->
     head = next((part for part in slices(["query", "doc", "score"]) if part.height), None)
     if head is None:
         raise refusal("empty", file="run")
-    table = sliced_table("run", "score frame", head.head(SAMPLE_ROWS), slices)
+    table = replace(sliced_table("run", "score frame", head.head(SAMPLE_ROWS), slices), ordered=False)
     if blanks := int(np.count_nonzero(np.isnan(scores))):
         table.add_note(note("blank_scores", count=blanks))
     return table

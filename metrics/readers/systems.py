@@ -7,39 +7,57 @@ They are systems if they rank the same queries, each in a ranking of its own.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import groupby
 
 import polars as pl
 
+from ..model.limits import SHORT_CELL_BYTES
 from ..model.notes import InputError, note, refusal
 from .columns import aliases
-from .columns.advice import asked_about
+from .columns.advice import NO_COLUMN, asked_about
 from .columns.cells import checked_batches, clean_ids
 from .columns.numbers import is_number
 from .columns.roles import run_columns
-from .options import MAX_CHOICES_LISTED, PART, SYSTEM
-from .raw_table import Columns, RawTable
+from .options import MAX_CHOICES_LISTED, PART, SYSTEM, which_part
+from .raw_table import SAMPLE_ROWS, Columns, RawTable
 
 _SAMPLED_QUERIES = 200
+_MOST_COLUMNS = 4
 _SAMPLED_ROWS = 2_000_000
 
 
 class SeveralSystemsError(InputError):
     """The file holds these systems, and none was chosen."""
 
+    column: "_NameColumn"
     names: list[str]
     was_chosen: bool  # Whether the user named a part, though none of these.
 
 
-def _system_column(table: RawTable, columns: Columns) -> int | None:
+def _system_columns(table: RawTable, columns: Columns) -> list[int]:
+    """The columns that may name systems, the likeliest first."""
     taken = {*columns.values(), *table.list_columns}
-    if table.has_header:
-        found = [at for tier in aliases.SYSTEM for at in aliases.matching(table.names, [tier], taken)]
-    else:  # A tag that holds spaces makes several columns, and the last is the likeliest to differ.
-        last = max(taken)
-        found = [at for at in range(len(table.names) - 1, last, -1) if last >= 3]
-        found.sort(key=lambda at: len(found) > 1 and is_number(table.column(at)[0]))
-    varying = (at for at in found if len(set(table.column(at))) > 1)
-    return next(varying, found[0]) if found else None
+    free = [at for at in range(len(table.names)) if at not in taken]
+    if not table.has_header:  # A tag that holds spaces makes several columns, and the last is the likeliest to differ.
+        found = [at for at in reversed(free) if at > max(taken) >= 3]
+        found = [at for at in found if not is_number(table.column(at)[0])] or found[:1]
+        return sorted(found, key=lambda at: len(set(table.column(at))) == 1)[:1]
+    found = [at for tier in aliases.SYSTEM for at in aliases.matching(table.names, [tier], taken)]
+    found.sort(key=lambda at: len(set(table.column(at))) == 1)
+    return (found + [at for at in free if at not in found and _may_name_systems(table, columns, at)])[:_MOST_COLUMNS]
+
+
+def _may_name_systems(table: RawTable, columns: Columns, at: int) -> bool:
+    """Whether a column with another name is constant so far, or parts the rows of most queries into long stretches."""
+    name, cells, queries = [table.names[at]], table.column(at), table.column(columns["query"])
+    if aliases.matching(name, aliases.ANY_QUERY + aliases.PLACE_IN_DOCUMENT + aliases.SUBTOPIC + aliases.VALUES):
+        return False
+    if len(set(cells)) == 1:
+        return 0 < len(cells[0]) <= SHORT_CELL_BYTES and len(table.sample) >= SAMPLE_ROWS // 2
+    rankings = set(zip(queries, cells, strict=True))
+    stretches = len(list(groupby(zip(queries, cells, strict=True))))
+    has_few_names = len(set(cells)) * len(set(queries)) <= 2 * len(rankings)
+    return has_few_names and len(set(queries)) < len(rankings) == stretches <= len(cells) / 2
 
 
 def _are_all(names: pl.Series, name: str | None) -> bool:
@@ -52,54 +70,44 @@ def row_counts(table: RawTable, chosen: Mapping[str, str]) -> dict[str, int]:
     if not table.sample:
         return {"": 0}
     with asked_about("run"):
-        columns = run_columns(table, chosen)
-        systems = Systems(table, columns, chosen)
         try:
-            return {"": sum(map(len, systems.batches()))}
+            return {"": sum(map(len, one_system(table, run_columns(table, chosen), chosen)))}
         except SeveralSystemsError as several:
             if several.was_chosen:
                 raise
+            column = several.column
     counts = Counter[str]()
-    for rows in systems.named_batches():
+    for rows in column.named_batches():
         counts.update(dict(rows.group_by(SYSTEM, maintain_order=True).len().iter_rows()))
     return counts
 
 
-class Systems:
+def one_system(table: RawTable, columns: Columns, chosen: Mapping[str, str]) -> Iterator[pl.DataFrame]:
     """The rows of the one system that a table holds, or of the one that was chosen."""
+    found = [] if chosen.get(SYSTEM) == NO_COLUMN else _system_columns(table, columns)
+    candidates = {f"{SYSTEM} {at}": _NameColumn(table, columns, chosen, at) for at in found}
+    # A part may be meant for something else, such as a sheet or the judgments, so it need not be a system.
+    if wanted := chosen.get(SYSTEM, chosen.get(PART)):
+        if column := next((one for one in candidates.values() if wanted in one.names), None):
+            yield from (rows.filter(pl.col(SYSTEM) == wanted).drop(SYSTEM) for rows in column.named_batches())
+            return
+        if SYSTEM in chosen and candidates:
+            raise next(iter(candidates.values())).question()
+    firsts, unchecked = dict[str, str | None](), dict(candidates)
+    for batch in checked_batches(table, {**columns, **{key: one.at for key, one in candidates.items()}}):
+        for key in list(unchecked) if batch.rows.height else ():
+            if not _are_all(batch.rows[key], firsts.setdefault(key, batch.rows[key][0])):
+                unchecked.pop(key).check_is_one()
+        yield batch.rows.drop(*candidates)
 
-    def __init__(self, table: RawTable, columns: Columns, chosen: Mapping[str, str], *, merge: bool = False) -> None:
-        self.table, self.columns, self.chosen, self.merge = table, columns, chosen, merge
-        self.at = _system_column(table, columns)
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        if self.at is None:
-            yield from (batch.rows for batch in checked_batches(self.table, self.columns))
-        elif wanted := self._wanted():
-            count = 0
-            for rows in self.named_batches():
-                yield (own := rows.filter(pl.col(SYSTEM) == wanted).drop(SYSTEM))
-                count += own.height
-            if not count:
-                raise self._question()
-        else:
-            first, is_checked = None, False
-            for batch in checked_batches(self.table, {**self.columns, SYSTEM: self.at}):
-                names = batch.rows[SYSTEM]
-                if len(names) and not is_checked:
-                    first = first or names[0]
-                    if is_checked := not _are_all(names, first):
-                        self._check_is_one()
-                yield batch.rows.drop(SYSTEM)
+class _NameColumn:
+    """A column that may name systems."""
 
-    def _wanted(self) -> str | None:
-        """A part may be meant for something else, such as a sheet or the judgments, so it need not be a system."""
-        if SYSTEM in self.chosen:
-            return self.chosen[SYSTEM]
-        return self.chosen[PART] if PART in self.chosen and self.chosen[PART] in self.names else None
+    def __init__(self, table: RawTable, columns: Columns, chosen: Mapping[str, str], at: int) -> None:
+        self.table, self.columns, self.chosen, self.at = table, columns, chosen, at
 
     def named_batches(self) -> Iterator[pl.DataFrame]:
-        assert self.at is not None
         for batch in checked_batches(self.table, {**self.columns, SYSTEM: self.at}):
             yield batch.rows.with_columns(clean_ids(batch.rows[SYSTEM].fill_null("")))
 
@@ -122,7 +130,7 @@ class Systems:
 
     @cached_property
     def are_several(self) -> bool:
-        if self.at is None or (shared := self._survey[1]).is_empty():
+        if (shared := self._survey[1]).is_empty():
             return False
         parts: list[pl.DataFrame] = []
         for rows in self.named_batches():
@@ -145,22 +153,21 @@ class Systems:
         verdicts = rows.group_by("query").agg(again=ranked_again)["again"]
         return int(verdicts.sum()) * 2 >= len(verdicts)
 
-    def _check_is_one(self) -> None:
+    def check_is_one(self) -> None:
         if len(self.names) < 2:
             return
-        if not self.are_several:
-            self.table.add_note(note("several_tags", names=self.names[:5]))
-        elif self.merge:
+        if self.are_several and self.table.asks:
+            raise self.question()
+        if self.are_several:
             self.table.add_note(note("merged_systems", names=self.names[:5]))
-        else:
-            raise self._question()
+        elif not self.table.has_header or aliases.matching([self.table.names[self.at]], aliases.SYSTEM):
+            self.table.add_note(note("several_tags", names=self.names[:5]))
 
-    def _question(self) -> InputError:
+    def question(self) -> InputError:
         for rows in self.named_batches() if "" in self.names else ():
             if len(lines := rows.filter(pl.col(SYSTEM) == "")["line"]):
                 return refusal("blank_cell", file=self.table.file, at=f"{self.table.place} {lines[0]}", role=SYSTEM)
         key = SYSTEM if self.chosen.keys() & {PART, SYSTEM} else PART
-        choices = self.names[:MAX_CHOICES_LISTED]
-        error = SeveralSystemsError([note("which_part", file=self.table.file, what=SYSTEM, key=key, choices=choices)])
-        error.names, error.was_chosen = self.names, key == SYSTEM
+        error = SeveralSystemsError([which_part(self.table.file, SYSTEM, self.names, key)])
+        error.column, error.names, error.was_chosen = self, self.names, key == SYSTEM
         return error

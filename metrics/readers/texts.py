@@ -31,9 +31,14 @@ _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
 
-def read_texts(source: Source, length: int, *, documents: bool = False) -> Iterator[pl.DataFrame]:
-    """Yield batches of (id, text). A title is put before its text, and the result is cut to `length` characters."""
-    table, allowance = _table(unwrap(source)), source.allowance()
+def read_texts(
+    source: Source, length: int, *, documents: bool = False, whole_lines: bool = False
+) -> Iterator[pl.DataFrame]:
+    """Yield batches of (id, text). A title is put before its text, and the result is cut to `length` characters.
+
+    Without a header, a query's text is one column. A document's is all that follows its id, as with `whole_lines`.
+    """
+    table, allowance = _table(unwrap(source), whole_lines=documents or whole_lines), source.allowance()
     if not table.sample:
         raise refusal("empty", file=table.file)
     columns, count = _sheet_columns(table, documents=documents) or _columns(table), 0
@@ -80,18 +85,22 @@ def table_with_further_columns(source: Source) -> tuple[RawTable, Columns]:
     return table, _sheet_columns(table, documents=False) or _columns(table)
 
 
+def _starts_with_id(cells: list[str]) -> bool:
+    return any(map(str.isdigit, "".join(cells[:1]).removeprefix("Unnamed: 0").removeprefix("__index_level_0")))
+
+
 def _names_an_id(names: list[str]) -> bool:
-    """A query's text may have a word such as "key" in it, but then the line starts with an id, which has a digit."""
     if _is_header(names):
         return True
-    if len(names) < 2 or any(map(str.isdigit, names[0].removeprefix("Unnamed: 0"))):
+    if len(names) < 2 or _starts_with_id(names):
         return False
     first = aliases.matching(names[:1], aliases.TEXT_ID + aliases.QUERY_TEXT)
     return bool(first or aliases.matching(names, ("id|(query|topic|question|q)id",)))
 
 
 def _is_header(names: list[str]) -> bool:
-    ids = aliases.matching(names, aliases.TEXT_ID)
+    """A line that starts with an id, which has a digit, is no header whatever words its text has."""
+    ids = aliases.matching(names, aliases.TEXT_ID) if not _starts_with_id(names) else []
     return bool(ids and aliases.matching(names, aliases.TEXT + aliases.TITLE, ids[:1]))
 
 
@@ -116,37 +125,50 @@ def _sheet_columns(table: RawTable, *, documents: bool) -> Columns:
 
 def _columns(table: RawTable) -> Columns:
     if not table.has_header:
-        return {"query": 0, "text": 1}
+        texts = (at for at in range(1, len(table.names)) if _may_be_texts(table.column(at)))
+        return {"query": 0, "text": next(texts, 1)}
     if not (columns := _named(table, aliases.TEXT_ID, aliases.TEXT)):
         found_names = ", ".join(table.names[:10])
         raise refusal("json_shape", file=table.file, expected="an id column and a text column", found=found_names)
     return columns
 
 
-def _table(content: Source | Archive, is_header: _IsHeader = _is_header, *, attributes: bool = False) -> RawTable:
+def _may_be_texts(cells: list[str]) -> bool:
+    return len(set(cells)) * 2 > len(cells) and not all(map(aliases.is_value, cells))
+
+
+def _table(
+    content: Source | Archive, is_header: _IsHeader = _is_header, *, attributes: bool = False, whole_lines: bool = False
+) -> RawTable:
     if isinstance(content, Archive) and not is_workbook(content):
         raise refusal("unreadable", file=content.source.name, reason="it holds several files, where one is needed")
     if isinstance(content, Archive) or is_xls(content):
-        return _text_table(sheet_as_text(content, None, is_header)[0], is_header)
+        return _text_table(sheet_as_text(content, None, is_header)[0], is_header, whole_lines)
     if table := read_listed_format(content):
         return table
     if re.match(r"\s*<(\?xml|!|\w+[\s>])", head_text(content)):
         topics = topic_records(content, attributes=attributes)
         return records_table(content.name, _TOPICS, lambda: topics, "topic")
-    return _json_table(content) if is_json(content) else _text_table(content, is_header)
+    return _json_table(content) if is_json(content) else _text_table(content, is_header, whole_lines)
 
 
-def _text_table(source: Source, is_header: _IsHeader) -> RawTable:
+def _text_table(source: Source, is_header: _IsHeader, whole_lines: bool) -> RawTable:
     lines = first_lines(source)
-    if table := headed_table(source, lines, is_header):
+    if table := headed_table(source, lines, is_header, tabs_decide=True):
         return table
     first = lines[0][1]
     separator = "\t" if "\t" in first else min((s for s in SEPARATORS if s in first), key=first.index, default=" ")
-    if separator != "\t" and " " not in first.split(separator)[0] and separator != " ":
-        if all(len(cells(line, separator)) == 2 for _, line in lines):
-            return delimited_table(source, separator, 2, None, 1)
-    elif separator != "\t":
+    if separator != "\t" and " " in first.split(separator)[0]:
         separator = " "
+    rows = [cells(line, separator) for _, line in lines] if separator != " " else []
+    widths = set(map(len, rows))
+    if widths == {2} and separator != "\t":
+        return delimited_table(source, separator, 2, None, 1)
+    # A comma in a text is followed by a space, and is not in every text as often. Nor is a stray tab.
+    is_prose = separator != "\t" and any(cell[:1] == " " for row in rows for cell in row[2:])
+    has_columns = sum(len(row) > 2 for row in rows) * 2 > len(rows) if separator == "\t" else len(widths) == 1
+    if rows and has_columns and not is_prose and not whole_lines:
+        return delimited_table(source, separator, max(widths), None, 1)
     return _id_then_text(source, separator, [line.partition(separator)[::2] for _, line in lines])
 
 

@@ -50,6 +50,16 @@ def _whole_ndcg(run: RunAtThreshold, found: _Ranking, ideal: _Ranking) -> Floats
     return ratio(run.total(found.query, found.discounted), run.total(ideal.query, ideal.discounted))
 
 
+def dcg(run: RunAtThreshold, gains: Gains) -> Floats:
+    found, _ = _found_and_ideal(run, gains)
+    return run.total(found.query, found.discounted)
+
+
+def ideal_dcg(run: RunAtThreshold, gains: Gains) -> Floats:
+    _, ideal = _found_and_ideal(run, gains)
+    return run.total(ideal.query, ideal.discounted)
+
+
 def ndcg(run: RunAtThreshold, gains: Gains) -> Floats:
     return _whole_ndcg(run, *_found_and_ideal(run, gains))
 

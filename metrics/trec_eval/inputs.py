@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..checks.repeats import drop_repeats
 from ..engine.matching import match_run
 from ..model.judgments import Judgments
 from ..model.notes import InputError, Note, note
-from ..model.ranks import JudgedRanks
-from ..model.repeats import drop_repeats
+from ..model.ranks import JudgedRanks, Ties
 from ..model.runs import Run, RunRows
 from ..readers import ReadOptions, RunRead, Source, read_judgments, read_run
 from ..readers.detect import opened
@@ -29,20 +29,25 @@ class Inputs(NamedTuple):
     ranks: JudgedRanks
     run_id: str
     notes: list[Note]
+    ties: Ties | None
 
 
 def read_inputs(qrels_path: str, run_path: str, flags: Flags, options: ReadOptions, *, wants_run_id: bool) -> Inputs:
+    options = replace(options, checks="off")
     qrels, content, file = read_judgments(qrels_path, options), opened(run_path), Path(run_path).name
-    read = read_run(content, qrels.judgments, replace(options, merge_systems=True))
-    ranks, matching_notes = _matched(qrels.judgments, read.run, flags, options.duplicates)
+    read = read_run(content, qrels.judgments, options)
+    ranks, matching_notes, ties = _matched(qrels.judgments, read.run, flags, options.duplicates)
     reworded = {"merged_systems": "scored_as_one"} | ({} if flags.complete else {"missing_queries": "queries_left_out"})
     notes = [found.about(Path(qrels_path).name) for found in qrels.notes]
     notes += [Note(reworded.get(n.code, n.code), n.data).about(file) for n in (*read.notes, *matching_notes)]
     tag = options.chosen("run").get(SYSTEM) or (_last_tag(content, read) if wants_run_id else "")
-    return Inputs(qrels.judgments, ranks, tag or "_".join((read.system or run_name(file)).split()), notes)
+    ties = ties and replace(ties, note=ties.note.about(file))
+    return Inputs(qrels.judgments, ranks, tag or "_".join((read.system or run_name(file)).split()), notes, ties)
 
 
-def _matched(judgments: Judgments, run: Run, flags: Flags, duplicates: str) -> tuple[JudgedRanks, list[Note]]:
+def _matched(
+    judgments: Judgments, run: Run, flags: Flags, duplicates: str
+) -> tuple[JudgedRanks, list[Note], Ties | None]:
     try:
         matched = match_run(judgments, run, duplicates=duplicates if flags.depth is None else "resolve")
     except InputError as error:
@@ -50,11 +55,11 @@ def _matched(judgments: Judgments, run: Run, flags: Flags, duplicates: str) -> t
             raise
         none, count = np.empty(0, np.int64), judgments.query_count
         missing = note("missing_queries", count=count, total=count, ids=judgments.query_ids[:5].to_list())
-        return JudgedRanks(none, none, np.empty(0), np.zeros(count, np.int64)), [*error.faults, missing]
+        return JudgedRanks(none, none, np.empty(0), np.zeros(count, np.int64)), [*error.faults, missing], None
     if duplicates == "raise" and any(found.code == "repeated_documents" for found in matched.notes):
         assert isinstance(run, RunRows)
         _refuse_repeats_within(run, flags.depth or 0, judgments)
-    return matched.ranks, matched.notes
+    return matched.ranks, matched.notes, matched.ties
 
 
 def _refuse_repeats_within(run: RunRows, depth: int, judgments: Judgments) -> None:

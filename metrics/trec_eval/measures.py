@@ -60,6 +60,8 @@ MEASURES = {
     "11pt_avg": Measure(formulas.mean_interpolated_precision, takes.AVERAGED_RECALLS),
     "binG": Measure(lambda run, _: formulas.binary_gain(run)),
     "G": Measure(gains.normalised_gain, takes.GAINS),
+    "dcg": Measure(gains.dcg, takes.GAINS),
+    "ideal_dcg": Measure(gains.ideal_dcg, takes.GAINS),
     "ndcg": Measure(gains.ndcg, takes.GAINS),
     "ndcg_rel": Measure(gains.ndcg_at_relevant, takes.GAINS),
     "Rndcg": Measure(gains.ndcg_at_levels, takes.GAINS),
@@ -82,7 +84,7 @@ _COUNTS = ["runid", "num_q", "num_ret", "num_rel", "num_rel_ret"]
 GROUPS = {
     "official": [*_COUNTS, "map", "gm_map", "Rprec", "bpref", "recip_rank", "iprec_at_recall", "P"],
     "set": [*_COUNTS, "utility", *(name for name in MEASURES if name.startswith("set_"))],
-    "all_trec": [name for name in MEASURES if name != "yaap"],
+    "all_trec": [name for name in MEASURES if name not in ("yaap", "dcg", "ideal_dcg")],
 }
 
 

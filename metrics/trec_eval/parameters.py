@@ -4,6 +4,7 @@ Each kind turns that text into the lines that the measure prints: the end of eac
 """
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +63,8 @@ def _persistence(text: str) -> float:
 
 def cutoffs(default: str = "5,10,15,20,30,100,200,500,1000") -> Parameters:
     def read(text: str) -> list[int]:
-        return _distinct([whole_number(part, 1) for part in text.split(",")])
+        # trec_eval drops a fraction, and its own test has the cutoff 23.4.
+        return _distinct([whole_number(re.sub(r"\.[0-9]*$", "", part), 1) for part in text.split(",")])
 
     return Parameters("different whole numbers from 1 up, such as 5,10", default, read, "d")
 

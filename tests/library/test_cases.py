@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -18,10 +19,18 @@ def test_case(case, monkeypatch):
     if "refused" in expect:
         assert (result.exit_code, result.stdout) == (1, "")
         assert [text for text in expect["refused"] if text not in result.stderr] == []
-    elif result.exit_code and (allowed := expect.get("or_refused") or expect.get("or_told")):
+    elif result.exit_code and (allowed := expect.get("or_refused")):
         assert (result.exit_code, result.stdout) == (1, "")
         assert [text for text in allowed if text not in result.stderr] == []
-    elif "or_told" not in expect or not all(text in result.stderr for text in expect["or_told"]):
+    else:
         values = {row["metric"]: row["value"] for row in json.loads(result.stdout)}
         assert values == pytest.approx(expect["values"], abs=1e-6)
         assert "Note:" in result.stderr or not expect.get("note")
+
+
+@pytest.mark.parametrize("script", sorted(CASES[0].parent.glob("*/check.py")), ids=lambda script: script.parent.name)
+def test_case_for_the_library(script):
+    try:
+        runpy.run_path(str(script))  # It has assertions of its own.
+    except SystemExit as end:
+        assert end.code == 0  # noqa: PT017

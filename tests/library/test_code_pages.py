@@ -1,4 +1,4 @@
-"""A file that is not Unicode is read in the stated code page, or as cp1252 with a warning."""
+"""A file that is not Unicode is read in the stated code page, or else in the one that chardet finds."""
 
 import json
 
@@ -42,9 +42,31 @@ def test_the_code_page_reaches_packed_files(container):
     judgments, run = (source(text, "cp1250", container) for text in ("q 0 řeka 1\n", "q Q0 řeka 1 0.5 t\n"))
     assert evaluate(judgments, {"q": ["řeka"]}, "mrr", encoding="cp1250").means == {"mrr": 1}
     assert evaluate({"q": {"řeka": 1}}, run, "mrr", encoding="cp1250").means == {"mrr": 1}
-    found = evaluate({"q": {"řeka": 1}}, run, "mrr")
-    assert found.means == {"mrr": 0}
-    assert all(text in found.notes[0] for text in ("cp1252", "--encoding", "øeka"))
+
+
+@pytest.mark.parametrize("encoding", [*WORDS, "cp1252", "cp850", "mac_roman", "koi8_r"])
+@pytest.mark.parametrize("stated", [None, "latin-1"])
+def test_ids_match_whichever_code_page_is_guessed_or_wrongly_stated(encoding, stated):
+    first, second = WORDS.get(encoding, WORDS["cp1251"] if encoding == "koi8_r" else ["café", "é"])
+    judgments, run = f"q 0 {first} 1\n{second} 0 {second} 1\n", f"q x 2.5\nq {first} 1.5\n{second} {second} 0.5\n"
+    for pages in ((encoding, "utf-8"), ("utf-8", encoding)):
+        assert evaluate(*map(source, (judgments, run), pages), "mrr", encoding=stated).means == {"mrr": 0.75}
+
+
+def test_utf8_that_was_opened_as_cp1252_and_saved_again_matches():
+    found = evaluate(
+        {"q": {"café".encode().decode("cp1252"): 1}, "r": {"a": 1}}, {"q": {"café": 0.5}, "r": {"a": 0.5}}, "mrr"
+    )
+    assert (found.means, "wrong code page" in found.notes[0]) == ({"mrr": 1}, True)
+
+
+def test_ids_that_differ_in_one_accent_stay_apart():
+    assert evaluate({"q": {"Müller": 1}}, {"q": ["Möller"]}, "mrr").means == {"mrr": 0}
+
+
+def test_a_file_that_mixes_utf8_with_a_code_page_matches():
+    mixed = Source.from_bytes("file", "q 0 café 1\n".encode() + "q 0 Müller 1\n".encode("cp1252"))
+    assert evaluate(mixed, {"q": ["café", "Müller"]}, "map", encoding="cp1252").means == {"map": 1}
 
 
 def test_each_run_of_an_archive_has_its_own_note(write):
@@ -81,7 +103,7 @@ def test_a_run_is_reported_even_if_only_its_last_line_is_not_unicode(monkeypatch
     monkeypatch.setattr("metrics.readers.io.source.BLOCK_BYTES", 20_000)
     run = source("".join(f"q Q0 d{n} 1 0.5 t\n" for n in range(9000)) + "q Q0 é 1 9 t\n", "cp1252")
     found = evaluate({"q": {"é": 1}}, run, "mrr")
-    assert (found.means, sum("read as cp1252" in text for text in found.notes)) == ({"mrr": 1}, 1)
+    assert (found.means, sum("not Unicode" in text for text in found.notes)) == ({"mrr": 1}, 1)
 
 
 def test_excluded_pairs_are_reported_and_read_in_the_code_page(write):
@@ -95,8 +117,8 @@ def test_excluded_pairs_are_reported_and_read_in_the_code_page(write):
 def test_a_ranking_dataset_is_reported_without_showing_its_texts_to_others():
     dataset = '{"query_texts": ["café"], "target_space": ["a"], "target_indices": [[0]], "target_relevance": [[1]]}'
     (found,) = read_judgments(source(dataset, "cp1252"), ReadOptions()).notes
-    assert (found.is_warning, "café" in found.render()) == (True, True)
-    assert "café" not in found.render(may_read_judgments=False)
+    assert "caf" in found.render()
+    assert "caf" not in found.render(may_read_judgments=False)
 
 
 def test_brackets_inside_two_byte_characters_are_not_nesting():
@@ -108,15 +130,14 @@ def test_brackets_inside_two_byte_characters_are_not_nesting():
     ("content", "encoding", "message"),
     [
         (
-            "q 0 a 1\nq 0 ー 1\n".encode("shift_jis"),
-            "",
-            "line 2: this line is not Unicode, and cannot be read as cp1252.*--encoding",
+            b"q 0 a 1\nq 0 \x81 1\n",
+            "cp1252",
+            "line 2: .* cannot be read as cp1252.*--encoding",
         ),
         ("q 0 é 1\n".encode("cp1252"), "utf-8", "line 1: .* cannot be read as utf-8"),
-        ("q 0 é 1\n".encode("cp1252"), "utf-16", "line 1: .* cannot be read as utf-16"),
-        ("q 0 é 1\nq 0 ř 1\n".encode() + b"q 0 \xe9a 1\n", "cp1250", "line 3: this line is not UTF-8, though others"),
+        ("q 0 é 1\n".encode() * 50_000 + b"q 0 \xe9a 1\n", "", "line 50001: .* cannot be read as utf-8"),
     ],
-    ids=["assumed", "stated", "wide", "mixed"],
+    ids=["lacking", "stated", "late"],
 )
 def test_bytes_that_do_not_fit_are_refused_with_their_line(content, encoding, message):
     with pytest.raises(InputError, match=message):

@@ -40,8 +40,6 @@ def test_an_error_has_the_sites_code_and_field(site_answers, status, body, expec
 @pytest.mark.parametrize(
     ("code", "wording", "hint"),
     [
-        ("which_column", "Reworded.", "Say which with --columns"),
-        ("which_part", "Reworded.", "Say which with --columns"),
         ("no_file_matches", "Reworded.", "For a run on one dataset, give TASK/DATASET."),
         ("invalid", "cannot tell which", None),
     ],
@@ -55,3 +53,10 @@ def test_a_command_picks_its_hint_by_code(site_answers, write, code, wording, hi
     result = rankboard("upload-dataset", "task/dev", write("qrels", QRELS))
     assert result.exit_code == 1
     assert result.stderr.startswith(f"Error: {wording} {hint}" if hint else f"Error: {wording}\n")
+
+
+def test_a_command_shows_the_sites_answers_as_options(site_answers, write):
+    answers = [{"label": "The highest", "options": {"judgments.duplicates": "highest"}}]
+    site_answers(202, {"status": "failed", "error": "Which?", "error_code": "which_grade", "answers": answers})
+    result = rankboard("upload-dataset", "task/dev", write("qrels", QRELS))
+    assert result.stderr == "Error: Which?\n  The highest: --columns judgments.duplicates=highest\n"

@@ -15,7 +15,7 @@ from metrics.engine.matching import match_run
 from metrics.engine.pair_search import may_repeat
 from metrics.model.batches import read_ahead
 from metrics.readers import ReadOptions, Source, detect, read_judgments, read_run
-from metrics.readers.formats import nested_scores, trec
+from metrics.readers.formats import delimited, json_lines, nested_scores, trec
 from metrics.readers.io import json_text, long_json, source
 from tests.support.soak import examples
 
@@ -189,3 +189,62 @@ def test_reading_ahead_keeps_the_order_of_items_and_errors_and_leaves_no_thread(
         seen.extend(read_ahead(items()))
     assert (seen, next(read_ahead(iter(int, 1)))) == ([0, None, 2], 0)
     assert set(threading.enumerate()) <= before
+
+
+ODD_VALUES = [
+    "7",
+    "7.0",
+    "1e2",
+    "true",
+    "null",
+    "NaN",
+    '""',
+    '" d2 "',
+    '"0.5"',
+    '"\\ud800"',
+    '"[x"',
+    "[1]",
+    '{"a": 1}',
+    "1,",
+]
+
+
+@pytest.mark.parametrize("shape", ["flat", "hits", "lists"])
+def test_json_lines(shape):
+    def lines(run):
+        for query, docs in run.items():
+            hits = [{"docid": doc, "score": score} for doc, score in docs.items()]
+            whole = {"hits": [{"hits": hits}], "lists": [{"docids": list(docs), "scores": list(docs.values())}]}
+            yield from (json.dumps({"qid": query, **record}) for record in whole.get(shape, hits))
+
+    clean = "\n".join(lines(random_run(0) | {"q39": {"d0": 8.5, "LAST": 9.5}}))
+    only_polars = result_or_error(clean, record_batches=(json_lines, None))
+    assert only_polars.means
+    flawed = [clean.replace(old, odd) for old in ('"LAST"', "9.5") for odd in ODD_VALUES]
+    for content in (clean, clean.replace("\n", "\n\n", 1), clean.replace(", 9.5]", "]"), *flawed):
+        general = result_or_error(content, _parse=(json_lines, lambda *arguments: (arguments[-1], None)))
+        assert result_or_error(content) == general, content[-60:]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        '"q1","a,""b",1',
+        '"q1","a\nb",1',
+        '"q1", "d2",9',
+        '"q1","d2"x,9',
+        '"","",',
+        '"q1","",""',
+        '"q1","d2","9,5"',
+        '"qid","docno","score"',
+        '"q1","d2',
+        '"q1",d"2,9',
+        '"q1","d2",9,1',
+    ],
+)
+def test_quoted_csv(last):
+    rows = [f'"{query}","{doc}",{score}' for query, docs in random_run(0).items() for doc, score in docs.items()]
+    clean = "\n".join(['"qid","docno","score"', *rows])
+    assert result_or_error(clean, batch_of=(delimited, None)).means
+    general = result_or_error(f"{clean}\n{last}", parse_regular=(delimited, lambda *args, **options: None))
+    assert result_or_error(f"{clean}\n{last}") == general

@@ -122,9 +122,7 @@ def test_judgments_are_refused_and_not_guessed_at(content, message):
 @pytest.mark.parametrize(
     ("content", "code"),
     [
-        (HEAD + "q,7.0,1\n", "rewritten_ids"),
-        (HEAD + "q,1e+05,1\n", "rewritten_ids"),
-        (HEAD + "q,9.78031E+12,1\n", "rewritten_ids"),
+        (HEAD + "q,2024-03-01 00:00:00,1\n", "rewritten_ids"),
         (HEAD + "q,a,1\n# 2 pencil,b,1\n", "commented_rows"),
         ("q\ta\t1\n# 2 pencil\tb\t1\n", "commented_rows"),
     ],
@@ -156,7 +154,6 @@ def test_the_same_order(content):
     ("content", "message"),
     [
         ("q Q0 a 9.5 1 t\nq Q0 b 8.5 2 t\n", "which column is the score"),
-        ("query,doc,distance_score\nq,a,0.1\nq,b,0.9\n", "which column is the score"),
         ("q 1 70000\nq 2 90000\nq 3 20000\n", "ranks .* or scores"),
         (lines(("q", f"d{n}", n) for n in range(1, 2100)) + "r a 9.5\n", "ranks .* or scores"),
     ],
@@ -172,22 +169,11 @@ def test_grades_given_as_a_run_are_pointed_out():
     assert any("as grades are" in note for note in evaluate({"q": ["d1"]}, judged).notes)
 
 
-def test_another_code_page_is_not_taken_for_cp1252_without_a_warning():
-    assert [(n.code, n.is_warning) for n in read((HEAD + "книга,a,1\n").encode("cp1251")).notes] == [
-        ("assumed_code_page", True)
-    ]
-    assert grades((HEAD + "q,créée,1\n").encode("cp1252")) == {"créée": 1}
-
-
 def test_a_short_run_of_ranks_is_not_taken_for_grades():
     top_three = lines((f"q{query}", doc, rank) for query in range(10) for rank, doc in enumerate("abc", 1))
     with pytest.raises(InputError, match="looks like a run"):
         read(top_three)
     assert grades(top_three, "grade=3") == {"a": 1, "b": 2, "c": 3}
-
-
-def test_an_id_that_may_be_a_list_is_pointed_out():
-    assert "several in one" in read("question,doc_id\nWhy?,a;b\nHow?,c\n").notes[-1].render()
 
 
 def test_query_texts_given_as_judgments_or_as_a_run_get_a_warning(write):

@@ -144,12 +144,11 @@ def test_dicts_that_look_like_something_else(value):
     [
         (RUN, {}, "tie"),
         ({"q1": {"a": 3, "b": 2}, "q2": {}, "q9": {"a": 1}}, {}, "q9"),
-        ({"q1": {"x": 0.5}}, {}, '"x"'),
-        ({"q1": {"a#1": 0.5, "b#2": 0.25}}, {}, "chunk"),
+        ({"q1": {"x#1": 0.5, "x, y": 0.4, "a": 0.25}}, {}, '"q2"'),
         ({"q1": {"q1": 0.9, "a": 0.5}}, {}, "own"),
         ({"q1": {"q1": 0.9, "a": 0.5}, "q2": {"q2": 0.5}}, {"ignore_identical_ids": True}, '"q2"'),
         ({"q1": {"a": np.float32(0.7), "x": np.float32(0.7)}}, {}, "tie"),
-        (defaultdict(dict, {np.str_("q1"): OrderedDict({"é b": math.inf, "a": np.float64(2.5)})}), {}, '"q2"'),
+        (defaultdict(dict, {np.str_("q1"): OrderedDict({"é x": math.inf, "a": np.float64(2.5)})}), {}, '"q2"'),
     ],
 )
 def test_usual_runs_take_the_fast_way(run, options, said):

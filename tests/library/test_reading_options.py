@@ -40,9 +40,10 @@ def test_chunks_of_one_document_are_no_duplicates_but_a_repeated_chunk_is():
 
 
 @pytest.mark.parametrize("separator", ["#", "::", "_chunk_", "-"])
-def test_a_note_names_the_separator_that_would_match(separator):
+def test_a_question_names_the_separator_that_would_match(separator):
     qrels, run = {"q": ["doc_1", "doc-2"]}, {"q": [f"doc_1{separator}0", f"doc-2{separator}3"]}
-    assert any(f"--chunk-separator '{separator}'" in note for note in evaluate(qrels, run).notes)
+    with pytest.raises(InputError, match=f"chunk_separator='{separator}'"):
+        evaluate(qrels, run)
     assert evaluate(qrels, run, "map", chunk_separator=separator).means == {"map": 1}
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from metrics import InputError
 from metrics.model.merging import by_id
-from metrics.readers import ReadOptions, Source, read_judgments, read_pairs, read_run
+from metrics.readers import ReadOptions, Source, read_judgments, read_run
 from tests.support.cli import rankboard
 from tests.support.writers import lines
 
@@ -113,35 +113,27 @@ def test_lists_of_one_length_are_not_a_table(length, mark):
 @pytest.mark.parametrize(
     "ids", [("Annual Report 2020", "Staff Handbook"), ("doc 1", "doc 2"), ("deep learning", "sql")]
 )
-def test_titles_under_a_plural_name_stay_whole_with_a_warning(ids):
-    rows, notes = judged(lines([("query", "relevant_docs"), *zip("ab", ids, strict=True)], ","))
-    assert (tuple(row[1] for row in rows), "ids_with_spaces" in notes) == (ids, True)
+def test_titles_under_a_plural_name_stay_whole(ids):
+    rows, _ = judged(lines([("query", "relevant_docs"), *zip("ab", ids, strict=True)], ","))
+    assert tuple(row[1] for row in rows) == ids
 
 
 def test_ratings_sorted_by_item_are_not_trec():
     assert judged(lines((user, 1, 3, 881250949) for user in range(20, 40)))[0][0] == ("20", "1", 3)
 
 
-def test_zero_padded_ids_stay_text_with_a_warning():
+def test_zero_padded_ids_stay_text():
     assert judged("01 1410  0 0\n01 1572  0 0\n") == (
         [("01", "1410", 1), ("01", "1572", 1)],
-        {"zero_columns", "padded_ids", "ungraded"},
+        {"zero_columns", "ungraded"},
     )
 
 
 def test_repeats_that_disagree_are_counted():
     agree = "q 0 a 1\nq 0 b 1\nq 0 c 2\nq 0 a 1\n"
-    assert judged(agree)[1] == {"repeated_judgments"}
-    found = read_judgments(source(agree + "q 0 b 0\nq 0 b 2\nq 0 c 0\n"), ReadOptions()).notes[-1]
-    assert found.is_warning
-    assert "grade of 2 documents" in found.render()
-    assert "line 2 and line 5" in found.render()
-
-
-def test_excluded_pairs_need_no_answer_about_grades():
-    assert read_pairs(source(lines((*pair, 881250949) for pair in PAIRS)), ReadOptions()).sort(
-        "query", "doc"
-    ).rows() == sorted(PAIRS)
+    assert judged(agree)[1] == {"equal_repeats"}
+    with pytest.raises(InputError, match=r"2 documents have different grades.*line 2 and line 5"):
+        judged(agree + "q 0 b 0\nq 0 b 2\nq 0 c 0\n")
 
 
 @pytest.mark.parametrize(
@@ -183,7 +175,9 @@ def test_the_advice_of_a_refusal_works_when_pasted(write, judgments, run):
     command = "evaluate", write("judgments", judgments), write("run", run), "-mmrr", "--format=json"
     refused = rankboard(*command)
     assert refused.exit_code == 1
-    advice = refused.stderr[refused.stderr.index("--columns") :].split(" or --columns")[0]
-    result = rankboard(*command, *shlex.split(advice))
+    while refused.exit_code and len(command) < 11:  # One answer may lead to another question.
+        first_answer = refused.stderr.splitlines()[1]
+        command = *command, *shlex.split(first_answer[first_answer.index("--columns") :])
+        refused = result = rankboard(*command)
     assert result.exit_code == 0, result.stderr
     assert json.loads(result.stdout)[0]["value"] == 0.75

@@ -40,12 +40,14 @@ def test_a_dataset_with_every_option_scores_as_the_library_and_says_so(task, adm
             assert all(part in text for part in ("3=1, 1=3", "best chunk", "is left out", "excluded pairs")), export
 
 
-def test_one_click_scores_a_held_run_of_chunks_and_the_old_version_stays(runs, alice, bob, client):
+def test_one_click_scores_a_run_of_chunks_and_the_old_version_stays(runs, alice, bob, client):
     before, owner = maps(client), client_of(alice)
     run = scored_run(client_of(bob), CHUNKS, "rag")
-    assert run["held"]
+    assert run["error_code"] == "ids_like_chunks"
     url = f"/runs/{run['id']}/"
     assert not page(client_of(bob), url).select(".offer")
+    assert "Only the dataset's owner, alice" in words(page(client_of(bob), url))
+    assert "q1#0" not in words(page(owner, url))
     for option in ("chunk_separator", "ignore_identical_ids"):
         data, action = form_data(page(owner, url), f".offer [value={option}]")
         for _ in range(2):
@@ -102,7 +104,7 @@ def test_texts_are_read_in_the_datasets_code_page(task, admin):
     files = {name: file(f"{name}.csv", text.encode("cp1251")) for name, text in texts.items()}
     owner.post("/api/v1/tasks/skills/datasets", {"slug": "en", "judgments": file("qrels", QRELS), **files})
     run = scored_run(owner, RUNS["sharp"])
-    assert words(page(owner, f"{BOARD}about/")).count("not Unicode, so it was read as cp1252") == 2
+    assert words(page(owner, f"{BOARD}about/")).count("not Unicode, and was read as") == 2
     send(owner, encoding="cp1251")
     shown = words(page(owner, f"{BOARD}query/", id="q1", runs=run["id"]))
     assert ("инженер" in shown, "база данных" in shown) == (True, True)

@@ -57,6 +57,7 @@ CALLS = {
     "delete_task": ("admin", lambda w: [w.task]),
     "add_dataset": ("organiser", lambda w: [w.task, {"judgments": file("new", QRELS)}]),
     "edit_dataset": ("organiser", lambda w: [w.dataset, {}, "", {"queries": file("new", QUERIES)}]),
+    "answer_question": ("organiser", lambda w: [w.dataset, "separator=comma", 1]),
     "change_reading": ("organiser", lambda w: [w.dataset, {"chunk_separator": "#"}]),
     "place_datasets": ("organiser", lambda w: [w.task, {"en-groups": "New"}]),
     "delete_dataset": ("organiser", lambda w: [w.dataset]),
@@ -115,6 +116,7 @@ NOT_IN_THE_API = {"add_first_admin", "change_access", "change_email", "issue_tok
 ELSEWHERE = {
     "add_user": "a command, and the admin's pages",
     "start_board": "one page for three calls of the API",
+    "answer_question": "one click for what change_reading does in the API",
     "place_datasets": "one page for what edit_dataset does in the API",
 }
 

@@ -77,7 +77,7 @@ def test_chunks_are_scored_as_their_documents_or_the_board_says_how(admin, separ
     owner = client_of(admin)
     board = board_after(owner, send(owner, runs={"rag": "q1 Q0 a#1 1 2.5 s\n"}, chunk_separator=separator))
     if not separator:
-        assert 'set the chunk separator to "#"' in words(board.select_one("#held"))
+        assert "look like chunks" in words(board.select_one("#failed"))
         data, action = form_data(follow(owner, board, "rag"), ".offer button")
         owner.post(action, data)
         work()

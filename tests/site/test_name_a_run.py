@@ -88,7 +88,7 @@ def test_a_replaced_file_of_a_submission_stays_in_its_system(owner):
     assert board(owner) == {"all": BROAD}
 
 
-def test_two_held_runs_of_chunks_are_released_as_two_rows(owner):
+def test_two_runs_of_chunks_are_scored_as_two_rows(owner):
     for run in ("broad", "poor"):
         send(owner, "run.txt", re.sub(r"Q0 (\w)", r"Q0 \1#0", RUNS[run]))
     owner.post(f"/api/v1{DATASET}/reading", {"chunk_separator": "#"})

@@ -17,7 +17,7 @@ def golden(queries, **more):
 
 
 def graded(queries, **more):
-    return {query: {doc: 1 + at for at, doc in enumerate(docs)} for query, docs in golden(queries, **more).items()}
+    return {query: {doc: 3 - at % 3 for at, doc in enumerate(docs)} for query, docs in golden(queries, **more).items()}
 
 
 def correct(client, judgments):

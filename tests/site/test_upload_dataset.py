@@ -8,7 +8,7 @@ UPLOAD = "/tasks/skills/-/upload/"
 
 def test_a_dataset_is_read_by_a_worker_not_by_the_request(task, alice, sign_in):
     client = sign_in(alice)
-    response = client.post(UPLOAD, {"judgments": file("DL 2019.txt", QRELS + "q1 0 a 0\n")})
+    response = client.post(UPLOAD, {"judgments": file("DL 2019.txt", QRELS + QRELS.splitlines(True)[0])})
     assert response.url == "/tasks/skills/dl-2019/about/"
     assert words(page(client, response.url).select_one("#live[hx-get] .status")) == "queued"
     work()

@@ -18,7 +18,9 @@ _ABOUT_THE_FILE = frozenset(
         "above_top_grade",
         "archive_runs",
         "bare_queries",
+        "blank_score_column",
         "commented_rows",
+        "distances_fall",
         "file_order",
         "from_submission",
         "ids_like_lists",
@@ -29,17 +31,26 @@ _ABOUT_THE_FILE = frozenset(
         "merged_systems",
         "numbered_header",
         "other_dataset",
+        "padding",
+        "positions_or_scores",
         "rewritten_ids",
+        "rounded_ids",
+        "scores_against_ranks",
+        "scores_rise",
         "several_tags",
         "spaced_ids",
         "third_column_ranks",
         "third_column_scores",
         "user_then_items",
+        "which_column",
     }
 )
 # These quote a file that was set aside, which may have been the wrong one and private.
 _ABOUT_UNUSED_FILES = frozenset({"texts_not_used", "texts_passed_over"})
 _WITHHELD = NoteText("This upload could not be used. Its owner and the organisers can see why.", True, "refused")
+_ASKS_THE_OWNER = "This run's ids would match the judged ones if the dataset were read in another way."
+# Questions about a run whose first answer is an option of its dataset.
+FOR_THE_DATASET = ("ids_like_chunks", "lists_in_judgments")
 
 
 def _errors(viewer: Viewer, dataset: "Dataset", errors: StoredNotes, *, is_theirs: bool) -> list[NoteText]:
@@ -62,7 +73,13 @@ def dataset_notes(viewer: Viewer, dataset: "Dataset", notes: StoredNotes) -> lis
 
 
 def run_errors(viewer: Viewer, run: "Run", errors: StoredNotes) -> list[NoteText]:
-    return _errors(viewer, run.dataset, errors, is_theirs=policy.inspect_upload(viewer, run)) if errors else []
+    """The dataset's owner also gets an answer that is theirs to give, which quotes nothing from the run."""
+    if not errors:
+        return []
+    shown = _errors(viewer, run.dataset, errors, is_theirs=policy.inspect_upload(viewer, run))
+    if shown == [_WITHHELD] and errors[0]["code"] in FOR_THE_DATASET and policy.change_dataset(viewer, run.dataset):
+        return [_WITHHELD._replace(text=_ASKS_THE_OWNER, answers=errors[0]["data"]["answers"][:1])]
+    return shown
 
 
 def run_notes(viewer: Viewer, run: "Run", notes: StoredNotes) -> list[NoteText]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -22,12 +22,13 @@ from leaderboard.boards.tables.table import Table
 from leaderboard.boards.thresholds.tables import means_table
 from leaderboard.catalog import keys
 from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.reads.offers import Offer, offers
 from leaderboard.catalog.selectors import datasets_of, is_unreadable
 from leaderboard.common.errors import found
 from leaderboard.common.messages import NoteText, render_notes
 from leaderboard.common.params import Flat, flat_params
 from leaderboard.jobs.models import Status
-from leaderboard.jobs.progress import Progress, Queue, Retry
+from leaderboard.jobs.progress import Progress, Queue, Retry, answers_about
 from leaderboard.runs.details import DETAILS, run_snapshot
 from leaderboard.runs.models import Run, Scoring, Submission
 from leaderboard.runs.selectors import (
@@ -91,17 +92,10 @@ class RunReport:
         return "valid" if self.sealed and self.progress.status == Status.DONE else self.progress.status
 
 
-class Offer(NamedTuple):
-    """A reading option of the dataset, and the value that a run seems to need."""
-
-    label: str
-    option: str
-    value: str
-
-
 @dataclass(frozen=True, kw_only=True)
 class RunDetails(Report):
     offers: list[Offer]
+    needs_dataset_owner: str  # An answer that the viewer cannot give, since it is for the whole dataset.
     run: RunReport
     params: list[tuple[str, Flat]]
     file: tuple[str, int] | None  # Its name and size, for a viewer who may download it.
@@ -246,25 +240,17 @@ def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue, c
         notes.append(NoteText(text, True, "poorly_judged"))
     if scoring.held:
         notes.append(_HELD)
-    return replace(
-        queue.progress(scoring, may_cancel=may_change),
-        errors=run_errors(viewer, run, scoring.errors),
-        notes=notes,
-        retry=Retry.after(scoring.errors, "run", run.columns) if may_change else None,
-    )
+    errors = run_errors(viewer, run, scoring.errors)
+    progress = replace(queue.progress(scoring, may_cancel=may_change), errors=errors, notes=notes)
+    retry = Retry.after(scoring.errors, "run", run.columns)
+    if not retry and progress.question:
+        retry = Retry("run", run.columns, answers=answers_about("run", progress.question.answers))
+    return replace(progress, retry=retry if may_change else None)
 
 
-def _offers(viewer: Viewer, run: Run) -> list[Offer]:
-    """The reading options that the run's notes name, for someone who can set them."""
-    if not policy.change_dataset(viewer, run.dataset):
-        return []
-    offers = []
-    for notes in run.scorings.filter(key=keys.current(run.dataset)).values_list("notes", flat=True):
-        if any(found["code"] == "returns_itself" for found in notes):
-            offers.append(Offer("Ignore identical ids", "ignore_identical_ids", "on"))
-        separators = [found["data"]["separator"] for found in notes if found["code"] == "maybe_chunks"]
-        offers += [Offer(f'Cut ids at "{text}" and score documents', "chunk_separator", text) for text in separators]
-    return offers
+def _dataset_answer(progress: Progress) -> str:
+    answers = progress.question.answers if progress.question else ()
+    return next((one["label"] for one in answers if one not in answers_about("run", answers)), "")
 
 
 def list_runs(viewer: Viewer, dataset: Dataset, offset: int, limit: int) -> tuple[int, list[RunReport]]:
@@ -286,7 +272,8 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
     may_change = policy.manage_upload(viewer, run) and not is_locked
     needs_file = bool(report.progress.errors or report.held) and may_change
     details = RunDetails(
-        offers=_offers(viewer, run),
+        offers=offers(viewer, run.dataset, [*report.progress.errors, *report.progress.notes]),
+        needs_dataset_owner="" if policy.change_dataset(viewer, run.dataset) else _dataset_answer(report.progress),
         can_replace=needs_file and not why_not_replaceable(run),
         can_use_anyway=report.held and may_change and policy.overrule_doubt(viewer, run),
         taken_name=run.taken_name if may_change else "",

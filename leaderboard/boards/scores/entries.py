@@ -47,7 +47,7 @@ class RunWarning(NamedTuple):
 POORLY_JUDGED = "!"
 FEW_LEFT = "‡"  # The same finding, where unjudged documents are left out.
 INCOMPLETE = RunWarning("?", "the run lacks queries, or none of its documents is judged")
-DOUBTFUL = RunWarning("?", "its file may be the wrong one, such as the judgments")
+DOUBTFUL = RunWarning("?", "its file may be the wrong one, or may have been misread")
 
 
 class Entry(NamedTuple):

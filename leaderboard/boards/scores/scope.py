@@ -19,6 +19,7 @@ from leaderboard.catalog.segments import visible_segments
 from leaderboard.catalog.selectors import get_judge, other_judges
 from leaderboard.catalog.stored import official_of
 from leaderboard.common.errors import ConflictError, InvalidError, NotAllowedError, blaming
+from leaderboard.common.messages import is_question
 from leaderboard.common.wording import listing
 from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Backfill
@@ -202,6 +203,9 @@ class Scope:
         """What holds for every score here."""
         notes = [Note(**found) for found in self.key.notes if found["code"] in _ABOUT_METRICS]
         texts = [(found.about(self.dataset.name) if with_dataset else found).render() for found in notes]
+        if any(map(is_question, self.key.judgments.notes)):
+            about = f" of {self.dataset.name}" if with_dataset else ""
+            texts.append(f"The judgments{about} may have been misread. The dataset's owner is asked how to read them.")
         about_choices = [*self._judge_caveats(with_dataset), *self._segment_caveats(with_dataset)]
         return [_JUDGED_ONLY] * bool(self.choices.judged_only) + about_choices + texts
 

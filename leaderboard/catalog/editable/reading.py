@@ -3,6 +3,7 @@
 from typing import Any
 
 from leaderboard.catalog.models import Dataset, Judgments
+from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
 from leaderboard.jobs.models import Status
@@ -16,6 +17,7 @@ READING_INPUTS = {
     "chunk_separator": Input("the chunk separator", check_separator),
     "ignore_identical_ids": Input("ignoring identical ids", bool),
 }
+COLUMNS_INPUT = {"columns": validation.columns("judgments")}  # Unlike those, it is for one file alone.
 
 
 def latest_version(dataset: Dataset) -> Judgments:
@@ -29,6 +31,8 @@ def options_of(version: Judgments) -> dict[str, Any]:
 
 
 def reading_snapshot(dataset: Dataset) -> Snapshot:
-    values = options_of(latest_version(dataset))
+    latest = latest_version(dataset)
+    values = options_of(latest) | {"columns": latest.columns}
     values["keep_excluded"] = bool(values.pop("exclusions"))
-    return Snapshot("the reading options", READING_INPUTS | {"keep_excluded": Input("excluding pairs", bool)}, values)
+    inputs = READING_INPUTS | COLUMNS_INPUT | {"keep_excluded": Input("excluding pairs", bool)}
+    return Snapshot("the reading options", inputs, values)

@@ -32,7 +32,7 @@ class Task(models.Model):
     preset = models.CharField(max_length=20, default="default")
     gain = models.CharField(max_length=20, blank=True)  # Blank follows the preset, here and below.
     no_positive = models.CharField(max_length=20, blank=True)
-    duplicates = models.CharField(max_length=20, default="resolve")
+    duplicates = models.CharField(max_length=20, default="ask")
     visibility = models.CharField(max_length=20, choices=Visibility, default=Visibility.PRIVATE)
     dataset_uploaders = models.CharField(max_length=20, choices=Uploaders, default=Uploaders.ANYONE)
     hidden_judgments = models.BooleanField(default=False)
@@ -87,7 +87,7 @@ class Task(models.Model):
             preset=self.preset,
             gain=conventions.gain,
             no_positive=conventions.no_positive,
-            duplicates=self.duplicates,
+            duplicates="raise" if self.duplicates == "raise" else "resolve",  # To a run, the others are alike.
         )
 
     @property

@@ -15,6 +15,7 @@ from leaderboard.catalog.doubts import DOUBTS, stop_revision
 from leaderboard.catalog.editable.datasets import dataset_snapshot
 from leaderboard.catalog.handouts import Handout, handouts
 from leaderboard.catalog.models import Dataset, Judgments, Texts
+from leaderboard.catalog.reads.offers import Offer, offers
 from leaderboard.catalog.segments import visible_segments
 from leaderboard.catalog.selectors import current_judgments, first_job
 from leaderboard.jobs.models import PENDING, Job, Status
@@ -85,6 +86,7 @@ class DatasetDetails(DatasetReport):
     handouts: list[Handout]
     withheld: list[Texts]  # Uploaded texts that participants do not get.
     new_texts: list[PendingTexts]
+    offers: list[Offer]
 
     @property
     def is_busy(self) -> bool:
@@ -117,6 +119,7 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
         reading=judgments.reading if report.summary else None,
         matrix_shape=judgments.summary.get("matrix"),
         handouts=offered,
+        offers=offers(viewer, dataset, filter(None, [report.progress.question])) if dataset.has_board else [],
         withheld=list(dataset.texts.exclude(kind__in=[file.kind for file in offered])) if may_change else [],
         new_texts=[
             PendingTexts(row.kind, row.file_name, Progress(row.status, dataset_errors(viewer, dataset, row.errors)))

@@ -10,11 +10,11 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.allowance import use_allowance
 from leaderboard.accounts.models import Actor
-from leaderboard.catalog.editable.reading import latest_version, options_of, reading_snapshot
+from leaderboard.catalog.editable.reading import COLUMNS_INPUT, latest_version, options_of, reading_snapshot
 from leaderboard.catalog.locks import locked_dataset
 from leaderboard.catalog.models import Dataset, Judgments
 from leaderboard.catalog.new_versions import copy_of
-from leaderboard.common import audit
+from leaderboard.common import audit, validation
 from leaderboard.common.errors import ConflictError
 from leaderboard.common.files import open_file
 from leaderboard.jobs.models import PENDING, Status
@@ -23,6 +23,19 @@ from leaderboard.jobs.wake import wake_on_commit
 from metrics.readers.columns import aliases
 from metrics.readers.columns.numbers import is_number
 from metrics.readers.regrading import parse_grades
+
+
+def answer_question(actor: Actor, dataset: Dataset, columns: str, version: int) -> None:
+    """Have the latest file read again as a new version, with these choices of `columns` added to its own.
+
+    `version` is the one that the question was about.
+    """
+    policy.change_dataset.require(actor, dataset)
+    latest = latest_version(dataset)
+    chosen = latest.columns | validation.clean(COLUMNS_INPUT, {"columns": columns})["columns"]
+    if version != latest.version and chosen != latest.columns:
+        raise ConflictError("Other judgments have come since you opened this page.", code="stale")
+    change_reading(actor, dataset, {"columns": chosen})
 
 
 def change_reading(
@@ -81,7 +94,10 @@ def _is_for_later_files(grades: str, latest: Judgments) -> bool:
 
 
 def _read_as_before(latest: Judgments, changes: Mapping[str, Any]) -> dict[str, Any]:
-    same = {name: getattr(latest, name) for name in ("merges", "fills", "columns", "is_generated", "recipe")}
+    same = {name: getattr(latest, name) for name in ("merges", "fills", "is_generated", "recipe")}
+    same["columns"] = changes.get("columns", latest.columns)
+    if changes.keys().isdisjoint(["columns", "encoding"]):
+        same["reading"] = latest.reading
     return same | {"as_written": latest.as_written and "grades" not in changes}
 
 
@@ -98,7 +114,7 @@ def _add_version(latest: Judgments, fields: dict[str, Any], comment: str) -> Non
 def _require_changeable(latest: Judgments, seen: Judgments, changed: Set[str]) -> None:
     if latest.status in PENDING or latest != seen:
         raise ConflictError("The last judgments have not been read yet. Wait for them.", code="not_ready")
-    if (latest.merges or latest.is_generated) and (names := sorted(changed & {"grades", "encoding"})):
+    if (latest.merges or latest.is_generated) and (names := sorted(changed & {"grades", "encoding", "columns"})):
         raise ConflictError(
             "The latest version is made from others, so this would not change all its grades. Upload all the "
             "judgments as one file first.",

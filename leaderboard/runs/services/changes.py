@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from django.db import transaction
 
 from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.messages import run_notes
+from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Actor
 from leaderboard.catalog import keys
 from leaderboard.catalog.locks import locked_dataset
@@ -17,7 +19,7 @@ from leaderboard.jobs.models import PENDING, Priority, Status
 from leaderboard.jobs.queue import cancel
 from leaderboard.jobs.wake import wake_on_commit
 from leaderboard.runs.admission import AWAITS_FIRST_SCORES, readmit
-from leaderboard.runs.creating import queue_under_other_judges
+from leaderboard.runs.creating import queue_scorings, queue_under_other_judges
 from leaderboard.runs.details import DETAILS, RUN_INPUTS, run_snapshot
 from leaderboard.runs.models import Charge, Run
 from leaderboard.runs.moving import move_runs
@@ -127,12 +129,17 @@ def act_on_runs(actor: Actor, dataset: Dataset, run_ids: Collection[int], action
 
 @transaction.atomic
 def retry_run(actor: Actor, run: Run, columns: Mapping[str, str] | None = None) -> None:
-    """Queue a run again if it failed, optionally with another choice of columns."""
+    """Queue a run again if it failed, optionally with another choice of columns.
+
+    With `columns`, a run that has scores is read again too, if there is a question about its file.
+    """
     run = locked_run(run)
     policy.manage_upload.require(actor, run, "have a run read again")
     changes = validation.clean(RUN_INPUTS, {} if columns is None else {"columns": columns})
     failed = run.scorings.filter(key__in=keys.in_use(run.dataset), status=Status.FAILED)
     if not (first := failed.first()):
+        if columns is not None:
+            _answer(actor, run, changes)
         return
     # After a fault of the site, the same reading is allowed past the deadline too.
     if first.errors[0]["code"] != "failure" or changes.get("columns", run.columns) != run.columns:
@@ -142,6 +149,21 @@ def retry_run(actor: Actor, run: Run, columns: Mapping[str, str] | None = None) 
     Run.objects.filter(id=run.id).update(**changes)
     audit.record(actor, run.task, f"Had {run.describe()} read again.")
     wake_on_commit()
+
+
+def _answer(actor: Actor, run: Run, changes: Mapping[str, Any]) -> None:
+    """Its scores under versions that have been replaced stay, as they were cited."""
+    current = run.scorings.filter(key=keys.current(run.dataset), status=Status.DONE).first()
+    if not current or not any(note.answers for note in run_notes(signed_in(actor), run, current.notes)):
+        return
+    policy.change_entry.require(actor, run)
+    readmit(run)
+    versions = [key.judgments_id for key in (*keys.in_use(run.dataset), *keys.of_other_judges(run.dataset_id))]
+    run.scorings.filter(key__judgments__in=versions).delete()
+    run.stored_ranks.filter(judgments__in=versions).delete()
+    Run.objects.filter(id=run.id).update(**changes)
+    queue_scorings(run.dataset, [run])
+    audit.record(actor, run.task, f"Said how {run.describe()} is to be read, and had it scored again.")
 
 
 @transaction.atomic

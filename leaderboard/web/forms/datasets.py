@@ -24,7 +24,7 @@ class _ReadingFields(forms.Form):
         help_text="With #, the result 876#2 is a chunk of the document 876, and a document's best chunk counts.",
     )
     ignore_identical_ids = forms.BooleanField(
-        required=False, help_text="A result that has its query's id is left out, as in BEIR and MTEB."
+        required=False, help_text="A result that has its query's id is left out, as in BEIR."
     )
     exclude = forms.FileField(
         label="Pairs to exclude",

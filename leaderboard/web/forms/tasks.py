@@ -90,9 +90,15 @@ class TaskForm(SlugForm):
         choices=[_FOLLOW_PRESET, *NO_POSITIVE_EFFECTS.items()],
     )
     duplicates = forms.ChoiceField(
-        choices=[("resolve", "Keep the first grade or the best place, with a note"), ("raise", "Refuse the file")],
-        initial="resolve",
-        help_text="When a file lists the same document twice for a query. Runs that have scores keep them.",
+        choices=[
+            ("ask", "Ask where the grades differ"),
+            ("highest", "Keep the highest grade"),
+            ("resolve", "Keep the first grade"),
+            ("raise", "Refuse the file"),
+        ],
+        initial="ask",
+        help_text="When a file lists a document twice for a query. In a run, its best place counts, unless such files "
+        "are refused. Uploads that have scores keep them.",
     )
     extra_thresholds = ListField(
         show=show_grade,

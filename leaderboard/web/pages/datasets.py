@@ -25,11 +25,11 @@ from leaderboard.catalog.reads.versions import (
 from leaderboard.catalog.selectors import get_dataset, get_judge, get_task
 from leaderboard.catalog.services import datasets as services
 from leaderboard.catalog.services import judgments
-from leaderboard.catalog.services.reading import change_reading
+from leaderboard.catalog.services.reading import answer_question, change_reading
 from leaderboard.common.downloads import send
 from leaderboard.common.errors import InvalidFieldsError
 from leaderboard.runs.selectors import visible_runs
-from leaderboard.web.forms.base import form_id
+from leaderboard.web.forms.base import form_id, ticked_ids
 from leaderboard.web.forms.columns import chosen_columns
 from leaderboard.web.forms.datasets import DatasetChangeForm, DatasetForm, JudgmentsForm, ReadingForm
 from leaderboard.web.rendering import after_upload, confirm_deletion, upload_page
@@ -116,6 +116,10 @@ def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
 
 def edit_reading(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = to_change(request, task, dataset)
+    if request.POST.get("only") == "columns":
+        version = ticked_ids(request.POST, "version") or [0]
+        answer_question(request.user, current, request.POST.get("columns", ""), version[0])
+        return redirect(current.url("versions"))
     form = ReadingForm(request, current, reading_report(request.user, current))
     if form.is_valid():
         with form.showing_refusals():

@@ -32,7 +32,7 @@ _DOC_ID = f"{_THING}(s?ids?|nos?|num|number|key)|[pdc]ids?|asin|sku"
 _DOC = f"{_THING}s?|urls?|uri"
 
 JUDGED_DOC = (
-    f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})",
+    f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})|retrievalgt",
     "docno",  # PyTerrier has its own number for a document in "docid".
     _DOC_ID,
     f"(answer|relevant|gold|positive|pos|supporting|evidence|true|gt)({_THING}|p)?ids",
@@ -47,13 +47,22 @@ RANKED_DOC = (
 )
 GRADE = (f".*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
 SCORE = ("(?!.*dist(ance|score)).*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
-RANK = (f"{_THING}?(ranks?|position)|pos|ranking", "distances?")
+RANK = (f"{_THING}?(ranks?|position)|pos|ranking", ".*dist(ances?)?(score)?")
 ANY_QUERY = QUERY_ID + QUERY_TEXT + OTHER_QUERY + CUSTOMER
 VALUES = GRADE + SCORE + RANK
+PREDICTED = ("(pred|model|llm|auto).*",)
+PLACE_IN_DOCUMENT = (".*(page|line|chunk|section|paragraph|offset).*",)
 TIME = (".*(time|timestamp|date)|ts",)
 SUBTOPIC = ("(subtopic|nugget|aspect|intent)(id|no|number)?", "iter|iteration|q0")
 UNUSED = (
     "|unnamed[0-9]+|index(level[0-9]+)?|no|nr|row(id|no|number)?|id|iter|iteration|q0|tag|run(id|tag|name)?|system|name|split",
+)
+
+# No id is likely to be one of these, so a line that has one is a header.
+SURE_NAMES = (
+    f"(query|topic|question|user|q|{_THING})ids?|query|question|docno|groundtruth",
+    JUDGED_DOC[0],
+    RANKED_DOC[0],
 )
 
 TEXT_ID = ("id", *QUERY_ID, _DOC_ID, "number|num|key")

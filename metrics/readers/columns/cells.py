@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import polars as pl
 
 from ...model import limits
-from ...model.conventions import show_grade
-from ...model.notes import SAMPLE_SIZE, InputError, Note, note
+from ...model.conventions import LIST_SEPARATORS, show_grade
+from ...model.notes import SAMPLE_SIZE, InputError, Note, note, question
 from ..raw_table import Batch, Columns, RawTable
 from .grades import best_scale, fold
 from .numbers import parse_numbers
@@ -15,10 +16,9 @@ from .numbers import parse_numbers
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
 NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
-# 7.0, 1e+05, 9.78031E+12, 3,848 and dates: ids that pandas, R or Excel has rewritten as a number or a date.
-REWRITTEN_ID = (
-    r"(?:[0-9]+\.0|[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}|[1-9][0-9]{0,2}(?:[,.\s][0-9]{3})+|[0-9-]{10} 00:00:00)"
-)
+PADDING = "-1"  # A nearest-neighbour index fills a short list with this id.
+_ROUNDED_ID, _DATE_ID = r"[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}", "[0-9-]{10} 00:00:00"
+REWRITTEN_ID = f"(?:{_ROUNDED_ID}|{_DATE_ID})"  # What a spreadsheet makes of a long number, or of an id such as 3-1.
 _COPIED_BYTES = 16 << 20
 _MOST_GRADE_WORDS = 10  # A column with more is probably not one of grades.
 
@@ -98,19 +98,48 @@ def _without_bare_queries(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(~is_bare)
 
 
+def _without_padding(table: RawTable, batch: Batch) -> Batch:
+    """Where other ids are negative too, as hashes are, -1 is one of them."""
+    rows, is_padding = batch.rows, batch.rows["doc"] == PADDING
+    if not is_padding.any() or rows["doc"].filter(~is_padding).str.contains("^-[0-9]+$").any():
+        return batch
+    table.add_note(note("padding"))
+    padded = rows["query"].filter(is_padding).unique(maintain_order=True).drop_nulls().to_list()
+    return replace(batch, rows=rows.filter(~is_padding.fill_null(False)), empty_queries=[*batch.empty_queries, *padded])
+
+
+def _check_rewritten(table: RawTable, ids: pl.Series, role: str) -> None:
+    rewritten = ids.filter(ids.str.contains(f"^{REWRITTEN_ID}$"))
+    if len(rounded := rewritten.filter(rewritten.str.contains("E"))):
+        answers = {"The ids are right as they are": {"ids": "exact"}}
+        table.ask(question("rounded_ids", answers, file=table.file, role=ROLE_NAMES[role], text=rounded[0]))
+    elif len(rewritten):
+        table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rewritten[0]))
+
+
+def _cleaned(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
+    if table.separator:
+        ids = pl.col("doc").str.split(LIST_SEPARATORS[table.separator]).list.filter(pl.element().str.contains(r"\S"))
+        rows = rows.with_columns(ids)
+        table.allowance.check_held_rows(int(rows["doc"].list.len().sum()))
+        rows = rows.explode("doc", empty_as_null=True)
+    return _without_bare_queries(table, rows.with_columns(clean_ids(rows["query"]), clean_ids(rows["doc"])))
+
+
 def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     """Batches whose ids are clean and whose scores and ranks are numbers. Grades stay text."""
     count = 0
     for batch in _measured_batches(table, columns):
+        limits.ROWS.check(count := count + batch.rows.height, table.file)
+        if table.separator or not batch.plain:
+            batch = Batch(_cleaned(table, batch.rows), empty_queries=batch.empty_queries)
+        if not table.has_exact_ids:
+            batch = _without_padding(table, batch)
         rows, faults = batch.rows, []
-        count += rows.height
-        limits.ROWS.check(count, table.file)
-        if not batch.plain:
-            rows = _without_bare_queries(table, rows.with_columns(clean_ids(rows["query"]), clean_ids(rows["doc"])))
         for role in () if batch.plain else ("query", "doc"):
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
-            if (rewritten := rows[role].str.contains(f"^{REWRITTEN_ID}$")).any():
-                table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rows[role].filter(rewritten)[0]))
+            if not table.has_exact_ids:
+                _check_rewritten(table, rows[role], role)
         for role in (role for role in ("rank", "score") if role in columns):
             values = rows[role]
             if values.dtype == pl.Float64 and not values.has_nulls() and math.isfinite(values.sum()):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from . import aliases
+from .numbers import is_number
 
 
 def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
@@ -22,14 +23,23 @@ def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool
 
 
 def is_unknown_header(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether the first line is a header with unknown names: only words, above a row with a number.
+    """Whether the first line is a header with unknown names: it has a known one, or only words above a number.
 
     Ids such as q1 have digits, so a broken first row is not mistaken for a header.
     """
-    words = not any(map(aliases.is_value, first)) and not any(c.isdigit() for c in "".join(first[:2]))
-    if not words or len(first) != len(below[0]) or any(row[:1] == first[:1] and row != first for row in below):
+    if any(map(is_number, first)) or len(first) != len(below[0]):
         return False
-    return any(aliases.is_value(cell) and name.strip() for name, cell in zip(first, below[0], strict=True))
+    if any(row[:1] == first[:1] and row != first for row in below):
+        return False
+    if len(first) == 2 and aliases.matching(first[1:], aliases.DOCUMENT_TEXT):  # Texts, which later checks name.
+        return False
+    names = [name for at, name in enumerate(first) if all(row[at : at + 1] != [name] or row == first for row in below)]
+    if aliases.matching(names, aliases.SURE_NAMES):
+        return True
+    if any(map(aliases.is_value, first)) or any(c.isdigit() for c in "".join(first[:2])):
+        return False
+    has_numbered_queries = len(below) > 1 and all(re.search("[0-9]", row[0]) for row in below if row)
+    return has_numbered_queries or any(aliases.is_value(c) and n.strip() for n, c in zip(first, below[0], strict=True))
 
 
 def names_only_columns(names: Sequence[str]) -> bool:

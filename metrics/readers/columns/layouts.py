@@ -2,8 +2,9 @@
 
 import re
 
-from ...model.notes import note, refusal
+from ...model.notes import InputError, note, question
 from ..raw_table import Columns, RawTable
+from .cells import ROLE_NAMES
 
 # Seconds or milliseconds since 1970, from 1973 on, or a date.
 _TIME = re.compile(r"[1-9][0-9]{8,12}([.,][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}([T ].*)?")
@@ -49,8 +50,6 @@ def other_layout(table: RawTable, *, trusted: bool) -> Columns:
         return _PAIR | {"grade": 2}
     if has_zero_columns(table):
         table.add_note(note("zero_columns"))
-        if padded := [cell for at in (0, 1) for cell in table.column(at) if re.fullmatch("0[0-9]+", cell)]:
-            table.add_note(note("padded_ids", text=padded[0]))
         return _PAIR
     if width == 4 and _all(table, 2, _RATING) and holds_times(table, 3):
         table.add_note(note("user_item_rating"))
@@ -82,6 +81,13 @@ def _has_many_items(table: RawTable) -> bool:
 
 
 def _ask(table: RawTable, grade: str) -> None:
-    advice = {"query": table.names[0], "doc": table.names[1], "grade": grade}
-    choices = [*table.names[2:], "none"]
-    raise refusal("which_column", file=table.file, role="grade", key="grade", choices=choices, advice=advice)
+    label = "User and item, with no grades" if grade == "none" else f"User, item, and the grade in column {grade}"
+    answers = {label: {"query": "1", "doc": "2", "grade": grade}}
+    if len(table.names) == 4:
+        answers["Query, iteration, document and grade"] = {"query": "1", "doc": "3", "grade": "4"}
+    raise ask_layout(table, "grade", answers)
+
+
+def ask_layout(table: RawTable, role: str, answers: dict[str, dict[str, str]]) -> InputError:
+    about = {"role": ROLE_NAMES[role], "key": role, "choices": table.names[2 if role == "grade" else 0 :]}
+    return InputError([question("which_column", answers, file=table.file, **about)])

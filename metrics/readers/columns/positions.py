@@ -6,35 +6,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from ...model.notes import InputError, refusal
+from ...model.notes import InputError, question, refusal
 from ..raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
+from .advice import which_column
 from .grades import is_grade_word
 from .headers import counts_rows
-from .layouts import is_sampled, other_layout
-from .numbers import is_number, parse_numbers
+from .layouts import ask_layout, is_sampled, other_layout
+from .numbers import is_number
+from .trends import Trend
 
 _ENOUGH_MOVES = 50  # With fewer changes in value, all could rise or all fall by chance.
 _UNLIKELY_BY_CHANCE = 10  # With this many queries, values that always count up are ranks, not grades.
-GRADE_SCALE = 5  # Whole numbers up to this may well be grades.
-
-
-class _Values:
-    """How a column's sampled numbers rise and fall within each query, in the order of the file."""
-
-    def __init__(self, table: RawTable, at: int, query: int = 0) -> None:
-        numbers, _ = parse_numbers(pl.Series(table.column(at), dtype=pl.String), decimal_comma=True, ranks=True)
-        rows = pl.DataFrame({"query": table.column(query), "value": numbers}, schema_overrides={"query": pl.String})
-        rows = rows.filter(pl.col("value").is_finite()).with_columns(step=pl.col("value").diff().over("query"))
-        values, steps = rows["value"], rows["step"].drop_nulls()
-        self.whole = bool((values == values.floor()).all())
-        self.rises, self.falls = bool((steps > 0).any()), bool((steps < 0).any())
-        self.moves, self.negative = int((steps != 0).sum()), bool((values < 0).any())
-        self.repeats = bool(rows.select(pl.struct("query", "value").is_duplicated().any()).item())
-        self.small = bool((values.abs() <= GRADE_SCALE).all())
-        self.could_be_ranks = self.whole and bool((values >= 0).all()) and bool((values <= 10_000).any())
-        by_one = int((steps == 1).sum()) * 2 >= len(steps)
-        from_start = bool((rows.filter(pl.col("step").is_null())["value"] <= 1).all())
-        self.counts_up = self.could_be_ranks and self.rises and bool((steps > 0).all()) and (by_one or from_start)
 
 
 def _unknown(table: RawTable, expected: str) -> InputError:
@@ -57,7 +39,7 @@ def _is_level(cell: str) -> bool:
 
 
 def looks_like_grades(table: RawTable, query: int, at: int) -> bool:
-    values = _Values(table, at, query)
+    values = Trend(table, at, query)
     return values.whole and values.small and (values.repeats or not (values.rises or values.falls))
 
 
@@ -94,7 +76,9 @@ def index_and_ids(table: RawTable, query: int | None) -> Columns:
     if len(table.names) != 3 or query == 0 or not _may_be_index_and_ids(table):
         return {}
     if query is None:
-        raise _question(table, "query", "query id", 1)
+        raise ask_layout(
+            table, "query", {"Column 1 only numbers the rows": {"query": "2"}, "Column 1 is the query": {"query": "1"}}
+        )
     return {"query": 1, "doc": 2}
 
 
@@ -103,12 +87,7 @@ def _may_be_index_and_ids(table: RawTable) -> bool:
     first, second, third = map(table.column, range(3))
     if not counts_rows(first) or len(set(second)) * 2 > len(second):
         return False
-    return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not _Values(table, 2).small
-
-
-def _question(table: RawTable, role: str, what: str, likeliest: int) -> InputError:
-    advice = {role: table.names[likeliest]}
-    return refusal("which_column", file=table.file, role=what, key=role, choices=table.names[:40], advice=advice)
+    return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not Trend(table, 2).small
 
 
 def _with_whole_queries(table: RawTable, at: int) -> RawTable:
@@ -132,20 +111,20 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
     width = len(table.names)
     evidence = None
     if width == 4 and not trusted and _may_be_index_and_one_query(table):
-        advice = dict(zip(("query", "doc", "grade"), table.names[1:], strict=True))
-        raise refusal("which_column", file=table.file, role="query id", key="query", choices=table.names, advice=advice)
+        answers = {"Column 1 only numbers the rows": {"query": "2", "doc": "3", "grade": "4"}}
+        raise ask_layout(table, "query", answers | {"Column 1 is the query": {"query": "1", "doc": "3", "grade": "4"}})
     if width in (5, 6) and _is_iteration(table.column(1)):
         columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
-    elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or _Values(table, 2).counts_up):
+    elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or Trend(table, 2).counts_up):
         columns = {"query": 0, "doc": 2, "grade": 3}
         if (
             not _is_iteration(table.column(1))
-            and _Values(table, 2).counts_up
+            and Trend(table, 2).counts_up
             and not (_is_round(table) and looks_like_grades(table, 0, 3))
         ):
             evidence = "a rank that counts up, then a score"
     elif width == 3:
-        columns, values = {"query": 0, "doc": 1, "grade": 2}, _Values(table, 2)
+        columns, values = {"query": 0, "doc": 1, "grade": 2}, Trend(table, 2)
         if values.counts_up and (not values.small or len(set(table.column(0))) >= _UNLIKELY_BY_CHANCE):
             evidence = "the third column counts up like a rank"
     else:
@@ -159,7 +138,7 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
 
 def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
     """The columns of a run. `ids_only` means that the user chose the score or rank column, so only ids are needed."""
-    if not ids_only and is_sampled(table) and not _Values(table, 3).counts_up and not _Values(table, 2).counts_up:
+    if not ids_only and is_sampled(table) and not Trend(table, 3).counts_up and not Trend(table, 2).counts_up:
         raise refusal("judgments_as_run", file=table.file, evidence="grades and probabilities, as in TREC prels")
     if rest := _without_index(table):
         return {role: at + 1 for role, at in run_positions(rest, ids_only=ids_only).items()}
@@ -170,29 +149,23 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
         return ids
     if width == 3:
         return ids | {_rank_or_score(table, 2): 2}
-    if width == 4 and doc == 1 and _Values(table, 2).counts_up:
+    if width == 4 and doc == 1 and Trend(table, 2).counts_up:
         return ids | {"rank": 2, "score": 3}
-    if (
-        width == 4
-        and doc == 1
-        and _Values(table, 3).counts_up
-        and not _Values(table, 2).rises
-        and _Values(table, 2).falls
-    ):
+    if width == 4 and doc == 1 and Trend(table, 3).counts_up and not Trend(table, 2).rises and Trend(table, 2).falls:
         return ids | {"score": 2, "rank": 3}
-    if width == 4 and doc == 2 and _Values(table, 3).counts_up and not _Values(table, 3).small:
+    if width == 4 and doc == 2 and Trend(table, 3).counts_up and not Trend(table, 3).small:
         return ids | {"rank": 3}
-    if width == 4 and doc == 2 and not _Values(table, 3).whole and not _Values(table, 3).rises:
+    if width == 4 and doc == 2 and not Trend(table, 3).whole and not Trend(table, 3).rises:
         return ids | {"score": 3}
-    if width == 4 and _Values(table, 3).whole and (doc == 2 or _Values(table, 3).small):
+    if width == 4 and Trend(table, 3).whole and (doc == 2 or Trend(table, 3).small):
         raise refusal("judgments_as_run", file=table.file, evidence="4 fields, as in TREC qrels")
     if width == 5 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(4))):
         return ids | {_rank_or_score(table, 3): 3}
     if width >= 5 and not all(map(str.isdecimal, table.column(3))):
-        if not _is_iteration(table.column(1)) and _Values(table, 2).counts_up:
+        if not _is_iteration(table.column(1)) and Trend(table, 2).counts_up:
             return {"query": 0, "doc": 1, "rank": 2, "score": 3}
-        if _Values(table, 4).counts_up and not _Values(table, 3).counts_up:  # The rank and the score changed places.
-            raise _question(table, "score", "score", 3)
+        if Trend(table, 4).counts_up and not Trend(table, 3).counts_up:  # The rank and the score changed places.
+            raise which_column(table, "score", [3, 4])
     # A run's name may hold spaces; a number after the score means that an id held a space instead.
     if width in (5, 6) or (width > 6 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(5)))):
         return ids | {"rank": 3, "score": 4}
@@ -202,16 +175,21 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
 def _rank_or_score(table: RawTable, at: int) -> str:
     if all(map(is_grade_word, table.column(at))):
         raise refusal("judgments_as_run", file=table.file, evidence="the third column holds grades")
-    values = _Values(table, at)
+    values = Trend(table, at)
     if values.moves < _ENOUGH_MOVES and len(table.sample) > SAMPLE_ROWS // 2:
-        values = _Values(_with_whole_queries(table, at), at)
+        values = Trend(_with_whole_queries(table, at), at)
     if values.counts_up:
         return "rank"
     if not values.rises or (values.falls and (values.negative or not values.whole)):
         return "score"
     if values.falls and values.whole and values.small and values.repeats:
         raise refusal("judgments_as_run", file=table.file, evidence="the third column holds a few small whole numbers")
-    raise refusal("rank_or_score", file=table.file, column=table.names[at], values=table.column(at)[:5])
+    raise rank_or_score(table, table.names[at], table.column(at)[:5])
+
+
+def rank_or_score(table: RawTable, column: str, values: list[str] | list[float]) -> InputError:
+    answers = {"The lowest comes first": {"rank": column}, "The highest comes first": {"score": column}}
+    return InputError([question("rank_or_score", answers, file=table.file, column=column, values=values)])
 
 
 def looks_like_texts(table: RawTable) -> bool:

@@ -2,19 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
-from ...model.notes import InputError, Note, refusal
+from ...model.conventions import LIST_SEPARATORS
+from ...model.notes import InputError, Note, note, refusal
+from ..options import COLUMN_ROLES, ReadOptions
 from ..raw_table import SAMPLE_ROWS, Columns, RawTable
 from . import aliases
-from .advice import NO_COLUMN, likeliest, with_advice
-from .cells import NOT_GIVEN, ROLE_NAMES
+from .advice import NO_COLUMN, which_column
+from .cells import NOT_GIVEN
 from .headers import counts_rows
 from .layouts import has_zero_columns, holds_times
 from .positions import index_and_ids, judgment_positions, run_positions
+from .trends import Trend
 
-JUDGMENT_ROLES = ("query", "doc", "grade")
-RUN_ROLES = ("query", "doc", "score", "rank")
+JUDGMENT_ROLES, RUN_ROLES = COLUMN_ROLES["judgments"], COLUMN_ROLES["run"]
 QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
+_ENOUGH_MOVES = 9  # With fewer changes in value, a column could sort the lists by chance.
 _MOST_LABELS = 6
 # Where a record lists both relevant and retrieved documents, the scores are the run's and the grades are not.
 _SIDES = (
@@ -141,7 +145,10 @@ class _Picker:
             or max(map(len, cells)) > 30
         ):
             return False
-        queries = self.table.column(self.columns["query"])  # A few labels that differ within a query.
+        return self.varies_within_queries(at)  # A few labels.
+
+    def varies_within_queries(self, at: int) -> bool:
+        queries = self.table.column(self.columns["query"])
         return len(set(zip(queries, self.table.column(at), strict=True))) > len(set(queries))
 
     def per_query(self) -> set[int]:
@@ -169,21 +176,55 @@ class _Picker:
         return others
 
     def _is_other_list(self, at: int) -> bool:
-        """Whether it lists other ids, or often has another length than the documents, as tags and page numbers do."""
-        name, cells = [self.table.names[at]], self.table.column(at)
-        if aliases.matching(name, aliases.VALUES) and any(map(aliases.is_value, cells)):
+        """Whether it lists other ids, or has another length than the documents, as tags and page numbers do."""
+        if aliases.matching([self.table.names[at]], aliases.VALUES) and any(
+            map(aliases.is_value, self.table.column(at))
+        ):
             return False
-        if aliases.matching(name, aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1]):
+        if aliases.matching([self.table.names[at]], aliases.JUDGED_DOC[:1] + aliases.RANKED_DOC[:1]):
             return True
-        docs = self.table.column(self.columns["doc"])
-        return sum(bool(cell) != bool(doc) for cell, doc in zip(cells, docs, strict=True)) * 5 >= len(docs)
+        pairs = list(zip(self.table.column(at), self.table.column(self.columns["doc"]), strict=True))
+        is_ever_longer = any(cell and not doc for cell, doc in pairs)
+        return is_ever_longer or sum(bool(doc) and not cell for cell, doc in pairs) * 5 >= len(pairs)
 
     def question(self, role: str, candidates: Sequence[int] = ()) -> InputError:
         free = [at for at in range(len(self.table.names)) if at not in self.columns.values()]
-        shown = (candidates or free or range(len(self.table.names)))[:40]
-        choices = [self.table.names[at] or str(at + 1) for at in shown]
-        about = {"role": ROLE_NAMES[role], "key": role, "advice": {role: likeliest(self.table, role, shown)}}
-        return refusal("which_column", file=self.table.file, choices=choices, **about)
+        return which_column(
+            self.table, role, candidates or free or range(len(self.table.names)), self.columns.get("query", 0)
+        )
+
+    def trend(self, at: int) -> Trend:
+        return Trend(self.table, at, self.columns["query"])
+
+    def check_grade(self) -> None:
+        """Ask if the grade's name may as well be that of a model's output, and another column could be the truth."""
+        at, name = self.columns["grade"], [self.table.names[self.columns["grade"]]]
+        if aliases.matching(name, aliases.GRADE[:1]) and not aliases.matching(name, aliases.PREDICTED):
+            return
+        is_like_grades = self.trend(at).whole and self.trend(at).small
+        rivals = [
+            other
+            for other in self.unexplained_values(words=True)
+            if self.varies_within_queries(other)
+            and not aliases.matching([self.table.names[other]], aliases.PLACE_IN_DOCUMENT + aliases.BARE_ID)
+            and (self.trend(other).small or (self.trend(other).has_zero and not is_like_grades))
+        ]
+        if rivals:
+            raise self.question("grade", [at, *rivals])
+
+    def check_score(self) -> None:
+        """Ask if the lists are sorted by another column of fractions, and not by the scores."""
+        at = self.columns["score"]
+        others = self.unexplained_values()
+        if others and self.trend(at).rises and self.trend(at).falls:
+            trends = {other: self.trend(other) for other in others}
+            sorting = [o for o, t in trends.items() if t.rises != t.falls and not t.whole and t.moves >= _ENOUGH_MOVES]
+            if sorting:
+                raise self.question("score", [*sorting, at])
+
+    def is_blank(self, role: str) -> bool:
+        cells = self.table.column(self.columns[role])
+        return all(cell.lower() in ("", "none", *NOT_GIVEN) for cell in cells)
 
     def require_ids(self) -> None:
         for role in ("query", "doc"):
@@ -202,15 +243,42 @@ def locate(table: RawTable, name: str) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def with_columns(table: RawTable, kind: str, options: ReadOptions) -> tuple[RawTable, Columns]:
+    """The table of the "judgments" or the "run", set to be read as `options` say, and the roles of its columns.
+
+    An upload that was read before keeps its columns, and a question about them becomes a warning.
+    """
+    chosen, roles, earlier = options.chosen(kind), COLUMN_ROLES[kind], options.earlier
+    table = replace(table, asks=options.checks == "ask", has_exact_ids=options.ids(kind) == "exact")
+    before = earlier.get("columns") if len(earlier.get("names", ())) == len(table.preview()["names"]) else None
+    try:
+        columns = (judgment_columns if kind == "judgments" else run_columns)(table, chosen)
+    except InputError as error:
+        if not before:
+            raise
+        table.notes.extend(fault for fault in error.faults if fault.answers)
+        columns = before
+    if before and not chosen.keys() & roles and any(columns.get(role) != before.get(role) for role in roles):
+        columns = before
+    return replace(table, separator=chosen.get("separator") or _separator(table, columns)), columns
+
+
+def _separator(table: RawTable, columns: Columns) -> str:
+    """The name of a separator that every cell of documents has, if those can hardly be anything but lists."""
+    cells, queries = table.column(columns["doc"]), table.column(columns["query"])
+    has_values = bool(columns.keys() & {"grade", "score", "rank"})
+    if has_values or table.has_exact_ids or table.list_columns or len(set(queries)) < len(queries):
+        return ""
+    column = table.names[columns["doc"]]
+    for name in ("semicolon", "bar"):
+        counts = {cell.count(LIST_SEPARATORS[name]) for cell in cells}
+        if 0 not in counts and (len(counts) > 1 or aliases.plain(column).endswith("s")):
+            table.add_note(note("listed_ids", column=column, mark=LIST_SEPARATORS[name]))
+            return name
+    return ""
+
+
 def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
-    return with_advice(_judgment_columns, table, chosen)
-
-
-def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
-    return with_advice(_run_columns, table, chosen)
-
-
-def _judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, JUDGMENT_ROLES)
     if not table.has_header and picker.chosen_roles != set(JUDGMENT_ROLES):
         picker.fill(picker.after_index() or judgment_positions(table, trusted=bool(picker.chosen_roles)))
@@ -227,6 +295,8 @@ def _judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker.pick("grade", aliases.GRADE[:1])
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
     picker.pick_subtopic()
+    if table.has_header and "grade" in picker.columns.keys() - picker.chosen_roles:
+        picker.check_grade()
     is_decided = "grade" in {*picker.columns, *picker.chosen_roles} or (
         not table.has_header and has_zero_columns(table)
     )
@@ -237,7 +307,7 @@ def _judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     return picker.columns
 
 
-def _run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
+def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker = _Picker(table, chosen, RUN_ROLES)
     order_is_chosen = bool(picker.chosen_roles & {"score", "rank"})
     if not table.has_header:
@@ -251,6 +321,12 @@ def _run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
         picker.pick("score", aliases.SCORE, per_document=True)
     if "score" not in picker.columns or len(picker.matching(aliases.RANK[:1])) == 1:
         picker.pick("rank", aliases.RANK, per_document=True)
+    if not order_is_chosen and "score" in picker.columns:
+        if "rank" in picker.columns and picker.is_blank("score") and not picker.is_blank("rank"):
+            table.add_note(note("blank_score_column"))
+            del picker.columns["score"]
+        elif table.has_header:
+            picker.check_score()
     if not order_is_chosen and not picker.columns.keys() & {"score", "rank"}:
         if grades := picker.matching(aliases.GRADE, picker.per_query()):
             evidence = f'it has the column "{table.names[grades[0]]}" and none for scores or ranks'

@@ -4,10 +4,13 @@ import csv
 from collections import deque
 from collections.abc import Iterator
 
+import polars as pl
+
 from ...model import limits
+from ...model.batches import map_ahead
 from ...model.notes import SAMPLE_SIZE, InputError, Note, note, refusal
 from ..columns.aliases import is_value
-from ..io.decoding import HEAD_BYTES, Chunk, chunks
+from ..io.decoding import CHUNK_BYTES, HEAD_BYTES, Chunk, chunks
 from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable, batch_of, numbered_names, sample_of
 from .regular import parse_regular
@@ -102,13 +105,19 @@ def delimited_table(source: Source, separator: str, width: int, header: list[str
     limits.COLUMNS.check(width, source.name)
 
     def read(columns: Columns) -> Iterator[Batch]:
-        stream = chunks(source, first_line)
-        reader = _Rows(source.name, stream, separator, width, header)
-        repeated_header = b"\n" + separator.join(header).encode() + b"\n" if header else None
-        for chunk in stream:
-            regular = None
-            if b'"' not in chunk.data and not (repeated_header and repeated_header in b"\n" + chunk.data):
-                regular = parse_regular(chunk, separator, width, columns, full=False, numbers=separator != ";")
+        def parsed(chunk: Chunk) -> tuple[Chunk, pl.DataFrame | None]:
+            quoted = b'"' in chunk.data
+            rows = parse_regular(chunk, separator, width, columns, full=False, numbers=separator != ";", quoted=quoted)
+            if rows is None or not header:
+                return chunk, rows
+            repeats_header = all(
+                rows[role].dtype == pl.String and header[at] in rows[role] for role, at in columns.items()
+            )
+            return chunk, None if repeats_header else rows
+
+        stream = map_ahead(parsed, chunks(source, first_line, CHUNK_BYTES))
+        reader = _Rows(source.name, (chunk for chunk, _ in stream), separator, width, header)
+        for chunk, regular in stream:
             if regular is None:
                 rows = list(reader.of(chunk))
                 yield batch_of([row for _, row in rows], [line for line, _ in rows], columns)

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from rankboard._arrays import as_plain
+
 from ...model.limits import Allowance
+from ...model.notes import refusal
 from ..columns import aliases
 from ..io.json_text import pairs_of
 from ..io.long_json import LongList
@@ -32,7 +35,20 @@ def as_text(value: Any) -> str:
         and abs(float(value)) < 2**53
     ):
         return str(int(value))  # Spreadsheets and pandas turn the id 7 into 7.0.
+    if hasattr(value, "__array__") and getattr(value, "ndim", 1) == 0 and not isinstance(value, np.generic):
+        return as_text(as_plain(value))
     return "" if value is None else as_text(str(value))
+
+
+def _plain_items(items: list[Any]) -> list[Any]:
+    """The same items, with a plain value in place of each array, tensor or Series."""
+    kinds = set(map(type, items)) - _SCALARS
+    if not any(hasattr(kind, "__array__") and not issubclass(kind, np.generic) for kind in kinds):
+        return items
+    try:
+        return list(map(as_plain, items))
+    except TypeError as error:
+        raise refusal("failure", reason=f"{error}.") from None
 
 
 @lru_cache(maxsize=1000)
@@ -48,14 +64,17 @@ def _as_columns(name: str, value: Any) -> dict[Key, Any]:
     """Turn a field into columns: one for a plain value, or lists of equal length for documents with their values."""
     if isinstance(value, Mapping):
         return _mapping_as_columns(name, value)
+    [value] = _plain_items([value])
     if not isinstance(value, LISTS):
         return {name: value}
-    items = list(np.atleast_1d(value) if isinstance(value, np.ndarray) else value)
+    items = _plain_items(list(value))
     if items and all(isinstance(item, Mapping) for item in items):
         keys = {key: None for item in items for key in item}
         # Items that each have keys of their own would make a vast table of blanks.
         Allowance(size=sum(map(len, items))).check(8 * len(keys) * len(items))
         return {(name, as_text(key)): [item.get(key) for item in items] for key in keys}
+    if items and all(isinstance(item, list | tuple) for item in items) and _are_groups(name, items):
+        return {name: [doc for group in items for doc in group]}
     if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
         shapes: dict[int, tuple[Key, ...]] = {2: (name, (name, VALUE)), 3: (name, (name, "rank"), (name, VALUE))}
         if names := shapes.get(len(items[0])):
@@ -65,8 +84,15 @@ def _as_columns(name: str, value: Any) -> dict[Key, Any]:
     return {name: items}
 
 
+def _are_groups(name: str, items: list[Any]) -> bool:
+    """Whether these lists hold only ids, as AutoRAG's groups of relevant documents do, and not ids with values."""
+    if aliases.plain(name) == "retrievalgt" or all(len(item) == 1 for item in items):
+        return True
+    return all(isinstance(cell, str) and not aliases.is_value(cell) for item in items for cell in item)
+
+
 def _mapping_as_columns(name: str, mapping: Mapping[Any, Any]) -> dict[Key, Any]:
-    keys, values = pairs_of(mapping)
+    keys, values = map(_plain_items, pairs_of(mapping))
     if not keys:
         return {name: []}
     if _named(name[:80], aliases.QUERY_TEXT):  # Such as RankLLM's {"qid": ..., "text": ...}.

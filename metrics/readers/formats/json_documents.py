@@ -12,9 +12,10 @@ from ..io.json_text import each_pair
 from ..io.long_json import JSON_LISTS, LongList, have_same_keys
 from ..options import choose_part
 from ..raw_table import SAMPLE_ROWS, RawTable
-from . import llama_index, rank_eval, rre
+from . import llama_index, quepid, rank_eval, rre
 from .fields import column_names, flattened
-from .matrix import SavedMatrix, as_matrix
+from .letor import LineScores
+from .matrix import SavedMatrix, as_scores
 from .records import Record, nested_table, records_table
 
 _DATASET_KEYS = ("query_texts", "target_indices", "target_space")
@@ -24,6 +25,7 @@ _WRAPPERS = ("relevant_docs", "qrels", "judgments", "run", "results", "predictio
 _RECORD_WRAPPERS = (*_WRAPPERS, "records", "rows", "items", "ratings", "scores", "examples", "samples", "questions")
 # Documents with a layout of their own: a function that recognises each, and one that reads it.
 _LAYOUTS = (
+    (quepid.is_book, quepid.book_table),
     (rre.is_rre, rre.rre_table),
     (rank_eval.is_rank_eval, rank_eval.rank_eval_table),
     (llama_index.is_question_set, llama_index.question_set_table),
@@ -47,7 +49,7 @@ class SavedRankings:
     table: RawTable
 
 
-Content = RawTable | RunMatrix | SavedMatrix | DatasetFields | SavedRankings
+Content = RawTable | RunMatrix | SavedMatrix | DatasetFields | SavedRankings | LineScores
 
 
 def interpret(document: Any, file: str, part: str | None = None) -> Content:
@@ -63,10 +65,21 @@ def interpret(document: Any, file: str, part: str | None = None) -> Content:
         return _mteb_table(document, file, part)
     if isinstance(document.get("header"), Mapping) and _is_nested(document.get("scores")):
         return SavedRankings(file, document["header"], nested_table(file, document["scores"], "WorkRB rankings"))
+    if len(document) <= FEW_KEYS and (lists := _found_judgment_lists(document)):
+        return interpret(lists[choose_part(file, "list", list(lists), part)], file)
     for recognises, read in _LAYOUTS if len(document) <= FEW_KEYS else ():
         if recognises(document):
             return read(document, file)
     return _from_mapping(document, file, part)
+
+
+def _found_judgment_lists(reply: Mapping[Any, Any]) -> dict[str, Any]:
+    """Those in a search reply of OpenSearch's Workbench, by their names or, where those repeat, their ids."""
+    hits = reply["hits"].get("hits") if isinstance(reply.get("hits"), Mapping) else None
+    found = [hit.get("_source") for hit in hits if isinstance(hit, Mapping)] if isinstance(hits, JSON_LISTS) else []
+    lists = [one for one in found if isinstance(one, Mapping) and "judgmentRatings" in one]
+    key = "name" if len({str(one.get("name")) for one in lists}) == len(lists) else "id"
+    return {str(one.get(key, at)): one["judgmentRatings"] for at, one in enumerate(lists, 1)}
 
 
 def is_keyed_by_query(document: Mapping[Any, Any]) -> bool:
@@ -81,9 +94,9 @@ def is_keyed_by_query(document: Mapping[Any, Any]) -> bool:
     return not others or any(other.keys() != first.keys() for other in others) or not _data_frame_rows(document)
 
 
-def _from_list(items: Any, file: str) -> RawTable | RunMatrix:
+def _from_list(items: Any, file: str) -> Content:
     if not isinstance(items[0], Mapping):
-        return as_matrix(items, file)
+        return as_scores(items, file)
     return _from_records(lambda: items, file)
 
 

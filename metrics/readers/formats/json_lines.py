@@ -1,15 +1,25 @@
 """JSON Lines: an object on each line."""
 
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
+import polars as pl
+
+from ...model.batches import map_ahead
 from ...model.notes import InputError, refusal
-from ..io.decoding import chunks, head_text, numbered_lines
-from ..io.json_text import parse_json
+from ..io.decoding import CHUNK_BYTES, Chunk, chunks, head_text, numbered_lines
+from ..io.json_text import check_depth, parse_json
 from ..io.source import Source
-from .records import Record
+from ..raw_table import Batch, Columns, RawTable
+from .fields import VALUE, Key, field_of
+from .json_documents import table_of_records
+from .records import Record, record_batches
 
 _LINES_AT_ONCE = 2000
+_find_surrogate = re.compile(rb"\\u[dD][89a-fA-F]").search  # Polars reads a lone one as NUL.
 
 
 def is_json_lines(source: Source) -> bool:
@@ -29,18 +39,78 @@ def is_json_lines(source: Source) -> bool:
 
 def json_records(source: Source) -> Iterator[Record]:
     for chunk in chunks(source):
-        lines = ((n, line) for n, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip())
-        while some := list(islice(lines, _LINES_AT_ONCE)):
-            try:  # One call for many lines is several times faster; line by line is only for locating an error.
-                values = parse_json(b"[" + b",\n".join(line for _, line in some) + b"]", source.name)
-            except InputError:
-                values = []
-            if len(values) != len(some):
-                values = [parse_json(line, source.name, number) for number, line in some]
-            for (number, _), value in zip(some, values, strict=True):
-                if type(value) is not dict and not isinstance(value, Mapping):
-                    found = type(value).__name__
-                    raise refusal(
-                        "json_shape", file=source.name, at=f"line {number}", expected="an object", found=found
-                    )
-                yield number, value
+        yield from _records_in(chunk, source.name)
+
+
+def _records_in(chunk: Chunk, file: str) -> Iterator[Record]:
+    lines = ((n, line) for n, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip())
+    while some := list(islice(lines, _LINES_AT_ONCE)):
+        try:  # One call for many lines is several times faster; line by line is only for locating an error.
+            values = parse_json(b"[" + b",\n".join(line for _, line in some) + b"]", file)
+        except InputError:
+            values = []
+        if len(values) != len(some):
+            values = [parse_json(line, file, number) for number, line in some]
+        for (number, _), value in zip(some, values, strict=True):
+            if type(value) is not dict and not isinstance(value, Mapping):
+                found = type(value).__name__
+                raise refusal("json_shape", file=file, at=f"line {number}", expected="an object", found=found)
+            yield number, value
+
+
+def json_lines_table(source: Source) -> RawTable:
+    """Polars parses each chunk in which every record has every wanted value. Python parses the others."""
+    table = table_of_records(source.name, "JSON Lines", lambda: json_records(source), "line")
+    _, first = next(json_records(source))
+
+    def read(columns: Columns) -> Iterator[Batch]:
+        keys = {role: table.keys[at] for role, at in columns.items()}
+        listed = [role for role, at in columns.items() if at in table.list_columns]
+        is_plain = all(
+            field_of(key) in first and key[1:] != (VALUE,) and not isinstance(first[field_of(key)], Mapping)
+            for key in keys.values()
+        )
+        if not is_plain or (listed and "doc" not in listed) or "query" in listed:
+            yield from table.read(columns)
+            return
+        for chunk, rows in map_ahead(partial(_parse, source.name, keys, listed), chunks(source, size=CHUNK_BYTES)):
+            if rows is None:
+                yield from record_batches(source.name, _records_in(chunk, source.name), keys, set(table.keys), "line")
+            else:
+                yield Batch(rows)
+
+    return replace(table, read=read)
+
+
+def _parse(file: str, keys: Mapping[str, Key], listed: list[str], chunk: Chunk) -> tuple[Chunk, pl.DataFrame | None]:
+    check_depth(chunk.data, file)
+    schema: dict[str, pl.DataType] = {}
+    items: dict[str, dict[str, pl.DataType]] = {}
+    for role, key in keys.items():
+        kind = pl.Float64() if role in ("score", "rank") else pl.String()
+        if isinstance(key, str):
+            schema[key] = pl.List(kind) if role in listed else kind
+        else:
+            items.setdefault(key[0], {})[key[1]] = kind
+    schema |= {field: pl.List(pl.Struct(fields)) for field, fields in items.items()}
+    try:
+        records = pl.read_ndjson(chunk.data, schema=schema)
+        if records.height != chunk.line_count or (b"\\" in chunk.data and _find_surrogate(chunk.data)):
+            return chunk, None
+        cells = {role: _cells(records, key) for role, key in keys.items()}
+        rows = pl.DataFrame(cells).with_columns(line=pl.int_range(pl.len()) + chunk.first_line)
+        rows = rows.explode(listed, empty_as_null=True) if listed else rows
+    except pl.exceptions.PolarsError:
+        return chunk, None
+    texts = (rows[role] for role in keys if rows[role].dtype == pl.String)
+    # Polars writes out a value that is not text, as it does a list or true, and not always as Python does.
+    is_odd = any(rows[role].has_nulls() for role in keys) or any(
+        c.str.contains(r"^(?:[\[{]|true$|false$)").any() for c in texts
+    )
+    return chunk, None if is_odd else rows
+
+
+def _cells(records: pl.DataFrame, key: Key) -> pl.Series:
+    if isinstance(key, str):
+        return records.get_column(key)
+    return records.get_column(key[0]).list.eval(pl.element().struct.field(key[1]))

@@ -42,11 +42,17 @@ def first_lines(source: Source) -> list[Line]:
     return lines
 
 
-def headed_table(source: Source, lines: list[Line], accepts: Callable[[list[str]], bool]) -> RawTable | None:
-    """Read the rows under the first line that `accepts` as a header. Lines above it are skipped as a title."""
+def headed_table(
+    source: Source, lines: list[Line], accepts: Callable[[list[str]], bool], *, tabs_decide: bool = False
+) -> RawTable | None:
+    """Read the rows under the first line that `accepts` as a header. Lines above it are skipped as a title.
+
+    With `tabs_decide`, lines that all have tabs are split at nothing else.
+    """
     for index, (number, line) in enumerate(lines[:TITLE_LINES]):
         below = [text for _, text in lines[index + 1 :] if not trec.is_comment(text)]
-        for separator in (*SEPARATORS, WHITE_SPACE):
+        has_tabs = all("\t" in text.strip() for text in (line, *below[:_SAMPLED_LINES]))
+        for separator in ("\t",) if has_tabs and tabs_decide else (*SEPARATORS, WHITE_SPACE):
             if table := _under_header(source, (number, line), below, separator, accepts):
                 return table
         if _best_guess([line]).fit == 1 and not trec.is_comment(line) and _same_shape(line, below):
@@ -87,11 +93,13 @@ def _same_shape(line: str, below: list[str]) -> bool:
 
 
 def text_table(source: Source) -> RawTable:
-    lines = first_lines(source)
-    return headed_table(source, lines, is_header) or _unheaded_table(source, lines)
+    lines, start = first_lines(source), 1
+    if lines[0][1].startswith("<SYSDESC>"):  # An NTCIR run opens with a description of its system.
+        start = lines.pop(0)[0] + 1
+    return headed_table(source, lines, is_header) or _unheaded_table(source, lines, start)
 
 
-def _unheaded_table(source: Source, lines: list[Line]) -> RawTable:
+def _unheaded_table(source: Source, lines: list[Line], start: int) -> RawTable:
     lines = [line for line in lines if not trec.is_comment(line[1])]
     if not lines:
         raise refusal("empty", file=source.name)
@@ -102,7 +110,6 @@ def _unheaded_table(source: Source, lines: list[Line]) -> RawTable:
 
     limits.COLUMNS.check(width, source.name)
 
-    start = 1
     while len(lines) > 1 and _is_title(lines[0][1], separator):
         start = lines.pop(0)[0] + 1
     texts = [text for _, text in lines[:_SAMPLED_LINES]]
@@ -149,6 +156,8 @@ def _best_guess(lines: list[str]) -> _Guess:
     guesses = {separator: _guess(lines, separator) for separator in (*SEPARATORS, WHITE_SPACE)}
     spaced = guesses[WHITE_SPACE]
     second_fields = {tuple(trec.fields(line)[1:2]) for line in lines}
+    if second_fields == {("0",)} and any(map(trec.is_unrated, lines)) and max(map(len, map(trec.fields, lines))) == 4:
+        return _Guess(WHITE_SPACE, 4, 1.0)
     if spaced.width in (4, 6) and spaced.fit > 0.5 and second_fields <= {("0",), ("Q0",)}:
         return spaced
     best = max(guesses.values(), key=lambda guess: guess.fit)  # The first of equals wins.

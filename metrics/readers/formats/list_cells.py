@@ -145,8 +145,6 @@ def with_lists(table: RawTable, allowance: Allowance) -> RawTable:
             separators[at] = mark
         elif are_spaced_ids(bare, names[at]):
             separators[at] = " "
-        elif spaced := [cell for cell in bare if " " in cell]:
-            table.add_note(note("ids_with_spaces", column=table.names[at], doc=spaced[0]))
     if not separators and not (literal & docs if docs else literal):
         return table
 

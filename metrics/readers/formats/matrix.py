@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.lib import format as npy
 from numpy.typing import NDArray
+
+from rankboard._arrays import as_array
 
 from ...model import limits
 from ...model.notes import InputError, refusal
@@ -16,6 +19,7 @@ from ...model.runs import RunMatrix
 from ..io.damage import reporting_damage
 from ..io.long_json import LongList
 from ..io.source import BLOCK_BYTES, Source
+from .letor import LineScores
 
 NPY_MAGIC = npy.MAGIC_PREFIX
 _MOST_HEADER_BYTES = 1 << 16
@@ -45,7 +49,8 @@ def _array(values: Any, file: str) -> NDArray[Any]:
     if _has_text(values):  # NumPy would make every cell as wide as the longest text.
         raise _bad(file, _NOT_NUMBERS)
     try:
-        return np.asarray(values)
+        is_rows = isinstance(values, list | tuple) and values and hasattr(values[0], "detach")
+        return np.asarray(list(map(as_array, values)) if is_rows else as_array(values))
     except ValueError:
         raise _bad(file, _RAGGED) from None
 
@@ -58,15 +63,23 @@ def _long_array(values: LongList, file: str) -> NDArray[Any]:
         part = _long_array(items[0], file)[None] if isinstance(items[0], LongList) else _array(items, file)
         if part.dtype.kind not in "biuf":
             raise _bad(file, _NOT_NUMBERS)
-        small = part.astype(np.float32) if np.abs(part).max(initial=0) < 1e38 else part
+        short_type, largest = (np.float32, 1e38) if part.dtype.kind == "f" else (np.int32, 2**31)
+        small = part.astype(short_type) if np.abs(part).max(initial=0) < largest else part
         parts.append(small if (small == part).all() else part)  # Short numbers take four times their text otherwise.
     if len({part.shape[1:] for part in parts}) > 1:
         raise _bad(file, _RAGGED)
     return np.concatenate(parts)
 
 
-def as_matrix(values: Any, file: str) -> RunMatrix:
+def as_scores(values: Any, file: str) -> RunMatrix | LineScores:
     scores = _long_array(values, file) if isinstance(values, LongList) else _array(values, file)
+    if scores.ndim == 1 and len(scores) and scores.dtype.kind == "f":
+        return LineScores(file, pl.Series(scores.astype(np.float64)))
+    return as_matrix(scores, file)
+
+
+def as_matrix(values: Any, file: str) -> RunMatrix:
+    scores = _array(values, file)
     if scores.shape == (0,):
         scores = scores.reshape(0, 0)
     _check(scores.shape, scores.dtype, file)

@@ -83,7 +83,7 @@ def records_table(file: str, format_name: str, records: Callable[[], Iterable[Re
     lists = {at: field_of(key) for at, key in enumerate(keys) if any(isinstance(flat.get(key), list) for flat in first)}
 
     def read(columns: Columns) -> Iterator[Batch]:
-        return _batches(file, records(), {role: keys[at] for role, at in columns.items()}, set(keys), place)
+        return record_batches(file, records(), {role: keys[at] for role, at in columns.items()}, set(keys), place)
 
     rows = [row for flat in first for row in _sample_rows([flat.get(key) for key in keys])]
     return RawTable(
@@ -97,6 +97,7 @@ def records_table(file: str, format_name: str, records: Callable[[], Iterable[Re
         fields=lists,
         ordered=ordered,
         records=records,
+        keys=keys,
     )
 
 
@@ -112,7 +113,7 @@ def _sample_rows(cells: list[Any]) -> Iterator[list[str]]:
         yield [as_text(cell) for cell in picked]
 
 
-def _batches(
+def record_batches(
     file: str, records: Iterable[Record], names: Mapping[str, Key], known: set[Key], place: str
 ) -> Iterator[Batch]:
     cells: dict[str, list[Any]] = {role: [] for role in names}

@@ -7,20 +7,23 @@ import polars as pl
 
 from ...model.batches import map_ahead
 from ...model.notes import SAMPLE_SIZE, InputError, note
-from ..io.decoding import HEAD_BYTES, Chunk, chunks
+from ..io.decoding import CHUNK_BYTES, HEAD_BYTES, Chunk, chunks
 from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable, numbered_names
 from .regular import parse_regular
 
-_CHUNK_BYTES = 4 << 20  # Larger chunks leave the CPU's cache, and each costs Polars a millisecond or two.
 _FIELD = r"[^ \t]+"
 _find_fields = re.compile(_FIELD).findall
+_UNRATED = r"^[^ \t#]+ 0 [^ \t]+ +$"  # A blank grade after its space, as in Quepid's snapshots.
+is_unrated = re.compile(_UNRATED).match
 
 
 def fields(line: str, width: int | None = None) -> list[str]:
     """Split at tabs if that gives `width` fields, so that ids may hold spaces. Otherwise split at any white space."""
     by_tab = line.split("\t")
-    return [cell.strip() for cell in by_tab] if len(by_tab) == width else _find_fields(line)
+    if len(by_tab) == width:
+        return [cell.strip() for cell in by_tab]
+    return [*_find_fields(line), ""] if width == 4 and is_unrated(line) else _find_fields(line)
 
 
 def is_comment(line: str) -> bool:
@@ -39,13 +42,13 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
                 return chunk, None
             return chunk, parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
 
-        for chunk, regular in map_ahead(parsed, chunks(source, first_line, _CHUNK_BYTES)):
+        for chunk, regular in map_ahead(parsed, chunks(source, first_line, CHUNK_BYTES)):
             if regular is None:
                 regular, skipped = _parse_irregular(chunk, width, columns, source.name, tabs_only=tabs_only)
                 commented += skipped
                 yield Batch(regular)
             else:
-                yield Batch(regular, plain=chunk.is_ascii)
+                yield Batch(regular, plain=chunk.data.isascii())
         if commented:
             table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
 
@@ -74,6 +77,8 @@ def _parse_irregular(
         .with_columns(
             cells=pl.when((by_tab.list.len() == width) | tabs_only)
             .then(by_tab)
+            .when(text.str.contains(_UNRATED) if width == 4 else False)
+            .then(text.str.extract_all(_FIELD).list.concat(pl.lit("")))
             .otherwise(text.str.extract_all(_FIELD)),
             comment=text.str.contains(r"^\s*#"),
         )

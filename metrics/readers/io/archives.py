@@ -13,9 +13,8 @@ from typing import IO, Any, NamedTuple
 
 from ...model import limits
 from ...model.notes import InputError, refusal
-from .code_pages import CodePage
 from .damage import reporting_damage
-from .source import Source
+from .source import CodePage, Source
 
 _IGNORED_FILES = re.compile(
     r"(^|/)(__MACOSX|__pycache__|\.[^./][^/]*)(/|$)|(^|/)(~\$[^/]*|thumbs\.db|desktop\.ini|(readme|licen[cs]e)(\.\w+)?)$"

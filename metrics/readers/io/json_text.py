@@ -10,8 +10,7 @@ import numpy as np
 
 from ...model import limits
 from ...model.notes import refusal
-from .code_pages import Decoder
-from .decoding import head_text, narrow_blocks
+from .decoding import head_text, utf8_blocks
 from .long_json import LongObject, LongParser
 from .source import Source
 
@@ -53,7 +52,7 @@ _FAULT_FINDER = json.JSONDecoder(
 )  # Keeps little.
 
 
-def _check_depth(data: bytes, file: str) -> None:
+def check_depth(data: bytes, file: str) -> None:
     if data.count(b"[") + data.count(b"{") <= limits.JSON_DEPTH.value:
         return
     depth, in_string = 0, b""
@@ -82,7 +81,7 @@ def _parse_long(data: bytes) -> Any:
 
 
 def parse_json(data: bytes, file: str, first_line: int = 1, *, in_pieces: bool = False) -> Any:
-    _check_depth(data, file)
+    check_depth(data, file)
     try:
         return _parse_long(data) if in_pieces else _DECODER.decode(data.decode())
     except json.JSONDecodeError as error:
@@ -97,21 +96,20 @@ def parse_json(data: bytes, file: str, first_line: int = 1, *, in_pieces: bool =
 def whole_text(source: Source) -> bytes:
     """The whole file as UTF-8. Its size is checked first, so one over the limit is never held in memory."""
     size, allowance = 0, source.allowance()
-    for block in narrow_blocks(source):
+    for block in utf8_blocks(source):
         limits.DOCUMENT_BYTES.check(size := size + len(block), source.name)
         allowance.check(size)
     whole = io.BytesIO()
-    whole.writelines(narrow_blocks(source))
-    data = whole.getvalue()
-    return Decoder(source.name, source.code_page).to_utf8(data.removesuffix(b"\x1a"))
+    whole.writelines(utf8_blocks(source))
+    return whole.getvalue().removesuffix(b"\x1a")
 
 
 def load_json(source: Source) -> Any:
     head = head_text(source).encode()
-    _check_depth(head, source.name)
+    check_depth(head, source.name)
     if re.match(rb"\s*\[\s*\[\s*-?[0-9]", head):  # A matrix takes many times its size once it is parsed.
         cells = 1
-        for block in narrow_blocks(source):
+        for block in utf8_blocks(source):
             cells += block.count(b",")
             limits.MATRIX_CELLS.check(cells, source.name)
     data = whole_text(source)

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...model import limits
-from ...model.notes import refusal
-from .code_pages import CodePage
+from ...model.notes import Note, refusal
 
 BLOCK_BYTES = 8 << 20
 _LONG_LINE = 1024
@@ -44,6 +43,20 @@ def _to_line_end(stream: IO[bytes], start: int, size: int) -> int:
     end = stream.read(size - skipped).rfind(b"\n")
     stream.seek(start)
     return size if end < 0 else skipped + end + 1
+
+
+@dataclass
+class CodePage:
+    """What is known of the encodings of an upload's files. It is filled in as they are read."""
+
+    stated: str = ""  # For any file that is not Unicode.
+    earlier: str = ""  # What such a file was read as before, so that it is not guessed again.
+    notes: list[Note] = field(default_factory=list)  # One for each such file.
+    encodings: dict[str, str] = field(default_factory=dict)  # By the file's name, for those that are not ASCII.
+
+    @property
+    def used(self) -> str:
+        return next((name for name in self.encodings.values() if not name.startswith("utf")), "")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,83 @@
+"""The job that puts the checks on input to what an earlier release stored.
+
+It changes no score. A file that was misread, or would now be a question, gets that question as a warning.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from leaderboard.catalog import keys
+from leaderboard.catalog.assembling import read_options, read_own_file
+from leaderboard.catalog.locks import lock_dataset
+from leaderboard.catalog.models import Judgments
+from leaderboard.catalog.stored import judgment_arrays
+from leaderboard.common.faults import LostFileError
+from leaderboard.common.messages import StoredNotes
+from leaderboard.jobs.attempts import Attempt, reset_fields
+from leaderboard.jobs.models import Status
+from leaderboard.jobs.wake import wake_on_commit
+from leaderboard.runs.models import Recheck, Scoring, StoredRanks
+from leaderboard.runs.reducing import match_upload, ranks_on_demand, read_upload
+from metrics.checks.repeats import read_again
+from metrics.model.merging import changes
+from metrics.model.notes import InputError, Note, question
+
+
+def recheck(job: Recheck, attempt: Attempt) -> None:
+    """Takes one run at a time, and queues itself again, so that no upload waits long behind it."""
+    versions = [key.judgments for key in keys.in_use(job.dataset)]
+    about_versions = {} if job.last_run else {version: list(_about_version(version)) for version in _read_versions(job)}
+    remaining = StoredRanks.objects.filter(judgments__in=versions, run__gt=job.last_run).order_by("run")
+    first = remaining.first()
+    about_ranks = {stored: _about_run(stored) for stored in remaining.filter(run=first.run_id)} if first else {}
+    with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
+        for version, found in about_versions.items():
+            for row in Judgments.objects.filter(id=version.id) if found else ():
+                Judgments.objects.filter(id=row.id).update(notes=_with(row.notes, found))
+        for stored, found in about_ranks.items():
+            if found and StoredRanks.objects.filter(id=stored.id).update(notes=(notes := _with(stored.notes, found))):
+                scorings = Scoring.objects.filter(run=stored.run_id, key__judgments=stored.judgments_id)
+                scorings.filter(status=Status.DONE).update(notes=notes, doubtful=True)
+        rows = Recheck.objects.filter(id=job.id)
+        if first:
+            rows.update(**reset_fields(), last_run=first.run_id)
+            wake_on_commit()
+        else:
+            rows.delete()
+
+
+def _read_versions(job: Recheck) -> set[Judgments]:
+    return {key.judgments for key in (*keys.in_use(job.dataset), *keys.of_other_judges(job.dataset_id))}
+
+
+def _with(stored: StoredNotes, found: list[Note]) -> StoredNotes:
+    return [*(one for one in stored if all(one["code"] != new.code for new in found)), *map(Note.to_json, found)]
+
+
+def _about_version(latest: Judgments) -> Iterator[Note]:
+    """About its own file and, where it adds to earlier versions, about theirs."""
+    for version in latest.holder.versions.filter(status=Status.DONE, version__lte=latest.version).order_by("-version"):
+        with suppress(InputError, LostFileError):  # The scores stand without the file.
+            if not version.is_generated:
+                read = read_own_file(version, read_options(version, version.reading.get("task_labels", {})))
+                if asked := [found for found in read.notes if found.answers]:
+                    yield from asked
+                elif not version.merges and changes(judgment_arrays(version), read.judgments).height:
+                    yield read_again(version.file_name)
+        if not version.merges:
+            return
+
+
+def _about_run(stored: StoredRanks) -> list[Note]:
+    try:
+        read = read_upload(stored.run, stored.run.source(), stored.judgments)
+        judged, before = match_upload(stored.run, read.run, stored.judgments), ranks_on_demand(stored)()
+    except (InputError, LostFileError):
+        return []
+    if asked := [found for found in (*read.notes, *judged.notes) if found.answers or found.code == "merged_systems"]:
+        return asked
+    if all(np.array_equal(getattr(before, name), getattr(judged.ranks, name)) for name in ("query", "rank", "grade")):
+        return []
+    return [question("read_differently", {"Read the file again": {}}, file=stored.run.file_name)]

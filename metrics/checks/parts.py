@@ -1,0 +1,68 @@
+"""Whether a run's ids and the judged ones would match in parts: without a chunk's suffix, or split into a list."""
+
+import polars as pl
+
+from ..model.conventions import LIST_SEPARATORS
+from ..model.dicts import JudgedIds
+from ..model.notes import Note, question
+from ..model.run_filters import documents_of
+
+# Where two fit equally well, the earlier is named. Those of the second group are common inside ordinary ids.
+_CHUNK_MARKS = ("#", "::", "_chunk_", "-chunk-", "_chunk")
+_CHUNK_SEPARATORS = (*_CHUNK_MARKS, "__", "|", ":", "@", "_", "-", "/", ".")
+_PAIR = ["query", "doc"]
+_AS_WRITTEN = {"The ids are right as they are": {"run.ids": "exact"}}
+
+
+def _shared(results: pl.DataFrame, judged: pl.DataFrame) -> int:
+    return results.join(judged, _PAIR, "semi").n_unique()
+
+
+def _separators_in(pairs: pl.DataFrame, separators: tuple[str, ...]) -> list[str]:
+    if not pairs["doc"].str.contains_any(list(separators)).any():
+        return []
+    return [one for one in separators if pairs["doc"].str.contains(one, literal=True).any()]
+
+
+def chunk_question(results: pl.DataFrame, judged: pl.DataFrame, file: str) -> Note | None:
+    """Both frames have (query, doc), for the same queries."""
+    cut = {
+        separator: results.with_columns(documents_of(results["doc"], separator))
+        for separator in _separators_in(results, _CHUNK_SEPARATORS)
+    }
+    counts = {separator: _shared(documents, judged) for separator, documents in cut.items()}
+    if not any(counts.values()):
+        return None
+    best, as_written = max(counts, key=counts.__getitem__), _shared(results, judged)
+    is_only_in_run = best in _CHUNK_MARKS and not _separators_in(judged, (best,))
+    if counts[best] <= (as_written if is_only_in_run else 2 * as_written):
+        return None
+    answers = {f'Cut the ids at "{best}", and score documents': {"chunk_separator": best}} | _AS_WRITTEN
+    example = results["doc"].filter(results["doc"] != cut[best]["doc"])[0]
+    return question("ids_like_chunks", answers, file=file, text=example)
+
+
+def list_question(results: pl.DataFrame, judged: pl.DataFrame, file: str) -> Note | None:
+    """Asks about a separator that only one side's ids have, if their parts are ids of the other side."""
+    for side, cells, others in (("judgments", judged, results), ("run", results, judged)):
+        present = _separators_in(cells, tuple(LIST_SEPARATORS.values()))
+        for name, separator in LIST_SEPARATORS.items():
+            if separator not in present or _separators_in(others, (separator,)):
+                continue
+            lists = cells.filter(pl.col("doc").str.contains(separator, literal=True)).with_columns(cell=pl.col("doc"))
+            parts = lists.with_columns(pl.col("doc").str.split(separator)).explode("doc")
+            found = parts.with_columns(pl.col("doc").str.strip_chars()).join(others, _PAIR, "semi")["cell"]
+            if len(found) > 1 or (len(found) and " " not in found[0]):  # "Paris, Texas" may meet "Paris" by chance.
+                answers = {f"Split them at each {name}": {f"{side}.separator": name}} | _AS_WRITTEN
+                return question(f"lists_in_{side}", answers, file=file, text=found.sort()[0])
+    return None
+
+
+def may_match_in_parts(docs: list[str], joined: str, judged: JudgedIds) -> bool:
+    """A quick test of whether either question could arise for these ids of a run. `joined` has them as one text."""
+    in_run, in_judged = (
+        {one for one in LIST_SEPARATORS.values() if one in text} for text in (joined, judged.joined_docs)
+    )
+    cuts = [[doc.rpartition(one)[0] for doc in docs] for one in _CHUNK_SEPARATORS if one[0] in joined and one in joined]
+    splits = [[part.strip() for doc in docs if one in doc for part in doc.split(one)] for one in in_run - in_judged]
+    return bool(in_judged - in_run) or not all(judged.distinct_docs.isdisjoint(parts) for parts in cuts + splits)
