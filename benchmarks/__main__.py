@@ -13,6 +13,7 @@ from benchmarks.harness import Bench
 PARTS = {
     part.__name__: part
     for part in (
+        reading.formats,
         reading.reading,
         *(evaluator.earlier, evaluator.small, in_memory.in_memory),
         *(evaluator.large, evaluator.variants, evaluator.tenfold, evaluator.collection, evaluator.matrix),

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from benchmarks.harness import Bench, Row, timed
@@ -43,6 +44,12 @@ def _qrels(run: "pl.DataFrame", path: Path) -> None:
 def _list_cells(run: "pl.DataFrame", path: Path) -> None:
     lists = _lists(run)
     lists.select("qid", lists["docids"].list.join(";")).write_csv(path)
+
+
+def _hits(run: "pl.DataFrame", path: Path) -> None:
+    import polars as pl
+
+    run.group_by("qid", maintain_order=True).agg(hits=pl.struct(id="docid", score="score")).write_ndjson(path)
 
 
 def _xlsx(run: "pl.DataFrame", path: Path) -> None:
@@ -83,11 +90,12 @@ FORMATS = {
     "TREC run, gzip": Format(lambda run, path: path.write_bytes(gzip.compress(_trec(run), 1))),
     "TREC qrels": Format(_qrels, "judgments", 50),
     "CSV": Format(lambda run, path: run.write_csv(path)),
-    "CSV, quoted": Format(lambda run, path: run.write_csv(path, quote_style="always"), queries=50),
+    "CSV, quoted": Format(lambda run, path: run.write_csv(path, quote_style="always")),
     "CSV, lists in cells": Format(_list_cells),
     "Parquet": Format(lambda run, path: run.write_parquet(path)),
     "Parquet, list columns": Format(lambda run, path: _lists(run).write_parquet(path)),
-    "JSON Lines": Format(lambda run, path: run.write_ndjson(path), queries=100),
+    "JSON Lines": Format(lambda run, path: run.write_ndjson(path)),
+    "JSON Lines, lists of hits": Format(_hits),
     "JSON records": Format(lambda run, path: run.write_json(path), queries=100),
     "Nested JSON, scores": Format(lambda run, path: _nested(run, path, dict)),
     "Nested JSON, lists of pairs": Format(lambda run, path: _nested(run, path, list)),
@@ -147,6 +155,22 @@ def _cost(bench: Bench, name: str, queries: int) -> Cost:
     size = path.stat().st_size
     path.unlink()
     return Cost(size / 1e6, min(float(one.output) for one in reads), max(one.mebibytes for one in reads))
+
+
+def _against_trec(bench: Bench, name: str) -> Row:
+    """Two million results, scored by whole processes that take turns."""
+    paths = {one: bench.folder / f"format-{at}" for at, one in enumerate((name, "TREC run", "TREC qrels"))}
+    for one, path in paths.items():
+        timed([sys.executable, "-m", __name__, "write", one, path, 2 if one == "TREC qrels" else 2000])
+    command = [sys.executable, "-m", "leaderboard.cli", "evaluate", paths["TREC qrels"]]
+    turns = [[timed([*command, paths[one]]).seconds for one in (name, "TREC run")] for _ in range(bench.repeats)]
+    ratio, (own, trec) = median(own / trec for own, trec in turns), map(median, zip(*turns, strict=True))
+    work = f"Two million results as {name}"
+    return Row(work, f"{own:.2f} s; as a TREC run {trec:.2f} s", f"{ratio:.1f}x the time", "3x", ratio <= 3)
+
+
+def formats(bench: Bench) -> Iterator[Row]:
+    return (_against_trec(bench, name) for name in ("CSV, quoted", "JSON Lines", "JSON Lines, lists of hits"))
 
 
 def reading(bench: Bench) -> Iterator[Row]:

@@ -17,11 +17,11 @@ from .model.conventions import ANY_GRADE, DUPLICATE_OPTIONS, check_choice, check
 from .model.dicts import JudgedIds, UnusualError
 from .model.judgments import Judgments
 from .model.notes import warn
+from .model.regrading import parse_grades
 from .model.run_filters import RunFilters
 from .readers import JudgmentsRead, ReadOptions, read_judgments, read_pairs, read_run
 from .readers.options import COLUMN_ROLES, check_encoding, parse_columns
 from .readers.plain_dicts import plain_judgments, plain_run
-from .readers.regrading import parse_grades
 from .readers.score_frames import unlabelled
 
 

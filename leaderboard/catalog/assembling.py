@@ -12,11 +12,11 @@ from metrics.checks.spelling import spelled_as
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.merging import merged
 from metrics.model.notes import Note
+from metrics.model.regrading import parse_grades
 from metrics.model.sources import with_source
 from metrics.model.stored import load_judgments
 from metrics.readers import ReadOptions, read_judgments
 from metrics.readers.judgments import JudgmentsRead
-from metrics.readers.regrading import parse_grades
 
 
 def read_options(version: Judgments, labels: Mapping[str, float], duplicates: str = "resolve") -> ReadOptions:

@@ -15,9 +15,10 @@ from leaderboard.common.files import read_file, sha256_in
 from leaderboard.jobs.new_files import NewFiles
 from metrics.model.judgments import Judgments as JudgmentArrays
 from metrics.model.notes import InputError, Note, note
+from metrics.model.segments import segments_of
 from metrics.model.stored import dump_frame
 from metrics.readers import Source
-from metrics.readers.segments import read_segment_columns, segments_of
+from metrics.readers.segments import read_segment_columns
 from metrics.readers.texts import names_texts
 
 

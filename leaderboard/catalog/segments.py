@@ -12,9 +12,8 @@ from leaderboard.catalog.stored import arrays_named, official_of
 from leaderboard.common.files import load_file
 from metrics.engine.scoring import lacks_positives
 from metrics.measures.names import Metric
-from metrics.model.segments import SMALL_SEGMENT, Segment, Segments
+from metrics.model.segments import SMALL_SEGMENT, Segment, Segments, segments_of
 from metrics.model.stored import scan_frame
-from metrics.readers.segments import segments_of
 
 _NONE = Segments()
 

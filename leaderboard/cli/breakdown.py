@@ -12,10 +12,10 @@ from metrics.measures.names import Metric, parse_metric
 from metrics.model.arrays import Floats
 from metrics.model.judgments import Judgments
 from metrics.model.notes import note, refusal
-from metrics.model.segments import Segment, Segments
+from metrics.model.segments import Segment, Segments, segments_of
 from metrics.readers import Source
 from metrics.readers.options import check_encoding
-from metrics.readers.segments import read_segment_columns, segments_of
+from metrics.readers.segments import read_segment_columns
 
 if TYPE_CHECKING:
     from leaderboard.cli.offline import Scored

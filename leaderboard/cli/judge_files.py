@@ -14,11 +14,11 @@ from leaderboard.model_judge.prompt import LONGEST_TEXT, Pair, Scale
 from metrics.engine.matching import match_run
 from metrics.model.grade_scale import grade_scale
 from metrics.model.merging import by_id
+from metrics.model.regrading import parse_grades
 from metrics.model.run_filters import RunFilters
 from metrics.readers import ReadOptions, Source, read_judgments, read_pairs, read_run
 from metrics.readers.io.json_text import whole_text
 from metrics.readers.options import check_encoding
-from metrics.readers.regrading import parse_grades
 from metrics.readers.texts import texts_by_id
 
 Key = tuple[str, str]  # A query and a document.

@@ -20,12 +20,12 @@ from metrics.model.conventions import ANY_GRADE, Conventions, choose_conventions
 from metrics.model.judgments import Judgments
 from metrics.model.notes import Note, note
 from metrics.model.ranks import JudgedRanks, Ties
+from metrics.model.regrading import parse_grades
 from metrics.model.run_filters import RunFilters
 from metrics.readers import read_judgments, read_pairs, read_run
 from metrics.readers.detect import opened
 from metrics.readers.io.containers import archived_runs, run_name
 from metrics.readers.options import ReadOptions, check_encoding, parse_columns
-from metrics.readers.regrading import parse_grades
 from rankboard._escaping import terminal_text
 
 

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from ..model.arrays import Floats, Ints, group_starts
-from ..model.notes import Note, question
+from ..model.judgments import MatrixLayout
+from ..model.notes import Note, question, refusal
+from ..model.runs import Run, RunMatrix, RunRows
 
 SAMPLE_ROWS = 20_000
 _SCATTERED_ROWS = 1_000_000  # Where a query's rows are far apart, this many are searched for those of a few queries.
@@ -100,7 +103,32 @@ def _scores_as_ranks(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(rank=pl.col("score")).drop("score")
 
 
-def may_be_positions(matrix: Floats, width: int) -> bool:
+def checked_matrix(run: RunMatrix, layout: MatrixLayout, meaning: str) -> tuple[Run, Note | None]:
+    """Whole numbers may be the targets' positions, best first, as argsort or a nearest-neighbour index gives them.
+
+    Returns the run with that `meaning` or, where none is given, as it is and with any question.
+    """
+    height, width = run.scores.shape
+    if meaning == "ranks":
+        return replace(run, scores=-run.scores.astype(np.float64)), None
+    fits = height == layout.shape[0] and _may_be_positions(run.scores, layout.shape[1])
+    if meaning == "positions":
+        if not fits:
+            problem = f"positions are {layout.shape[0]} rows of different whole numbers below {layout.shape[1]}"
+            raise refusal("bad_dataset", file=run.file, problem=problem)
+        row, place = np.nonzero(run.scores >= 0)
+        ids = pl.DataFrame({"query": layout.rows[row], "doc": layout.columns[run.scores[row, place]]}).cast(pl.String)
+        rows = ids.with_columns(rank=place + 1.0, line=row + 1)
+        return RunRows(run.file, lambda: iter([rows]), "row", ties_by_column=True), None
+    if meaning or not fits:
+        return run, None
+    answers = {"They are the targets' positions, best first": {"matrix": "positions"}}
+    if width == layout.shape[1]:
+        answers |= {"They are ranks, lowest first": {"matrix": "ranks"}, "They are scores": {"matrix": "scores"}}
+    return run, question("positions_or_scores", answers, file=run.file)
+
+
+def _may_be_positions(matrix: Floats, width: int) -> bool:
     """Whether each row could list different positions among so many targets. An index fills a short list with -1."""
     if matrix.dtype.kind not in "iu" or not matrix.size or width < 3 or matrix.min() < -1 or matrix.max() >= width:
         return False

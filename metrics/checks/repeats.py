@@ -38,8 +38,7 @@ def drop_repeats(rows: pl.DataFrame, duplicates: str, file: str, place: str) -> 
 
 def one_grade_each(rows: pl.DataFrame, duplicates: str, file: str, place: str) -> tuple[pl.DataFrame, list[Note]]:
     """Each pair's first row, with the grade that counts and any `subtopics`. A question is among the notes."""
-    has_subtopics = "subtopic" in rows.columns and not (rows["subtopic"] == rows["subtopic"][0]).all()
-    rows = rows if has_subtopics else rows.drop("subtopic", strict=False)
+    has_subtopics = "subtopic" in rows.columns
     is_first, repeat = drop_repeats(rows, duplicates, file, place)
     notes = []
     if repeat:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ..model.judgments import Judgments
@@ -15,6 +16,9 @@ from ..model.notes import Note, note, question
 FLOAT_ID = r"(?:[0-9]+\.0+|[0-9](?:\.[0-9]+)?e\+[0-9]{2})"  # 101.0 and 1e+05, as pandas, NumPy and R write them.
 FORMATTED_ID = r"(?:0[0-9]+|[1-9][0-9]{0,2}(?:[,. ][0-9]{3})+)"  # 007 and 3,848, which may be meant as they are.
 NOT_ASCII = r"[^\x00-\x7f]"
+# What a spreadsheet makes of a long number, or of an id such as 3-1. Neither can be undone.
+REWRITTEN_ID = r"(?:[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}|[0-9-]{10} 00:00:00)"
+PADDING = "-1"  # A nearest-neighbour index fills a short list with this id.
 _TRIED_IDS = 1000
 _EXACT_FLOATS = 2**53
 _READ_AS_WESTERN = [("utf-8", "cp1252"), ("utf-8", "latin-1")]  # And then saved again, as Excel does to a CSV file.
@@ -25,6 +29,21 @@ class Respelling(NamedTuple):
     note: Note
 
 
+def padding_in(docs: pl.Series) -> pl.Series | None:
+    """A mask, if there is any. Where other ids are negative too, as hashes are, -1 is one of them."""
+    is_padding = docs.eq_missing(PADDING)
+    return is_padding if is_padding.any() and not docs.filter(~is_padding).str.contains("^-[0-9]+$").any() else None
+
+
+def rewritten_id(ids: pl.Series, role: str, file: str) -> Note | None:
+    """A question about a number that has lost its last digits, or a warning about a date, which may be meant."""
+    rewritten = ids.filter(ids.str.contains(f"^{REWRITTEN_ID}$"))
+    if len(rounded := rewritten.filter(rewritten.str.contains("E"))):
+        answers = {"The ids are right as they are": {"ids": "exact"}}
+        return question("rounded_ids", answers, file=file, role=role, text=rounded[0])
+    return note("rewritten_ids", role=role, text=rewritten[0]) if len(rewritten) else None
+
+
 def spelling_signs(joined: str) -> set[str]:
     """A quick test for the checks below. They find nothing where the same signs are in both sides' ids.
 
@@ -33,10 +52,21 @@ def spelling_signs(joined: str) -> set[str]:
     text = f"\0{joined}\0"
     sought = {  # Each regular expression is slow, and is tried only if the text could have it.
         f"\0{FLOAT_ID}\0": "." in text or "+" in text,
-        f"\0{FORMATTED_ID}\0": "\x000" in text or "," in text or "." in text or " " in text,
+        f"\0{FORMATTED_ID}\0": "," in text or "." in text or " " in text or _has_leading_zero(text),
         "[\xc2-\xef][\x80-\xbf\u0152-\u2122]": not text.isascii(),  # UTF-8 that was read as cp1252.
     }
     return {pattern for pattern, is_possible in sought.items() if is_possible and re.search(pattern, text)}
+
+
+def _has_leading_zero(text: str) -> bool:
+    """NumPy finds one in a tenth of the time that `in` takes for two such common characters."""
+    codes = np.frombuffer(text.encode(), np.uint8)
+    return bool(((codes[:-1] == 0) & (codes[1:] == ord("0"))).any())
+
+
+def odd_ids(ids: pl.Series) -> pl.Series:
+    """Those that have another spelling, or may be one. Where neither side has any, the checks find nothing."""
+    return ids.filter(ids.str.contains(f"{NOT_ASCII}|^(?:0|[0-9]+[,. e]|[0-9]+00000$)"))
 
 
 def rare_spellings(judged: pl.Series) -> str:

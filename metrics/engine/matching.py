@@ -10,7 +10,7 @@ import polars as pl
 
 from ..checks.parts import chunk_question, list_question
 from ..checks.repeats import drop_repeats
-from ..checks.spelling import Respelling, number_question, rare_spellings, respelling
+from ..checks.spelling import Respelling, number_question, odd_ids, rare_spellings, respelling
 from ..model.arrays import Floats, Ints, group_starts, number_within
 from ..model.batches import read_ahead
 from ..model.judgments import Judgments
@@ -103,7 +103,8 @@ class _Matcher:
         self.extra_queries: list[str] = []
         self.contradicted: list[Ints] = []
         self.sample = pl.DataFrame(schema={"query": pl.Int64, "doc": pl.String})
-        self.rare_pattern = "" if run.ids == "exact" else rare_spellings(judgments.doc)
+        self.odd_docs = odd_ids(judgments.doc.clear() if run.ids == "exact" else judgments.doc)
+        self.rare_pattern = rare_spellings(self.odd_docs)
         self.rare_docs = pl.Series("doc", [], pl.String)
         self.tie_spans: list[tuple[Ints, Ints, Ints]] = []
         self.returned_itself = [_NONE]
@@ -123,11 +124,11 @@ class _Matcher:
         return int(np.count_nonzero(self.returned)), sum(len(entries) for entries, _ in self.found)
 
     def ids(self, role: str) -> tuple[pl.Series, pl.Series]:
-        """The run's ids of each "query", or of a sample of each "doc", and the judged ones."""
-        if role == "doc":
-            return pl.concat([self.sample["doc"], self.rare_docs]), self.judgments.doc
+        """The run's ids of each "query", or of a sample of each "doc", and the judged ones, if any is in doubt."""
         judged = self.judgments.query_ids
-        if not self.extra_queries or self.returned.all():
+        if role == "doc" and (len(self.odd_docs) or len(odd_ids(self.sample["doc"]))):
+            return pl.concat([self.sample["doc"], self.rare_docs]), self.judgments.doc
+        if role == "doc" or not self.extra_queries or self.returned.all():
             return judged.clear(), judged.clear()
         return pl.concat([judged.filter(self.returned > 0), pl.Series("id", self.extra_queries)]), judged
 
@@ -135,7 +136,8 @@ class _Matcher:
         file = self.run.file
         if asked := number_question(*self.ids("query"), file) or number_question(*self.ids("doc"), file):
             return asked
-        judged = self.judgments.pairs.select("query", "doc").join(self.sample, "query", "semi")
+        queries = self.sample["query"].unique().to_numpy()
+        judged = self.judgments.pairs[spans(self.first_judged[queries], self.judged_counts[queries])].drop("grade")
         asked = list_question(self.sample, judged, file)
         return asked or (None if self.filtering.chunks_cut else chunk_question(self.sample, judged, file))
 
@@ -216,8 +218,8 @@ class _Matcher:
 
         if order.tied_count:
             first, last = tie_spans(order.ties_next, places)
-            before = starts[group[places]] - 1
-            self.tie_spans.append((queries[group[places]], first - before, last - before))
+            owner, first, last = (part[last > first] for part in (group[places], first, last))
+            self.tie_spans.append((queries[owner], first - starts[owner] + 1, last - starts[owner] + 1))
             self.tied_count += order.tied_count
         self.ordered_by = "score" if has_score else "rank"
         self._add_to_sample(doc, queries, lengths, order)

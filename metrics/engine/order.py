@@ -27,10 +27,12 @@ def ties_of(spans: list[tuple[Ints, Ints, Ints]], count: int, total: int, by: st
 
 
 def tie_spans(ties_next: Mask, places: Ints) -> tuple[Ints, Ints]:
-    """For each place, the first and the last place that have its score."""
-    lasts = np.concatenate([[-1], np.flatnonzero(~ties_next), [len(ties_next)]])
-    at = np.searchsorted(lasts, places)
-    return lasts[at - 1] + 1, lasts[at]
+    """For each place, the first and the last place that have its score. There must be a tie."""
+    tied = np.flatnonzero(ties_next)
+    firsts, lasts = tied[np.diff(tied, prepend=-2) > 1], tied[np.diff(tied, append=tied[-1] + 2) > 1] + 1
+    at = np.maximum(np.searchsorted(firsts, places, "right") - 1, 0)
+    is_tied = (firsts[at] <= places) & (places <= lasts[at])
+    return np.where(is_tied, firsts[at], places), np.where(is_tied, lasts[at], places)
 
 
 def count_tied(ties_next: Mask) -> int:

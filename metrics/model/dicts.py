@@ -21,6 +21,7 @@ class DictBlock(NamedTuple):
     dicts: list[dict[str, Any]]
     lengths: Ints
     docs: list[str]  # The keys of all the dicts, in their order.
+    joined_docs: str  # The same as one text, with a NUL on either side of each.
     numbers: Floats  # Their values.
     has_float32: bool  # The general way widens those through their text, so it has the same order but other digits.
 
@@ -29,9 +30,13 @@ class JudgedIds:
     """Judgments with their ids as Python texts. A reader that has those passes them; else they are made on demand."""
 
     def __init__(
-        self, judgments: Judgments, queries: list[str] | None = None, docs: NDArray[np.object_] | None = None
+        self,
+        judgments: Judgments,
+        queries: list[str] | None = None,
+        docs: NDArray[np.object_] | None = None,
+        joined_docs: str = "",
     ) -> None:
-        self.judgments, self._docs = judgments, docs
+        self.judgments, self._docs, self._joined_docs = judgments, docs, joined_docs
         self.queries: list[str] = judgments.query_ids.to_list() if queries is None else queries
         self.counts: Ints = np.bincount(judgments.query, minlength=len(self.queries))
         self.starts = group_starts(self.counts)
@@ -46,7 +51,7 @@ class JudgedIds:
 
     @cached_property
     def joined_docs(self) -> str:
-        return "\0".join(self.docs.tolist())
+        return self._joined_docs or "\0".join(self.docs.tolist())
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -98,6 +98,21 @@ def indexed_judgments(indices: Any, relevance: Any, layout: MatrixLayout) -> Jud
     return Judgments.arrange(query_ids, pairs, graded=relevance is not None, layout=layout)
 
 
+def label_judgments(row: Any, column: Any, labels: Any, shape: tuple[int, ...]) -> Judgments:
+    """From the cells of a queries x targets matrix of grades, as scikit-learn takes it."""
+    # Converted through text, a float32 grade of 0.7 stays 0.7.
+    grade = pl.Series(labels).cast(pl.String if labels.dtype == np.float32 else pl.Float64).cast(pl.Float64)
+    if not len(grade) or not grade.is_finite().all():
+        raise _bad("a matrix of labels must hold at least one, and only finite numbers")
+    layout = MatrixLayout((shape[0], shape[1]), np.arange(shape[0]), np.arange(shape[1]))
+    pairs = pl.DataFrame({"query": row, "doc": pl.Series(column).cast(pl.String), "grade": grade})
+    judgments = Judgments.arrange(pl.Series(layout.rows).cast(pl.String), pairs, graded=True, layout=layout)
+    has_no_zero = np.count_nonzero(labels) == shape[0] * shape[1]
+    if has_no_zero and (grade % 1 != 0).any() and judgments.distinct_share >= 0.9:
+        raise refusal("run_as_judgments", file="judgments", evidence="a score for each query and target")
+    return judgments
+
+
 def flatten_labels(indices: Any, relevance: Any, shape: tuple[int, int]) -> pl.DataFrame:
     """Validate the labels, and return them as (query, column, grade) rows."""
     lengths, column = _flatten(indices, "target_indices", shape[0])

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..checks.columns import NO_COLUMN
 from ..checks.repeats import FIRST_THROUGHOUT, one_grade_each
 from ..model.batches import collect_batches
-from ..model.judgments import Judgments, MatrixLayout
+from ..model.judgments import Judgments
 from ..model.merging import by_id
 from ..model.notes import InputError, Note, note, refusal
-from ..model.ranking_dataset import RankingDataset, as_dataset, dataset_judgments, is_dataset_like
+from ..model.ranking_dataset import RankingDataset, as_dataset, dataset_judgments, is_dataset_like, label_judgments
+from ..model.regrading import regraded, regraded_cells
 from ..model.runs import RunMatrix
-from .columns.advice import NO_COLUMN, asked_about, for_file
+from .columns.advice import asked_about, for_file
 from .columns.cells import checked_batches, clean_ids, read_grades
 from .columns.positions import looks_like_texts
 from .columns.roles import with_columns, with_preview
@@ -27,7 +29,6 @@ from .io.containers import dataset_files, is_workbook
 from .io.source import CodePage, Source
 from .options import PART, ReadOptions
 from .raw_table import RawTable
-from .regrading import regraded, regraded_cells
 
 
 @dataclass(frozen=True)
@@ -106,22 +107,7 @@ def _from_content(content: Content, options: ReadOptions) -> JudgmentsRead:
 
 
 def _from_labels(row: Any, column: Any, labels: Any, shape: tuple[int, ...]) -> JudgmentsRead:
-    """From the cells of a queries x targets matrix of grades, as scikit-learn takes it."""
-    # Converted through text, a float32 grade of 0.7 stays 0.7.
-    grade = pl.Series(labels).cast(pl.String if labels.dtype == np.float32 else pl.Float64).cast(pl.Float64)
-    if not len(grade) or not grade.is_finite().all():
-        raise refusal("bad_dataset", problem="a matrix of labels must hold at least one, and only finite numbers")
-    layout = MatrixLayout((shape[0], shape[1]), np.arange(shape[0]), np.arange(shape[1]))
-    pairs = pl.DataFrame({"query": row, "doc": pl.Series(column).cast(pl.String), "grade": grade})
-    judgments = Judgments.arrange(pl.Series(layout.rows).cast(pl.String), pairs, graded=True, layout=layout)
-    if (
-        len(grade) == shape[0] * shape[1]
-        and (grade % 1 != 0).any()
-        and (grade != 0).all()
-        and judgments.distinct_share >= 0.9
-    ):
-        raise refusal("run_as_judgments", file="judgments", evidence="a score for each query and target")
-    return JudgmentsRead(judgments, [], {"format": "matrix of labels", "rows": len(grade)})
+    return JudgmentsRead(label_judgments(row, column, labels, shape), [], {"format": "matrix of labels"})
 
 
 def _from_fields(content: DatasetFields, duplicates: str) -> JudgmentsRead:
@@ -190,11 +176,13 @@ def from_table(table: RawTable, options: ReadOptions) -> JudgmentsRead:
     duplicates = options.chosen("judgments").get("duplicates", options.duplicates)
     if options.earlier:
         duplicates = options.earlier.get("duplicates", FIRST_THROUGHOUT)
-    if "subtopic" in columns:
+    if "subtopic" in columns and rows["subtopic"].eq_missing(rows["subtopic"][0]).all():
+        rows = rows.drop("subtopic")
+    elif "subtopic" in columns:
         rows = rows.with_columns(clean_ids(rows["subtopic"]).fill_null(""))
     rows, about_repeats = one_grade_each(rows, duplicates, table.file, table.place)
     for found in about_repeats:
-        (table.ask if found.answers else table.add_note)(found)
+        table.add_note(found)
     reading["duplicates"] = duplicates
     if all(found.code != "highest_of_subtopics" for found in about_repeats):
         reading["columns"].pop("subtopic", None)  # In most TREC files it means nothing, or a round of judging.

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..checks.spelling import FLOAT_ID
+from ..checks.columns import GRADE_SCALE
+from ..checks.spelling import FLOAT_ID, PADDING, REWRITTEN_ID
 from ..model import limits
 from ..model.arrays import Floats, Ints
 from ..model.dicts import DictBlock, JudgedIds, UnusualError
 from ..model.judgments import ListedJudgments
-from .columns.cells import PADDING, REWRITTEN_ID, clean_ids
-from .columns.trends import GRADE_SCALE
+from .columns.cells import clean_ids
 from .formats.json_documents import is_keyed_by_query
 from .formats.records import HEAD_RECORDS, SAMPLED_ITEMS
 
@@ -38,11 +38,13 @@ _find_rewritten_id = re.compile(f"\0(?:{REWRITTEN_ID}|{FLOAT_ID})\0").search
 def plain_judgments(value: Any) -> JudgedIds:
     queries, dicts, lengths, empty_queries = _listed(value)
     query = np.repeat(np.arange(len(queries)), lengths)
+    joined = []
     docs, grade, row = np.empty(len(query), object), np.empty(len(query)), 0
     for block in _blocks(queries, dicts, lengths):
         if block.has_float32 or not np.isfinite(block.numbers).all():
             raise UnusualError
         rows = slice(row, row := row + len(block.docs))
+        joined.append(block.joined_docs)
         ideal = _ideal_order(query[rows], block.numbers)
         docs[rows] = np.fromiter(block.docs, object, len(ideal))[ideal]
         grade[rows] = block.numbers[ideal] + 0.0  # Adding 0 turns -0 into 0.
@@ -50,7 +52,7 @@ def plain_judgments(value: Any) -> JudgedIds:
     judgments = ListedJudgments(queries, query, docs, grade)
     if judgments.has_grades_like_scores:
         raise UnusualError
-    return JudgedIds(judgments, queries, docs)
+    return JudgedIds(judgments, queries, docs, "".join(joined))
 
 
 def plain_run(value: Any) -> Iterator[DictBlock]:
@@ -73,17 +75,18 @@ def _blocks(queries: list[str], dicts: list[dict[str, Any]], lengths: Ints) -> I
         for listed in part:
             docs += listed
             values += listed.values()
-        if (texts := _plain_ids(docs)) is not docs:
+        texts, joined = _plain_ids(docs)
+        if texts is not docs:
             pairs = zip(docs := texts, values, strict=True)
             part = [dict(islice(pairs, len(listed))) for listed in part]
-        yield DictBlock(queries[start:stop], part, lengths[start:stop], docs, *_numbers(values))
+        yield DictBlock(queries[start:stop], part, lengths[start:stop], docs, joined, *_numbers(values))
 
 
 def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str]]:
     """The queries that list any document, their dicts and the lengths of those, and then the other queries."""
     if type(value) not in _DICTS or not _DICTS.issuperset(map(type, dicts := list(value.values()))):
         raise UnusualError
-    queries, lengths = _plain_ids(list(value)), np.fromiter(map(len, dicts), np.int64, len(dicts))
+    queries, lengths = _plain_ids(list(value))[0], np.fromiter(map(len, dicts), np.int64, len(dicts))
     if not any(dicts[:HEAD_RECORDS]) or lengths.sum() > limits.ROWS.value or not is_keyed_by_query(value):
         raise UnusualError
     if countOf(map(type, queries), str) < len(queries):  # Such as NumPy's texts, which must not end up in the result.
@@ -94,17 +97,14 @@ def _listed(value: Any) -> tuple[list[str], list[dict[str, Any]], Ints, list[str
     return list(compress(queries, dicts)), list(filter(None, dicts)), lengths[lengths > 0], empty_queries
 
 
-def _plain_ids(ids: list[Any]) -> list[str]:
-    """The same list if it holds texts, and a new one for whole numbers."""
+def _plain_ids(ids: list[Any]) -> tuple[list[str], str]:
+    """The same list if it holds texts, and a new one for whole numbers; and all the ids as one text."""
     if ids and type(ids[0]) in _WHOLE_NUMBERS and _WHOLE_NUMBERS.issuperset(map(type, ids)):
-        if int(PADDING) in ids:
-            raise UnusualError
-        return list(map(str, ids))
-    _check_texts(ids)
-    return ids
+        ids = list(map(str, ids))
+    return ids, _checked_text(ids)
 
 
-def _check_texts(ids: list[str]) -> None:
+def _checked_text(ids: list[str]) -> str:
     """Check all the ids as one text, in which a NUL stands on either side of each."""
     try:
         text = "\0".join(["", "\0".join(ids), ""])
@@ -117,11 +117,12 @@ def _check_texts(ids: list[str]) -> None:
         raise UnusualError
     if text.isascii():
         if np.count_nonzero(is_blank) == len(ids) + 1 and not any(mark in text for mark in ".+"):
-            return
+            return text
     elif not clean_ids(series := pl.Series(ids, dtype=pl.String)).equals(series):
         raise UnusualError
     if _find_rewritten_id(text):
         raise UnusualError
+    return text
 
 
 def _numbers(values: list[Any]) -> tuple[Floats, bool]:

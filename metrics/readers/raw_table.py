@@ -27,6 +27,7 @@ class Batch:
     rows: pl.DataFrame
     plain: bool = False  # Whether all text is ASCII with nothing to trim.
     empty_queries: Sequence[str] = ()  # Queries that list no document.
+    may_have_minus: bool = True  # False if its text has no "-", which saves looking for the id -1.
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,11 @@ class RawTable:
         return [row[position].strip() for row in self.sample]
 
     def add_note(self, found: Note) -> None:
-        """Add a note unless one with its code is there already, since a run may be read twice."""
+        """Raise a question, if it `asks`. Add any other note once for each code, since a run may be read twice."""
+        if found.answers and self.asks:
+            raise InputError([found])
         if all(other.code != found.code for other in self.notes):
             self.notes.append(found)
-
-    def ask(self, question: Note) -> None:
-        if self.asks:
-            raise InputError([question])
-        self.add_note(question)
 
     def preview(self) -> dict[str, Any]:
         """The header and the first rows, cut down to be stored and shown."""

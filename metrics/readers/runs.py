@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..checks.order import may_be_positions, with_checked_order
-from ..model.judgments import Judgments, MatrixLayout, needs_merging
-from ..model.notes import InputError, Note, note, question, refusal
-from ..model.runs import Run, RunMatrix, RunRows
+from ..checks.order import checked_matrix, with_checked_order
+from ..model.judgments import Judgments, needs_merging
+from ..model.notes import InputError, Note, note, refusal
+from ..model.runs import Run, RunRows
 from .columns.advice import asked_about, for_file
 from .columns.positions import looks_like_grades, looks_like_texts, rank_or_score
 from .columns.roles import with_columns, with_preview
@@ -80,32 +80,12 @@ def _read(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
             needs_merging(layout, content.shape, content.file)  # Refuses a wrong shape before it is loaded.
         content = content.load()
     reading = {"format": "{} x {} matrix".format(*content.scores.shape)}
-    return RunRead(*_from_matrix(content, layout, options), reading) if layout else RunRead(content, [], reading)
-
-
-def _from_matrix(run: RunMatrix, layout: MatrixLayout, options: ReadOptions) -> tuple[Run, list[Note]]:
-    """Whole numbers may be the targets' positions, best first, as argsort or a nearest-neighbour index gives them."""
-    meaning, (height, width) = options.chosen("run").get("matrix", ""), run.scores.shape
-    if meaning == "ranks":
-        return replace(run, scores=-run.scores.astype(np.float64)), []
-    fits = height == layout.shape[0] and may_be_positions(run.scores, layout.shape[1])
-    if meaning == "positions":
-        if not fits:
-            problem = f"positions are {layout.shape[0]} rows of different whole numbers below {layout.shape[1]}"
-            raise refusal("bad_dataset", file=run.file, problem=problem)
-        row, place = np.nonzero(run.scores >= 0)
-        ids = pl.DataFrame({"query": layout.rows[row], "doc": layout.columns[run.scores[row, place]]}).cast(pl.String)
-        rows = ids.with_columns(rank=place + 1.0, line=row + 1)
-        return RunRows(run.file, lambda: iter([rows]), "row", ties_by_column=True), []
-    if meaning or not fits or options.checks == "off":
-        return run, []
-    answers = {"They are the targets' positions, best first": {"matrix": "positions"}}
-    if width == layout.shape[1]:
-        answers |= {"They are ranks, lowest first": {"matrix": "ranks"}, "They are scores": {"matrix": "scores"}}
-    asked = question("positions_or_scores", answers, file=run.file)
-    if options.checks == "ask":
+    if not layout or options.checks == "off":
+        return RunRead(content, [], reading)
+    run, asked = checked_matrix(content, layout, options.chosen("run").get("matrix", ""))
+    if asked and options.checks == "ask":
         raise InputError([asked])
-    return run, [asked]
+    return RunRead(run, [asked] if asked else [], reading)
 
 
 def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> RunRead:
@@ -129,7 +109,7 @@ def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> 
     def batches() -> Iterator[pl.DataFrame]:
         count, stream = 0, one_system(table, columns, chosen)
         if names and table.ordered and not order_is_chosen and options.checks != "off":
-            stream = with_checked_order(stream, table.file, names, chosen.get("order", ""), table.ask)
+            stream = with_checked_order(stream, table.file, names, chosen.get("order", ""), table.add_note)
         with asked_about("run"), with_preview(table):
             for rows in stream:
                 if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):

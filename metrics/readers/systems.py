@@ -1,29 +1,23 @@
-"""Finds the systems in a run's file, by its TREC tags or by a column of their names.
-
-Several names are not always several systems: some runs tag each line with its source, or each query with its shard.
-They are systems if they rank the same queries, each in a ranking of its own.
-"""
+"""Finds the systems in a run's file, by its TREC tags or by a column of their names."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import cached_property
-from itertools import groupby
 
 import polars as pl
 
+from ..checks.columns import NO_COLUMN
+from ..checks.systems import Names, come_in_stretches
 from ..model.limits import SHORT_CELL_BYTES
 from ..model.notes import InputError, note, refusal
+from ..model.numbers import is_number
 from .columns import aliases
-from .columns.advice import NO_COLUMN, asked_about
+from .columns.advice import asked_about
 from .columns.cells import checked_batches, clean_ids
-from .columns.numbers import is_number
 from .columns.roles import run_columns
 from .options import MAX_CHOICES_LISTED, PART, SYSTEM, which_part
 from .raw_table import SAMPLE_ROWS, Columns, RawTable
 
-_SAMPLED_QUERIES = 200
 _MOST_COLUMNS = 4
-_SAMPLED_ROWS = 2_000_000
 
 
 class SeveralSystemsError(InputError):
@@ -54,10 +48,7 @@ def _may_name_systems(table: RawTable, columns: Columns, at: int) -> bool:
         return False
     if len(set(cells)) == 1:
         return 0 < len(cells[0]) <= SHORT_CELL_BYTES and len(table.sample) >= SAMPLE_ROWS // 2
-    rankings = set(zip(queries, cells, strict=True))
-    stretches = len(list(groupby(zip(queries, cells, strict=True))))
-    has_few_names = len(set(cells)) * len(set(queries)) <= 2 * len(rankings)
-    return has_few_names and len(set(queries)) < len(rankings) == stretches <= len(cells) / 2
+    return come_in_stretches(queries, cells)
 
 
 def _are_all(names: pl.Series, name: str | None) -> bool:
@@ -101,57 +92,17 @@ def one_system(table: RawTable, columns: Columns, chosen: Mapping[str, str]) -> 
         yield batch.rows.drop(*candidates)
 
 
-class _NameColumn:
+class _NameColumn(Names):
     """A column that may name systems."""
 
     def __init__(self, table: RawTable, columns: Columns, chosen: Mapping[str, str], at: int) -> None:
         self.table, self.columns, self.chosen, self.at = table, columns, chosen, at
+        is_named = table.has_header and bool(aliases.matching([table.names[at]], aliases.SYSTEM[:1]))
+        super().__init__(self.named_batches, table.allowance, is_named, MAX_CHOICES_LISTED)
 
     def named_batches(self) -> Iterator[pl.DataFrame]:
         for batch in checked_batches(self.table, {**self.columns, SYSTEM: self.at}):
             yield batch.rows.with_columns(clean_ids(batch.rows[SYSTEM].fill_null("")))
-
-    @cached_property
-    def _survey(self) -> tuple[list[str], pl.Series]:
-        """The first names, and the hashes of some queries that have several."""
-        names: dict[str, None] = {}
-        spans = pl.DataFrame(schema=dict.fromkeys(("query", "low", "high"), pl.UInt64))
-        for rows in self.named_batches():
-            if len(names) <= MAX_CHOICES_LISTED:
-                names |= dict.fromkeys(rows[SYSTEM].unique(maintain_order=True).head(MAX_CHOICES_LISTED + 1))
-            hashed = rows.select(pl.col("query").hash(), low=pl.col(SYSTEM).hash(), high=pl.col(SYSTEM).hash())
-            spans = pl.concat([spans, hashed]).group_by("query").agg(pl.min("low"), pl.max("high"))
-            self.table.allowance.check_held_rows(spans.height)
-        return list(names), spans.filter(pl.col("low") != pl.col("high"))["query"].sort().head(_SAMPLED_QUERIES)
-
-    @property
-    def names(self) -> list[str]:
-        return self._survey[0]
-
-    @cached_property
-    def are_several(self) -> bool:
-        if (shared := self._survey[1]).is_empty():
-            return False
-        parts: list[pl.DataFrame] = []
-        for rows in self.named_batches():
-            rank = pl.col("rank") if "rank" in rows.columns else pl.lit(None, pl.Float64)
-            hashed = rows.select(pl.col("query", "doc", SYSTEM).hash(), rank=rank)
-            parts.append(hashed.filter(pl.col("query").is_in(shared.implode())))
-            if sum(map(len, parts)) > _SAMPLED_ROWS:  # Go on with fewer queries.
-                shared = shared.head(max(len(shared) // 2, 1))
-                parts = [pl.concat(parts).filter(pl.col("query").is_in(shared.implode()))]
-                self.table.allowance.check_held_rows(len(parts[0]))
-        rows = pl.concat(parts)
-        one_ranking = pl.col("rank").n_unique() == pl.len()
-        same_document = pl.struct(SYSTEM, "doc").n_unique() > pl.col("doc").n_unique()
-        if self.table.has_header and aliases.matching([self.table.names[self.at]], aliases.SYSTEM[:1]):
-            ranked_again = same_document | ~one_ranking
-        else:
-            names_recur = rows[SYSTEM].n_unique() * 2 <= rows.height
-            own_ranks = (pl.struct(SYSTEM, "rank").n_unique() == pl.len()) & pl.col("rank").is_not_null().all()
-            ranked_again = ~one_ranking & (same_document | (own_ranks & names_recur))
-        verdicts = rows.group_by("query").agg(again=ranked_again)["again"]
-        return int(verdicts.sum()) * 2 >= len(verdicts)
 
     def check_is_one(self) -> None:
         if len(self.names) < 2:

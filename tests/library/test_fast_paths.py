@@ -209,19 +209,26 @@ ODD_VALUES = [
 ]
 
 
-@pytest.mark.parametrize("shape", ["flat", "hits", "lists"])
+@pytest.mark.parametrize("shape", ["flat", "hits", "lists", "dict"])
 def test_json_lines(shape):
     def lines(run):
         for query, docs in run.items():
             hits = [{"docid": doc, "score": score} for doc, score in docs.items()]
             whole = {"hits": [{"hits": hits}], "lists": [{"docids": list(docs), "scores": list(docs.values())}]}
+            whole["dict"] = [{"results": docs}]
             yield from (json.dumps({"qid": query, **record}) for record in whole.get(shape, hits))
 
     clean = "\n".join(lines(random_run(0) | {"q39": {"d0": 8.5, "LAST": 9.5}}))
     only_polars = result_or_error(clean, record_batches=(json_lines, None))
     assert only_polars.means
     flawed = [clean.replace(old, odd) for old in ('"LAST"', "9.5") for odd in ODD_VALUES]
-    for content in (clean, clean.replace("\n", "\n\n", 1), clean.replace(", 9.5]", "]"), *flawed):
+    for content in (
+        clean,
+        clean.replace("\n", "\n\n", 1),
+        clean.replace(", 9.5]", "]"),
+        clean.replace('"LAST": 9', '"d0": -9'),
+        *flawed,
+    ):
         general = result_or_error(content, _parse=(json_lines, lambda *arguments: (arguments[-1], None)))
         assert result_or_error(content) == general, content[-60:]
 

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 from metrics.model.scales import GEOMETRIC, PLAIN
+from metrics.model.segments import segments_of
 from metrics.readers import ReadOptions, Source, read_judgments
-from metrics.readers.segments import read_segment_columns, segments_of
+from metrics.readers.segments import read_segment_columns
 
 BEIR = [{"_id": f"q{n}", "text": "a b", "metadata": {"form": form}} for n, form in enumerate(["x", None, "y"])]
 

@@ -7,9 +7,9 @@ from leaderboard.common import validation
 from leaderboard.common.edits import Snapshot
 from leaderboard.common.validation import Input
 from leaderboard.jobs.models import Status
+from metrics.model.regrading import parse_grades, show_grades
 from metrics.model.run_filters import check_separator
 from metrics.readers.options import check_encoding
-from metrics.readers.regrading import parse_grades, show_grades
 
 READING_INPUTS = {
     "encoding": Input("the code page", check_encoding),

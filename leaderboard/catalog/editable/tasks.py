@@ -25,7 +25,7 @@ from metrics.model.conventions import (
     show_grade,
     show_threshold,
 )
-from metrics.readers.columns.grades import fold
+from metrics.model.grade_words import fold
 from rankboard._escaping import terminal_text
 
 MAX_METRICS, MAX_THRESHOLDS, MAX_USERS, MAX_LABEL_LENGTH = 30, 12, 10_000, 60

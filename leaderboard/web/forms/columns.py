@@ -7,7 +7,7 @@ from django import forms
 from django.http import HttpRequest
 
 from leaderboard.jobs.progress import Retry
-from metrics.readers.columns.advice import NO_COLUMN
+from metrics.checks.columns import NO_COLUMN
 from metrics.readers.columns.cells import ROLE_NAMES
 from metrics.readers.options import COLUMN_ROLES, PART
 

@@ -3,16 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from ...model.notes import SAMPLE_SIZE, InputError, Note, excerpt, question
+from ...checks.columns import NO_COLUMN, Column, Trend, grade_answers, order_answers
+from ...model.notes import InputError, Note, excerpt, question
 from ..raw_table import RawTable
 from . import aliases
 from .cells import ROLE_NAMES
 from .layouts import holds_times
-from .trends import Trend
 
-NO_COLUMN = "none"
-
-_Answers = dict[str, dict[str, str]]
+_NAMES = {"grade": aliases.GRADE, "score": aliases.SCORE, "rank": aliases.RANK, "place": aliases.PLACE_IN_DOCUMENT}
 
 
 def for_file(found: Note, kind: str) -> Note:
@@ -41,14 +39,24 @@ def _choice(table: RawTable, at: int) -> str:
     return name if is_plain and name != NO_COLUMN else f"#{at + 1}"
 
 
+def described(table: RawTable, positions: Sequence[int], query: int) -> list[Column]:
+    """These columns as the check sees them, but for any of times. `query` is the column of the queries."""
+
+    def column(at: int) -> Column:
+        named_as = {role for role, tiers in _NAMES.items() if aliases.matching([table.names[at]], tiers)}
+        cells = table.column(at)
+        return Column(at, _choice(table, at), named_as, sum(map(bool, cells)), Trend(table.column(query), cells))
+
+    return [column(at) for at in positions if not holds_times(table, at)]
+
+
 def which_column(table: RawTable, role: str, candidates: Sequence[int], query: int = 0) -> InputError:
-    """`query` is the column of the queries, where the question is about values."""
     shown = list(candidates[:40])
     if role in ("query", "doc"):
         likeliest = sorted(shown, key=lambda at: _fit_as_id(table, role, at), reverse=True)[:3]
         answers = {f'Column "{_choice(table, at)}"': {role: _choice(table, at)} for at in likeliest}
     else:
-        answers = (_grade_answers if role == "grade" else _order_answers)(table, shown, query)
+        answers = (grade_answers if role == "grade" else order_answers)(described(table, shown, query))
     choices = [table.names[at] or str(at + 1) for at in shown]
     return InputError(
         [question("which_column", answers, file=table.file, role=ROLE_NAMES[role], key=role, choices=choices)]
@@ -62,38 +70,3 @@ def _fit_as_id(table: RawTable, role: str, at: int) -> tuple[float, ...]:
         return is_id, 1 < len(set(cells)) < len(cells), at not in table.list_columns, -at
     is_named = aliases.plain(name).endswith(("id", "ids"))
     return is_id, at in table.list_columns, is_named, len(set(cells)) * 2 > len(cells), -at
-
-
-def _grade_answers(table: RawTable, candidates: Sequence[int], query: int) -> _Answers:
-    """Page numbers and years are whole numbers too, but they have no 0 and soon leave a scale of grades."""
-
-    def fit(at: int) -> tuple[bool, bool, int, int]:
-        trend, name = Trend(table, at, query), [table.names[at]]
-        could_be = (trend.small or trend.has_zero) and not aliases.matching(name, aliases.PLACE_IN_DOCUMENT)
-        is_likely = could_be or bool(aliases.matching(name, aliases.GRADE))
-        return is_likely, trend.whole, sum(map(bool, table.column(at))), at
-
-    fits = sorted((fit(at) for at in candidates if not holds_times(table, at)), reverse=True)
-    likely = [at for is_likely, *_, at in fits if is_likely][:SAMPLE_SIZE]
-    answers = {f'The grades are in "{_choice(table, at)}"': {"grade": _choice(table, at)} for at in likely}
-    if any(aliases.matching([table.names[at]], aliases.GRADE) for at in likely):
-        return answers
-    return answers | {"There are no grades, and every listed document is relevant": {"grade": NO_COLUMN}}
-
-
-def _order_answers(table: RawTable, candidates: Sequence[int], query: int) -> _Answers:
-    """A column that sorts the lists is offered in that direction alone."""
-    sorting, others = _Answers(), _Answers()
-    for at in candidates[:SAMPLE_SIZE]:
-        trend, name = Trend(table, at, query), _choice(table, at)
-        highest = {f'The highest "{name}" comes first': {"score": name}}
-        lowest = {f'The lowest "{name}" comes first': {"rank": name}}
-        if trend.rises != trend.falls:
-            sorting |= highest if trend.falls else lowest
-        elif aliases.matching([name], aliases.RANK):
-            others |= lowest
-        elif aliases.matching([name], aliases.SCORE):
-            others |= highest
-        elif not trend.whole:
-            others |= highest | lowest
-    return sorting | others | {"The order of the file counts": {"score": NO_COLUMN, "rank": NO_COLUMN}}

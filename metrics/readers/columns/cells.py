@@ -6,19 +6,17 @@ from dataclasses import replace
 
 import polars as pl
 
+from ...checks.spelling import padding_in, rewritten_id
 from ...model import limits
 from ...model.conventions import LIST_SEPARATORS, show_grade
-from ...model.notes import SAMPLE_SIZE, InputError, Note, note, question
+from ...model.grade_words import best_scale, fold
+from ...model.notes import SAMPLE_SIZE, InputError, Note, note
+from ...model.numbers import parse_numbers
 from ..raw_table import Batch, Columns, RawTable
-from .grades import best_scale, fold
-from .numbers import parse_numbers
 
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
 NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
-PADDING = "-1"  # A nearest-neighbour index fills a short list with this id.
-_ROUNDED_ID, _DATE_ID = r"[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}", "[0-9-]{10} 00:00:00"
-REWRITTEN_ID = f"(?:{_ROUNDED_ID}|{_DATE_ID})"  # What a spreadsheet makes of a long number, or of an id such as 3-1.
 _COPIED_BYTES = 16 << 20
 _MOST_GRADE_WORDS = 10  # A column with more is probably not one of grades.
 
@@ -83,7 +81,7 @@ def _measured_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
     for batch in table.read(columns):
         allowance.spend(long_bytes := 0 if batch.plain else sum(map(long_text_bytes, batch.rows)))
         for number, rows in enumerate(short_slices(batch.rows, long_bytes)):
-            yield Batch(rows, batch.plain, () if number else batch.empty_queries)
+            yield replace(batch, rows=rows, empty_queries=() if number else batch.empty_queries)
 
 
 def _without_bare_queries(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
@@ -99,22 +97,12 @@ def _without_bare_queries(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_padding(table: RawTable, batch: Batch) -> Batch:
-    """Where other ids are negative too, as hashes are, -1 is one of them."""
-    rows, is_padding = batch.rows, batch.rows["doc"] == PADDING
-    if not is_padding.any() or rows["doc"].filter(~is_padding).str.contains("^-[0-9]+$").any():
+    rows = batch.rows
+    if (is_padding := padding_in(rows["doc"])) is None:
         return batch
     table.add_note(note("padding"))
     padded = rows["query"].filter(is_padding).unique(maintain_order=True).drop_nulls().to_list()
-    return replace(batch, rows=rows.filter(~is_padding.fill_null(False)), empty_queries=[*batch.empty_queries, *padded])
-
-
-def _check_rewritten(table: RawTable, ids: pl.Series, role: str) -> None:
-    rewritten = ids.filter(ids.str.contains(f"^{REWRITTEN_ID}$"))
-    if len(rounded := rewritten.filter(rewritten.str.contains("E"))):
-        answers = {"The ids are right as they are": {"ids": "exact"}}
-        table.ask(question("rounded_ids", answers, file=table.file, role=ROLE_NAMES[role], text=rounded[0]))
-    elif len(rewritten):
-        table.add_note(note("rewritten_ids", role=ROLE_NAMES[role], text=rewritten[0]))
+    return replace(batch, rows=rows.filter(~is_padding), empty_queries=[*batch.empty_queries, *padded])
 
 
 def _cleaned(table: RawTable, rows: pl.DataFrame) -> pl.DataFrame:
@@ -133,13 +121,13 @@ def checked_batches(table: RawTable, columns: Columns) -> Iterator[Batch]:
         limits.ROWS.check(count := count + batch.rows.height, table.file)
         if table.separator or not batch.plain:
             batch = Batch(_cleaned(table, batch.rows), empty_queries=batch.empty_queries)
-        if not table.has_exact_ids:
+        if batch.may_have_minus and not table.has_exact_ids:
             batch = _without_padding(table, batch)
         rows, faults = batch.rows, []
         for role in () if batch.plain else ("query", "doc"):
             faults += _faults(table, rows, rows[role].fill_null("") == "", "blank_cell", role)
-            if not table.has_exact_ids:
-                _check_rewritten(table, rows[role], role)
+            if not table.has_exact_ids and (found := rewritten_id(rows[role], ROLE_NAMES[role], table.file)):
+                table.add_note(found)
         for role in (role for role in ("rank", "score") if role in columns):
             values = rows[role]
             if values.dtype == pl.Float64 and not values.has_nulls() and math.isfinite(values.sum()):

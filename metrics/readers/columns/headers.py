@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ...model.numbers import is_number
 from . import aliases
-from .numbers import is_number
 
 
 def is_placeholder(first: Sequence[str], below: Sequence[Sequence[str]]) -> bool:

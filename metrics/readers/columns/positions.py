@@ -6,17 +6,21 @@ from dataclasses import replace
 
 import polars as pl
 
+from ...checks.columns import Trend
+from ...model.grade_words import is_grade_word
 from ...model.notes import InputError, question, refusal
+from ...model.numbers import is_number
 from ..raw_table import SAMPLE_ROWS, Batch, Columns, RawTable
 from .advice import which_column
-from .grades import is_grade_word
 from .headers import counts_rows
 from .layouts import ask_layout, is_sampled, other_layout
-from .numbers import is_number
-from .trends import Trend
 
 _ENOUGH_MOVES = 50  # With fewer changes in value, all could rise or all fall by chance.
 _UNLIKELY_BY_CHANCE = 10  # With this many queries, values that always count up are ranks, not grades.
+
+
+def _trend(table: RawTable, at: int, query: int = 0) -> Trend:
+    return Trend(table.column(query), table.column(at))
 
 
 def _unknown(table: RawTable, expected: str) -> InputError:
@@ -39,7 +43,7 @@ def _is_level(cell: str) -> bool:
 
 
 def looks_like_grades(table: RawTable, query: int, at: int) -> bool:
-    values = Trend(table, at, query)
+    values = _trend(table, at, query)
     return values.whole and values.small and (values.repeats or not (values.rises or values.falls))
 
 
@@ -87,7 +91,7 @@ def _may_be_index_and_ids(table: RawTable) -> bool:
     first, second, third = map(table.column, range(3))
     if not counts_rows(first) or len(set(second)) * 2 > len(second):
         return False
-    return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not Trend(table, 2).small
+    return all(map(str.isdecimal, third)) and len(set(third)) * 2 > len(third) and not _trend(table, 2).small
 
 
 def _with_whole_queries(table: RawTable, at: int) -> RawTable:
@@ -115,16 +119,16 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
         raise ask_layout(table, "query", answers | {"Column 1 is the query": {"query": "1", "doc": "3", "grade": "4"}})
     if width in (5, 6) and _is_iteration(table.column(1)):
         columns, evidence = {"query": 0, "doc": 2}, f"{width} fields, as in a TREC run"
-    elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or Trend(table, 2).counts_up):
+    elif width == 4 and (_is_iteration(table.column(1)) or _is_round(table) or _trend(table, 2).counts_up):
         columns = {"query": 0, "doc": 2, "grade": 3}
         if (
             not _is_iteration(table.column(1))
-            and Trend(table, 2).counts_up
+            and _trend(table, 2).counts_up
             and not (_is_round(table) and looks_like_grades(table, 0, 3))
         ):
             evidence = "a rank that counts up, then a score"
     elif width == 3:
-        columns, values = {"query": 0, "doc": 1, "grade": 2}, Trend(table, 2)
+        columns, values = {"query": 0, "doc": 1, "grade": 2}, _trend(table, 2)
         if values.counts_up and (not values.small or len(set(table.column(0))) >= _UNLIKELY_BY_CHANCE):
             evidence = "the third column counts up like a rank"
     else:
@@ -138,7 +142,7 @@ def judgment_positions(table: RawTable, *, trusted: bool) -> Columns:
 
 def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
     """The columns of a run. `ids_only` means that the user chose the score or rank column, so only ids are needed."""
-    if not ids_only and is_sampled(table) and not Trend(table, 3).counts_up and not Trend(table, 2).counts_up:
+    if not ids_only and is_sampled(table) and not _trend(table, 3).counts_up and not _trend(table, 2).counts_up:
         raise refusal("judgments_as_run", file=table.file, evidence="grades and probabilities, as in TREC prels")
     if rest := _without_index(table):
         return {role: at + 1 for role, at in run_positions(rest, ids_only=ids_only).items()}
@@ -149,22 +153,22 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
         return ids
     if width == 3:
         return ids | {_rank_or_score(table, 2): 2}
-    if width == 4 and doc == 1 and Trend(table, 2).counts_up:
+    if width == 4 and doc == 1 and _trend(table, 2).counts_up:
         return ids | {"rank": 2, "score": 3}
-    if width == 4 and doc == 1 and Trend(table, 3).counts_up and not Trend(table, 2).rises and Trend(table, 2).falls:
+    if width == 4 and doc == 1 and _trend(table, 3).counts_up and not _trend(table, 2).rises and _trend(table, 2).falls:
         return ids | {"score": 2, "rank": 3}
-    if width == 4 and doc == 2 and Trend(table, 3).counts_up and not Trend(table, 3).small:
+    if width == 4 and doc == 2 and _trend(table, 3).counts_up and not _trend(table, 3).small:
         return ids | {"rank": 3}
-    if width == 4 and doc == 2 and not Trend(table, 3).whole and not Trend(table, 3).rises:
+    if width == 4 and doc == 2 and not _trend(table, 3).whole and not _trend(table, 3).rises:
         return ids | {"score": 3}
-    if width == 4 and Trend(table, 3).whole and (doc == 2 or Trend(table, 3).small):
+    if width == 4 and _trend(table, 3).whole and (doc == 2 or _trend(table, 3).small):
         raise refusal("judgments_as_run", file=table.file, evidence="4 fields, as in TREC qrels")
     if width == 5 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(4))):
         return ids | {_rank_or_score(table, 3): 3}
     if width >= 5 and not all(map(str.isdecimal, table.column(3))):
-        if not _is_iteration(table.column(1)) and Trend(table, 2).counts_up:
+        if not _is_iteration(table.column(1)) and _trend(table, 2).counts_up:
             return {"query": 0, "doc": 1, "rank": 2, "score": 3}
-        if Trend(table, 4).counts_up and not Trend(table, 3).counts_up:  # The rank and the score changed places.
+        if _trend(table, 4).counts_up and not _trend(table, 3).counts_up:  # The rank and the score changed places.
             raise which_column(table, "score", [3, 4])
     # A run's name may hold spaces; a number after the score means that an id held a space instead.
     if width in (5, 6) or (width > 6 and _is_iteration(table.column(1)) and not any(map(is_number, table.column(5)))):
@@ -175,9 +179,9 @@ def run_positions(table: RawTable, *, ids_only: bool) -> Columns:
 def _rank_or_score(table: RawTable, at: int) -> str:
     if all(map(is_grade_word, table.column(at))):
         raise refusal("judgments_as_run", file=table.file, evidence="the third column holds grades")
-    values = Trend(table, at)
+    values = _trend(table, at)
     if values.moves < _ENOUGH_MOVES and len(table.sample) > SAMPLE_ROWS // 2:
-        values = Trend(_with_whole_queries(table, at), at)
+        values = _trend(_with_whole_queries(table, at), at)
     if values.counts_up:
         return "rank"
     if not values.rises or (values.falls and (values.negative or not values.whole)):

@@ -1,24 +1,23 @@
 """Decides which column means what: by the user's choice, else by the header, else by position."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from ...checks.columns import NO_COLUMN, Column, rivals_of_grade, rivals_of_score
 from ...model.conventions import LIST_SEPARATORS
 from ...model.notes import InputError, Note, note, refusal
 from ..options import COLUMN_ROLES, ReadOptions
 from ..raw_table import SAMPLE_ROWS, Columns, RawTable
 from . import aliases
-from .advice import NO_COLUMN, which_column
+from .advice import described, which_column
 from .cells import NOT_GIVEN
 from .headers import counts_rows
 from .layouts import has_zero_columns, holds_times
 from .positions import index_and_ids, judgment_positions, run_positions
-from .trends import Trend
 
 JUDGMENT_ROLES, RUN_ROLES = COLUMN_ROLES["judgments"], COLUMN_ROLES["run"]
 QUESTIONS = ("which_column", "which_part", "rank_or_score", "no_such_column", "same_column")
-_ENOUGH_MOVES = 9  # With fewer changes in value, a column could sort the lists by chance.
 _MOST_LABELS = 6
 # Where a record lists both relevant and retrieved documents, the scores are the run's and the grades are not.
 _SIDES = (
@@ -193,34 +192,11 @@ class _Picker:
             self.table, role, candidates or free or range(len(self.table.names)), self.columns.get("query", 0)
         )
 
-    def trend(self, at: int) -> Trend:
-        return Trend(self.table, at, self.columns["query"])
-
-    def check_grade(self) -> None:
-        """Ask if the grade's name may as well be that of a model's output, and another column could be the truth."""
-        at, name = self.columns["grade"], [self.table.names[self.columns["grade"]]]
-        if aliases.matching(name, aliases.GRADE[:1]) and not aliases.matching(name, aliases.PREDICTED):
-            return
-        is_like_grades = self.trend(at).whole and self.trend(at).small
-        rivals = [
-            other
-            for other in self.unexplained_values(words=True)
-            if self.varies_within_queries(other)
-            and not aliases.matching([self.table.names[other]], aliases.PLACE_IN_DOCUMENT + aliases.BARE_ID)
-            and (self.trend(other).small or (self.trend(other).has_zero and not is_like_grades))
-        ]
-        if rivals:
-            raise self.question("grade", [at, *rivals])
-
-    def check_score(self) -> None:
-        """Ask if the lists are sorted by another column of fractions, and not by the scores."""
-        at = self.columns["score"]
-        others = self.unexplained_values()
-        if others and self.trend(at).rises and self.trend(at).falls:
-            trends = {other: self.trend(other) for other in others}
-            sorting = [o for o, t in trends.items() if t.rises != t.falls and not t.whole and t.moves >= _ENOUGH_MOVES]
-            if sorting:
-                raise self.question("score", [*sorting, at])
+    def check(self, role: str, rivals_of: Callable[[Column, list[Column]], list[Column]], unused: list[int]) -> None:
+        """Ask if any of the unused columns could have this role as well."""
+        columns = described(self.table, [self.columns[role], *unused], self.columns["query"]) if unused else []
+        if columns and (rivals := rivals_of(columns[0], columns[1:])):
+            raise self.question(role, [one.position for one in (columns[0], *rivals)])
 
     def is_blank(self, role: str) -> bool:
         cells = self.table.column(self.columns[role])
@@ -296,7 +272,10 @@ def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
     picker.pick_subtopic()
     if table.has_header and "grade" in picker.columns.keys() - picker.chosen_roles:
-        picker.check_grade()
+        name = [table.names[picker.columns["grade"]]]
+        if not aliases.matching(name, aliases.GRADE[:1]) or aliases.matching(name, aliases.PREDICTED):
+            unused = filter(picker.varies_within_queries, picker.unexplained_values(words=True))
+            picker.check("grade", rivals_of_grade, list(unused))
     is_decided = "grade" in {*picker.columns, *picker.chosen_roles} or (
         not table.has_header and has_zero_columns(table)
     )
@@ -326,7 +305,7 @@ def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
             table.add_note(note("blank_score_column"))
             del picker.columns["score"]
         elif table.has_header:
-            picker.check_score()
+            picker.check("score", rivals_of_score, picker.unexplained_values())
     if not order_is_chosen and not picker.columns.keys() & {"score", "rank"}:
         if grades := picker.matching(aliases.GRADE, picker.per_query()):
             evidence = f'it has the column "{table.names[grades[0]]}" and none for scores or ranks'

@@ -1,10 +1,12 @@
 """JSON Lines: an object on each line."""
 
+import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +20,7 @@ from .fields import VALUE, Key, field_of
 from .json_documents import table_of_records
 from .records import Record, record_batches
 
-_LINES_AT_ONCE = 2000
+_BYTES_AT_ONCE = 100_000
 _find_surrogate = re.compile(rb"\\u[dD][89a-fA-F]").search  # Polars reads a lone one as NUL.
 
 
@@ -43,14 +45,15 @@ def json_records(source: Source) -> Iterator[Record]:
 
 
 def _records_in(chunk: Chunk, file: str) -> Iterator[Record]:
-    lines = ((n, line) for n, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip())
-    while some := list(islice(lines, _LINES_AT_ONCE)):
+    lines = ((n, line) for n, line in enumerate(io.BytesIO(chunk.data), chunk.first_line) if line.strip())
+    at_once = _BYTES_AT_ONCE * chunk.line_count // len(chunk.data) + 1
+    while some := list(islice(lines, at_once)):
         try:  # One call for many lines is several times faster; line by line is only for locating an error.
-            values = parse_json(b"[" + b",\n".join(line for _, line in some) + b"]", file)
+            values = parse_json(b"[" + b",".join(line for _, line in some) + b"]", file)
         except InputError:
             values = []
         if len(values) != len(some):
-            values = [parse_json(line, file, number) for number, line in some]
+            values = [parse_json(line[:-1], file, number) for number, line in some]
         for (number, _), value in zip(some, values, strict=True):
             if type(value) is not dict and not isinstance(value, Mapping):
                 found = type(value).__name__
@@ -66,14 +69,12 @@ def json_lines_table(source: Source) -> RawTable:
     def read(columns: Columns) -> Iterator[Batch]:
         keys = {role: table.keys[at] for role, at in columns.items()}
         listed = [role for role, at in columns.items() if at in table.list_columns]
-        is_plain = all(
-            field_of(key) in first and key[1:] != (VALUE,) and not isinstance(first[field_of(key)], Mapping)
-            for key in keys.values()
-        )
-        if not is_plain or (listed and "doc" not in listed) or "query" in listed:
+        schema = _schema(keys, listed, first)
+        if not schema or (listed and "doc" not in listed) or "query" in listed:
             yield from table.read(columns)
             return
-        for chunk, rows in map_ahead(partial(_parse, source.name, keys, listed), chunks(source, size=CHUNK_BYTES)):
+        parse = partial(_parse, source.name, schema, keys, listed, len(first))
+        for chunk, rows in map_ahead(parse, chunks(source, size=CHUNK_BYTES)):
             if rows is None:
                 yield from record_batches(source.name, _records_in(chunk, source.name), keys, set(table.keys), "line")
             else:
@@ -82,17 +83,31 @@ def json_lines_table(source: Source) -> RawTable:
     return replace(table, read=read)
 
 
-def _parse(file: str, keys: Mapping[str, Key], listed: list[str], chunk: Chunk) -> tuple[Chunk, pl.DataFrame | None]:
-    check_depth(chunk.data, file)
+def _schema(keys: Mapping[str, Key], listed: list[str], first: Mapping[str, Any]) -> dict[str, pl.DataType]:
+    """The wanted fields, as the first record has them. Empty for a shape that only Python reads."""
     schema: dict[str, pl.DataType] = {}
     items: dict[str, dict[str, pl.DataType]] = {}
     for role, key in keys.items():
-        kind = pl.Float64() if role in ("score", "rank") else pl.String()
-        if isinstance(key, str):
+        kind, field = pl.Float64() if role in ("score", "rank") else pl.String(), field_of(key)
+        if isinstance(first.get(field), Mapping):  # {document: number}
+            if role == "doc" and (field, VALUE) in keys.values():
+                continue
+            if key != (field, VALUE) or field_of(keys["doc"]) != field:
+                return {}
+            schema[field] = pl.Map(pl.String(), kind)
+        elif field not in first or key == (field, VALUE):
+            return {}
+        elif isinstance(key, str):
             schema[key] = pl.List(kind) if role in listed else kind
         else:
-            items.setdefault(key[0], {})[key[1]] = kind
-    schema |= {field: pl.List(pl.Struct(fields)) for field, fields in items.items()}
+            items.setdefault(field, {})[key[1]] = kind
+    return schema | {field: pl.List(pl.Struct(fields)) for field, fields in items.items()}
+
+
+def _parse(
+    file: str, schema: dict[str, pl.DataType], keys: Mapping[str, Key], listed: list[str], width: int, chunk: Chunk
+) -> tuple[Chunk, pl.DataFrame | None]:
+    check_depth(chunk.data, file)
     try:
         records = pl.read_ndjson(chunk.data, schema=schema)
         if records.height != chunk.line_count or (b"\\" in chunk.data and _find_surrogate(chunk.data)):
@@ -102,6 +117,9 @@ def _parse(file: str, keys: Mapping[str, Key], listed: list[str], chunk: Chunk) 
         rows = rows.explode(listed, empty_as_null=True) if listed else rows
     except pl.exceptions.PolarsError:
         return chunk, None
+    has_map = any(isinstance(kind, pl.Map) for kind in schema.values())
+    if has_map and chunk.data.count(b'":') != rows.height + width * chunk.line_count:
+        return chunk, None  # Of a repeated key, Polars would keep only the last.
     texts = (rows[role] for role in keys if rows[role].dtype == pl.String)
     # Polars writes out a value that is not text, as it does a list or true, and not always as Python does.
     is_odd = any(rows[role].has_nulls() for role in keys) or any(
@@ -111,6 +129,7 @@ def _parse(file: str, keys: Mapping[str, Key], listed: list[str], chunk: Chunk) 
 
 
 def _cells(records: pl.DataFrame, key: Key) -> pl.Series:
-    if isinstance(key, str):
-        return records.get_column(key)
-    return records.get_column(key[0]).list.eval(pl.element().struct.field(key[1]))
+    column = records.get_column(field_of(key))
+    if isinstance(column.dtype, pl.Map):
+        return column.map.entries().list.eval(pl.element().struct.field("value" if key[1:] == (VALUE,) else "key"))
+    return column if isinstance(key, str) else column.list.eval(pl.element().struct.field(key[1]))

@@ -10,8 +10,8 @@ import polars as pl
 from ...model import limits
 from ...model.judgments import Judgments
 from ...model.notes import refusal
+from ...model.numbers import is_number
 from ...model.runs import RunRows
-from ..columns.numbers import is_number
 from ..io.decoding import chunks, numbered_lines
 from ..io.source import Source
 from ..raw_table import RawTable

@@ -48,7 +48,7 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
                 commented += skipped
                 yield Batch(regular)
             else:
-                yield Batch(regular, plain=chunk.data.isascii())
+                yield Batch(regular, plain=chunk.data.isascii(), may_have_minus=b"-" in chunk.data)
         if commented:
             table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
 

@@ -92,6 +92,12 @@ def _undecodable(source: Source, error: UnicodeError, earlier_blocks: Iterator[b
     return refusal("wrong_code_page", file=source.name, at=f"line {line}", name=name, text=text)
 
 
+def _count_lines(data: bytes) -> int:
+    """Several times as fast as `bytes.count`, since each slice fits in the CPU's cache."""
+    codes, starts = np.frombuffer(data, np.uint8), range(0, len(data), HEAD_BYTES)
+    return sum(int(np.count_nonzero(codes[start : start + HEAD_BYTES] == ord("\n"))) for start in starts)
+
+
 def _line_ends(data: bytes) -> Ints:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 
@@ -101,7 +107,7 @@ def chunks(source: Source, first_line: int = 1, size: int = 0) -> Iterator[Chunk
     for utf8 in _whole_lines(source, size):
         if utf8 is None:
             raise limits.LINE_BYTES.refusal(source.name, f"line {line}")
-        count = int(np.count_nonzero(np.frombuffer(utf8, np.uint8) == ord("\n")))
+        count = _count_lines(utf8)
         if b"\0" in utf8:
             at = line + utf8.count(b"\n", 0, utf8.index(b"\0"))
             raise refusal("not_text", file=source.name, at=f"line {at}")

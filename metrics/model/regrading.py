@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import polars as pl
 
-from ..model.conventions import show_grade
-from ..model.judgments import Judgments
-from ..model.notes import Note, note, refusal
-from .columns.grades import fold
-from .columns.numbers import parse_numbers
+from .conventions import show_grade
+from .grade_words import fold
+from .judgments import Judgments
+from .notes import Note, note, refusal
+from .numbers import parse_numbers
 
 MAX_REGRADED = 100
 
