@@ -8,7 +8,7 @@ def as_array(value: Any) -> Any:
     if not hasattr(value, "detach"):
         return value
     tensor = value.detach().cpu()
-    tensor = tensor.to_dense() if getattr(tensor, "is_sparse", False) else tensor
+    tensor = tensor.to_dense() if "sparse" in str(getattr(tensor, "layout", "")) else tensor
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy()
 
 

@@ -114,4 +114,4 @@ def columns(kind: str) -> Input:
             raise ValidationError("Name such a column by its number.")
         return chosen
 
-    return Input("the columns", parse)
+    return Input("the columns", parse, lambda chosen: in_words(",".join(map("=".join, (chosen or {}).items()))))

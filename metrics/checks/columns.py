@@ -40,7 +40,7 @@ class Trend:
 class Column(NamedTuple):
     position: int
     name: str  # As a user would choose it.
-    named_as: set[str]  # What its name suggests: "grade", "score", "rank", or a "place" such as a page number.
+    named_as: set[str]  # What its name suggests: a role, the "truth", a "prediction", or a "place" such as a page.
     filled: int  # The number of its cells that are not blank.
     trend: Trend
 
@@ -51,26 +51,36 @@ class Column(NamedTuple):
 
 
 def rivals_of_grade(grade: Column, unused: Sequence[Column]) -> list[Column]:
-    """The columns that could be the truth, beside one whose name may as well be that of a model's output."""
+    """The columns that could be the truth, beside one whose name or values may as well be a model's output."""
+    if "label" in grade.named_as and "prediction" not in grade.named_as and grade.trend.whole:
+        return []
     is_on_a_scale = grade.trend.whole and grade.trend.small
     return [one for one in unused if one.may_be_grades and (one.trend.small or not is_on_a_scale)]
 
 
 def rivals_of_score(score: Column, unused: Sequence[Column]) -> list[Column]:
-    """The columns of fractions by which the lists are sorted, where the scores do not sort them."""
-    if not (score.trend.rises and score.trend.falls):
+    """The columns of fractions or other ranks by which the lists are sorted, where the scores do not sort them."""
+    if score.trend.rises != score.trend.falls:
         return []
-    sorting = [one for one in unused if one.trend.rises != one.trend.falls and one.trend.moves >= _ENOUGH_MOVES]
-    return [one for one in sorting if not one.trend.whole]
+    fewest_moves = _ENOUGH_MOVES if score.trend.moves else 1
+    sorting = [one for one in unused if one.trend.rises != one.trend.falls and one.trend.moves >= fewest_moves]
+    return [one for one in sorting if not one.trend.whole or "rank" in one.name.lower()]
+
+
+def _fit_as_grade(column: Column) -> tuple[int, ...]:
+    named_as, trend = column.named_as, column.trend
+    by_name = ("prediction" not in named_as, trend.whole, "truth" in named_as, trend.small, "grade" in named_as)
+    return *by_name, column.filled, column.position
 
 
 def grade_answers(columns: Sequence[Column]) -> Answers:
-    likely = [one for one in columns if one.may_be_grades]
-    likely.sort(key=lambda one: (one.trend.whole, one.filled, one.position), reverse=True)
+    likely = sorted((one for one in columns if one.may_be_grades), key=_fit_as_grade, reverse=True)
     answers = {f'The grades are in "{one.name}"': {"grade": one.name} for one in likely[:SAMPLE_SIZE]}
     if any("grade" in one.named_as for one in likely):
         return answers
-    return answers | {"There are no grades, and every listed document is relevant": {"grade": NO_COLUMN}}
+    ungraded = {"There are no grades, and every listed document is relevant": {"grade": NO_COLUMN}}
+    are_about_documents = any(one.trend.moves or "truth" in one.named_as or not one.trend.whole for one in likely)
+    return answers | ungraded if are_about_documents else ungraded | answers
 
 
 def order_answers(columns: Sequence[Column]) -> Answers:

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from ..model.arrays import Floats, Ints, group_starts
-from ..model.judgments import MatrixLayout
+from ..model.judgments import Judgments
 from ..model.notes import Note, question, refusal
 from ..model.runs import Run, RunMatrix, RunRows
 
 SAMPLE_ROWS = 20_000
 _SCATTERED_ROWS = 1_000_000  # Where a query's rows are far apart, this many are searched for those of a few queries.
 _FEW_QUERIES = 200
+_MOST_IDS = 2**62
 _NEARLY_ALL = 0.8
 _ODDS = 1000  # Against lists in a random order being taken for reversed ones.
 
@@ -103,12 +104,13 @@ def _scores_as_ranks(batch: pl.DataFrame) -> pl.DataFrame:
     return batch.with_columns(rank=pl.col("score")).drop("score")
 
 
-def checked_matrix(run: RunMatrix, layout: MatrixLayout, meaning: str) -> tuple[Run, Note | None]:
+def checked_matrix(run: RunMatrix, judgments: Judgments, meaning: str) -> tuple[Run, Note | None]:
     """Whole numbers may be the targets' positions, best first, as argsort or a nearest-neighbour index gives them.
 
     Returns the run with that `meaning` or, where none is given, as it is and with any question.
     """
-    height, width = run.scores.shape
+    (height, width), layout = run.scores.shape, judgments.layout
+    assert layout is not None
     if meaning == "ranks":
         return replace(run, scores=-run.scores.astype(np.float64)), None
     fits = height == layout.shape[0] and _may_be_positions(run.scores, layout.shape[1])
@@ -120,15 +122,28 @@ def checked_matrix(run: RunMatrix, layout: MatrixLayout, meaning: str) -> tuple[
         ids = pl.DataFrame({"query": layout.rows[row], "doc": layout.columns[run.scores[row, place]]}).cast(pl.String)
         rows = ids.with_columns(rank=place + 1.0, line=row + 1)
         return RunRows(run.file, lambda: iter([rows]), "row", ties_by_column=True), None
-    if meaning or not fits:
+    if meaning:
+        return run, None
+    as_scores = {"They are scores": {"matrix": "scores"}}
+    if _are_both_ids(judgments.grade, run.scores):
+        return run, question("ids_as_labels", as_scores, file=run.file)
+    if not fits:
         return run, None
     answers = {"They are the targets' positions, best first": {"matrix": "positions"}}
     if width == layout.shape[1]:
-        answers |= {"They are ranks, lowest first": {"matrix": "ranks"}, "They are scores": {"matrix": "scores"}}
+        answers |= {"They are ranks, lowest first": {"matrix": "ranks"}} | as_scores
     return run, question("positions_or_scores", answers, file=run.file)
 
 
-def _may_be_positions(matrix: Floats, width: int) -> bool:
+def _are_both_ids(grades: Floats, scores: Floats) -> bool:
+    """Whether the labels, like the scores, are different whole numbers in each row, and too large for positions."""
+    if grades.size != scores.size or not _may_be_positions(scores, _MOST_IDS) or (grades % 1).any():
+        return False
+    labels = grades.reshape(scores.shape).astype(np.int64)
+    return labels.max() > scores.shape[1] and _may_be_positions(labels, _MOST_IDS)
+
+
+def _may_be_positions(matrix: Floats | Ints, width: int) -> bool:
     """Whether each row could list different positions among so many targets. An index fills a short list with -1."""
     if matrix.dtype.kind not in "iu" or not matrix.size or width < 3 or matrix.min() < -1 or matrix.max() >= width:
         return False

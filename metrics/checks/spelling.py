@@ -13,11 +13,11 @@ import polars as pl
 from ..model.judgments import Judgments
 from ..model.notes import Note, note, question
 
-FLOAT_ID = r"(?:[0-9]+\.0+|[0-9](?:\.[0-9]+)?e\+[0-9]{2})"  # 101.0 and 1e+05, as pandas, NumPy and R write them.
+FLOAT_ID = r"(?:[0-9]+\.0+|[0-9](?:[.,][0-9]+)?e\+[0-9]{2})"  # 101.0 and 1e+05, as pandas, NumPy and R write them.
 FORMATTED_ID = r"(?:0[0-9]+|[1-9][0-9]{0,2}(?:[,. ][0-9]{3})+)"  # 007 and 3,848, which may be meant as they are.
 NOT_ASCII = r"[^\x00-\x7f]"
 # What a spreadsheet makes of a long number, or of an id such as 3-1. Neither can be undone.
-REWRITTEN_ID = r"(?:[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}|[0-9-]{10} 00:00:00)"
+REWRITTEN_ID = r"(?:[0-9](?:[.,][0-9]{1,5})?E\+[0-9]{2}|[0-9]\.[0-9]+e\+(?:1[6-9]|2[0-9])|[0-9-]{10} 00:00:00)"
 PADDING = "-1"  # A nearest-neighbour index fills a short list with this id.
 _TRIED_IDS = 1000
 _EXACT_FLOATS = 2**53
@@ -31,14 +31,14 @@ class Respelling(NamedTuple):
 
 def padding_in(docs: pl.Series) -> pl.Series | None:
     """A mask, if there is any. Where other ids are negative too, as hashes are, -1 is one of them."""
-    is_padding = docs.eq_missing(PADDING)
+    is_padding = docs.eq_missing(PADDING) | docs.eq_missing(f"{PADDING}.0")
     return is_padding if is_padding.any() and not docs.filter(~is_padding).str.contains("^-[0-9]+$").any() else None
 
 
 def rewritten_id(ids: pl.Series, role: str, file: str) -> Note | None:
     """A question about a number that has lost its last digits, or a warning about a date, which may be meant."""
     rewritten = ids.filter(ids.str.contains(f"^{REWRITTEN_ID}$"))
-    if len(rounded := rewritten.filter(rewritten.str.contains("E"))):
+    if len(rounded := rewritten.filter(rewritten.str.contains("[Ee]"))):
         answers = {"The ids are right as they are": {"ids": "exact"}}
         return question("rounded_ids", answers, file=file, role=role, text=rounded[0])
     return note("rewritten_ids", role=role, text=rewritten[0]) if len(rewritten) else None
@@ -112,12 +112,12 @@ def number_question(ids: pl.Series, judged: pl.Series, file: str) -> Note | None
     return question("ids_like_numbers", answers, file=file, theirs=ids[changed[0]], ours=respelled[changed[0]])
 
 
-def _plain_numbers(ids: pl.Series, form: str) -> pl.Series:
+def plain_numbers(ids: pl.Series, form: str = f"^{FLOAT_ID}$") -> pl.Series:
     """The ids, with those of that form written as plain whole numbers."""
     if not len(at := ids.str.contains(form).arg_true()):
         return ids
     text = pl.col("text")
-    number = text.cast(pl.Float64, strict=False)
+    number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     whole = pl.when(number % 1 == 0, number < _EXACT_FLOATS).then(number.cast(pl.Int64, strict=False).cast(pl.String))
     plain = (
         pl.when(text.str.contains("e"))
@@ -131,12 +131,12 @@ def _plain_numbers(ids: pl.Series, form: str) -> pl.Series:
 
 def _as_numbers(ids: pl.Series, judged: pl.Series, form: str, example: str) -> Respelling:
     known = pl.DataFrame({"id": judged.unique()})
-    known = known.with_columns(number=_plain_numbers(known["id"], form))
+    known = known.with_columns(number=plain_numbers(known["id"], form))
     # Where both spellings occur in one file, they are two ids.
     free = known.filter(pl.col("number").is_unique(), ~pl.col("id").is_in(ids.implode()))
 
     def apply(given: pl.Series) -> pl.Series:
-        respelled = _plain_numbers(given, form).replace_strict(free["number"], free["id"], default=given)
+        respelled = plain_numbers(given, form).replace_strict(free["number"], free["id"], default=given)
         return given.zip_with(given.is_in(known["id"].implode()), respelled)
 
     return Respelling(apply, note("ids_as_numbers", text=example))

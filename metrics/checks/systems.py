@@ -14,6 +14,7 @@ import polars as pl
 from ..model.limits import Allowance
 
 _NAME = "system"
+_VALUES = ("rank", "score")
 _SAMPLED_QUERIES = 200
 _SAMPLED_ROWS = 2_000_000
 
@@ -56,8 +57,8 @@ class Names:
             return False
         parts: list[pl.DataFrame] = []
         for rows in self.batches():
-            rank = pl.col("rank") if "rank" in rows.columns else pl.lit(None, pl.Float64)
-            hashed = rows.select(pl.col("query", "doc", _NAME).hash(), rank=rank)
+            rank, score = (pl.col(one) if one in rows.columns else pl.lit(None, pl.Float64) for one in _VALUES)
+            hashed = rows.select(pl.col("query", "doc", _NAME).hash(), rank=rank, score=score)
             parts.append(hashed.filter(pl.col("query").is_in(shared.implode())))
             if sum(map(len, parts)) > _SAMPLED_ROWS:  # Go on with fewer queries.
                 shared = shared.head(max(len(shared) // 2, 1))
@@ -71,6 +72,10 @@ class Names:
         else:
             names_recur = rows[_NAME].n_unique() * 2 <= rows.height
             own_ranks = (pl.struct(_NAME, "rank").n_unique() == pl.len()) & pl.col("rank").is_not_null().all()
-            ranked_again = ~one_ranking & (same_document | (own_ranks & names_recur))
+            rises, is_same_name = pl.col("score").diff() > 0, pl.col(_NAME) == pl.col(_NAME).shift()
+            scores_start_again = rises.any() & ~(rises & is_same_name).any() & pl.col("rank").is_null().all()
+            in_stretches = (~is_same_name).sum() < pl.col(_NAME).n_unique()
+            own_order = own_ranks | (scores_start_again & in_stretches)
+            ranked_again = ~one_ranking & (same_document | (own_order & names_recur))
         verdicts = rows.group_by("query").agg(again=ranked_again)["again"]
         return int(verdicts.sum()) * 2 >= len(verdicts)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from ..checks.spelling import plain_numbers
 from ..model.arrays import Ints
 from ..model.judgments import Judgments
 from ..model.notes import Note, note
@@ -11,12 +12,19 @@ from ..model.run_filters import RunFilters, documents_of
 
 
 class Filtering:
-    def __init__(self, filters: RunFilters, judgments: Judgments) -> None:
+    def __init__(self, filters: RunFilters, judgments: Judgments, *, exact_ids: bool) -> None:
+        self.exact_ids = exact_ids
         self.filters, self.query_ids = filters, judgments.query_ids
         self.excluded, self.chunks_cut, self.excluded_count = None, False, 0
         if filters.excluded is not None:
-            positions = pl.DataFrame({"query": judgments.query_ids, "position": np.arange(judgments.query_count)})
-            self.excluded = filters.excluded.join(positions, on="query").select("position", "doc")
+            ids, position = self._compared(judgments.query_ids), np.arange(judgments.query_count)
+            excluded = pl.DataFrame({role: self._compared(filters.excluded[role]) for role in ("query", "doc")})
+            excluded = excluded.join(pl.DataFrame({"query": ids, "position": position}), on="query")
+            self.excluded = excluded.select("position", compared="doc")
+
+    def _compared(self, ids: pl.Series) -> pl.Series:
+        """What is dropped is seldom judged, so the judgments cannot show that 101.0 is 101."""
+        return ids if self.exact_ids else plain_numbers(ids)
 
     def apply(self, rows: pl.DataFrame, queries: Ints, lengths: Ints) -> tuple[pl.DataFrame, Ints, Ints]:
         """The rows that stay, the queries that still have any, and how many each has."""
@@ -29,10 +37,11 @@ class Filtering:
             rows = rows.with_columns(doc=documents).sort("group", worst_last, maintain_order=True)
             rows = rows.unique(["group", "doc"], keep="first", maintain_order=True)
         if self.filters.ignore_identical_ids:
-            rows = rows.filter(rows["doc"] != self.query_ids.gather(rows["position"]))
+            rows = rows.filter(self._compared(rows["doc"]) != self._compared(self.query_ids).gather(rows["position"]))
         if self.excluded is not None:
             own, before = self.excluded.filter(pl.col("position").is_in(pl.Series(queries).implode())), rows.height
-            rows = rows.join(own, on=["position", "doc"], how="anti", maintain_order="left")
+            rows = rows.with_columns(compared=self._compared(rows["doc"]))
+            rows = rows.join(own, on=["position", "compared"], how="anti", maintain_order="left").drop("compared")
             self.excluded_count += before - rows.height
         lengths = np.bincount(rows["group"].to_numpy(), minlength=len(queries))
         return rows.drop("group", "position"), queries[lengths > 0], lengths[lengths > 0]

@@ -41,7 +41,8 @@ def match_run(
 
     def read(named: Judgments, respellings: Mapping[str, Respelling]) -> _Matcher:
         def matcher() -> _Matcher:
-            return _Matcher(named, run, duplicates, keep_top, Filtering(filters, judgments), respellings)
+            filtering = Filtering(filters, judgments, exact_ids=run.ids == "exact")
+            return _Matcher(named, run, duplicates, keep_top, filtering, respellings)
 
         with suppress(NotGroupedError), closing(read_ahead(run.batches())) as batches:
             return matcher().read(batches)

@@ -114,6 +114,22 @@ _CHECKS = {
     "positions_or_scores": Message(
         "each row of the matrix holds different whole numbers below the number of targets. What are they?"
     ),
+    "ids_as_labels": Message(
+        "two matrices are read as labels and scores, but both of these look like ids. Give ids as "
+        "{{query: [ids]}}, such as dict(enumerate(ids.tolist()))."
+    ),
+    "ids_in_other_column": Message(
+        "the run's ids, such as {text:quoted}, are not judged, but another column has judged ones. Which are the "
+        "documents?"
+    ),
+    "ids_with_suffixes": Message(
+        "the run's ids, such as {text:quoted}, start with those of judged documents, but no one chunk separator cuts "
+        "off the rest. Give each result its document's id, with at most one suffix."
+    ),
+    "candidate_count": Message(
+        "query {query:quoted} ranks {count:,} candidates, so this file is for other judgments.",
+        "Those have {expected:,}.",
+    ),
     "ids_like_chunks": Message(
         "the run's ids, such as {text:quoted}, look like chunks of the judged documents. Should documents be scored?"
     ),

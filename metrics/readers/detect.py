@@ -82,6 +82,8 @@ def detect(value: Any, what: str, part: str | None = None) -> Content:
     if is_dataset_like(value):  # The reader of judgments has taken it before it gets here.
         raise refusal("judgments_as_run", file=what, evidence="a ranking dataset")
     if hasattr(value, "iloc") and value.ndim == 1:  # A Series of numbers by query and document, or of lists by query.
+        if value.dtype.kind == "f" and value.index.nlevels == 1:  # Or of a score for each line of the judgments.
+            return as_scores(value.to_numpy(), what)
         value = value.rename(value.name or "value").to_frame() if value.index.nlevels > 1 else value.to_dict()
     if is_pandas_frame(value):
         value = from_pandas(value)

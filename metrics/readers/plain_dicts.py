@@ -32,7 +32,7 @@ _DICTS = frozenset({dict, defaultdict, OrderedDict, Counter})
 _WHOLE_NUMBERS = frozenset({int, np.int64, np.int32, np.int16, np.int8, np.uint64, np.uint32, np.uint16, np.uint8})
 _EXACT_NUMBERS = _WHOLE_NUMBERS | {float, np.float64}
 _FLOAT_RECORD = np.dtype([("tag", "u1"), ("value", "<f8")])
-_find_rewritten_id = re.compile(f"\0(?:{REWRITTEN_ID}|{FLOAT_ID})\0").search
+_find_rewritten_id = re.compile(f"\0(?:{REWRITTEN_ID}|{FLOAT_ID}|{PADDING}\\.0)\0").search
 
 
 def plain_judgments(value: Any) -> JudgedIds:

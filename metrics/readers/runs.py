@@ -4,28 +4,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ..checks.order import checked_matrix, with_checked_order
+from ..checks.pairing import are_line_positions, check_candidate_counts, other_column_question, swap_notes
 from ..model.judgments import Judgments, needs_merging
 from ..model.notes import InputError, Note, note, refusal
 from ..model.runs import Run, RunRows
-from .columns.advice import asked_about, for_file
+from .columns.advice import asked_about, for_file, possible_ids
+from .columns.cells import checked_batches
 from .columns.positions import looks_like_grades, looks_like_texts, rank_or_score
 from .columns.roles import with_columns, with_preview
 from .detect import detect, opened
 from .formats.json_documents import DatasetFields, SavedRankings
 from .formats.letor import LineScores, scored_lines
 from .formats.matrix import SavedMatrix
+from .formats.mind import IMPRESSIONS
 from .formats.saved_rankings import aligned_rankings
 from .io.source import CodePage
 from .options import PART, ReadOptions
 from .raw_table import Columns, RawTable
 from .systems import one_system
-
-_TOO_MANY_FOR_GRADES = 200
-_ENOUGH_TO_TELL = 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ def read_run(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
 def _read(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     content = detect(value, "run", options.chosen("run").get(PART))
     if isinstance(content, LineScores):
-        return RunRead(scored_lines(content, judgments), [], {"format": "a score for each line of the judgments"})
+        return _by_line(content, judgments)
     if isinstance(content, RawTable):
         return _from_table(content, options, judgments)
     if isinstance(content, SavedRankings):
@@ -82,10 +81,27 @@ def _read(value: Any, judgments: Judgments, options: ReadOptions) -> RunRead:
     reading = {"format": "{} x {} matrix".format(*content.scores.shape)}
     if not layout or options.checks == "off":
         return RunRead(content, [], reading)
-    run, asked = checked_matrix(content, layout, options.chosen("run").get("matrix", ""))
+    run, asked = checked_matrix(content, judgments, options.chosen("run").get("matrix", ""))
     if asked and options.checks == "ask":
         raise InputError([asked])
     return RunRead(run, [asked] if asked else [], reading)
+
+
+def _by_line(scores: LineScores, judgments: Judgments) -> RunRead:
+    return RunRead(scored_lines(scores, judgments), [], {"format": "a score for each line of the judgments"})
+
+
+def _check_pairing(table: RawTable, columns: Columns, judgments: Judgments) -> LineScores | None:
+    """Ask if another column has the documents. Returns the scores if the rows stand for the judgments' lines."""
+    queries, docs = table.column(columns["query"]), table.column(columns["doc"])
+    if asked := other_column_question(queries, docs, possible_ids(table, columns), judgments, table.file):
+        table.add_note(asked)
+    if table.has_header or "score" not in columns or not are_line_positions(queries, docs, judgments):
+        return None
+    scores = pl.concat([batch.rows["score"] for batch in checked_batches(table, columns)])
+    return (
+        LineScores(table.file, scores) if judgments.lines is not None and len(scores) == len(judgments.lines) else None
+    )
 
 
 def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> RunRead:
@@ -94,8 +110,13 @@ def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> 
     chosen = options.chosen("run")
     with with_preview(table):
         table, columns = with_columns(table, "run", options)
-        if "score" not in chosen:
-            _check_not_swapped(table, columns, judgments)
+        has_only_scores = "score" in columns and "rank" not in columns and "score" not in chosen
+        if has_only_scores and looks_like_grades(table, columns["query"], columns["score"]):
+            table.notes.extend(swap_notes(table.column(columns["score"]), judgments, table.file))
+    checks_ids = not judgments.layout and not table.has_exact_ids and "doc" not in chosen
+    if checks_ids and (scores := _check_pairing(table, columns, judgments)):
+        return _by_line(scores, judgments)
+    lists_candidates = checks_ids and table.asks and table.format == IMPRESSIONS and not judgments.grade.all()
     names = {role: table.names[columns[role]] for role in ("score", "rank") if role in columns}
     if not names and not table.ordered:
         raise refusal("json_shape", file=table.file, expected="scores or an ordered list", found="a set")
@@ -114,6 +135,8 @@ def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> 
             for rows in stream:
                 if guessed and "rank" in columns and len(odd := rows["rank"].filter(rows["rank"] % 1 != 0)):
                     raise rank_or_score(table, "3", odd.head(5).to_list())
+                if lists_candidates:
+                    check_candidate_counts(rows, judgments, table.file)
                 yield rows if names else rows.with_columns(rank=(pl.int_range(pl.len()) + count).cast(pl.Float64))
                 count += rows.height
 
@@ -121,19 +144,3 @@ def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> 
     return RunRead(
         RunRows(table.file, batches, table.place, allowance=table.allowance), table.notes, reading, table.system
     )
-
-
-def _check_not_swapped(table: RawTable, columns: Columns, judgments: Judgments) -> None:
-    """Detect judgments given as the run. In nested JSON and BEIR's TSV, the two differ only in their values."""
-    if "score" not in columns or "rank" in columns:
-        return
-    if not looks_like_grades(table, columns["query"], columns["score"]):
-        return
-    if (judgments.grade == np.floor(judgments.grade)).all():
-        if len(table.sample) >= _ENOUGH_TO_TELL:
-            table.notes.append(note("scores_like_grades"))
-    else:
-        if len(np.unique(judgments.grade)) > _TOO_MANY_FOR_GRADES and len(set(table.column(columns["score"]))) < 2:
-            evidence = "all its scores are equal, and the judgments' grades look like scores"
-            raise refusal("judgments_as_run", file=table.file, evidence=evidence)
-        table.notes.append(note("maybe_swapped"))

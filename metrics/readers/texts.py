@@ -7,9 +7,10 @@ from itertools import islice
 import polars as pl
 
 from ..model import limits
+from ..model.long_texts import long_text_bytes
 from ..model.notes import refusal
 from .columns import aliases
-from .columns.cells import clean_ids, long_text_bytes
+from .columns.cells import clean_ids
 from .detect import is_json, read_listed_format
 from .formats.delimited import SEPARATORS, cells, delimited_table
 from .formats.json_lines import is_json_lines, json_records
@@ -27,6 +28,7 @@ from .raw_table import BATCH_ROWS, Batch, Columns, RawTable, batch_of
 
 _IsHeader = Callable[[list[str]], bool]
 
+_GOES_ON = re.compile(" |[0-9]{3} ")  # After a comma in a sentence, or in a number.
 _TOPICS = "TREC topics"
 TEXT_SCHEMA = pl.Schema({"id": pl.String(), "text": pl.String()})
 
@@ -86,6 +88,9 @@ def table_with_further_columns(source: Source) -> tuple[RawTable, Columns]:
 
 
 def _starts_with_id(cells: list[str]) -> bool:
+    known = aliases.TEXT_ID + aliases.TEXT + aliases.TITLE
+    if len(cells) > 2 and all(aliases.matching([cell], known) for cell in cells[1:]):
+        return False
     return any(map(str.isdigit, "".join(cells[:1]).removeprefix("Unnamed: 0").removeprefix("__index_level_0")))
 
 
@@ -125,8 +130,8 @@ def _sheet_columns(table: RawTable, *, documents: bool) -> Columns:
 
 def _columns(table: RawTable) -> Columns:
     if not table.has_header:
-        texts = (at for at in range(1, len(table.names)) if _may_be_texts(table.column(at)))
-        return {"query": 0, "text": next(texts, 1)}
+        texts = [at for at in range(1, len(table.names)) if _may_be_texts(table.column(at))]
+        return {"query": 0, "text": max(texts, key=lambda at: " " in "".join(table.column(at)), default=1)}
     if not (columns := _named(table, aliases.TEXT_ID, aliases.TEXT)):
         found_names = ", ".join(table.names[:10])
         raise refusal("json_shape", file=table.file, expected="an id column and a text column", found=found_names)
@@ -165,7 +170,7 @@ def _text_table(source: Source, is_header: _IsHeader, whole_lines: bool) -> RawT
     if widths == {2} and separator != "\t":
         return delimited_table(source, separator, 2, None, 1)
     # A comma in a text is followed by a space, and is not in every text as often. Nor is a stray tab.
-    is_prose = separator != "\t" and any(cell[:1] == " " for row in rows for cell in row[2:])
+    is_prose = separator != "\t" and any(_GOES_ON.match(cell) for row in rows for cell in row[2:])
     has_columns = sum(len(row) > 2 for row in rows) * 2 > len(rows) if separator == "\t" else len(widths) == 1
     if rows and has_columns and not is_prose and not whole_lines:
         return delimited_table(source, separator, max(widths), None, 1)

@@ -164,7 +164,7 @@ def test_the_truth_beside_a_models_output_is_a_question(header):
     assert answered(table(header, rows), {query: ["d0", "d1"] for query in QUERIES}, "which_column")[0] == 0.5
 
 
-@pytest.mark.parametrize(("name", "sign"), [("l2", 1), ("bm25", -1)])
+@pytest.mark.parametrize(("name", "sign"), [("gap", 1), ("bm25", -1)])
 def test_an_unknown_column_is_offered_in_the_direction_of_its_lists(name, sign):
     assert answered(FIRST, table(f"qid docno {name}", [(q, d, sign * s) for q, d, s in RISING]), "which_column") == [
         1,

@@ -5,12 +5,20 @@ from contextlib import contextmanager
 
 from ...checks.columns import NO_COLUMN, Column, Trend, grade_answers, order_answers
 from ...model.notes import InputError, Note, excerpt, question
-from ..raw_table import RawTable
+from ..raw_table import Columns, RawTable
 from . import aliases
 from .cells import ROLE_NAMES
 from .layouts import holds_times
 
-_NAMES = {"grade": aliases.GRADE, "score": aliases.SCORE, "rank": aliases.RANK, "place": aliases.PLACE_IN_DOCUMENT}
+_NAMES = {
+    "grade": aliases.GRADE,
+    "label": aliases.GRADE[:1],
+    "score": aliases.SCORE,
+    "rank": aliases.RANK,
+    "place": aliases.PLACE_IN_DOCUMENT,
+    "truth": aliases.TRUTH,
+    "prediction": aliases.PREDICTED,
+}
 
 
 def for_file(found: Note, kind: str) -> Note:
@@ -50,6 +58,15 @@ def described(table: RawTable, positions: Sequence[int], query: int) -> list[Col
     return [column(at) for at in positions if not holds_times(table, at)]
 
 
+def possible_ids(table: RawTable, columns: Columns) -> dict[str, list[str]]:
+    """The first cells of each unused column that could name documents, by its name."""
+    others = aliases.VALUES + aliases.ANY_QUERY + aliases.JUDGED_DOC[:1] + aliases.TRUTH
+    unused = [at for at in range(len(table.names)) if at not in columns.values() and table.has_header]
+    cells = {_choice(table, at): table.column(at) for at in unused if not aliases.matching([table.names[at]], others)}
+    # Small numbers, such as those of pages or rows, meet judged ids by chance.
+    return {name: ids for name, ids in cells.items() if "id" in name.lower() or not all(map(aliases.is_value, ids))}
+
+
 def which_column(table: RawTable, role: str, candidates: Sequence[int], query: int = 0) -> InputError:
     shown = list(candidates[:40])
     if role in ("query", "doc"):
@@ -65,8 +82,10 @@ def which_column(table: RawTable, role: str, candidates: Sequence[int], query: i
 
 def _fit_as_id(table: RawTable, role: str, at: int) -> tuple[float, ...]:
     cells, name = table.column(at), table.names[at]
-    is_id = any(cells) and not holds_times(table, at) and not aliases.matching([name], aliases.VALUES)
+    is_value = aliases.matching([name], aliases.VALUES) and all(map(aliases.is_value, filter(None, cells)))
+    is_id = any(cells) and not holds_times(table, at) and not is_value
     if role == "query":
         return is_id, 1 < len(set(cells)) < len(cells), at not in table.list_columns, -at
     is_named = aliases.plain(name).endswith(("id", "ids"))
-    return is_id, at in table.list_columns, is_named, len(set(cells)) * 2 > len(cells), -at
+    is_truth, has_no_spaces = bool(aliases.matching([name], aliases.TRUTH)), not any(" " in cell for cell in cells)
+    return is_id, at in table.list_columns, is_named, is_truth, len(set(cells)) * 2 > len(cells), has_no_spaces, -at

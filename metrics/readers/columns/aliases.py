@@ -34,8 +34,7 @@ _DOC = f"{_THING}s?|urls?|uri"
 JUDGED_DOC = (
     f"(relevant|expected|correct|gold|golden|positive|groundtruth|reference)({_LISTED})|retrievalgt",
     "docno",  # PyTerrier has its own number for a document in "docid".
-    _DOC_ID,
-    f"(answer|relevant|gold|positive|pos|supporting|evidence|true|gt)({_THING}|p)?ids",
+    f"{_DOC_ID}|(answer|relevant|gold|positive|pos|supporting|evidence|true|gt)({_THING}|p)?ids",
     _DOC,
     "qrels|judge?ments|positives|groundtruth",
 )
@@ -43,15 +42,22 @@ RANKED_DOC = (
     f"(retrieved|ranked|predicted|returned|top)({_LISTED})|retrieved",
     "docno",  # PyTerrier has its own number for a document in "docid".
     _DOC_ID,
+    "ids",
     f"{_DOC}|hits|ranking|predictions",
 )
-GRADE = (f".*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
+GRADE = (f"(?!pagelabel).*{_GRADE}(s|score|level|value|[0-9]+)?|q?rel|gain|(is)?relevant", "scores?|value")
 SCORE = ("(?!.*dist(ance|score)).*scores?|(cosine)?similarity|sim|prediction|pred|rsv|logit|probability|prob", "value")
-RANK = (f"{_THING}?(ranks?|position)|pos|ranking", ".*dist(ances?)?(score)?")
+RANK = (f"{_THING}?(ranks?|position)|pos|ranking", ".*dist(ances?)?(score)?|l2|euclidean")
 ANY_QUERY = QUERY_ID + QUERY_TEXT + OTHER_QUERY + CUSTOMER
 VALUES = GRADE + SCORE + RANK
-PREDICTED = ("(pred|model|llm|auto).*",)
-PLACE_IN_DOCUMENT = (".*(page|line|chunk|section|paragraph|offset).*",)
+PREDICTED = ("(pred|model|llm|auto).*|.*pred(icted|iction)?",)
+TRUTH = (
+    "(?!irrel).*(true|truth|gold|human|click|correct|relevant|target|expected).*|(pos|gt|answer)(ids|itives?)|pos",
+)
+PLACE_IN_DOCUMENT = (
+    "(?!.*(size|overlap|pipeline|baseline)).*(page|slide|line|chunk|section|paragraph|offset).*",
+    "(start|end)(char)?(index|idx)?",
+)
 TIME = (".*(time|timestamp|date)|ts",)
 SUBTOPIC = ("(subtopic|nugget|aspect|intent)(id|no|number)?", "iter|iteration|q0")
 UNUSED = (

@@ -10,6 +10,7 @@ from ...checks.spelling import padding_in, rewritten_id
 from ...model import limits
 from ...model.conventions import LIST_SEPARATORS, show_grade
 from ...model.grade_words import best_scale, fold
+from ...model.long_texts import long_text_bytes, short_slices
 from ...model.notes import SAMPLE_SIZE, InputError, Note, note
 from ...model.numbers import parse_numbers
 from ..raw_table import Batch, Columns, RawTable
@@ -17,7 +18,6 @@ from ..raw_table import Batch, Columns, RawTable
 ROLE_NAMES = {"query": "query id", "doc": "document id", "grade": "grade", "score": "score", "rank": "rank"}
 
 NOT_GIVEN = ("na", "n/a", "#n/a", "null")  # How R, people, Excel and databases write a blank, in any letter case.
-_COPIED_BYTES = 16 << 20
 _MOST_GRADE_WORDS = 10  # A column with more is probably not one of grades.
 
 Fault = tuple[int, Note]
@@ -26,37 +26,6 @@ Fault = tuple[int, Note]
 def clean_ids(ids: pl.Series) -> pl.Series:
     ids = ids.str.strip_chars()
     return ids if ids.str.len_bytes().sum() == ids.str.len_chars().sum() else ids.str.normalize("NFC")
-
-
-def long_text_bytes(cells: pl.Series) -> int:
-    """The bytes in long cells, in lists too. It copies no text, so it is safe where many cells share a long one."""
-    if isinstance(cells.dtype, pl.Struct):
-        return sum(map(long_text_bytes, cells.struct.unnest()))
-    if isinstance(cells.dtype, pl.Map):
-        return long_text_bytes(cells.map.entries())
-    if isinstance(cells.dtype, pl.List | pl.Array):
-        return long_text_bytes(cells.explode())
-    if cells.dtype == pl.String:
-        lengths = cells.str.len_bytes()
-    elif cells.dtype == pl.Binary:
-        lengths = cells.bin.size()
-    elif isinstance(cells.dtype, pl.Categorical | pl.Enum):
-        lengths = cells.cat.len_bytes()
-    else:
-        return 0
-    long = lengths.filter(lengths > limits.SHORT_CELL_BYTES).cast(pl.Int64)
-    return int(long.sum()) - limits.SHORT_CELL_BYTES * len(long)
-
-
-def short_slices(rows: pl.DataFrame, long_bytes: int) -> Iterator[pl.DataFrame]:
-    """Halve the rows until each part's long text is small enough to be copied. `long_bytes` is their total."""
-    if long_bytes <= _COPIED_BYTES or rows.height < 2:
-        yield rows
-        return
-    first, second = rows.head(rows.height // 2), rows.slice(rows.height // 2)
-    in_first = sum(map(long_text_bytes, first))
-    yield from short_slices(first, in_first)
-    yield from short_slices(second, long_bytes - in_first)
 
 
 def _faults(table: RawTable, rows: pl.DataFrame, wrong: pl.Series, code: str, role: str) -> list[Fault]:

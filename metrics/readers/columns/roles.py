@@ -272,10 +272,8 @@ def judgment_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker.pick("grade", aliases.GRADE[1:], per_document=True)
     picker.pick_subtopic()
     if table.has_header and "grade" in picker.columns.keys() - picker.chosen_roles:
-        name = [table.names[picker.columns["grade"]]]
-        if not aliases.matching(name, aliases.GRADE[:1]) or aliases.matching(name, aliases.PREDICTED):
-            unused = filter(picker.varies_within_queries, picker.unexplained_values(words=True))
-            picker.check("grade", rivals_of_grade, list(unused))
+        unused = filter(picker.varies_within_queries, picker.unexplained_values(words=True))
+        picker.check("grade", rivals_of_grade, list(unused))
     is_decided = "grade" in {*picker.columns, *picker.chosen_roles} or (
         not table.has_header and has_zero_columns(table)
     )
@@ -298,7 +296,7 @@ def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
     picker.require_ids()
     if "rank" not in picker.columns:  # Someone who names the rank and no score wants the rank to count.
         picker.pick("score", aliases.SCORE, per_document=True)
-    if "score" not in picker.columns or len(picker.matching(aliases.RANK[:1])) == 1:
+    if "score" not in picker.columns or picker.is_blank("score") or len(picker.matching(aliases.RANK[:1])) == 1:
         picker.pick("rank", aliases.RANK, per_document=True)
     if not order_is_chosen and "score" in picker.columns:
         if "rank" in picker.columns and picker.is_blank("score") and not picker.is_blank("rank"):
@@ -306,6 +304,8 @@ def run_columns(table: RawTable, chosen: Mapping[str, str]) -> Columns:
             del picker.columns["score"]
         elif table.has_header:
             picker.check("score", rivals_of_score, picker.unexplained_values())
+    elif not order_is_chosen and table.has_header and "rank" in picker.columns:
+        picker.check("rank", rivals_of_score, picker.unexplained_values())
     if not order_is_chosen and not picker.columns.keys() & {"score", "rank"}:
         if grades := picker.matching(aliases.GRADE, picker.per_query()):
             evidence = f'it has the column "{table.names[grades[0]]}" and none for scores or ranks'

@@ -35,6 +35,8 @@ def as_text(value: Any) -> str:
         and abs(float(value)) < 2**53
     ):
         return str(int(value))  # Spreadsheets and pandas turn the id 7 into 7.0.
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     if hasattr(value, "__array__") and getattr(value, "ndim", 1) == 0 and not isinstance(value, np.generic):
         return as_text(as_plain(value))
     return "" if value is None else as_text(str(value))
@@ -64,6 +66,8 @@ def _as_columns(name: str, value: Any) -> dict[Key, Any]:
     """Turn a field into columns: one for a plain value, or lists of equal length for documents with their values."""
     if isinstance(value, Mapping):
         return _mapping_as_columns(name, value)
+    if hasattr(value, "columns"):  # A data frame of one query's documents.
+        return {(name, as_text(key)): value[key].to_list() for key in value.columns} if len(value) else {name: []}
     [value] = _plain_items([value])
     if not isinstance(value, LISTS):
         return {name: value}
@@ -86,6 +90,8 @@ def _as_columns(name: str, value: Any) -> dict[Key, Any]:
 
 def _are_groups(name: str, items: list[Any]) -> bool:
     """Whether these lists hold only ids, as AutoRAG's groups of relevant documents do, and not ids with values."""
+    if len(items) == 1 and _named(name[:80], aliases.RANK[1:]):  # Chroma wraps each list of its reply in another.
+        return True
     if aliases.plain(name) == "retrievalgt" or all(len(item) == 1 for item in items):
         return True
     return all(isinstance(cell, str) and not aliases.is_value(cell) for item in items for cell in item)

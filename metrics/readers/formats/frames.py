@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ...model.limits import SHORT_CELL_BYTES
-from ..columns.cells import long_text_bytes
+from ...model.long_texts import long_text_bytes
 from ..raw_table import BATCH_ROWS, SAMPLE_CHARACTERS, SAMPLE_ROWS, Batch, Columns, RawTable
 from .fields import as_text
 from .records import Record, records_table

@@ -108,6 +108,8 @@ def _unheaded_table(source: Source, lines: list[Line], start: int) -> RawTable:
         expected = "columns parted by white space, tabs, commas or semicolons, or JSON"
         raise refusal("unknown_layout", file=source.name, at=f"line {lines[0][0]}", text=lines[0][1], expected=expected)
 
+    if len(lines) > _SAMPLED_LINES and all(trec.is_unrated(text) for _, text in lines[:_SAMPLED_LINES]):
+        width = 4
     limits.COLUMNS.check(width, source.name)
 
     while len(lines) > 1 and _is_title(lines[0][1], separator):

@@ -32,6 +32,9 @@ def judgment_list_table(source: Source, lines: list[str]) -> RawTable:
     # The words after the document are the query's if all its lines have the same. Otherwise they are titles.
     rows = list(filter(None, map(_ROW.fullmatch, lines)))
     said = [(row[2], found[2]) for row in rows if (found := _COMMENT.fullmatch((row[3] or "").strip()))]
+    first_words = {(row[2], found[1]) for row in rows if (found := _COMMENT.fullmatch((row[3] or "").strip()))}
+    if len(first_words) == len(dict(first_words)) < len(set(said)):  # Remarks such as "row 1" and "row 2" are no ids.
+        said = []
     ends_with_query = len(set(said)) == len(dict(said)) == len({words for _, words in said if words})
 
     def records() -> Iterator[Record]:

@@ -78,8 +78,9 @@ def _long_literal(text: str, file: str) -> Any:
 
 
 def _bracketed(text: str, allowance: Allowance) -> list[str] | None:
-    """Parse a list that `_literal` cannot: [a, b] without quotes, a tuple, or items such as np.int64(7)."""
-    if text[:1] + text[-1:] not in ("[]", "()"):
+    """Parse a list that `_literal` cannot: [a, b] or {a,b} without quotes, a tuple, R's c(...), or np.int64(7)."""
+    text = text[1:] if text.startswith("c(") else text
+    if text[:1] + text[-1:] not in ("[]", "()", "{}"):
         return None
     _check_items(text, ",", allowance)
     inside = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[1:-1])
@@ -113,7 +114,7 @@ def _possible_list_cells(table: RawTable, at: int) -> list[str]:
     cells = table.column(at)
     for batch in table.read({"cell": at}) if len(cells) >= SAMPLE_ROWS else ():
         column = batch.rows["cell"].str.strip_chars()
-        cells += column.filter(column.str.contains(f"[{_SEPARATORS}\\[]")).head(200).to_list()
+        cells += column.filter(column.str.contains(f"[{_SEPARATORS}\\[{{]")).head(200).to_list()
         cells += column.filter(column.str.contains(" ")).head(2).to_list()
         if len(cells) > 2 * SAMPLE_ROWS:
             break

@@ -45,12 +45,20 @@ def _has_text(values: Any) -> bool:
     return not set(map(type, values)) <= {int, float} and any(map(_has_text, values))
 
 
+def _untracked(values: Any) -> Any:
+    """Tensors as arrays, in lists too. A masked cell comes last."""
+    if isinstance(values, np.ma.MaskedArray):
+        return np.ma.filled(values.astype(np.float64), -np.inf)
+    if isinstance(values, list | tuple) and values and not isinstance(values[0], int | float):
+        return list(map(_untracked, values))
+    return as_array(values)
+
+
 def _array(values: Any, file: str) -> NDArray[Any]:
     if _has_text(values):  # NumPy would make every cell as wide as the longest text.
         raise _bad(file, _NOT_NUMBERS)
     try:
-        is_rows = isinstance(values, list | tuple) and values and hasattr(values[0], "detach")
-        return np.asarray(list(map(as_array, values)) if is_rows else as_array(values))
+        return np.asarray(_untracked(values))
     except ValueError:
         raise _bad(file, _RAGGED) from None
 

@@ -10,6 +10,7 @@ from ..raw_table import RawTable
 from .records import Record, records_table
 from .trec import is_comment
 
+IMPRESSIONS = "MIND impressions"
 _ROW = re.compile(r"\s*(\S+)\s+\[([0-9,\s]*)\]\s*")
 
 
@@ -45,4 +46,4 @@ def impression_table(source: Source, lines: list[str]) -> RawTable:
                 positions = list(map(str, range(len(values))))
                 yield number, {"query id": line.split()[0], "doc ids": positions or [None], column: values or [None]}
 
-    return records_table(source.name, "MIND impressions", records, "line")
+    return records_table(source.name, IMPRESSIONS, records, "line")

@@ -14,7 +14,7 @@ import polars as pl
 
 from ...model import limits
 from ...model.batches import read_ahead
-from ..columns.cells import long_text_bytes
+from ...model.long_texts import long_text_bytes
 from ..io.json_text import load_json
 from ..io.source import Source
 from ..raw_table import Batch, Columns, RawTable

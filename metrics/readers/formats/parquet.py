@@ -10,8 +10,8 @@ import polars as pl
 
 from ...model import limits
 from ...model.arrays import Ints
+from ...model.long_texts import long_text_bytes, short_slices
 from ...model.notes import refusal
-from ..columns.cells import long_text_bytes, short_slices
 from ..io.damage import reporting_damage
 from ..io.source import Source
 from ..raw_table import BATCH_ROWS, SAMPLE_ROWS, RawTable
