@@ -106,7 +106,7 @@ def _with_allowance(content: Content, source: Source) -> Content:
 
 def _sheet_table(workbook: Archive | Source, file: Source, part: str | None) -> RawTable:
     text, format_name = sheet_as_text(workbook, part, is_header)
-    return replace(with_lists(text_table(text), file.allowance()), format=format_name)
+    return replace(with_lists(text_table(text, first_lines(text)), file.allowance()), format=format_name)
 
 
 def _detect_in_archive(archive: Archive, what: str, part: str | None) -> Content:
@@ -131,10 +131,13 @@ def read_listed_format(source: Source) -> RawTable | None:
     return next((read(source) for recognises, read in FORMATS if recognises(source)), None)
 
 
-def _line_format(source: Source) -> Content | None:
-    lines = [line for _, line in first_lines(source) if not is_comment(line)]
-    formats = LINE_FORMATS if lines else []
-    return next((read(source, lines) for recognises, read in formats if recognises(lines[:_TELLING_LINES])), None)
+def _detect_in_lines(source: Source) -> Content:
+    numbered = first_lines(source)
+    lines = [line for _, line in numbered if not is_comment(line)]
+    for recognises, read in LINE_FORMATS if lines else ():
+        if recognises(lines[:_TELLING_LINES]):
+            return read(source, lines)
+    return with_lists(text_table(source, numbered), source.allowance())
 
 
 def _detect_file(source: Source, part: str | None) -> Content:
@@ -150,7 +153,7 @@ def _detect_file(source: Source, part: str | None) -> Content:
         if preface and _JSON_START.match(head, preface.end()):
             reason = "JSON allows no comment or code fence; remove it"
             raise refusal("bad_json", file=source.name, at="line 1", reason=reason, text=preface[0])
-        return _line_format(source) or with_lists(text_table(source), source.allowance())
+        return _detect_in_lines(source)
     if is_json_lines(source):
         return json_lines_table(source)
     return nested_scores(source) or interpret(load_json(source), source.name, part)

@@ -92,8 +92,8 @@ def _same_shape(line: str, below: list[str]) -> bool:
     return bool(below) and _best_guess([line, below[0]]).fit == 1
 
 
-def text_table(source: Source) -> RawTable:
-    lines, start = first_lines(source), 1
+def text_table(source: Source, lines: list[Line]) -> RawTable:
+    start = 1
     if lines[0][1].startswith("<SYSDESC>"):  # An NTCIR run opens with a description of its system.
         start = lines.pop(0)[0] + 1
     return headed_table(source, lines, is_header) or _unheaded_table(source, lines, start)

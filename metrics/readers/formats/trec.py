@@ -23,7 +23,8 @@ def fields(line: str, width: int | None = None) -> list[str]:
     by_tab = line.split("\t")
     if len(by_tab) == width:
         return [cell.strip() for cell in by_tab]
-    return [*_find_fields(line), ""] if width == 4 and is_unrated(line) else _find_fields(line)
+    found = _find_fields(line)
+    return [*found, ""] if width == 4 and len(found) == 3 and is_unrated(line) else found
 
 
 def is_comment(line: str) -> bool:
@@ -36,19 +37,21 @@ def trec_table(source: Source, width: int, header: list[str] | None, first_line:
     def read(columns: Columns) -> Iterator[Batch]:
         commented: list[int] = []
 
-        def parsed(chunk: Chunk) -> tuple[Chunk, pl.DataFrame | None]:
+        def parsed(chunk: Chunk) -> Batch | Chunk:
             has_tabs = b"\t" in chunk.data
             if has_tabs and b" " in chunk.data:
-                return chunk, None
-            return chunk, parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
+                return chunk
+            plain, has_minus = chunk.data.isascii(), b"-" in chunk.data
+            rows = parse_regular(chunk, "\t" if has_tabs else " ", width, columns, full=True)
+            return chunk if rows is None else Batch(rows, plain=plain, may_have_minus=has_minus)
 
-        for chunk, regular in map_ahead(parsed, chunks(source, first_line, CHUNK_BYTES)):
-            if regular is None:
-                regular, skipped = _parse_irregular(chunk, width, columns, source.name, tabs_only=tabs_only)
-                commented += skipped
-                yield Batch(regular)
+        for part in map_ahead(parsed, chunks(source, first_line, CHUNK_BYTES)):
+            if isinstance(part, Batch):
+                yield part
             else:
-                yield Batch(regular, plain=chunk.data.isascii(), may_have_minus=b"-" in chunk.data)
+                rows, skipped = _parse_irregular(part, width, columns, source.name, tabs_only=tabs_only)
+                commented += skipped
+                yield Batch(rows)
         if commented:
             table.add_note(note("commented_rows", count=len(commented), first=commented[0]))
 
