@@ -100,6 +100,10 @@ def test_a_filter_drops_an_id_that_was_written_as_a_float(options):
     assert mrr("1 0 2 1\n", "qid,docid,score\n1,1.0,0.9\n1,2.0,0.8\n", **options) == 1
 
 
+def test_grades_are_not_offered_as_the_missing_documents():
+    assert fault("query_id,grade\nq,1\n", B_THEN_A).answers == []
+
+
 @pytest.mark.parametrize(
     ("content", "text"),
     [

@@ -70,7 +70,8 @@ def possible_ids(table: RawTable, columns: Columns) -> dict[str, list[str]]:
 def which_column(table: RawTable, role: str, candidates: Sequence[int], query: int = 0) -> InputError:
     shown = list(candidates[:40])
     if role in ("query", "doc"):
-        likeliest = sorted(shown, key=lambda at: _fit_as_id(table, role, at), reverse=True)[:3]
+        fits = {at: _fit_as_id(table, role, at) for at in shown}
+        likeliest = sorted((at for at in shown if fits[at][0]), key=fits.__getitem__, reverse=True)[:3]
         answers = {f'Column "{_choice(table, at)}"': {role: _choice(table, at)} for at in likeliest}
     else:
         answers = (grade_answers if role == "grade" else order_answers)(described(table, shown, query))
