@@ -37,11 +37,9 @@ def other_column_question(
     return question("ids_in_other_column", answers | as_chosen, file=file, text=docs[0]) if answers else None
 
 
-def are_line_positions(queries: list[str], docs: list[str], judgments: Judgments) -> bool:
+def are_line_positions(queries: list[str], docs: list[str], lines: pl.DataFrame) -> bool:
     """Whether the first rows name a learning-to-rank file's lines by their position in the query, as RankLib does."""
-    if judgments.lines is None:
-        return False
-    lines = judgments.lines.head(len(docs))
+    lines = lines.head(len(docs))
     positions = lines.select(pl.int_range(pl.len()).over("query").cast(pl.String)).to_series().to_list()
     return lines["query"].to_list() == queries and positions == docs and sorted(lines["doc"]) != sorted(docs)
 

@@ -96,12 +96,11 @@ def _check_pairing(table: RawTable, columns: Columns, judgments: Judgments) -> L
     queries, docs = table.column(columns["query"]), table.column(columns["doc"])
     if asked := other_column_question(queries, docs, possible_ids(table, columns), judgments, table.file):
         table.add_note(asked)
-    if table.has_header or "score" not in columns or not are_line_positions(queries, docs, judgments):
+    lines = None if table.has_header or "score" not in columns else judgments.lines
+    if lines is None or not are_line_positions(queries, docs, lines):
         return None
     scores = pl.concat([batch.rows["score"] for batch in checked_batches(table, columns)])
-    return (
-        LineScores(table.file, scores) if judgments.lines is not None and len(scores) == len(judgments.lines) else None
-    )
+    return LineScores(table.file, scores) if len(scores) == len(lines) else None
 
 
 def _from_table(table: RawTable, options: ReadOptions, judgments: Judgments) -> RunRead:

@@ -135,7 +135,7 @@ def test_a_refusal_has_a_code_and_the_command_adds_its_hint(shell, client, write
         client.create_task("codes")
     assert (raised.value.code, raised.value.field) == ("slug_taken", "slug")
     write("two.csv", "query,doc,first_rating,final_rating\nq1,a,1,2\n")
-    assert "Say which with --columns" in shell("rankboard upload-dataset codes/dev two.csv", status=1)
+    assert "--columns judgments.grade=final_rating" in shell("rankboard upload-dataset codes/dev two.csv", status=1)
 
 
 def test_every_kind_of_run(client, write):

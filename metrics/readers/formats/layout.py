@@ -93,9 +93,7 @@ def _same_shape(line: str, below: list[str]) -> bool:
 
 
 def text_table(source: Source, lines: list[Line]) -> RawTable:
-    start = 1
-    if lines[0][1].startswith("<SYSDESC>"):  # An NTCIR run opens with a description of its system.
-        start = lines.pop(0)[0] + 1
+    start = lines.pop(0)[0] + 1 if lines[0][1].startswith("<SYSDESC>") else 1  # NTCIR's description of a system.
     return headed_table(source, lines, is_header) or _unheaded_table(source, lines, start)
 
 

@@ -29,13 +29,13 @@ def is_judgment_list(lines: list[str]) -> bool:
 
 
 def judgment_list_table(source: Source, lines: list[str]) -> RawTable:
+    rows = filter(None, map(_ROW.fullmatch, lines))
+    said = {(row[2], *found.groups()) for row in rows if (found := _COMMENT.fullmatch((row[3] or "").strip()))}
+    queries, pairs = {query for query, _, _ in said}, {(query, doc) for query, doc, _ in said}
+    has_ids = bool(said) and not len(queries) == len(pairs) < len(said)  # "row 1" and "row 2" are remarks.
     # The words after the document are the query's if all its lines have the same. Otherwise they are titles.
-    rows = list(filter(None, map(_ROW.fullmatch, lines)))
-    said = [(row[2], found[2]) for row in rows if (found := _COMMENT.fullmatch((row[3] or "").strip()))]
-    first_words = {(row[2], found[1]) for row in rows if (found := _COMMENT.fullmatch((row[3] or "").strip()))}
-    if len(first_words) == len(dict(first_words)) < len(set(said)):  # Remarks such as "row 1" and "row 2" are no ids.
-        said = []
-    ends_with_query = len(set(said)) == len(dict(said)) == len({words for _, words in said if words})
+    words = {(query, text) for query, _, text in said}
+    ends_with_query = len(words) == len(queries) == len({text for _, text in words if text})
 
     def records() -> Iterator[Record]:
         texts, counts = {}, Counter[str]()
@@ -45,7 +45,7 @@ def judgment_list_table(source: Source, lines: list[str]) -> RawTable:
             if not line.strip() or is_comment(line):
                 continue
             row = _ROW.fullmatch(line)
-            if row and row[1] and not said:  # A document is then its position in its query, counting from 0.
+            if row and row[1] and not has_ids:  # A document is then its position in its query, counting from 0.
                 yield number, {"qid": row[2], "doc id": str(counts[row[2]]), "grade": row[1]}
                 counts[row[2]] += 1
                 continue
