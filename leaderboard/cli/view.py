@@ -13,6 +13,7 @@ import click
 
 from leaderboard.cli import options
 from leaderboard.cli.site import check_settings, open_site
+from leaderboard.cli.wrappers import with_answers
 from rankboard._escaping import terminal_text
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -117,10 +118,9 @@ def _report(user: Any, task: str, slug: str) -> None:
     dataset = get_dataset(user, task, slug)
     progress, (_, runs) = dataset_details(user, dataset).progress, list_runs(user, dataset, 0, 10_000)
     if progress.errors:
-        hint = " Say which with --columns, such as --columns grade=NAME." if progress.needs_choice else ""
-        if progress.retry and progress.retry.overrules_doubt:
-            hint = " If it is the right file, add --use-anyway."
-        raise click.ClickException(terminal_text(progress.errors[0].text + hint))
+        may_overrule = progress.retry and progress.retry.overrules_doubt
+        hint, error = " If it is the right file, add --use-anyway." if may_overrule else "", progress.errors[0]
+        raise click.ClickException(with_answers(terminal_text(error.text + hint), error.answers))
     notes = [*dataset.task.proposal.get("reasons", []), *(note.text for note in progress.notes if note.warning)]
     notes += [f"{run.system}: {note.text}" for run in runs for note in run.progress.notes if note.warning]
     for line in [

@@ -41,10 +41,10 @@ def fast_start(command: Command) -> Command:
 
 
 def refusal_text(error: "InputError") -> str:
-    return _with_answers("\n".join(fault.render() for fault in error.faults), error.faults[0].answers)
+    return with_answers("\n".join(fault.render() for fault in error.faults), error.faults[0].answers)
 
 
-def _with_answers(text: str, answers: Iterable[Mapping[str, Any]]) -> str:
+def with_answers(text: str, answers: Iterable[Mapping[str, Any]]) -> str:
     """A message and, if it is a question, a line for each answer with the options to add."""
     return "\n".join([text, *(terminal_text(f"  {one['label']}: {_as_flags(one['options'])}") for one in answers)])
 
@@ -73,7 +73,7 @@ def report_errors(command: Command) -> Command:
             if isinstance(error, RankboardError):
                 hint = _HINTS.get(error.code or "")
                 text = f"{error.message} {hint}" if hint else error.message
-                raise click.ClickException(_with_answers(text, error.answers)) from None
+                raise click.ClickException(with_answers(text, error.answers)) from None
             raise
 
     return run

@@ -15,6 +15,7 @@ from ..model.runs import Run, RunMatrix, RunRows
 SAMPLE_ROWS = 20_000
 _SCATTERED_ROWS = 1_000_000  # Where a query's rows are far apart, this many are searched for those of a few queries.
 _FEW_QUERIES = 200
+_MOST_HELD_BATCHES = 20
 _MOST_IDS = 2**62
 _NEARLY_ALL = 0.8
 _ODDS = 1000  # Against lists in a random order being taken for reversed ones.
@@ -47,7 +48,9 @@ def with_checked_order(
     for batch in batches:
         head.append(batch)
         count += batch.height
-        if count >= _SCATTERED_ROWS or (count >= SAMPLE_ROWS and not _is_scattered(batch)):
+        is_enough = count >= _SCATTERED_ROWS or (count >= SAMPLE_ROWS and not _is_scattered(batch))
+        # A caller can cancel only between the batches that it gets, so few are held back.
+        if is_enough or len(head) == _MOST_HELD_BATCHES or (count and batch.is_empty()):
             break
     found = _wrong_way(pl.concat(head), file, names) if count else None
     if found and not answer:

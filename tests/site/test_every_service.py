@@ -18,7 +18,6 @@ from leaderboard.accounts.services import issue_token
 from leaderboard.assessing.models import Pool
 from leaderboard.campaigns.services.results import disqualify
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
-from leaderboard.catalog.editable.reading import latest_version
 from leaderboard.catalog.models import Dataset, Task
 from leaderboard.catalog.services.benchmarks import create_benchmark
 from leaderboard.catalog.services.datasets import add_dataset
@@ -58,7 +57,7 @@ CALLS = {
     "delete_task": ("admin", lambda w: [w.task]),
     "add_dataset": ("organiser", lambda w: [w.task, {"judgments": file("new", QRELS)}]),
     "edit_dataset": ("organiser", lambda w: [w.dataset, {}, "", {"queries": file("new", QUERIES)}]),
-    "answer_question": ("organiser", lambda w: [w.dataset, "separator=comma", latest_version(w.dataset).version]),
+    "answer_question": ("organiser", lambda w: [w.with_refused_version, "separator=comma", 1]),
     "change_reading": ("organiser", lambda w: [w.dataset, {"chunk_separator": "#"}]),
     "place_datasets": ("organiser", lambda w: [w.task, {"en-groups": "New"}]),
     "delete_dataset": ("organiser", lambda w: [w.dataset]),
