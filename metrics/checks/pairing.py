@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..model.judgments import Judgments
+from ..model.merging import by_id
 from ..model.notes import Note, note, question, refusal
 
 _TOO_MANY_FOR_GRADES = 200
@@ -28,7 +29,7 @@ def other_column_question(
     """Asks if an unused column has judged documents where the chosen one has none, as a chunk's source does."""
     if not unused or judgments.doc.is_in(docs).any():
         return None
-    judged = pl.DataFrame({"query": judgments.query_ids.gather(judgments.query), "doc": judgments.doc})
+    judged = by_id(judgments)
     answers = {}
     for name, cells in unused.items():
         if pl.DataFrame({"query": queries, "doc": cells}).join(judged, ["query", "doc"], "semi").height:

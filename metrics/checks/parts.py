@@ -43,7 +43,7 @@ def chunk_question(results: pl.DataFrame, judged: pl.DataFrame, file: str) -> No
 
 
 def _suffix_question(results: pl.DataFrame, judged: pl.DataFrame, separators: list[str], file: str) -> Note | None:
-    """Asks about ids with several suffixes, as LangChain's source:page:chunk, if none is judged as it is written."""
+    """Asks about ids with several suffixes, as LangChain's source:page:chunk, whose first part is judged."""
     for separator in separators:
         firsts = results.with_columns(pl.col("doc").str.split(separator).list.first(), cell=pl.col("doc"))
         if len(found := firsts.join(judged, _PAIR, "semi")["cell"]):

@@ -1,5 +1,7 @@
 """Applies a run's filters to a block of its queries, and sees where a run seems to need one."""
 
+from functools import cached_property
+
 import numpy as np
 import polars as pl
 
@@ -17,10 +19,13 @@ class Filtering:
         self.filters, self.query_ids = filters, judgments.query_ids
         self.excluded, self.chunks_cut, self.excluded_count = None, False, 0
         if filters.excluded is not None:
-            ids, position = self._compared(judgments.query_ids), np.arange(judgments.query_count)
+            positions = pl.DataFrame({"query": self._compared_queries, "position": np.arange(judgments.query_count)})
             excluded = pl.DataFrame({role: self._compared(filters.excluded[role]) for role in ("query", "doc")})
-            excluded = excluded.join(pl.DataFrame({"query": ids, "position": position}), on="query")
-            self.excluded = excluded.select("position", compared="doc")
+            self.excluded = excluded.join(positions, on="query").select("position", compared="doc")
+
+    @cached_property
+    def _compared_queries(self) -> pl.Series:
+        return self._compared(self.query_ids)
 
     def _compared(self, ids: pl.Series) -> pl.Series:
         """What is dropped is seldom judged, so the judgments cannot show that 101.0 is 101."""
@@ -37,7 +42,7 @@ class Filtering:
             rows = rows.with_columns(doc=documents).sort("group", worst_last, maintain_order=True)
             rows = rows.unique(["group", "doc"], keep="first", maintain_order=True)
         if self.filters.ignore_identical_ids:
-            rows = rows.filter(self._compared(rows["doc"]) != self._compared(self.query_ids).gather(rows["position"]))
+            rows = rows.filter(self._compared(rows["doc"]) != self._compared_queries.gather(rows["position"]))
         if self.excluded is not None:
             own, before = self.excluded.filter(pl.col("position").is_in(pl.Series(queries).implode())), rows.height
             rows = rows.with_columns(compared=self._compared(rows["doc"]))
