@@ -16,7 +16,7 @@ from leaderboard.boards.report import BoardReport, about
 from leaderboard.boards.scores.entries import MAX_COMPARED, Entry, RunLink, mean_scores, named_entries, scored_entries
 from leaderboard.boards.scores.per_query import SCORES_AT_ONCE, StoredScores, gathered, paired, query_scores, randomised
 from leaderboard.boards.scores.scope import OpenScope, Scope
-from leaderboard.boards.standings import SIGNIFICANT, Standings, distinct_names, system_columns
+from leaderboard.boards.standings import Standings, distinct_names, system_columns
 from leaderboard.boards.tracking import differing_params, usage_table
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.cache import cached
@@ -27,6 +27,7 @@ from rankboard.metrics.model.arrays import Floats
 from rankboard.tables.forest import ForestPlot
 from rankboard.tables.table import (
     FOR_PROGRAMS,
+    SIGNIFICANT,
     Cell,
     Cells,
     Column,

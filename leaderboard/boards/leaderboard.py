@@ -25,7 +25,7 @@ from leaderboard.boards.scores.entries import (
 )
 from leaderboard.boards.scores.per_query import weighted_means
 from leaderboard.boards.scores.scope import OpenScope, Scope
-from leaderboard.boards.standings import LeadersChart, Standings, leaders_chart
+from leaderboard.boards.standings import Standings
 from leaderboard.boards.tracking import Offered, offered
 from leaderboard.catalog.models import Dataset
 from leaderboard.common.errors import InvalidError, blaming
@@ -115,13 +115,13 @@ class FullLeaderboard(Leaderboard):
 
     table: Table
     verdict_url: str  # Of the comparison of the best two.
-    leaders: LeadersChart | None
     has_other_runs: bool  # Than each system's own row: earlier ones, or archived ones.
     pareto: Table | None
     reported_table: Table | None
     chart: Mapping[str, Any] | None
     shown_metrics: list[Metric]
     baseline: RunLink | None
+    offers_baseline: bool
     marked_baselines: list[RunLink]
     offered: Offered
     activity: Activity
@@ -161,13 +161,13 @@ def read_full_leaderboard(
     with blaming("metrics"):
         wanted = parse_metrics([metric.name, *(options.metrics or by_name)])
     metrics = [each for each in scope.grouped_metrics if each in wanted]
-    has_tests = isinstance(scope, OpenScope)
+    offers_baseline = isinstance(scope, OpenScope) and not options.group and len(standings.entries) > 1
     if options.group:
         table = tracking.grouped_table(scope, shown, options.group, metrics)
     else:
         in_order = [entry for _, entry in standings.ranked]
         extra = [*tracking.usage_columns(in_order), *tracking.extra_columns(in_order, options.columns[:MOST_COLUMNS])]
-        table = only_rows(standings.table(baseline, has_tests, extra, metrics), shown)
+        table = only_rows(standings.table(baseline, extra, metrics), shown)
         if left_out := options.columns[MOST_COLUMNS:]:
             table.notes.append(f"A board shows up to {MOST_COLUMNS} parameters, so it leaves out {listing(left_out)}.")
     table.notes.extend(options.filters.describe())
@@ -184,7 +184,6 @@ def read_full_leaderboard(
     return FullLeaderboard(
         **vars(replace(leaderboard, verdict=verdict)),
         verdict_url=scope.url("compare", runs=run_list(top_two), metric=metric.name),
-        leaders=leaders_chart(standings) if is_whole else None,
         has_other_runs=has_archived or len(every_run) > len(standings.entries),
         table=table.sorted_by_default(metric.name, is_main=True),
         pareto=pareto,
@@ -192,7 +191,8 @@ def read_full_leaderboard(
         chart=chart,
         shown_metrics=metrics,
         baseline=baseline.link if baseline and not options.group else None,
-        marked_baselines=[entry.link for entry in marked[:5]] if has_tests and not options.group else [],
+        offers_baseline=offers_baseline,
+        marked_baselines=[entry.link for entry in marked[:5]] if offers_baseline else [],
         offered=offered(every_run, options.param_search, options.params_in_use, options.filters.tags),
         activity=waiting,
         matching_count=len(matching) if options.filters and not leaderboard.unmet_condition else 0,

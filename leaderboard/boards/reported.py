@@ -15,7 +15,7 @@ from leaderboard.boards.overall.board import Overall
 from leaderboard.boards.overall.parts import Part, load_parts
 from leaderboard.boards.overall.tables import SAME_SCORE, detail_columns
 from leaderboard.boards.report import Report
-from leaderboard.boards.scores.entries import ABOUT_REPORTED, REPORTED, Entry
+from leaderboard.boards.scores.entries import ABOUT_REPORTED, Entry
 from leaderboard.boards.scores.listed import rows_by_id
 from leaderboard.boards.scores.reported import reported_on_each
 from leaderboard.boards.scores.scope import Scope
@@ -28,6 +28,7 @@ from rankboard.metrics.model.arrays import Floats
 from rankboard.tables.table import (
     FOR_PROGRAMS,
     NOT_IN_PRINT,
+    REPORTED,
     Cell,
     Cells,
     Column,

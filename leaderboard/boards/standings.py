@@ -1,10 +1,9 @@
-"""A dataset's standings, with their intervals and significance marks, and the chart of the leaders."""
+"""A dataset's standings, with their intervals and significance marks."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,10 +20,11 @@ from rankboard.metrics.analysis.statistics import ALPHA, RankIntervals, holm
 from rankboard.metrics.measures.names import Metric
 from rankboard.metrics.model.arrays import Ints
 from rankboard.tables.table import (
+    COULD_BE_BEST,
     FOR_PEOPLE,
     FOR_PROGRAMS,
     NOT_IN_PRINT,
-    ON_PAGE,
+    SIGNIFICANT,
     WARNINGS,
     Cell,
     Cells,
@@ -39,9 +39,6 @@ from rankboard.tables.table import (
     show,
     table_of,
 )
-
-COULD_BE_BEST = "★"
-SIGNIFICANT = "*"
 
 
 def too_few_queries(count: int) -> str:
@@ -170,11 +167,10 @@ class Standings:
     def table(
         self,
         baseline: Entry | None = None,
-        offers_baseline: bool = False,
         extra: Sequence[ColumnData] = (),
         metrics: Sequence[Metric] = (),
     ) -> Table:
-        """`offers_baseline` adds a column of links that choose the baseline. If `metrics` is empty, all are shown."""
+        """If `metrics` is empty, all are shown."""
         scope, entries = self.scope, [entry for _, entry in self.ranked]
         warnings = warning_notes(entries) if isinstance(scope, OpenScope) else [MEANS_ONLY]
         rank = Column("rank", "Rank", Style.COUNT, help=f"By {self.metric.label}.", low_first=True)
@@ -208,14 +204,6 @@ class Standings:
                 Cells(e.created_at for e in entries),
             ),
         ]
-        if offers_baseline and len(entries) > 1:
-            links = Cells(
-                ("chosen" if entry == baseline else "set" for entry in entries),
-                lambda at, cell: (
-                    cell if cell.value == "chosen" else Cell("set", sets=("baseline", str(entries[at].run)))
-                ),
-            )
-            columns.append((Column("baseline", "Baseline", Style.ACTION, formats=ON_PAGE), links))
         title, run_ids = f"ranked by {self.metric.label}", [entry.run for entry in entries]
         return table_of("board", title, columns, row_ids=run_ids, notes=notes + warnings, threshold=scope.threshold)
 
@@ -261,44 +249,3 @@ def system_columns(entries: Sequence[Entry]) -> list[tuple[Column, Cells]]:
         (run, Cells(entry.run for entry in entries)),
         warnings_column(entries),
     ]
-
-
-SHOWN = 6
-
-
-class Bar(NamedTuple):
-    name: str
-    marks: str
-    score: str
-    interval: str
-    could_be_best: bool
-    # In percent of the plot's width.
-    at: float
-    start: float
-    end: float
-
-
-class LeadersChart(NamedTuple):
-    bars: list[Bar]
-    ends: list[str]  # Of the axis.
-    total: int
-    could_be_best: int
-
-
-def leaders_chart(standings: Standings) -> LeadersChart | None:
-    """Returns None where there are no intervals to draw."""
-    scope, metric, entries = standings.scope, standings.metric, [entry for _, entry in standings.ranked]
-    if not isinstance(scope, OpenScope) or len(entries) < 2:
-        return None
-    means, _ = against_first(StoredScores.of(scope, entries, metric))  # The table has worked this out already.
-    if means.queries < 2:
-        return None
-    first, best = entries[:SHOWN], {run for run, (low, _) in standings.rank_intervals.items() if low == 1}
-    figures = np.array([mean_scores(scope, first, metric), means.low[:SHOWN], means.high[:SHOWN]]).T
-    low, high = float(figures.min()), float(figures.max())
-    places = (100 * (figures - low) / (high - low)).round(1) if high > low else np.full_like(figures, 50)
-    bars = [
-        Bar(name, entry.marks, show(own[0], Style.SCORE), show((own[1], own[2]), Style.RANGE), entry.run in best, *at)
-        for name, entry, own, at in zip(distinct_names(first), first, figures.tolist(), places.tolist(), strict=True)
-    ]
-    return LeadersChart(bars, [f"{low:.2f}", f"{high:.2f}"], len(entries), len(best))

@@ -121,7 +121,7 @@ def _drop_empty_controls(root: HtmlElement, has_choices: bool) -> None:
     leads_nowhere = "not(.//a[not(@aria-current)])"
     useless = [
         f"//details[{_has_class('panel')}][{leads_nowhere}]",
-        f"//nav[{_has_class('tabs')}][{leads_nowhere}]",
+        f"//nav[{_has_class('tabs', 'subtabs')}][{leads_nowhere}]",
         f"//nav[{_has_class('switch')}][{'not(a)' if has_choices else leads_nowhere}]",
         f"//*[self::p or self::div[{_has_class('controls')}]][not(*)][not(normalize-space())]",
     ]

@@ -1,4 +1,4 @@
-"""Each task with its leader, its size and its last activity."""
+"""Each task and benchmark with its standings, and each task with its size and its last activity."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,27 +8,44 @@ from django.db.models import Count, Exists, Max, OuterRef
 
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES
-from leaderboard.boards.overall.board import Overall, leader_of
+from leaderboard.boards.overall.board import Overall, leaders_of
 from leaderboard.campaigns.reads.phases import LastResults, read_last_results
-from leaderboard.catalog.models import Dataset, Phase, Task
+from leaderboard.catalog.models import Benchmark, Dataset, Phase, Task
 from leaderboard.catalog.reads.find import visible_benchmarks, visible_tasks
 from leaderboard.runs.models import ReportedScores
 from leaderboard.runs.reads.find import visible_runs
 from leaderboard.runs.shared.reported import in_force, shows_reported
-from rankboard.tables.table import Style
+from rankboard.tables.table import REPORTED, WARNED, Style
 
 LISTED_DATASETS = 4
-WITH_LEADERS = 20  # Finding a leader loads a task's boards.
+SHOWN_PLACES = 3
+# Finding standings loads the boards of a task, or of each task of a benchmark.
+MOST_TASKS, MOST_TASKS_OF_BENCHMARKS = 20, 40
 
 
-class Leader(NamedTuple):
-    title: str
+class Place(NamedTuple):
+    rank: int
     system: str
     url: str
-    tied: int  # How many others share the first place.
-    metric: str
     score: float
+    is_reported: bool
+    warning: str
+
+    @property
+    def marks(self) -> str:
+        return (WARNED if self.warning else "") + (REPORTED if self.is_reported else "")
+
+
+class Standings(NamedTuple):
+    title: str  # What the scores are.
+    url: str
+    places: list[Place]
+    tied: int  # How many that are not listed share the last of these places.
     caveats: list[str]
+
+    @property
+    def has_reported(self) -> bool:
+        return any(place.is_reported for place in self.places)
 
 
 class TaskLine(NamedTuple):
@@ -37,7 +54,7 @@ class TaskLine(NamedTuple):
     run_count: int
     with_reported: set[int]  # The ids of its datasets that have reported scores.
     last_active: datetime
-    leader: Leader | None = None
+    standings: Standings | None = None
 
     @property
     def listed(self) -> list[Dataset]:
@@ -52,17 +69,42 @@ class TaskLine(NamedTuple):
         return any(phase.published_at for phase in self.task.schedule)
 
 
+class BenchmarkLine(NamedTuple):
+    benchmark: Benchmark
+    task_count: int
+    standings: Standings | None
+
+
 def read_task_lines(viewer: Viewer) -> list[TaskLine]:
     """The most recently active first. A benchmark stands for those of its tasks that have only reported scores."""
     in_benchmarks = set(visible_benchmarks(viewer).values_list("tasks", flat=True))
     lines = [x for x in _lines(viewer) if x.run_count or not x.with_reported or x.task.id not in in_benchmarks]
     lines = sorted(lines, key=lambda line: line.last_active, reverse=True)
-    listed = [line for line in lines if line.run_count or line.with_reported][:WITH_LEADERS]
+    listed = [line for line in lines if line.run_count or line.with_reported][:MOST_TASKS]
     live = [line.task.id for line in listed if not line.is_published]
     boards = Overall.of_tasks(viewer, list(Task.objects.filter(id__in=live)), DEFAULT_CHOICES) if live else []
-    leaders = {board.about.id: _leader(board) for board in boards}
-    leaders |= {report.phase.task_id: _winner(report) for report in read_last_results([x.task for x in listed])}
-    return [line._replace(leader=leaders.get(line.task.id)) for line in lines]
+    found = {board.about.id: _standings(board) for board in boards}
+    found |= {report.phase.task_id: _final_standings(report) for report in read_last_results([x.task for x in listed])}
+    return [line._replace(standings=found.get(line.task.id)) for line in lines]
+
+
+def read_benchmark_lines(viewer: Viewer) -> list[BenchmarkLine]:
+    """The smallest benchmarks get standings, as far as the limit on their tasks allows."""
+    members = {
+        one: {task.id for task in one.tasks.all()} for one in visible_benchmarks(viewer).prefetch_related("tasks")
+    }
+    loaded: set[int] = set()
+    for ids in sorted(members.values(), key=len):
+        if len(loaded | ids) <= MOST_TASKS_OF_BENCHMARKS:
+            loaded |= ids
+    of_tasks = Overall.of_tasks(viewer, list(Task.objects.filter(id__in=loaded)), DEFAULT_CHOICES) if loaded else []
+
+    def line(benchmark: Benchmark, ids: set[int]) -> BenchmarkLine:
+        parts = [part for board in of_tasks if board.about.id in ids for part in board.parts]
+        board = Overall(benchmark, parts, task_groups=benchmark.group_of_each_task()).narrowed()
+        return BenchmarkLine(benchmark, len(ids), _standings(board) if ids <= loaded else None)
+
+    return [line(benchmark, ids) for benchmark, ids in members.items()]
 
 
 def _lines(viewer: Viewer) -> list[TaskLine]:
@@ -92,35 +134,50 @@ def _lines(viewer: Viewer) -> list[TaskLine]:
     return [line(tasks[at], own) for at, own in datasets.items()]
 
 
-def _leader(board: Overall) -> Leader | None:
-    """Finds the leader of the overall board or, where no dataset counts, of the only one."""
+def _standings(board: Overall) -> Standings | None:
+    """Finds the top of the overall board or, where no dataset counts, of the only one."""
     parts = board.counted or (board.parts if len(board.parts) == 1 else [])
-    if not parts or not board.is_consistent or not (leader := leader_of(parts)):
+    if not parts or not board.is_consistent or not (leaders := leaders_of(board, parts, SHOWN_PLACES)):
         return None
-    runs = [(part, run) for part in parts if (run := part.runs.get(leader.system_id))]
-    caveats = ["model-labelled grades"] if any(part.key and part.key.judgments.model_sources for part in parts) else []
-    caveats += ["reported scores"] if len(runs) < len(parts) else []
-    caveats += [f"on {part.dataset.name}, {warning.text}" for part, run in runs for warning in run.warnings]
-    url, metric = runs[0][0].url_of(runs[0][1]) if runs else board.about.get_absolute_url(), parts[0].settings.primary
-    label = f"{metric.label}, mean of {len(parts)} datasets" if len(parts) > 1 else metric.label
+    is_one_board = len(board.parts) == 1 and not board.is_benchmark
+    url, places = (parts[0].dataset if is_one_board else board.about).get_absolute_url(), []
+    for leader in leaders:
+        runs = [(part, run) for part in parts if (run := part.runs.get(leader.system_id))]
+        warning = "; ".join(f"on {board.name_of(part)}, {one.text}" for part, run in runs for one in run.warnings)
+        run_url = runs[0][0].url_of(runs[0][1]) if runs and len(parts) == 1 else url
+        places.append(Place(leader.rank, leader.name, run_url, leader.score, len(runs) < len(parts), warning))
+    caveats = ["Model-labelled grades"] if any(part.key and part.key.judgments.model_sources for part in parts) else []
     if any(part.is_partly_judged for part in parts):
-        caveats.append("only some of the queries are judged so far")
-    return Leader("Leader", leader.name, url, leader.tied, label, leader.score, caveats)
+        caveats.append("Only some of the queries are judged so far")
+    labels, count = {part.settings.primary.label for part in parts}, len(board.units_of(parts))
+    label = labels.pop() if len(labels) == 1 else "Each task's own metric"
+    title = f"{label}, mean of {count} {board.unit}s" if count > 1 else label
+    unlisted = leaders[-1].tied + 1 - sum(leader.rank == leaders[-1].rank for leader in leaders)
+    return Standings(title, url, places, unlisted, caveats)
 
 
-def _winner(results: LastResults) -> Leader | None:
-    """Finds a published campaign's winner. Its live board may be led by a run that was not entered."""
+def _final_standings(results: LastResults) -> Standings | None:
+    """Finds a published campaign's winners. Its live board may be led by a run that was not entered."""
     table = results.table
     rows = [dict(zip((column.name for column in table.columns), row.cells, strict=True)) for row in table.rows]
-    if not (best := [row for row in rows if row["rank"].value == 1]):
-        return None
     scores = next(column for column in table.columns if column.style is Style.SCORE and "html" in column.formats)
-    label = f"{scores.group}, mean over datasets" if scores.name == "mean" else scores.label
-    row = best[0]
-    caveats = ["model-labelled grades"] if results.subject.provenance.get("model_labelled") else []
-    if "warnings" in row and row["warnings"].value:
-        caveats.append(str(row["warnings"].value))
+    places = [
+        Place(
+            rank=cast(int, row["rank"].value),
+            system=str(row["system"].value),
+            url=results.url,
+            score=cast(float, row[scores.name].value),
+            is_reported=False,
+            warning=str(row["warnings"].value or "") if "warnings" in row else "",
+        )
+        for row in rows
+        if row["rank"].value
+    ]
+    if not (shown := places[:SHOWN_PLACES]):
+        return None
+    caveats = ["Model-labelled grades"] if results.subject.provenance.get("model_labelled") else []
     if results.has_disqualified_run:
-        caveats.append("a run on this board has been disqualified since")
-    name, score = str(row["system"].value), cast(float, row[scores.name].value)
-    return Leader(f"Winner of {results.phase.name}", name, results.url, len(best) - 1, label, score, caveats)
+        caveats.append("A run on this board has been disqualified since")
+    label = f"{scores.group}, mean over datasets" if scores.name == "mean" else scores.label
+    unlisted = sum(place.rank == shown[-1].rank for place in places[SHOWN_PLACES:])
+    return Standings(f"Final board of {results.phase.name}: {label}", results.url, shown, unlisted, caveats)

@@ -28,6 +28,21 @@ class Tab(NamedTuple):
     name: str
     label: str
     url: str
+    pages: "tuple[Tab, ...]" = ()  # For a tab that groups several pages. It leads to the first.
+
+    @property
+    def names(self) -> list[str]:
+        return [page.name for page in self.pages] or [self.name]
+
+
+_DATASET_TABS = {
+    "Leaderboard": ["board"],
+    "Compare": ["compare"],
+    "Does it hold?": ["thresholds", "segments", "judges"],
+    "History": ["history"],
+    "Data": ["dataset", "queries", "versions"],
+    "Judging": ["judging"],
+}
 
 
 def navigation(request: HttpRequest, page: Mapping[str, Any]) -> dict[str, Any]:
@@ -45,7 +60,7 @@ def navigation(request: HttpRequest, page: Mapping[str, Any]) -> dict[str, Any]:
 
 def chosen_columns(request: HttpRequest) -> Pairs:
     """The leaderboard's choice of columns. The other tabs only hand it on."""
-    return [(name, value) for name in ("metrics", "col") for value in request.GET.getlist(name)]
+    return [(name, value) for name in ("metrics", "col", "show") for value in request.GET.getlist(name)]
 
 
 def _chosen_metric(request: HttpRequest, tab: str | None, offered: Iterable[str]) -> Pairs:
@@ -84,7 +99,13 @@ def _dataset_tabs(
     if dataset.has_board and policy.assess(request.user, dataset):
         page = "judging" if policy.change_dataset(request.user, dataset) else "assess"
         tabs.append(Tab("judging", "Judging", dataset.url(page)))
-    return tabs
+    return _grouped({tab.name: tab for tab in tabs})
+
+
+def _grouped(pages: Mapping[str, Tab]) -> list[Tab]:
+    """A page that is alone in its group is a tab under its own name."""
+    groups = {label: tuple(pages[name] for name in names if name in pages) for label, names in _DATASET_TABS.items()}
+    return [own[0]._replace(label=label, pages=own) if own[1:] else own[0] for label, own in groups.items() if own]
 
 
 def _board_labels(viewer: Viewer, dataset: Dataset, board: BoardInfo | None, current: str | None) -> dict[str, str]:
@@ -164,4 +185,5 @@ def _dataset_links(viewer: Viewer, dataset: Dataset, tab: str | None) -> dict[st
         **dict.fromkeys(("compare", "judge_next"), policy.read_judgments(viewer, dataset)),
         "delete_dataset": tab == "dataset" and policy.delete_dataset(viewer, dataset),  # This one takes a query.
     }
-    return {name: dataset.url(name) for name, is_allowed in allowed.items() if is_allowed}
+    links = {name: dataset.url(name) for name, is_allowed in allowed.items() if is_allowed}
+    return links | ({"edit_task": dataset.task.url("edit_task")} if allowed["judging_settings"] else {})

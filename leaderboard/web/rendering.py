@@ -36,7 +36,12 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
     if isinstance(request, ExportRequest):
         request.report = report
     if not (format_name := request.GET.get("format")):
-        return render_page(request, template, {"report": report, "board": getattr(report, "board", None), **context})
+        shared = {
+            "report": report,
+            "board": getattr(report, "board", None),
+            "exported_tables": [t for t in report.tables.values() if t.has_rows] if report and report.subject else [],
+        }
+        return render_page(request, template, shared | context)
     if not report or not report.subject or not (tables := report.tables):
         raise InvalidError("This page has no table to export yet.", field="format")
     with blaming("table"):

@@ -13,7 +13,20 @@ from rankboard.metrics.model.conventions import ANY_GRADE, check_choice, show_gr
 from rankboard.tables.csv_text import UNICODE_MARK
 from rankboard.tables.latex import latex_table
 from rankboard.tables.printed import PrintedCell, PrintedColumn, csv_lines, full_label, markdown_table
-from rankboard.tables.table import RELEVANCE, WARNINGS, Cell, Cells, Column, LazyList, Style, Table, show, values_at
+from rankboard.tables.table import (
+    RELEVANCE,
+    REPORTED,
+    WARNED,
+    WARNINGS,
+    Cell,
+    Cells,
+    Column,
+    LazyList,
+    Style,
+    Table,
+    show,
+    values_at,
+)
 
 CELLS_AT_ONCE = 50_000
 
@@ -35,6 +48,7 @@ class Subject(NamedTuple):
     provenance: dict[str, Any]  # Also as columns of a CSV file.
     conventions: str
     relevance: str = ""  # The words that follow "relevant".
+    gain: str = ""  # The name of nDCG's gain. Empty where tasks differ in it.
 
 
 def provenance(subject: Subject, threshold: float | None) -> dict[str, Any]:
@@ -96,7 +110,7 @@ def _csv(table: Table, subject: Subject) -> Iterator[str]:
         [*(table.columns[at].name for at in table.shown_in("csv") if table.columns[at].name not in last), *about, *last]
     )
     # A row's own warnings stand in for the notes on marks, but not for what is said of the whole board.
-    whole = " ".join(caveat for caveat in table.caveats if not caveat.startswith(("! ", "? ", "† ")))
+    whole = " ".join(caveat for caveat in table.caveats if not caveat.startswith((f"{WARNED} ", f"{REPORTED} ")))
     own = {column.name for column in _columns(table, "csv")}
     shared = {name: value for name, value in (about | last).items() if name not in own}
     said = [*shared.values(), whole] if table.has_rows else []

@@ -26,6 +26,9 @@ NOT_IN_PRINT = FOR_PROGRAMS | {"html"}
 ON_PAGE = frozenset({"html"})
 # The names of two columns for programs, which come last in a CSV file.
 RELEVANCE, WARNINGS = "relevance", "warnings"
+# The marks that a cell can have. A note that explains one starts with it.
+WARNED, REPORTED, SIGNIFICANT = "!", "†", "*"
+COULD_BE_BEST = "★"  # In print alone. A page fills the dot of the row's bar instead.
 
 
 class Style(StrEnum):

@@ -66,8 +66,12 @@ def rows(soup, table="board"):
 
 
 def column(soup, label, table="board"):
-    at = [words(cell) for cell in soup.select(f"#{table} thead tr:last-child > th")].index(label)
-    return [row[at].rstrip("★†!?") for row in rows(soup, table)]
+    at = headings(soup, table).index(label)
+    return [row[at].rstrip("†!") for row in rows(soup, table)]
+
+
+def headings(soup, table="board"):
+    return [words(cell.a or cell) for cell in soup.select(f"#{table} thead tr:last-child > th")]
 
 
 def follow(client, soup, text):

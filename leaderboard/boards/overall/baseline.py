@@ -10,12 +10,11 @@ from leaderboard.boards.overall.systems import SystemOption
 from leaderboard.boards.scores.entries import Entry, ListedRun
 from leaderboard.boards.scores.per_query import StoredScores, against_first
 from leaderboard.boards.scores.scope import OpenScope
-from leaderboard.boards.standings import SIGNIFICANT
 from leaderboard.common.errors import NotAllowedError
 from leaderboard.common.wording import listing
 from rankboard.metrics.analysis.statistics import ALPHA, holm, known
 from rankboard.metrics.measures.names import Metric
-from rankboard.tables.table import FOR_PROGRAMS, Cell, Cells, Column, LazyList, Style, Table
+from rankboard.tables.table import FOR_PROGRAMS, SIGNIFICANT, Cell, Cells, Column, LazyList, Style, Table
 
 
 class Tested(NamedTuple):

@@ -16,7 +16,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.overall.parts import Part, load_parts
 from leaderboard.boards.overall.systems import systems_of
-from leaderboard.boards.scores.entries import REPORTED, Entry, RunWarning
+from leaderboard.boards.scores.entries import ABOUT_REPORTED, Entry, RunWarning
 from leaderboard.boards.scores.scope import Level, Scope
 from leaderboard.catalog.models import Benchmark, Task
 from leaderboard.catalog.reads.find import load_datasets, visible_tasks
@@ -234,7 +234,9 @@ class Overall:
         def marked(entry: Entry, places: Mask, has_runs: bool) -> Entry:
             names = listing((self.name_of(self.parts[at]) for at in np.flatnonzero(places)), 5) if has_runs else ""
             text = f"its scores on {names} are reported" if has_runs else "its scores are reported"
-            return entry._replace(warnings=(*entry.warnings, RunWarning(REPORTED, text))) if places.any() else entry
+            return (
+                entry._replace(warnings=(*entry.warnings, RunWarning(ABOUT_REPORTED, text))) if places.any() else entry
+            )
 
         return [marked(entry, found[:, at], bool(entry.run)) for at, entry in enumerate(self.systems)]
 
@@ -243,14 +245,17 @@ class Overall:
 
     def averaged(self, measure: Measure, parts: Sequence[Part] = ()) -> Averaged:
         """Averages the parts that count, or else these."""
-        return self._averaged(self.scores(measure).shown, measure, self.units_of(parts) if parts else self.units)
+        shown = self.scores(measure).shown
+        return self.average(shown[self.places_of(parts or self.counted)], measure, parts or self.counted)
 
     def averaged_at(self, threshold: float, metric: Metric) -> Averaged:
-        scores = scores_of([part.at(threshold) for part in self.parts], self.system_ids, metric)
-        return self._averaged(scores.shown, metric, self.units)
+        scores = scores_of([part.at(threshold) for part in self.counted], self.system_ids, metric)
+        return self.average(scores.shown, metric, self.counted)
 
-    def _averaged(self, scores: Floats, measure: Measure, units: Sequence[Unit]) -> Averaged:
-        rows = self.places_of([part for unit in units for part in unit.parts])
+    def average(self, scores: Floats, measure: Measure, parts: Sequence[Part]) -> Averaged:
+        """`scores` has a row for each of `parts`."""
+        units, row_of = self.units_of(parts), {part: row for row, part in enumerate(parts)}
+        rows = [row_of[part] for unit in units for part in unit.parts]
         sizes = np.array([len(unit.parts) for unit in units])
         means = np.add.reduceat(scores[rows], sizes.cumsum() - sizes) / sizes[:, None]
         return Averaged(means, measure.scale if measure else PLAIN, [unit.group for unit in units])
@@ -303,18 +308,22 @@ def scores_of(parts: Sequence[Part], system_ids: Ints, measure: Measure) -> Scor
 
 
 class Leader(NamedTuple):
+    rank: int
     system_id: int
     name: str
     score: float
-    tied: int  # How many others share the first place.
+    tied: int  # How many others share its rank.
 
 
-def leader_of(parts: Sequence[Part]) -> Leader | None:
-    """Finds the best mean of some of one task's datasets, by its primary metric, with no further query."""
-    metric, names = parts[0].settings.primary, parts[0].names
+def leaders_of(board: Overall, parts: Sequence[Part], count: int) -> list[Leader]:
+    """Finds the best means over some of a board's parts, each by its primary metric, with no further query."""
+    names = parts[0].names
     ids = sorted({one for part in parts for one in (*part.runs, *part.reported_positions)})
-    averaged = Averaged(scores_of(parts, np.array(ids, np.int64), metric).shown, metric.scale)
-    if not (best := [at for at, rank in enumerate(averaged.ranks) if rank == 1]):
-        return None
-    first = min(best, key=lambda at: names[ids[at]].name.casefold())
-    return Leader(ids[first], names[ids[first]].name, float(averaged.means[first]), len(best) - 1)
+    primaries = {part.settings.primary for part in parts}
+    measure = primaries.pop() if len(primaries) == 1 else None
+    averaged = board.average(scores_of(parts, np.array(ids, np.int64), measure).shown, measure, parts)
+    ranked = sorted((rank, names[ids[at]].name.casefold(), at) for at, rank in enumerate(averaged.ranks) if rank)
+    return [
+        Leader(rank, ids[at], names[ids[at]].name, float(averaged.means[at]), averaged.ranks.count(rank) - 1)
+        for rank, _, at in ranked[:count]
+    ]

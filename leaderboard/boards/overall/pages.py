@@ -17,7 +17,7 @@ from leaderboard.boards.overall.pair import Pair
 from leaderboard.boards.overall.report import AcrossReport, across
 from leaderboard.boards.overall.systems import SystemOption, find_system, system_options
 from leaderboard.boards.overall.tables import LICENCE, SIZE, Ranking, detail_columns
-from leaderboard.boards.scores.entries import REPORTED, warning_notes
+from leaderboard.boards.scores.entries import warning_notes
 from leaderboard.boards.scores.scope import Level, OpenScope
 from leaderboard.catalog.models import Benchmark, Task
 from leaderboard.common.errors import InvalidError
@@ -26,7 +26,7 @@ from rankboard.metrics.measures.names import Metric
 from rankboard.metrics.model.arrays import Floats
 from rankboard.params import Flat
 from rankboard.tables.forest import ForestPlot
-from rankboard.tables.table import LazyList, Table
+from rankboard.tables.table import REPORTED, LazyList, Table
 
 Scores = dict[str, float | None]
 MOST_DETAILS = 30

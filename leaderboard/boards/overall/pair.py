@@ -9,7 +9,7 @@ import numpy as np
 from leaderboard.boards.overall.board import Measure, Overall, Unit
 from leaderboard.boards.overall.parts import Part
 from leaderboard.boards.overall.systems import system_options
-from leaderboard.boards.scores.entries import POORLY_JUDGED, REPORTED, ListedRun, warning_notes
+from leaderboard.boards.scores.entries import POORLY_JUDGED, ListedRun, warning_notes
 from leaderboard.boards.scores.per_query import StoredScores, losers_best_case, paired
 from leaderboard.boards.scores.scope import OpenScope
 from leaderboard.common.wording import listing
@@ -22,6 +22,7 @@ from rankboard.metrics.measures.names import Metric
 from rankboard.tables.forest import ForestPlot, forest_plot
 from rankboard.tables.table import (
     FOR_PROGRAMS,
+    REPORTED,
     Cell,
     Cells,
     Column,
@@ -92,7 +93,7 @@ class Pair:
         for unit, weight in zip(board.units, averaged.weights, strict=True):
             for part in unit.parts:
                 runs, scores = self._runs(part)[::side], shown[board.positions[part]]
-                if not part.scope or not runs or all(one.mark != POORLY_JUDGED for one in runs[0].warnings):
+                if not part.scope or not runs or all(one.meaning != POORLY_JUDGED for one in runs[0].warnings):
                     continue
                 if best := losers_best_case(part.scope.opened(), runs[0], runs[1], self._metric(part)):
                     gain = best.lead - sign * (scores[loser] - scores[winner])

@@ -28,7 +28,7 @@ def systems_of(parts: Sequence[Part], name_of: Callable[[Part], str]) -> list[En
         for system, run in part.runs.items():
             runs[system].append(run)
             if run.warnings:
-                warnings[system] += (RunWarning(mark, f"on {name_of(part)}, {text}") for mark, text in run.warnings)
+                warnings[system] += (one._replace(text=f"on {name_of(part)}, {one.text}") for one in run.warnings)
         for system, at in part.reported_positions.items():
             details[system].add(part.reported.details[at])
         for system, other in part.same_as.items():

@@ -10,8 +10,8 @@ import numpy as np
 from leaderboard.boards.overall import wording
 from leaderboard.boards.overall.board import Measure, Overall, Unit
 from leaderboard.boards.overall.parts import Part
-from leaderboard.boards.scores.entries import REPORTED, Entry, warning_notes
-from leaderboard.boards.standings import COULD_BE_BEST, warnings_column
+from leaderboard.boards.scores.entries import Entry, warning_notes
+from leaderboard.boards.standings import warnings_column
 from leaderboard.boards.tracking import param_column
 from leaderboard.common.wording import is_link, listing
 from rankboard.metrics.analysis.ordering import pareto_front, rounded
@@ -19,10 +19,12 @@ from rankboard.metrics.analysis.overall import FEWEST_UNITS, Averaged
 from rankboard.metrics.model.arrays import Mask
 from rankboard.params import as_number
 from rankboard.tables.table import (
+    COULD_BE_BEST,
     FOR_PEOPLE,
     FOR_PROGRAMS,
     NOT_IN_PRINT,
     ON_PAGE,
+    REPORTED,
     Cell,
     Cells,
     Column,

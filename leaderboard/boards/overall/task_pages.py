@@ -12,7 +12,7 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.movement import Movement
 from leaderboard.boards.overall import wording
-from leaderboard.boards.overall.board import BEING_RESCORED, Overall, leader_of
+from leaderboard.boards.overall.board import BEING_RESCORED, Overall, leaders_of
 from leaderboard.boards.overall.pages import OverallOptions, OverallReport, overall_board
 from leaderboard.boards.overall.parts import Part
 from leaderboard.boards.overall.report import AcrossReport, across
@@ -75,20 +75,21 @@ def read_task_overview(viewer: Viewer, task: Task, choices: BoardChoices, option
     return TaskOverview(
         task,
         f"{relevance}, but {listing(own)}" if own else relevance,
-        [_line(viewer, report, parts.get(report.dataset)) for report in dataset_reports(viewer, datasets)],
+        [_line(viewer, report, whole, parts.get(report.dataset)) for report in dataset_reports(viewer, datasets)],
         list(visible_benchmarks(viewer).filter(tasks=task)),
         overall_board(whole, options) if len(parts) > 1 or any(part.has_reported for part in whole.parts) else None,
     )
 
 
-def _line(viewer: Viewer, report: DatasetReport, part: Part | None) -> DatasetLine:
+def _line(viewer: Viewer, report: DatasetReport, board: Overall, part: Part | None) -> DatasetLine:
     line = DatasetLine(report, handouts(viewer, report.dataset) if report.dataset.task.is_campaign else [])
     if not part:
         return line
     systems, is_by_model = {*part.runs, *part.reported_positions}, bool(part.key and part.key.judgments.model_sources)
     line = replace(line, systems=len(systems), metric=part.settings.primary, model_labelled=is_by_model)
-    if not (leader := leader_of([part])):
+    if not (leaders := leaders_of(board, [part], 1)):
         return line
+    [leader] = leaders
     line = replace(
         line, leader=leader.name, tied=leader.tied, best=leader.score, is_partly_judged=part.is_partly_judged
     )

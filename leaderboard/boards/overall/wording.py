@@ -111,22 +111,24 @@ def subject(board: Overall) -> Subject:
     measures = (f"{u.slug}: {measure_words(u.parts, None)}, {u.parts[0].settings.preset}" for u in board.units)
     options = [f"{t.slug}: {text}" for t, one in of_tasks.items() if (text := one.provenance.get("reading_options"))]
     conventions = _alike((task.name, one.conventions) for task, one in of_tasks.items())
+    gains = {one.gain for one in of_tasks.values()}
     return Subject(
         title=board.about.name,
         file_stem=board.about.slug,
         identity={"benchmark": board.about.slug},
         provenance={"tasks": "; ".join(measures)} | ({"reading_options": " ".join(options)} if options else {}),
         conventions=" ".join(f"{tasks}: {text}" for text, tasks in conventions.items()),
+        gain=gains.pop() if len(gains) == 1 else "",
     )
 
 
 def _subject_of_task(parts: Sequence[Part]) -> Subject:
     usual, scopes = usual_part(parts), [part.scope for part in parts if part.scope]
-    task, settings = usual.dataset.task, usual.settings
+    task, settings, gain = usual.dataset.task, usual.settings, usual.settings.conventions.gain
     identity = {"task": task.slug, "counted": [part.dataset.slug for part in parts if part.counts]}
     if not scopes:
         conventions = f"The {settings.preset} preset. {settings.conventions.describe()}"
-        return Subject(task.name, task.slug, identity, settings.provenance, conventions, relevance(parts))
+        return Subject(task.name, task.slug, identity, settings.provenance, conventions, relevance(parts), gain)
     scope = usual.scope or scopes[0]
     listed = ", ".join(f"{one.dataset.slug} {one.key.judgments.version}" for one in scopes)
     options = " ".join(
@@ -146,4 +148,5 @@ def _subject_of_task(parts: Sequence[Part]) -> Subject:
         provenance=provenance | ({"reading_options": options} if options else {}),
         conventions=f"{judge}Judgments versions: {listed}. The {settings.preset} preset. {rules}",
         relevance=relevance(parts),
+        gain=gain,
     )

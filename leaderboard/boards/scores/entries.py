@@ -25,6 +25,7 @@ from rankboard.metrics.analysis.coverage import COVERAGE, is_poorly_judged
 from rankboard.metrics.measures.names import Metric
 from rankboard.metrics.model.arrays import Floats
 from rankboard.params import Flat, flat_params
+from rankboard.tables.table import REPORTED, WARNED
 
 _SHORT_PARAMS = 4000  # Characters.
 _ROWS_AT_ONCE = 100
@@ -43,20 +44,27 @@ class RunLink(NamedTuple):
     url: str
 
 
-class RunWarning(NamedTuple):
-    mark: str
-    text: str  # It follows the run's name and a colon.
-
-
-POORLY_JUDGED = "!"
-FEW_LEFT = "‡"  # The same finding, where unjudged documents are left out.
-INCOMPLETE = RunWarning("?", "the run lacks queries, or none of its documents is judged")
-DOUBTFUL = RunWarning("?", "its file may be the wrong one, or may have been misread")
-REPORTED = "†"
+# What a warning means. Each opens the note that lists the runs with that warning.
+POORLY_JUDGED = "The score may be too low, since unjudged documents count as not relevant."
+_FEW_LEFT = "Many of the run's first results were left out as unjudged, so the score says little about them."
+_CHECK_THE_RUN = "Check the run. Its page has the details."
 ABOUT_REPORTED = (
     f"{REPORTED} Reported: Rankboard was told these scores, and has not computed them from runs. They have no other "
     "threshold, no segments and no test over queries."
 )
+
+
+class RunWarning(NamedTuple):
+    meaning: str
+    text: str  # It follows the run's name and a colon.
+
+    @property
+    def mark(self) -> str:
+        return REPORTED if self.meaning == ABOUT_REPORTED else WARNED
+
+
+INCOMPLETE = RunWarning(_CHECK_THE_RUN, "the run lacks queries, or none of its documents is judged")
+DOUBTFUL = RunWarning(_CHECK_THE_RUN, "its file may be the wrong one, or may have been misread")
 
 
 class Entry(NamedTuple):
@@ -279,9 +287,9 @@ def poorly_judged(
 
 def below_median(scope: Scope, shares: Mapping[int, float], median: float) -> dict[int, RunWarning]:
     """Gives a warning to each run whose judged share is well below that of its board."""
-    mark = FEW_LEFT if scope.choices.judged_only else POORLY_JUDGED
+    meaning = _FEW_LEFT if scope.choices.judged_only else POORLY_JUDGED
     text = f"the judged share of its top 10 is {{:.2f}}, well below the board's median of {median:.2f}"
-    return {run: RunWarning(mark, text.format(one)) for run, one in shares.items() if is_poorly_judged(one, median)}
+    return {run: RunWarning(meaning, text.format(one)) for run, one in shares.items() if is_poorly_judged(one, median)}
 
 
 def _low_shares(scope: Scope, means: Mapping[int, Means]) -> dict[int, float]:
@@ -299,17 +307,12 @@ def warning_notes(entries: Iterable[Entry]) -> list[str]:
     """What each mark means, which of these runs have it, and how much they rest on a model's grades."""
     entries = list(entries)
     warned = [entry for entry in entries if entry.warnings]
-    starts = {
-        POORLY_JUDGED: "The score may be too low, since unjudged documents count as not relevant.",
-        FEW_LEFT: "Many of the run's first results were left out as unjudged, so the score says little about them.",
-        INCOMPLETE.mark: "Check the run. Its page has the details.",
-    }
     notes = []
-    for mark, start in starts.items():
-        each = [f"{entry.system}: {one.text}" for entry in warned for one in entry.warnings if one.mark == mark]
+    for meaning in (POORLY_JUDGED, _FEW_LEFT, _CHECK_THE_RUN):
+        each = [f"{entry.system}: {one.text}" for entry in warned for one in entry.warnings if one.meaning == meaning]
         if each:
             more = [f"And {len(each) - _LISTED_WARNINGS:,} more"] if len(each) > _LISTED_WARNINGS else []
-            notes.append(f"{mark} {start} {'. '.join(each[:_LISTED_WARNINGS] + more)}.")
+            notes.append(f"{WARNED} {meaning} {'. '.join(each[:_LISTED_WARNINGS] + more)}.")
     if any(REPORTED in entry.marks for entry in warned):
         notes.append(ABOUT_REPORTED)
     if shares := [entry.model_share for entry in entries if entry.model_share is not None]:

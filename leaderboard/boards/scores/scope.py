@@ -44,6 +44,12 @@ class Level(NamedTuple):
         return show_grade(self.value)
 
     @property
+    def name_parts(self) -> tuple[str, str]:
+        """The grade, and its label in brackets if it has one."""
+        grade, bracket, label = self.name.partition(" (")
+        return grade, bracket + label
+
+    @property
     def heading(self) -> str:
         return str(capfirst(self.words.removeprefix("at ")))
 

@@ -147,4 +147,5 @@ def subject_of(scope: Scope) -> Subject:
         provenance={"judgments_version": version.version} | provenance_of(scope) | options,
         conventions=conventions_of(scope),
         relevance=scope.relevance,
+        gain=scope.settings.conventions.gain,
     )

@@ -1,18 +1,16 @@
 """The home page, search, health checks, and the admins' page on the queue."""
 
-from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from leaderboard.accounts.models import User
-from leaderboard.catalog.reads.find import visible_benchmarks
 from leaderboard.demo.load import tour
 from leaderboard.home.health import is_healthy, readiness
 from leaderboard.home.own import needs, recent_runs
 from leaderboard.home.search import search as search_site
 from leaderboard.home.status import read_site_log, read_status
-from leaderboard.home.tasks import read_task_lines
+from leaderboard.home.tasks import read_benchmark_lines, read_task_lines
 
 LISTED_CHANGES = 30
 
@@ -21,7 +19,7 @@ def home(request: HttpRequest) -> HttpResponse:
     viewer = request.user
     context: dict[str, object] = {
         "lines": read_task_lines(viewer),
-        "benchmarks": visible_benchmarks(viewer).annotate(task_count=Count("tasks")),
+        "benchmarks": read_benchmark_lines(viewer),
         "tour": tour(viewer),
     }
     if isinstance(viewer, User):

@@ -15,19 +15,22 @@ from leaderboard.common.wording import in_utc
 from leaderboard.jobs.queue import Retry
 from leaderboard.web.forms.datasets import ColumnsForm
 from leaderboard.web.presenting import Heading, Presented, link, present
+from leaderboard.web.ranking import Axis
 from rankboard.metrics.readers.columns.cells import ROLE_NAMES
 from rankboard.tables import exports
 from rankboard.tables.exports import FORMATS
-from rankboard.tables.table import Cell, Row, Style, Table, show
+from rankboard.tables.table import COULD_BE_BEST, REPORTED, SIGNIFICANT, WARNED, Cell, Row, Style, Table, show
 
 register = template.Library()
+
+_MARKS = {WARNED: "has a warning in the notes", REPORTED: "reported, not computed", SIGNIFICANT: "significant"}
 
 
 @register.inclusion_tag("parts/table.html", takes_context=True)
 def table(context: template.RequestContext, shown: Table | Presented, **options: Any) -> dict[str, Any]:
     """Options: `first` puts the notes above it; `tick` names a parameter for tick boxes, with `tick_label`.
 
-    `no_export` is for a table that is not one of its page's report.
+    `no_export` is for a table that is not one of its page's report, so that an exported page has no file of it.
     """
     presented = present(context.request, shown) if isinstance(shown, Table) else shown
     if presented.is_exported:  # The other options are for tick boxes.
@@ -36,23 +39,23 @@ def table(context: template.RequestContext, shown: Table | Presented, **options:
 
 
 @register.simple_tag
-def export_links(request: HttpRequest, presented: Presented) -> SafeString:
-    links = ((link(request, table=presented.table.name, format=ending), f.label) for ending, f in FORMATS.items())
+def export_links(request: HttpRequest, table: Table) -> SafeString:
+    links = ((link(request, table=table.name, format=ending), f.label) for ending, f in FORMATS.items())
     return format_html_join(" ", '<a href="{}" rel="nofollow">{}</a>', links)
 
 
 @register.inclusion_tag("parts/latex_options.html")
-def latex_options(request: HttpRequest, presented: Presented) -> dict[str, Any]:
-    offered = exports.offered_columns(presented.table)
+def latex_options(request: HttpRequest, table: Table) -> dict[str, Any]:
+    offered = exports.offered_columns(table)
     uses = Counter(column.label for column, _ in offered)
     columns = [(c, is_usual, c.group if uses[c.label] > 1 else "") for c, is_usual in offered]
     digits = {"digits": exports.DIGITS, "usual_digits": str(exports.USUAL_DIGITS)}
-    return {"request": request, "name": presented.table.name, "columns": columns, **digits}
+    return {"request": request, "name": table.name, "columns": columns, **digits}
 
 
 @register.simple_tag
 def tick_box(presented: Presented, row: Row, name: str, ticked: Collection[int]) -> SafeString:
-    label = next(row.cells[heading.at].value for heading in presented.headings if heading.column.heads_row)
+    label = presented.name_of(row).value
     box = '<td class="tick"><input type="checkbox" form="ticks" name="{}" value="{}" aria-label="Tick {}"{}></td>'
     values = (escape(str(value)) for value in (name, row.id, label))
     return mark_safe(box.format(*values, " checked" if row.id in (ticked or ()) else ""))
@@ -61,13 +64,14 @@ def tick_box(presented: Presented, row: Row, name: str, ticked: Collection[int])
 @register.simple_tag
 def cells(presented: Presented, row: Row) -> SafeString:
     """Draws a row's cells in plain Python, since a template loop over every cell takes several times as long."""
-    return mark_safe("".join(_cell(presented, heading, row.cells[heading.at]) for heading in presented.headings))
+    return mark_safe("".join(_cell(presented, heading, row) for heading in presented.headings))
 
 
-def _cell(presented: Presented, heading: Heading, cell: Cell) -> str:
-    column = heading.column
-    content = escape(show(cell.value, column.style))
-    mark = f"<sup>{escape(cell.mark)}</sup>" if cell.mark else ""
+def _cell(presented: Presented, heading: Heading, row: Row) -> str:
+    column, cell = heading.column, row.cells[heading.at]
+    content, mark = escape(show(cell.value, column.style)), _marks(cell)
+    if presented.axis and heading.at == presented.axis.intervals:
+        content = _bar(presented.axis, row, content)
     if cell.best:
         content = f"<b>{content}</b>"
     if url := presented.link_setting(*cell.sets) if cell.sets else cell.url:
@@ -80,8 +84,40 @@ def _cell(presented: Presented, heading: Heading, cell: Cell) -> str:
     if cell.heat is not None:
         return f'<td class="{classes} heat" style="--heat: {cell.heat:.2f}"{exact}>{content}</td>'
     if column.heads_row:
-        return f'<th scope="row" class="{classes}"{exact}>{content}</th>'
+        return f'<th scope="row" class="{classes}"{exact}{_team(presented.table, row)}>{content}</th>'
     return f'<td class="{classes}"{exact}>{content}</td>'
+
+
+def _team(table: Table, row: Row) -> str:
+    """The attribute by which a phone shows a final board's team under its system, since the column is out of view."""
+    at = table.position("owner") if table.ranks_teams else None
+    return "" if at is None else f' data-team="{escape(str(row.cells[at].value))}"'
+
+
+@register.filter
+def mark_key(presented: Presented) -> str:
+    """Says in a few words what each mark on this page of a table means."""
+    found = {mark for row in presented.page for one in presented.headings for mark in row.cells[one.at].mark}
+    return "; ".join(f"{mark}\N{NO-BREAK SPACE}{words}" for mark, words in _MARKS.items() if mark in found)
+
+
+def _marks(cell: Cell) -> str:
+    marks = cell.mark.replace(COULD_BE_BEST, "")
+    titles = "; ".join(_MARKS[mark] for mark in marks if mark in _MARKS)
+    kind = "warn" if WARNED in marks else "mark"
+    return f'<sup class="{kind}" title="{escape(titles)}">{escape(marks)}</sup>' if marks else ""
+
+
+def _bar(axis: Axis, row: Row, digits: str) -> str:
+    """The digits stay for a screen reader, a pointer and a copy."""
+    if not (bar := axis.bar(row)):
+        return digits
+    words, dot = (f"{digits}; could be best", "filled") if bar.could_be_best else (digits, "open")
+    return (
+        f'<span class="interval{" of-ranks" if axis.is_of_ranks else ""}" role="img" aria-label="{words}" title="{words}"><svg aria-hidden="true">'
+        f'<line x1="{bar.start:.1f}%" x2="{bar.end:.1f}%" y1="50%" y2="50%"/>'
+        f'<circle class="{dot}" cx="{bar.dot:.1f}%" cy="50%" r="4"/></svg><span>{digits}</span></span>'
+    )
 
 
 def _exact_value(cell: Cell) -> str:

@@ -53,7 +53,7 @@ function makeSortable(table, rows) {
 // Columns under different groups may have one label, such as a metric's at each threshold.
 function columnNames(table) {
   const groups = [...(table.querySelector(".groups")?.cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(cell.textContent.trim()));
-  return [...table.querySelector("thead tr:last-child").cells].map((cell, at) => [cell.textContent.trim(), groups[at]].filter(Boolean).join(", "));
+  return [...table.querySelector("thead tr:last-child").cells].map((cell, at) => [(cell.querySelector("a") ?? cell).textContent.trim(), groups[at]].filter(Boolean).join(", "));
 }
 
 function makeFilterable(table, rows, controls) {

@@ -27,12 +27,28 @@ document.addEventListener("submit", (event) => {
 });
 
 // A list that chooses how a board is looked at needs no button, unless it is used from the keyboard.
-for (const select of document.querySelectorAll("select[data-submits]")) {
-  let byPointer = false;
-  select.addEventListener("pointerdown", () => (byPointer = true));
-  select.addEventListener("keydown", () => (byPointer = false));
-  select.addEventListener("change", () => byPointer && select.form.requestSubmit());
-}
+let byPointer = false;
+document.addEventListener("pointerdown", () => (byPointer = true));
+document.addEventListener("keydown", () => (byPointer = false));
+document.addEventListener("change", ({ target }) => byPointer && target.matches("select[data-submits]") && target.form.requestSubmit());
+
+// A menu closes on a click outside it, and on Escape.
+const openMenus = () => document.querySelectorAll(".menu[open]");
+document.addEventListener("click", ({ target }) => openMenus().forEach((menu) => (menu.open = menu.contains(target))));
+document.addEventListener("keydown", ({ key }) => {
+  for (const menu of key === "Escape" ? openMenus() : []) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+});
+
+// A page that keeps itself up to date renews its tabs and controls too, but not while the reader is using them.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  const { target, fragment } = detail;
+  const unfolded = (element) => element.querySelectorAll("details[open]").length;
+  const isInUse = target.querySelector("input:focus, select:focus") || unfolded(target) !== unfolded(fragment);
+  detail.shouldSwap = !isInUse && !target.isEqualNode(fragment.firstElementChild);
+});
 
 // A header can stick to the window only outside a scrolling box, so a table that fits does without one.
 function fitTables() {

@@ -1,4 +1,5 @@
 // Keeps the ticked runs of a dataset while its table is refreshed, searched, sorted or paged, in this browser tab.
+// They are forgotten once they are used.
 "use strict";
 
 const ticksForm = document.querySelector("form[data-remember]");
@@ -9,15 +10,16 @@ if (ticksForm) {
   const boxes = () => [...document.querySelectorAll('input[type="checkbox"][form="ticks"]')];
 
   const show = () => {
-    const ticked = stored();
+    const ticked = [...stored()];
     const elsewhere = new Set(ticked);
     for (const box of boxes()) box.checked = elsewhere.delete(box.value);
+    if (elsewhere.size && document.querySelector(".tick-actions[data-whole]")) return store(ticked.filter((run) => !elsewhere.has(run)));
     for (const input of ticksForm.querySelectorAll('[name="runs"]')) input.remove();
     for (const value of elsewhere) ticksForm.append(Object.assign(document.createElement("input"), { type: "hidden", name: "runs", value }));
     const summary = document.getElementById("ticked");
     if (!summary) return;
-    summary.hidden = ticked.size === 0;
-    summary.firstElementChild.textContent = `${ticked.size} ticked${elsewhere.size ? `, of which ${elsewhere.size} not shown here` : ""}.`;
+    summary.hidden = ticked.length === 0;
+    summary.firstElementChild.textContent = `${ticked.length} ticked${elsewhere.size ? `, of which ${elsewhere.size} not shown here` : ""}.`;
   };
   const store = (ticked) => {
     sessionStorage.setItem(key, JSON.stringify([...ticked]));
@@ -31,11 +33,14 @@ if (ticksForm) {
     store(ticked);
   });
   document.addEventListener("click", ({ target }) => target.matches("#ticked button") && store([]));
+  ticksForm.addEventListener("submit", () => sessionStorage.removeItem(key));
   document.addEventListener("htmx:afterSwap", show);
   addEventListener("pageshow", show);
   show();
 }
 
-for (const form of document.querySelectorAll("form[data-forget]")) {
-  form.addEventListener("submit", () => sessionStorage.removeItem(`ticks ${form.dataset.forget}`));
-}
+// Any change may have deleted a ticked run.
+document.addEventListener("submit", ({ target }) => {
+  if (target.method !== "post") return;
+  for (const key of Object.keys(sessionStorage)) if (key.startsWith("ticks ")) sessionStorage.removeItem(key);
+});
