@@ -54,6 +54,15 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
             views = ({}, {"segment": "band=head"}, {"segment": "band=tail"}, {"judge": "lenient"})
             found = [scores("/tasks/wide/datasets/en", "mrr", **view)["one"] for view in views]
             assert found == pytest.approx([2 / 3, 1, 0.5, 1])
+        if release.name >= "0.5.0":
+            papers = site.http.get("/api/v1/benchmarks/papers/leaderboard").json()["rows"]
+            assert [(row["system"], row["mean"], row["reported"]) for row in papers] == [
+                ("large", 0.5, True),
+                ("small", 0.25, True),
+            ]
+            assert scores("/tasks/search/datasets/en", "mrr") == {"collected": 0.5}
+            assert "About boats" in site.http.get("/tasks/search/en/query/?id=q1").text
+            assert site.query("SELECT count(*) FROM webhooks_delivery") == [(1,)]
         assert site.http.get("/runs/1/file/").text == RUNS["broad"]
         assert site.http.get("/api/v1/runs/1").json().items() >= DETAILS.items()
         assert site.http.get("/api/v1/runs/4").json()["status"] == "failed"
@@ -70,7 +79,7 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
             assert site.http.get("/tasks/cup/en/judgments/").status_code == 403
             [phase] = site.http.get("/api/v1/tasks/cup/phases").json()["rows"]
             assert (phase["datasets"], phase["daily_quota"]) == (["en"], None)
-            assert "Winner of Test" in site.http.get("/").text
+            assert "Final board of Test" in site.http.get("/").text
         assert_files_match_rows(site)
     finally:
         site.kill()

@@ -11,6 +11,7 @@ import httpx
 
 from tests.support.live import LiveSite
 from tests.support.programs import wait_for
+from tests.support.receiver import receiver
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
 
 TEAM = "/tasks/cup/-/team/"
@@ -56,6 +57,30 @@ def judge_and_segment(site):
     wait_for(lambda: site.api.post(f"{path}/judging/next").json()["item"])
 
 
+def import_scores(site):
+    table = "system,task,metric,value,n_parameters\n" + "".join(
+        f"{system},{task},ndcg@10,{value},1000\n" for system, value in (("small", 0.25), ("large", 0.5)) for task in "xy"
+    )
+    options = {"benchmark": "Papers", "visibility": "public"}
+    assert site.api.post("/imports", data=options, files={"files": ("papers.csv", table)}).is_success
+
+
+def collect_and_announce(site):
+    """A dataset that began with queries alone, a run with texts and latency, and a webhook that told of it."""
+    assert site.api.post("/tasks", json={"slug": "search", "name": "search", "visibility": "public"}).is_success
+    dataset = "/tasks/search/datasets/en"
+    site.api.post("/tasks/search/datasets", data={"slug": "en"}, files={"queries": QUERIES})
+    site.ended(dataset)
+    results = [{"id": "b", "text": "About boats"}, {"id": "a", "text": "About SQL"}]
+    run = json.dumps({"query_id": "q1", "query": "data engineer", "latency_ms": 12, "results": results})
+    with receiver() as listening:
+        site.post_form("/tasks/search/-/webhook/", url=listening.url)
+        site.ended(site.add_run(dataset, "collected", run))
+        site.api.post(f"{dataset}/judgments", data={"mode": "fill"}, files={"judgments": "q1 0 a 2\nq1 0 b 0\n"})
+        wait_for(lambda: site.api.get(f"{dataset}/judgments/2").json()["shown"])
+        wait_for(lambda: listening.messages)
+
+
 target = Path(__file__).with_name(sys.argv[1])
 with tempfile.TemporaryDirectory() as folder:
     with LiveSite(Path(folder)) as site:
@@ -77,6 +102,8 @@ with tempfile.TemporaryDirectory() as folder:
         site.ended(site.add_run(site.add_dataset("matrices", json.dumps(labels)), "matrix", "[[1, 3, 2]]"))
         hold_campaign(site)
         judge_and_segment(site)
+        import_scores(site)
+        collect_and_announce(site)
         later = {"name": "en", "csrfmiddlewaretoken": site.signed_in().cookies["csrftoken"]}
         site.browser.post("/tasks/cup/en/edit/", data=later, files={"queries": "zz\tof another dataset\n"})
         wait_for(lambda: "not used" in site.browser.get("/tasks/cup/en/about/").text)

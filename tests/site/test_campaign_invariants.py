@@ -280,8 +280,8 @@ class Organising(RuleBasedStateMachine):
                 assert frozen_runs(board.content) & {run.id for run in baselines} == {self.pinned or latest.id}  # 7
             table = thaw(board.content).tables[0]
             first = {row.cells[1].value for row in table.rows if row.cells[0].value == 1}
-            leader = read_task_lines(self.ann)[0].leader
-            assert leader.system in first if first else leader is None  # 10
+            standings = read_task_lines(self.ann)[0].standings
+            assert standings.places[0].system in first if first else standings is None  # 10
 
     @invariant()
     def the_latest_complete_system_is_entered(self):  # 6

@@ -113,8 +113,9 @@ def _bar(axis: Axis, row: Row, digits: str) -> str:
     if not (bar := axis.bar(row)):
         return digits
     words, dot = (f"{digits}; could be best", "filled") if bar.could_be_best else (digits, "open")
+    classes = "interval of-ranks" if axis.is_of_ranks else "interval"
     return (
-        f'<span class="interval{" of-ranks" if axis.is_of_ranks else ""}" role="img" aria-label="{words}" title="{words}"><svg aria-hidden="true">'
+        f'<span class="{classes}" role="img" aria-label="{words}" title="{words}"><svg aria-hidden="true">'
         f'<line x1="{bar.start:.1f}%" x2="{bar.end:.1f}%" y1="50%" y2="50%"/>'
         f'<circle class="{dot}" cx="{bar.dot:.1f}%" cy="50%" r="4"/></svg><span>{digits}</span></span>'
     )
