@@ -1,4 +1,9 @@
-"""`rankboard evaluate` and the library, against their peers."""
+"""`rankboard evaluate` and the library, against their peers.
+
+Rankboard is installed with its bytecode compiled, and ranx's compiled code is warm. Each peer runs once. Except on
+`large` itself, it is stopped when it is slower than another. The fastest then takes turns with Rankboard, since a
+shared machine's speed drifts, and the ratio is the median over those pairs.
+"""
 
 import contextlib
 import gzip

@@ -1,4 +1,8 @@
-"""How each answer that a visitor can ask for grows with the number of queries, and with the number of runs."""
+"""How each answer that a visitor can ask for grows with the number of queries, and with the number of runs.
+
+Time is the processor's, over all threads, from one request that no cache helps. Memory is how far the process's peak
+rises, which includes Polars where an answer uses it.
+"""
 
 import json
 import os

@@ -1,6 +1,8 @@
 """Time and memory to read each format, at a usual size and at ten times it.
 
 `python -m benchmarks reading` runs it. It starts this module once to write each file, and again to read it.
+Time is the processor's, over all threads and without Python's start-up. Memory is the process's peak, of which about
+100 MiB is Python and its libraries.
 """
 
 import gzip

@@ -1,4 +1,9 @@
-"""A real site on loopback: uploads, re-scoring, pages and workers."""
+"""A real site on loopback: uploads, re-scoring, pages and workers.
+
+A web process remembers significance tests until a board's runs change, so a page's slowest load is given beside the
+median. The 1,000 runs are 20 files uploaded 50 times each, and trec_eval's time is scaled from those 20. The run files
+are deleted before the re-scoring, so that none can be read. The part `workers` needs PostgreSQL and Redis.
+"""
 
 import os
 import re

@@ -54,7 +54,11 @@ HELD_ROW_BYTES = 100
 
 @dataclass
 class Allowance:
-    """How far a file may expand. Compression, dictionaries and lists all let a few bytes stand for very many."""
+    """How far a file may expand. Compression, dictionaries and lists all let a few bytes stand for very many.
+
+    Readers count this themselves, and do not run under a memory cap. Polars aborts the whole process when it meets such
+    a cap, and the user would get no reason.
+    """
 
     file: str = ""
     size: int | None = None  # As stored. None for a value that is in memory already, which has no limit.
