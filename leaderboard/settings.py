@@ -1,4 +1,4 @@
-"""Settings come from the environment. docs/deploy.md lists them."""
+"""Settings come from the environment. docs/settings.md lists them."""
 
 import socket
 from importlib.metadata import distribution

@@ -19,7 +19,7 @@ def test_the_metrics_table_is_what_the_code_says():
     rows = [f"| `{m.usage}` | {m.kind.value} | {m.description} |" for m in MEASURES.values()]
     assert "\n".join(rows) in PAGES["metrics.md"]
     listed = dict(
-        re.findall(r"^\| `(\w+)` \| (.*?) \|", PAGES["metrics.md"].split("### Names")[1].split("###")[0], re.MULTILINE)
+        re.findall(r"^\| `(\w+)` \| (.*?) \|", PAGES["metrics.md"].split("### Names")[1].split("\n#")[0], re.MULTILINE)
     )
     assert set(listed) == {parameter.name for m in MEASURES.values() for parameter in m.all_parameters}
     assert all(f"`{m.name}`" in listed[parameter.name] for m in MEASURES.values() for parameter in m.parameters)
@@ -37,7 +37,7 @@ def test_every_setting_is_documented_and_every_documented_one_exists():
 
 @pytest.mark.parametrize(
     "code",
-    re.findall(r"```python\n(.*?)```", PAGES["README.md"] + PAGES["commands.md"] + PAGES["library.md"], re.DOTALL),
+    re.findall(r"```python\n(.*?)```", PAGES["README.md"] + PAGES["fusion.md"] + PAGES["library.md"], re.DOTALL),
 )
 def test_the_readmes_python_holds(code):
     assert "assert" in code
@@ -45,6 +45,8 @@ def test_the_readmes_python_holds(code):
 
 
 EXAMPLES = re.findall(r"```\w+ (\w+)\n(.*?)```", PAGES["formats.md"], re.DOTALL)
+# Each is named KIND.FORMAT.ENDING.
+EXAMPLES += [(path.name.split(".")[0], path.read_text()) for path in sorted(ROOT.glob("examples/formats/*"))]
 
 
 @pytest.mark.parametrize(("kind", "text"), EXAMPLES, ids=[kind for kind, _ in EXAMPLES])
@@ -71,8 +73,50 @@ def test_format_examples_read_as_described(kind, text):
     assert first_query == pytest.approx([5 / 6 if kind == "ungraded" else 1 / 3, 2 / 3])
 
 
+def test_the_manual_stays_short():
+    words = {name: len(text.split()) for name, text in PAGES.items()}
+    assert words["README.md"] < 900
+    assert sum(words.values()) <= 16_000
+
+
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def leads_somewhere(folder, link):
+    """Returns whether the file exists and has the link's anchor, which is made from a heading as on GitHub."""
+    name, _, anchor = link.partition("#")
+    target = folder / name
+    if not anchor or not target.is_file():
+        return target.exists() and not anchor
+    headings = re.findall(r"^#+ (.*)", prose_of(target), re.MULTILINE)
+    return anchor in {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links_in(page):
+    """Returns the page's relative links. A link to one of its own headings gets the page's name."""
+    links = re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose_of(page))
+    return [page.name + link if link.startswith("#") else link for link in links]
+
+
 def test_every_link_between_pages_leads_somewhere():
-    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    targets = [page.parent / target for page in pages for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text())]
-    assert [target for target in targets if not target.exists()] == []
-    assert set(ROOT.glob("docs/*.md")) <= set(targets)
+    pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("tests/**/*.md")]
+    links = [(page, link) for page in pages for link in links_in(page)]
+    assert [(page.name, link) for page, link in links if not leads_somewhere(page.parent, link)] == []
+
+
+def test_the_readme_links_to_every_page_and_picture():
+    assert set(ROOT.glob("docs/*")) <= {ROOT / link.partition("#")[0] for link in links_in(ROOT / "README.md")}
+
+
+def test_every_page_that_the_source_names_exists():
+    folders = ("benchmarks", "examples", "leaderboard", "metrics", "rankboard", "templates")
+    files = [*ROOT.iterdir(), *(path for folder in folders for path in (ROOT / folder).rglob("*"))]
+    named = {
+        (path.name, link)
+        for path in files
+        if path.is_file() and path.suffix != ".pyc"
+        for link in re.findall(r"\bdocs/[\w-]+\.(?:md|png)(?:#[\w-]+)?", path.read_text(errors="replace"))
+    }
+    assert ("settings.py", "docs/settings.md") in named
+    assert [(name, link) for name, link in named if not leads_somewhere(ROOT, link)] == []

@@ -1,0 +1,1 @@
+<topics><topic number="q1"><query>data engineer</query></topic></topics>
