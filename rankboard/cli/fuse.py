@@ -14,7 +14,7 @@ from rankboard.cli.options import dash_for_run
 @click.option("--method", type=click.Choice(["rrf", "sum", "mnz"]), default="rrf", show_default=True)
 @click.option("--weights", metavar="W,W...", help="One for each run.  [default: 1 for each]")
 @click.option("-o", "--output", metavar="FILE", required=True, help="It may end in .gz or .parquet, or be -.")
-@options.duplicates
+@options.run_duplicates
 @options.columns
 @options.encoding
 @wrappers.report_errors

@@ -53,12 +53,18 @@ reading = _together(
     click.option("--ignore-identical-ids", is_flag=True, help="Leave out a result that has its query's id."),
     click.option("--exclude", metavar="FILE", help="Pairs that leave the run, such as items seen in training."),
 )
-duplicates = click.option(
+_duplicates = functools.partial(
+    click.option,
     "--duplicates",
     type=click.Choice(["ask", "resolve", "highest", "raise"]),
     default="ask",
     show_default=True,
-    help="Where a pair has several grades: stop, keep the first, or keep the highest. raise refuses every repeat.",
+)
+duplicates = _duplicates(
+    help="Where a pair has several grades: stop, keep the first, or keep the highest. raise refuses every repeat."
+)
+run_duplicates = _duplicates(
+    help="raise refuses a run that repeats a document for a query. With the others, its best place counts."
 )
 
 
