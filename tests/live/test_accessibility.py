@@ -69,7 +69,7 @@ def sign_in(page, name):
     page.keyboard.type(name)
     tab_to(page, page.get_by_label("Password"))
     page.keyboard.type(f"{PASSWORDS[name]}\n")
-    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    expect(page.locator(".account summary")).to_contain_text(name)
 
 
 def tab_to(page, target):

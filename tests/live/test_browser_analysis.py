@@ -42,9 +42,12 @@ def test_the_lab_draws_highlights_and_saves_its_charts(page):
 
 def test_from_ticks_on_the_board_to_one_query(page):
     page.goto(f"{BOARD}?sort=map&threshold=2")
-    page.get_by_role("link", name="set").last.click()
+    page.get_by_text("Columns and filters").click()
+    page.get_by_label("Baseline").select_option(label=NAMES["poor"])
+    page.get_by_role("button", name="Apply").click()
     expect(page.locator("#board")).to_contain_text("+0.7500")
-    for box in page.get_by_role("checkbox").all():
+    expect(page.get_by_role("button", name="Compare ticked")).to_be_hidden()
+    for box in page.locator("#board").get_by_role("checkbox").all():
         box.check()
     page.get_by_role("button", name="Compare ticked").click()
     expect(page.locator("#verdict")).to_contain_text("<script> leads <b>a_b</b> &amp; 100% by 0.6667 in MAP")
@@ -55,12 +58,13 @@ def test_from_ticks_on_the_board_to_one_query(page):
     expect(page.locator("#results")).to_contain_text("unjudged")
     page.get_by_role("link", name="Queries", exact=True).click()
     page.get_by_role("link", name="Most disagreement first").click()
+    page.locator("#export > summary").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="LaTeX").click()
     assert download.value.suggested_filename == "lab-en-queries.tex"
 
 
-def test_ticks_survive_a_refresh_a_sort_and_a_search(page):
+def test_ticks_survive_a_refresh_a_sort_and_a_search_but_not_their_use(page):
     page.goto(BOARD)
     sharp, ticked = page.get_by_label(f"Tick {NAMES['sharp']}"), page.locator("#ticked")
     sharp.check()
@@ -75,8 +79,22 @@ def test_ticks_survive_a_refresh_a_sort_and_a_search(page):
     page.get_by_role("button", name="Compare ticked").click()
     expect(page.locator("#verdict")).to_contain_text(f"A is {NAMES['sharp']}, and B is {NAMES['broad']}")
     page.goto(BOARD)
+    expect(page.locator("#board :checked")).to_have_count(0)
+    sharp.check()
+    page.evaluate("""key => sessionStorage.setItem(key, JSON.stringify(["2", "99"]))""", f"ticks {BOARD}")
+    page.reload()  # As if run 99 had been ticked, and then deleted by someone else.
+    expect(ticked).to_contain_text("1 ticked.")
     ticked.get_by_role("button", name="Clear").click()
     expect(sharp).not_to_be_checked()
+
+
+def test_the_verdict_and_the_first_row_are_on_the_first_screen(new_page):
+    for width, height in ((1280, 720), (390, 667)):
+        page = new_page(viewport={"width": width, "height": height})
+        page.goto(BOARD)
+        for part in ("#verdict", "#board tbody th", "#board td.sorted"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=0.99)
+        assert page.locator(".table .scroll.fits").count() == (width == 1280)
 
 
 def test_on_a_phone_the_sorted_column_and_the_difference_are_in_view(new_page):

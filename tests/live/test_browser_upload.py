@@ -24,6 +24,7 @@ def test_from_sign_up_to_a_sorted_board_at_another_threshold(site, page, write):
     page.get_by_role("link", name="Invite people").click()
     page.get_by_role("button", name="Make a link for participants").click()
     invitation = page.locator("#participant-link").inner_text()
+    page.locator(".account summary").click()
     page.get_by_role("button", name="Sign out").click()
 
     page.goto(invitation)
@@ -59,10 +60,17 @@ def test_from_sign_up_to_a_sorted_board_at_another_threshold(site, page, write):
     expect(systems).to_have_text(["sharp", "broad", "poor"])
     expect(page.locator("#failed")).to_contain_text("broken.trec, line 1")
     expect(page.locator("#waiting")).to_have_count(0)
+    for control in (
+        page.get_by_label("Threshold", exact=True),
+        page.get_by_text("Columns and filters"),
+        page.get_by_role("searchbox"),
+    ):
+        expect(control).to_be_visible()
+    expect(page.locator("#export [data-table=board]")).to_be_attached()
     assert page.evaluate("window.notReloaded")
 
     page.get_by_role("link", name="MAP", exact=True).click()
     expect(systems).to_have_text(["broad", "sharp", "poor"])
     page.get_by_role("link", name="2 (secondary)").click()
     expect(systems).to_have_text(["sharp", "broad", "poor"])
-    expect(page.locator("#board td.sorted")).to_have_text(["1.0000★", "0.3333★", "0.2500★"])
+    expect(page.locator("#board td.sorted")).to_have_text(["1.0000", "0.3333", "0.2500"])

@@ -50,7 +50,7 @@ def test_a_first_sign_in_makes_an_account_and_goes_on_to_the_page(page, provider
     page.get_by_role("button", name="Sign in with Acme").click()
     sign_in_at_provider(page, "carol")
     expect(page.get_by_role("heading", name="API tokens")).to_be_visible()
-    expect(page.get_by_role("link", name="carol")).to_be_visible()
+    expect(page.locator(".account summary")).to_contain_text("carol")
     assert company.query("SELECT is_staff FROM accounts_user WHERE username = 'carol'") == [(0,)]
 
 
@@ -61,6 +61,7 @@ def test_an_admin_gets_in_by_a_link_and_from_then_on_through_the_provider(page, 
     page.get_by_role("button", name="Connect to Acme").click()
     sign_in_at_provider(page, "dave")
     expect(page.get_by_text("Your account is connected to Acme.")).to_be_visible()
+    page.locator(".account summary").click()
     page.get_by_role("button", name="Sign out").click()
     page.goto("/admin/")
     page.get_by_role("button", name="Sign in with Acme").click()

@@ -59,7 +59,9 @@ def judge_and_segment(site):
 
 def import_scores(site):
     table = "system,task,metric,value,n_parameters\n" + "".join(
-        f"{system},{task},ndcg@10,{value},1000\n" for system, value in (("small", 0.25), ("large", 0.5)) for task in "xy"
+        f"{system},{task},ndcg@10,{value},1000\n"
+        for system, value in (("small", 0.25), ("large", 0.5))
+        for task in "xy"
     )
     options = {"benchmark": "Papers", "visibility": "public"}
     assert site.api.post("/imports", data=options, files={"files": ("papers.csv", table)}).is_success

@@ -88,7 +88,7 @@ def test_warnings_follow_a_run_into_every_view_and_export(warned, client):
     marks = {
         words(cell.a): words(cell.sup) for cell in page(client, f"{BOARD}thresholds/").select("#thresholds th:has(sup)")
     }
-    assert (marks["gaps"], "?" in marks["short"], "full" in marks) == ("!", True, False)
+    assert (marks["gaps"], marks["short"], "full" in marks) == ("!", "!", False)
     assert "too low" in call(client, "GET", f"/runs/{warned['gaps'].id}")["warnings"][0]  # Which `gate --board` prints.
 
 
@@ -98,7 +98,7 @@ def test_metric_threshold_and_columns_survive_every_tab_and_a_pin(dataset, alice
     for metric in ("mrr", "ndcg@10"):
         soup = page(owner, BOARD, sort=metric, threshold=2, metrics="map", col="k1")
         before = rows(soup), words(soup.select_one("[aria-sort]"))
-        for tab in ("Thresholds", "Compare", "Queries", "History", "Dataset", "Versions", "Leaderboard"):
+        for tab in ("Thresholds", "Compare", "Data", "Queries", "Dataset", "Versions", "History", "Leaderboard"):
             soup = follow(owner, soup, tab)
         assert (rows(soup), words(soup.select_one("[aria-sort]"))) == before
     button = soup.select_one("button[name=back]")

@@ -204,6 +204,6 @@ def test_texts_that_came_with_a_deleted_version_stay(task, alice, sign_in, djang
 def test_a_permanent_link_and_the_tabs_keep_the_view(runs, client):
     soup = page(client, BOARD, sort="map", threshold=2)
     assert permanent_link(soup).startswith(f"{BOARD}v1.1/?sort=map&threshold=2&at=")
-    assert soup.find("a", string="Queries")["href"] == f"{BOARD}queries/?threshold=2&metric=map"
+    assert soup.find("a", string="History")["href"] == f"{BOARD}history/?threshold=2&metric=map"
     url = runs["poor"].get_absolute_url()
     assert permanent_link(page(client, url)).startswith(f"{url}?version=1.1")

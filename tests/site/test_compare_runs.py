@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.samples import RUNS, trec_run
-from tests.support.site import BOARD, column, file, follow, make_dataset, page, rows, upload_run, words, work
+from tests.support.site import BOARD, column, file, follow, form_data, make_dataset, page, rows, upload_run, words, work
 
 COMPARE = f"{BOARD}compare/"
 
@@ -21,8 +21,12 @@ def test_a_pair_and_the_matrix(client, runs):
     assert "sharp leads poor by 0.3750" in words(follow(client, soup, "+0.3750"))
 
 
-def test_a_baseline_is_set_by_a_link(client, runs):
-    soup = follow(client, page(client, BOARD, sort="map"), "set")
+def test_a_baseline_is_chosen_from_the_rows(client, runs):
+    board = page(client, BOARD, sort="map")
+    offered = {words(option): option["value"] for option in board.select("[name=baseline] option")}
+    assert list(offered) == ["None", "broad", "sharp", "poor"]
+    soup = page(client, BOARD, **form_data(board, "[name=baseline]")[0] | {"baseline": offered["broad"]})
+    assert form_data(soup, "[name=baseline]")[0]["baseline"] == [offered["broad"]]
     assert column(soup, "MAP") == ["1.0000 baseline", "0.5000 -0.5000", "0.0833 -0.9167"]
 
 
@@ -66,7 +70,7 @@ def test_the_hardest_queries_and_the_most_disputed(client, task, alice):
         "0.5000",
         "0.0000",
         "1.0000",
-        "one?",
+        "one!",
     ]
 
 

@@ -42,7 +42,7 @@ def test_the_board_and_comparisons(client, ids):
     board = page(client, BOARD, sort="map", threshold=2)
     by_name = {row[1]: row for row in rows(board)}
     assert by_name["bm25"][3:5] == ["0.2864", "0.2075 to 0.3654"]
-    assert sum("★" in row[3] for row in by_name.values()) == 12
+    assert len(board.select("#board .filled")) == 12
     assert "12 of 25" in words(page(client, BOARD, sort="map", threshold=2, q="bm25"))
     assert column(page(client, BOARD, sort="map", threshold=2, baseline=ids["bm25"]), "MAP")[0] == "0.5038 +0.2173*"
     for other, expected in {
@@ -56,10 +56,10 @@ def test_the_board_and_comparisons(client, ids):
 
 
 def test_who_could_be_best(client, ids):
-    board = page(client, BOARD, sort="map", threshold=2)
+    board = page(client, BOARD, sort="map", threshold=2, show="rank_interval")
     ranks = dict(zip(column(board, "System"), column(board, "Rank interval"), strict=True))
     assert (ranks["colbert_rankgpt4o"], ranks["bm25"]) == ("1 to 14", "20 to 25")
-    assert sum("★" in "".join(row) for row in rows(board)) == 12
+    assert len(board.select("#board .filled")) == 12
     assert "Could be best by MAP: 12 of 25" in words(board)
     found = client.get("/api/v1/tasks/skills/datasets/en/leaderboard?sort=map&threshold=2").json()["rows"]
     assert {row["system"]: "{} to {}".format(*row["rank_interval"]) for row in found} == ranks

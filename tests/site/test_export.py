@@ -74,7 +74,10 @@ def test_every_table_on_every_page_exports_its_own_rows(client, odd_runs):
         soup = page(client, url)
         for block in soup.select(".table"):
             shown = rows(soup, block.table["id"])
-            responses = {link.text: client.get(link["href"]) for link in block.select(".exports a")}
+            responses = {
+                link.text: client.get(link["href"])
+                for link in soup.select(f'.export[data-table="{block.table["id"]}"] a')
+            }
             table = read_csv(responses["CSV"])
             assert len(table) == len(responses["JSON"].json()["rows"]) == len(shown)
             assert not [cell for row in table for cell in [*row, *row.values()] if cell.startswith("=")]

@@ -64,7 +64,7 @@ def test_the_caption_is_short_and_warnings_and_conventions_are_under_the_table(c
     work()
     above, _, under = client.get(BOARD, {"format": "tex", "column": "map"}).text.partition(r"\bottomrule")
     assert r"\caption{Skills, en: ranked by nDCG@10.}" in above
-    assert r"short\textsuperscript{?} &" in above
+    assert r"short\textsuperscript{!} &" in above
     assert all(text in under for text in ("short: the run lacks queries", "Judgments version 1", "relevant at any"))
 
 

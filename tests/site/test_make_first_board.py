@@ -29,7 +29,7 @@ def test_two_kinds_of_file_give_a_private_board_that_says_what_was_chosen(admin,
     text = words(board)
     for said in ("only admins and invited people", "nDCG@10 ranks the board", "from grade 2"):
         assert said in text
-    assert len(board.select("#leaders circle")) == 3
+    assert len(board.select("#board .interval circle")) == 3
     address = Task.objects.get().get_absolute_url()
     assert 200 not in {viewer.get(address).status_code for viewer in (client, client_of(bob))}
 

@@ -36,7 +36,7 @@ def ranked(soup):
 
 
 def test_the_mean_is_over_datasets_and_an_incomplete_system_has_no_rank(client, datasets):
-    soup = page(client, TASK)
+    soup = page(client, TASK, show="borda_rank")
     assert ranked(soup) == [
         ("1", "spiky", "0.6944", "1"),
         ("2", "steady", "0.5000", "2"),
@@ -126,7 +126,7 @@ def benchmark(datasets, admin, alice, task):
 
 
 def test_a_benchmark_averages_datasets_then_tasks_each_by_its_own_measure(client, benchmark):
-    soup = page(client, benchmark)
+    soup = page(client, benchmark, show="borda_rank")
     assert ranked(soup)[:2] == [("1", "steady", "0.5000", "1"), ("2", "spiky", f"{(25 / 36 + 1 / 8) / 2:.4f}", "1")]
     assert [row[0] for row in ranked(soup)[2:]] == ["", ""]
     assert "Titles by MRR, relevant from grade 3" in words(soup)

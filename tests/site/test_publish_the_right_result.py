@@ -126,9 +126,11 @@ def test_the_home_page_names_the_winner_of_the_final_board(organiser, task, admi
     for user, system in ((alice, "broad"), (alice, "poor"), (bob, "sharp")):
         for dataset in datasets:
             scored_run(client_of(user), RUNS[system], system, dataset=dataset)
-    assert words(page(client, "/").select_one(".leader")).startswith("Leader broad 1.0000")
+    assert words(page(client, "/").select_one(".standings tr")) == "1 broad 1.0000"
     published(organiser, phase)
-    assert words(page(client, "/").select_one(".leader")).startswith("Winner of Test sharp 0.5000 MAP")
+    final = page(client, "/").select_one(".standings")
+    assert words(final.caption).startswith("Final board of Test: MAP")
+    assert words(final.tr) == "1 sharp 0.5000"
 
 
 def test_a_benchmarks_permanent_link_outlives_a_tasks_place_in_it(runs, admin, client):

@@ -45,7 +45,7 @@ def test_a_doubtful_run_is_scored_and_kept_off_the_board_until_it_is_used_anyway
 
     press(owner, page(owner, f"/runs/{run['id']}/"), "Use it anyway")
     assert board(client)["poor"] == run["scores"]["map"] != before["poor"]
-    assert "poor: " in words(page(client, BOARD)).partition("? Check the run.")[2]
+    assert "poor: " in words(page(client, BOARD)).partition("! Check the run.")[2]
 
 
 def test_ungraded_judgments_as_a_run_are_held_and_a_perfect_run_is_not(task, alice):

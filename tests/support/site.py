@@ -66,8 +66,16 @@ def rows(soup, table="board"):
 
 
 def column(soup, label, table="board"):
+    """A column that is the same in every row is read from the line under the table."""
+    if label not in headings(soup, table):
+        return [same_in_every_row(soup, table)[label]] * len(rows(soup, table))
     at = headings(soup, table).index(label)
     return [row[at].rstrip("†!") for row in rows(soup, table)]
+
+
+def same_in_every_row(soup, table="board"):
+    found = soup.select(f".table:has(#{table}) + .same span")
+    return {one.contents[0].strip(): words(one.b) for one in found}
 
 
 def headings(soup, table="board"):

@@ -65,9 +65,11 @@ function showKeyColumns() {
   }
 }
 
-for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
+// On a phone these rows scroll, and start at what is chosen.
+for (const tab of document.querySelectorAll(":is(.tabs, .switch) [aria-current]")) {
   const row = tab.parentElement;
-  row.scrollLeft = tab.offsetLeft - row.offsetLeft - (row.clientWidth - tab.offsetWidth) / 2;
+  const hiddenBy = tab.getBoundingClientRect().right - row.getBoundingClientRect().right;
+  if (hiddenBy > 0) row.scrollLeft = hiddenBy + 40;
 }
 
 fitTables();
