@@ -91,8 +91,9 @@ def test_unreadable_judgments_can_be_replaced_and_the_runs_wait(admin):
     refused = board_after(owner, sent)
     assert "high-ish" in words(refused)
     again = refused.find("a", string="Upload a corrected file")["href"]
-    owner.post(again, form_data(page(owner, again), "[name=judgments]")[0] | {"judgments": file("q.txt", QRELS)})
-    board = board_after(owner, sent)
+    data = form_data(page(owner, again), "[name=judgments]")[0] | {"judgments": file("q.txt", QRELS)}
+    board = board_after(owner, owner.post(again, data))
+    assert "Your board is set up" in words(board)
     assert len(column(board, "System")) == 3
     assert "from grade 2" in words(board)
 
@@ -103,8 +104,17 @@ def test_a_sheet_rated_in_a_teams_own_words_is_read_once_they_have_numbers(admin
     refused = board_after(owner, sent)
     assert 'the grades are the words "Great", "Meh"' in words(refused)
     form = refused.find("a", string="Give the words their numbers")["href"]
-    owner.post(form, form_data(page(owner, form), "[name=grades]")[0] | {"grades": "great=1, meh=0"})
-    assert column(board_after(owner, sent), "System") == ["one"]
+    data = form_data(page(owner, form), "[name=grades]")[0] | {"grades": "great=1, meh=0"}
+    board = board_after(owner, owner.post(form, data))
+    assert (column(board, "System"), "Your board is set up" in words(board)) == (["one"], True)
+
+
+def test_an_admin_who_comes_back_while_the_files_are_read_still_ends_on_the_board(admin):
+    owner = client_of(admin)
+    send(owner)
+    polled = page(owner, Task.objects.get().datasets.get().url("board")).select_one("#live")["hx-get"]
+    work()
+    assert "Your board is set up" in words(page(owner, polled))
 
 
 def test_proposed_settings_follow_the_file_that_replaces_a_wrong_one(admin):

@@ -166,6 +166,12 @@ def dataset_details(viewer: Viewer, dataset: Dataset) -> DatasetDetails:
     )
 
 
+def is_first_board(viewer: Viewer, dataset: Dataset) -> bool:
+    """Whether the viewer is to be told of the task's settings that are proposed from this dataset."""
+    task = dataset.task
+    return bool(task.proposal) and policy.organise(viewer, task) and task.datasets.count() == 1
+
+
 def _with_column_notes(viewer: Viewer, dataset: Dataset, progress: Progress) -> Progress:
     """Which of the queries' further columns are not used. They are worked out when the columns are loaded."""
     if not (key := keys.current(dataset)):

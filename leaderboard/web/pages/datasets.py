@@ -14,7 +14,7 @@ from leaderboard.boards.choices import query_string
 from leaderboard.boards.query import RESULT_COUNTS
 from leaderboard.boards.versions import VersionsReport, read_versions
 from leaderboard.catalog.models import Dataset
-from leaderboard.catalog.reads.datasets import dataset_details
+from leaderboard.catalog.reads.datasets import dataset_details, is_first_board
 from leaderboard.catalog.reads.find import get_dataset, get_judge, get_task, usual_kind
 from leaderboard.catalog.reads.versions import (
     judgments_download,
@@ -38,6 +38,8 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(request.user, task, dataset)
     if "new" in request.GET and current.has_board:
         return whole_page_redirect(request, f"{current.url('board')}?new=1")
+    if "new" not in request.GET and not current.has_board and is_first_board(request.user, current):
+        return redirect(_setup_url(request, current))
     context = {
         "dataset": current,
         "tab": "dataset",
@@ -49,6 +51,11 @@ def dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
             "upload_dataset", args=[task], query={"slug": current.slug, "name": current.name}
         )
     return render_page(request, "boards/dataset.html", context)
+
+
+def _setup_url(request: HttpRequest, dataset: Dataset) -> str:
+    """The page that shows a dataset being read. With `new`, it leads on to the board once there is one."""
+    return dataset.url("dataset") + ("?new=1" if is_first_board(request.user, dataset) else "")
 
 
 def _judge(request: HttpRequest) -> str:
@@ -91,7 +98,7 @@ def upload_dataset(request: HttpRequest, task: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             added = services.add_dataset(request.user, current, **form.values, request_id=form_id(request))
-            return whole_page_redirect(request, added.url("dataset"))
+            return whole_page_redirect(request, _setup_url(request, added))
     return upload_page(request, "catalog/dataset_form.html", form, task=current)
 
 
@@ -119,14 +126,14 @@ def edit_reading(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     if request.POST.get("only") == "columns":
         version = ticked_ids(request.POST, "version") or [0]
         answer_question(request.user, current, request.POST.get("columns", ""), version[0])
-        return redirect(current.url("versions"))
+        return redirect(_progress_url(request, current))
     form = ReadingForm(request, current, reading_report(request.user, current))
     if form.is_valid():
         with form.showing_refusals():
             values = form.values
             exclude = values.pop("exclude", None)
             change_reading(request.user, current, values, form.seen, exclude=exclude)
-            return whole_page_redirect(request, current.url("versions" if current.has_board else "dataset"))
+            return whole_page_redirect(request, _progress_url(request, current))
     return upload_page(request, "catalog/reading_form.html", form, dataset=current, tab="dataset")
 
 
@@ -138,7 +145,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
         with form.showing_refusals():
             given: dict[str, Any] = form.cleaned_data | {"judge": _judge(request)}
             judgments.add_judgments(request.user, current, **given, request_id=form_id(request))
-            return whole_page_redirect(request, current.url("versions") + _of_judge(request))
+            return whole_page_redirect(request, _progress_url(request, current))
     return upload_page(request, "catalog/judgments_form.html", form, dataset=current, tab="versions", judge=judge)
 
 
@@ -146,7 +153,7 @@ def upload_judgments(request: HttpRequest, task: str, dataset: str) -> HttpRespo
 def cancel_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(signed_in(request.user), task, dataset)
     judgments.cancel_judgments(request.user, current, _judge(request))
-    return _to_its_progress(request, current)
+    return redirect(_progress_url(request, current))
 
 
 @require_POST
@@ -160,20 +167,19 @@ def retry_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse
         judgments.retry_judgments(request.user, current, chosen_columns(request, retry), judge, **answers)
     except InvalidFieldsError as error:
         messages.error(request, " ".join(error.faults.values()))
-    return _to_its_progress(request, current)
+    return redirect(_progress_url(request, current))
 
 
 @require_POST
 def dismiss_judgments(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     current = get_dataset(signed_in(request.user), task, dataset)
     judgments.dismiss_judgments(request.user, current, _judge(request))
-    return _to_its_progress(request, current)
+    return redirect(_progress_url(request, current))
 
 
-def _to_its_progress(request: HttpRequest, dataset: Dataset) -> HttpResponse:
-    if not dataset.has_board:
-        return redirect(dataset.url("dataset") + ("?new=1" if dataset.task.proposal else ""))
-    return redirect(dataset.url("versions") + _of_judge(request))
+def _progress_url(request: HttpRequest, dataset: Dataset) -> str:
+    """Where every change to a dataset's judgments leads."""
+    return dataset.url("versions") + _of_judge(request) if dataset.has_board else _setup_url(request, dataset)
 
 
 def delete_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
