@@ -80,6 +80,7 @@ class Activity(NamedTuple):
     waiting: Sequence[Unranked] = ()
     waiting_count: int = 0
     failed: Sequence[Unranked] = ()
+    failed_count: int = 0
     held: Sequence[Unranked] = ()  # Each with its doubt as the error.
     doubtful: Sequence[Unranked] = ()  # For organisers: on the board only because the judgments are hidden.
 
@@ -115,17 +116,19 @@ def activity(viewer: Viewer, dataset: Dataset, judge: Judge | None = None) -> Ac
         return Unranked(row.run.system.name, row.run.get_absolute_url(), progress, replace_url)
 
     count = waiting.count() if pending else 0
-    latest = _needing_attention(viewer, dataset, scorings) if viewer.is_authenticated else []
+    stopped = _needing_attention(viewer, dataset, scorings) if viewer.is_authenticated else scorings.none()
+    latest = list(stopped.order_by("-run_id")[:LISTED_UNRANKED])
     return Activity(
         list(map(unranked, pending)),
         count,
         [unranked(row) for row in latest if not row.doubtful],
+        stopped.filter(doubtful=False).count() if latest else 0,
         [unranked(row) for row in latest if row.held],
         [unranked(row) for row in latest if row.doubtful and not row.held],
     )
 
 
-def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scoring]) -> list[Scoring]:
+def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scoring]) -> QuerySet[Scoring]:
     # With hidden judgments, that a run is doubtful is for the organisers alone to know.
     is_secret = Q(doubtful=True) if dataset.is_hidden and policy.organise(viewer, dataset.task) else Q(held=True)
     failed = scorings.filter(
@@ -133,7 +136,7 @@ def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scor
     )
     if not policy.organise(viewer, dataset.task):
         failed = failed.filter(run__in=dataset.runs.filter(own_run_filter(viewer)))
-    return list(failed.order_by("-run_id")[:LISTED_UNRANKED])
+    return failed
 
 
 def rescoring(viewer: Viewer, dataset: Dataset, judge: Judge | None = None) -> Rescoring | None:

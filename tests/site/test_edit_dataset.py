@@ -56,6 +56,13 @@ def test_the_wrong_file_costs_nothing(dataset, alice, sign_in, client, text, err
     assert error not in words(page(sign_in(alice), f"{BOARD}about/"))
 
 
+def test_texts_that_are_refused_are_not_said_to_be_saved(runs, alice, sign_in):
+    edit(owner := sign_in(alice), queries="7\tother\n")
+    work()
+    soup = page(owner, f"{BOARD}about/")
+    assert ("was not used" in words(soup), soup.select(".success")) == (True, [])
+
+
 def test_with_hidden_judgments_later_queries_are_handed_out_bare_and_runs_are_checked_by_them(task, admin, bob):
     Task.objects.update(hidden_judgments=True)
     make_dataset(admin, task, queries=None)

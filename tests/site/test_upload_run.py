@@ -29,6 +29,16 @@ def test_a_bad_file_fails_alone_with_its_line_and_reason(dataset, alice, sign_in
     assert not page(client, BOARD).select("#failed")
 
 
+def test_an_upload_of_which_half_fails_is_not_called_a_success(dataset, alice, sign_in, monkeypatch):
+    monkeypatch.setattr("leaderboard.boards.report.LISTED_UNRANKED", 1)
+    owner, texts = sign_in(alice), [RUNS["broad"], RUNS["sharp"], "", "q1 Q0 b 2 oops s\n"]
+    owner.post(UPLOAD, {"file": [file(f"{at}.trec", text) for at, text in enumerate(texts)]})
+    work()
+    soup = page(owner, BOARD)
+    assert ("Received 4 files" in words(soup), soup.select(".success")) == (True, [])
+    assert "2 runs could not be scored These are the latest 1." in words(soup.select_one("#failed"))
+
+
 def test_the_original_file_comes_back_as_an_attachment(dataset, alice, sign_in, client):
     content = gzip.compress(RUNS["broad"].encode())
     sign_in(alice).post(UPLOAD, {"file": file("é;x.html", content)})

@@ -116,7 +116,10 @@ def edit_dataset(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
             values = form.values
             texts = {kind: values.pop(kind) for kind in ("queries", "documents")}
             services.edit_dataset(request.user, current, values, form.seen, **texts, request_id=form_id(request))
-            messages.success(request, "The dataset is saved.")
+            if any(file is not None for file in texts.values()):  # They may yet be refused.
+                messages.info(request, "Received the texts to check. Any other change is saved.")
+            else:
+                messages.success(request, "The dataset is saved.")
             return whole_page_redirect(request, current.url("dataset"))
     return upload_page(request, "catalog/edit_dataset.html", form, dataset=current, tab="dataset")
 

@@ -75,7 +75,8 @@ def upload_runs(request: HttpRequest, task: str, dataset: str) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             runs = uploads.add_runs(request.user, current, form.cleaned_data["uploads"], form_id(request))
-            messages.success(request, f"Uploaded {len(runs)} run{pluralize(runs)}.")
+            # No file has been read yet, and this stays on the page while some of them fail.
+            messages.info(request, f"Received {len(runs):,} file{pluralize(runs)} to check and score.")
             if numbered := [run.system.name for run in runs if run.taken_name]:
                 messages.warning(
                     request,
