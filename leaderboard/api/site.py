@@ -41,6 +41,7 @@ class HitOut(Schema):
     url: str
     place: str
     description: str
+    warning: str
 
 
 class TokenOut(Schema):

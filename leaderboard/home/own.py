@@ -1,6 +1,7 @@
 """A signed-in user's latest runs, and what waits for them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
@@ -32,7 +33,9 @@ class Need(NamedTuple):
 def recent_runs(user: User) -> list[RunReport]:
     own = Run.objects.filter(own_run_filter(user), dataset__task__in=visible_tasks(user), archived=False)
     loaded = keys.with_keys(with_owners(own).select_related("dataset__task"), "dataset__")
-    return run_reports(user, list(loaded.prefetch_related("dataset__task__phases__datasets").order_by("-id")[:LISTED]))
+    latest = list(loaded.prefetch_related("dataset__task__phases__datasets").order_by("-id")[:LISTED])
+    # A score that no board shows would read as a result here, where there is no room for the reason.
+    return [replace(run, headline="") if run.held or run.disqualified else run for run in run_reports(user, latest)]
 
 
 def needs(user: User) -> list[Need]:

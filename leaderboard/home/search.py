@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
-from django.db.models import Max, Q, QuerySet, TextField
+from django.db.models import Case, Exists, Max, OuterRef, Q, QuerySet, TextField, Value, When
 from django.db.models.functions import Cast
 from django.urls import reverse
 
@@ -14,7 +14,8 @@ from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.find import load_datasets, visible_benchmarks, visible_tasks
 from leaderboard.common.errors import InvalidError
-from leaderboard.runs.models import ReportedScores, Run
+from leaderboard.jobs.models import Status
+from leaderboard.runs.models import ReportedScores, Run, Scoring
 from leaderboard.runs.reads.find import visible_runs
 from leaderboard.runs.shared.reported import in_force, shows_reported
 
@@ -27,6 +28,7 @@ class Hit(NamedTuple):
     url: str
     place: str = ""  # Where it is, such as its task.
     description: str = ""  # The part of it around the first word that was found.
+    warning: str = ""  # Why a run is not on its board.
 
 
 class Matches(NamedTuple):
@@ -47,6 +49,16 @@ def _excerpt(text: str, words: Sequence[str]) -> str:
     start = max(found.start() - _BEFORE_MATCH, 0) if found else 0
     before, after = "…" if start else "", "…" if len(text) > start + _EXCERPT else ""
     return before + text[start : start + _EXCERPT] + after
+
+
+def _why_not_on_board() -> Case:
+    scoring = Scoring.objects.filter(run=OuterRef("id"), key=OuterRef("dataset__shown_key"))
+    return Case(
+        When(~Q(disqualified=""), then=Value("disqualified")),
+        When(Exists(scoring.filter(held=True)), then=Value("off the board")),
+        When(Exists(scoring.filter(status=Status.FAILED)), then=Value("not scored")),
+        default=Value(""),
+    )
 
 
 def _first(rows: QuerySet[Any], hit: Callable[[Any], Hit]) -> Matches:
@@ -72,9 +84,9 @@ def search(viewer: Viewer, text: str) -> dict[str, Matches]:
         where = row.task.name if isinstance(row, Dataset) else ""
         return Hit(row.name, row.get_absolute_url(), where, _excerpt(row.description, words))
 
-    def run_hit(run: Run) -> Hit:
+    def run_hit(run: Any) -> Hit:
         name = f"{run.system.name}, run {run.id}"
-        return Hit(name, run.get_absolute_url(), place(run.dataset_id), _excerpt(run.description, words))
+        return Hit(name, run.get_absolute_url(), place(run.dataset_id), _excerpt(run.description, words), run.warning)
 
     tagged = runs.annotate(tags_text=Cast("tags", TextField())).select_related("system").defer("params")
     matching = tagged.filter(_with_words(words, "system__name", "description", "tags_text", "commit"))
@@ -83,7 +95,7 @@ def search(viewer: Viewer, text: str) -> dict[str, Matches]:
         "tasks": _first(visible_tasks(viewer).filter(described), named),
         "datasets": _first(Dataset.objects.filter(described, id__in=datasets).select_related("task"), named),
         "systems": _systems(viewer, words, runs, datasets),
-        "runs": _first(matching.order_by("-id"), run_hit),
+        "runs": _first(matching.annotate(warning=_why_not_on_board()).order_by("-id"), run_hit),
     }
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support.campaign import call, client_of, scored_run
+from tests.support.campaign import call, client_of, scored_run, submit
 from tests.support.samples import RUNS
-from tests.support.site import file, make_dataset, work
+from tests.support.site import file, make_dataset, page, words, work
 
 DATASET = "/tasks/skills/datasets/en"
 
@@ -93,3 +93,16 @@ def test_a_run_that_becomes_the_judgments_leaves_the_board_until_it_is_used_anyw
     call(owner, "POST", f"/runs/{run['id']}/use-anyway")
     correct(owner, full | {"q0": ["d0-0"]})
     assert on_board(owner) == ["s"]
+
+
+def test_no_list_of_runs_shows_a_copy_as_a_result(task, admin):
+    owner, text = client_of(admin), json.dumps(golden(30))
+    make_dataset(admin, task, text, queries=None)
+    sent = submit(owner, {"en.json": text}, "copy")
+    scored_run(owner, "", "copy of nothing")
+    assert "1.0000" not in words(page(owner, "/"))
+    lists = {f"/submissions/{sent['id']}/": "#matched", "/search/?q=copy": "#runs"}
+    for url, part in lists.items():
+        shown = page(owner, url).select_one(part)
+        assert ("off the board" in words(shown), "1.0000" in words(shown), shown.select(".done")) == (True, False, [])
+    assert [hit["warning"] for hit in call(owner, "GET", "/search?q=copy")["runs"]] == ["not scored", "off the board"]
