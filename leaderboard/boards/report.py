@@ -9,7 +9,7 @@ from django.db.models import Max, Q, QuerySet
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
-from leaderboard.accounts.access.messages import run_errors, run_notes
+from leaderboard.accounts.access.messages import FOR_THE_DATASET, run_errors, run_notes
 from leaderboard.accounts.access.visibility import own_run_filter
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
@@ -135,7 +135,10 @@ def _needing_attention(viewer: Viewer, dataset: Dataset, scorings: QuerySet[Scor
         Q(status=Status.FAILED) | Q(held=True) | is_secret, run__archived=False, run__disqualified=""
     )
     if not policy.organise(viewer, dataset.task):
-        failed = failed.filter(run__in=dataset.runs.filter(own_run_filter(viewer)))
+        is_theirs = Q(run__in=dataset.runs.filter(own_run_filter(viewer)))
+        if policy.change_dataset(viewer, dataset):
+            is_theirs |= Q(errors__0__code__in=FOR_THE_DATASET)
+        failed = failed.filter(is_theirs)
     return failed
 
 

@@ -147,7 +147,6 @@ class RunReport:
 @dataclass(frozen=True, kw_only=True)
 class RunDetails(Report):
     offers: list[Offer]
-    needs_dataset_owner: str  # An answer that the viewer cannot give, since it is for the whole dataset.
     run: RunReport
     params: list[tuple[str, Flat]]
     file: tuple[str, int] | None  # Its name and size, for a viewer who may download it.
@@ -305,11 +304,6 @@ def _progress(viewer: Viewer, run: Run, scoring: Scoring | None, queue: Queue, c
     return replace(progress, retry=retry if may_change else None)
 
 
-def _dataset_answer(progress: Progress) -> str:
-    answers = progress.question.answers if progress.question else ()
-    return next((one["label"] for one in answers if one not in answers_about("run", answers)), "")
-
-
 def list_runs(viewer: Viewer, dataset: Dataset, offset: int, limit: int) -> tuple[int, list[RunReport]]:
     """How many there are, and one page of them, the newest first."""
     every = with_owners(visible_runs(viewer, [dataset])).order_by("-id")
@@ -330,7 +324,6 @@ def read_run(viewer: Viewer, run: Run, choices: BoardChoices) -> RunDetails:
     needs_file = bool(report.progress.errors or report.held) and may_change
     details = RunDetails(
         offers=offers(viewer, run.dataset, [*report.progress.errors, *report.progress.notes]),
-        needs_dataset_owner="" if policy.change_dataset(viewer, run.dataset) else _dataset_answer(report.progress),
         can_replace=needs_file and not why_not_replaceable(run),
         can_use_anyway=report.held and may_change and policy.overrule_doubt(viewer, run),
         taken_name=run.taken_name if may_change else "",

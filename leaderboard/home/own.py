@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.messages import FOR_THE_DATASET
 from leaderboard.accounts.access.visibility import own_run_filter
 from leaderboard.accounts.models import User
 from leaderboard.assessing.models import Assessment, Pool
@@ -40,7 +41,7 @@ def recent_runs(user: User) -> list[RunReport]:
 
 def needs(user: User) -> list[Need]:
     datasets = Dataset.objects.filter(task__in=visible_tasks(user))
-    return [*_uploads(user, datasets), *_judging(user, datasets), *_phases(user)]
+    return [*_uploads(user, datasets), *_questions(user, datasets), *_judging(user, datasets), *_phases(user)]
 
 
 def _uploads(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
@@ -55,6 +56,21 @@ def _uploads(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
         if policy.change_dataset(user, dataset := version.dataset):
             url = dataset.url("versions") + query_string({"judge": version.judge.name} if version.judge else {})
             yield Need(f"Your judgments for {dataset.name} were not applied", url)
+
+
+def _questions(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
+    """Other people's runs that wait for an option of a dataset that the user can change."""
+    asks = keys.with_current_scoring(status=Status.FAILED, errors__0__code__in=FOR_THE_DATASET)
+    runs = Run.objects.filter(asks, dataset__in=datasets, archived=False, disqualified="")
+    others = runs.exclude(own_run_filter(user)).exclude(phase__published_at__isnull=False)
+    waiting = {row[0]: row[1:] for row in others.values_list("dataset").annotate(Count("id"), Max("id"))}
+    for dataset in datasets.filter(id__in=waiting).select_related("task"):
+        if policy.change_dataset(user, dataset):
+            count, latest = waiting[dataset.id]
+            text = (
+                f"{count:,} run{pluralize(count)} on {dataset.name} cannot be scored until you choose how ids are read"
+            )
+            yield Need(text, reverse("run", args=[latest]))
 
 
 def _judging(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:

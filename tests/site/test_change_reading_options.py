@@ -60,6 +60,21 @@ def test_one_click_scores_a_run_of_chunks_and_the_old_version_stays(runs, alice,
     assert not page(owner, url).select(".offer")
 
 
+def test_chunks_on_another_users_dataset_ask_its_owner_and_tell_the_uploader_what_to_do(runs, alice, bob):
+    owner, uploader = client_of(alice), client_of(bob)
+    run = scored_run(uploader, CHUNKS, "rag")
+    for told in (run["error"], words(page(uploader, BOARD).select_one("#failed"))):
+        assert all(part in told for part in ("Only the dataset's owner, alice", "Or replace the file"))
+    assert "rag needs a choice" in words(page(owner, BOARD).select_one("#failed"))
+    need = page(owner, "/").select_one("#needs a")
+    assert words(need) == "1 run on en cannot be scored until you choose how ids are read"
+    data, action = form_data(page(owner, need["href"]), ".offer button")
+    owner.post(action, data)
+    work()
+    assert not page(owner, "/").select("#needs")
+    assert "(--ignore-identical-ids). Only the dataset's owner" in words(page(uploader, need["href"]))
+
+
 def test_options_pass_to_later_versions_and_can_be_taken_back(runs, alice, client, settings):
     owner, before = client_of(alice), maps(client)
     send(owner, exclude=file("seen.csv", "user_id,item_id\nq1,a\n"))

@@ -51,6 +51,8 @@ _WITHHELD = NoteText("This upload could not be used. Its owner and the organiser
 _ASKS_THE_OWNER = "This run's ids would match the judged ones if the dataset were read in another way."
 # Questions about a run whose first answer is an option of its dataset.
 FOR_THE_DATASET = ("ids_like_chunks", "lists_in_judgments")
+# Notes on a run that advise an option of its dataset.
+_ADVISE_AN_OPTION = (*FOR_THE_DATASET, "maybe_chunks", "returns_itself")
 
 
 def _errors(viewer: Viewer, dataset: "Dataset", errors: StoredNotes, *, is_theirs: bool) -> list[NoteText]:
@@ -72,6 +74,16 @@ def dataset_notes(viewer: Viewer, dataset: "Dataset", notes: StoredNotes) -> lis
     return render_notes(notes, may_read_judgments=True)
 
 
+def _with_who_decides(viewer: Viewer, dataset: "Dataset", shown: list[NoteText], what_then: str) -> list[NoteText]:
+    """Advice to set an option of the dataset says who can, to a viewer who cannot."""
+    if all(one.code not in _ADVISE_AN_OPTION for one in shown) or policy.change_dataset(viewer, dataset):
+        return shown
+    owner_can = policy.change_dataset(dataset.owner, dataset)
+    who = f"the dataset's owner, {dataset.owner}, or an organiser" if owner_can else "an organiser"
+    advice = f"Only {who} can set that, since it is an option of the whole dataset. {what_then}"
+    return [one._replace(text=f"{one.text} {advice}") if one.code in _ADVISE_AN_OPTION else one for one in shown]
+
+
 def run_errors(viewer: Viewer, run: "Run", errors: StoredNotes) -> list[NoteText]:
     """The dataset's owner also gets an answer that is theirs to give, which quotes nothing from the run."""
     if not errors:
@@ -79,12 +91,17 @@ def run_errors(viewer: Viewer, run: "Run", errors: StoredNotes) -> list[NoteText
     shown = _errors(viewer, run.dataset, errors, is_theirs=policy.inspect_upload(viewer, run))
     if shown == [_WITHHELD] and errors[0]["code"] in FOR_THE_DATASET and policy.change_dataset(viewer, run.dataset):
         return [_WITHHELD._replace(text=_ASKS_THE_OWNER, answers=errors[0]["data"]["answers"][:1])]
-    return shown
+    what_then = (
+        "The question is on their home page, and if they agree, this run is scored with no new upload. "
+        "Or replace the file with one that has the ids as they are judged."
+    )
+    return _with_who_decides(viewer, run.dataset, shown, what_then)
 
 
 def run_notes(viewer: Viewer, run: "Run", notes: StoredNotes) -> list[NoteText]:
     if policy.read_judgments(viewer, run.dataset):
-        return render_notes([note for note in notes if PUBLIC not in note["data"]], may_read_judgments=True)
+        shown = render_notes([note for note in notes if PUBLIC not in note["data"]], may_read_judgments=True)
+        return _with_who_decides(viewer, run.dataset, shown, "Ask them, or make the change in the run's file.")
     if not policy.inspect_upload(viewer, run):
         return []
     harmless = [note for note in notes if PUBLIC in note["data"] or note["code"] in _ABOUT_THE_FILE]
