@@ -13,7 +13,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.models import Viewer
 from leaderboard.boards.choices import BoardChoices
 from leaderboard.boards.queries import all_query_scores_csv, difficulty_table, query_ids, run_list, texts_of
-from leaderboard.boards.report import BoardReport, about
+from leaderboard.boards.report import BoardInfo, BoardReport, about
 from leaderboard.boards.scores.entries import MAX_COMPARED, Entry, named_entries, scored_entries
 from leaderboard.boards.scores.per_query import StoredScores, in_batches, query_scores
 from leaderboard.boards.scores.scope import OpenScope, Scope
@@ -70,16 +70,26 @@ class OpenedQuery:
         rows = judgments.pairs.with_columns(judgments.sources).filter(query=self.position).select("doc", "source")
         return {doc: source.removeprefix("people:").replace("model:", "model: ", 1) for doc, source in rows.iter_rows()}
 
+    @property
+    def is_judged_only(self) -> bool:
+        """While nothing is judged, there would be nothing left to show."""
+        return bool(self.scope.choices.judged_only) and self.scope.has_scores
+
     def is_relevant(self, doc: str | None) -> bool:
         threshold = self.scope.judgments.effective_threshold(self.scope.threshold)
         return self.grades.get(doc or "", 0) >= threshold
 
     @cached_property
     def ranks(self) -> list[dict[str, int]]:
-        """For each entry, the ranks of its stored first results."""
+        """For each entry, the ranks of its stored first results, as they are scored."""
         stored = StoredRanks.objects.filter(judgments=self.scope.key.judgments, run__in=[e.run for e in self.entries])
         tops = {row.run_id: scan(row.top).filter(pl.col("query") == self.position) for row in stored.only("run", "top")}
-        return [dict(tops[entry.run].select("doc", "rank").collect().iter_rows()) for entry in self.entries]
+        ranks = [dict(tops[entry.run].select("doc", "rank").collect().iter_rows()) for entry in self.entries]
+        return list(map(self._without_unjudged, ranks)) if self.is_judged_only else ranks
+
+    def _without_unjudged(self, ranks: Mapping[str, int]) -> dict[str, int]:
+        """A negative grade counts as unjudged, as in `JudgedRanks.judged_only`."""
+        return {doc: rank for rank, doc in enumerate((doc for doc in ranks if self.grades.get(doc, -1) >= 0), 1)}
 
     @cached_property
     def missed(self) -> list[str]:
@@ -174,6 +184,11 @@ class OpenedQuery:
                 ]
                 columns.append((Column(f"move-{entry.run}", "Move", Style.MOVE, name), moves))
         notes = ["Grades in bold are relevant."] if with_grades else []
+        if self.is_judged_only:
+            notes.append(
+                f"Unjudged documents are left out of each run's first {TOP_RESULTS} results, and the others move up. "
+                "Judged documents from further down count in the scores, but are not shown here."
+            )
         if len(self.entries) > 1:
             other_run = "the other run" if len(names) == 2 else f"{names[0]}, which is itself set against {names[1]}"
             notes.append(
@@ -231,6 +246,13 @@ def read_queries(
     return QueriesReport(**about(scope, entries), metric=chosen, table=table)
 
 
+def _offered_for_query(board: BoardInfo, scope: OpenScope, query_id: str, position: int) -> BoardInfo:
+    """Keeps the segments and the judges that have this query, since it has no page under the others."""
+    segments = [(segment.name, segment.label) for segment in scope.segments if position in segment.queries]
+    judges = [one for one in board.judges if query_id in judgment_arrays(scope.judges[one[0]].judgments).query_ids]
+    return replace(board, segments=segments, judges=judges if len(judges) > 1 else [])
+
+
 def read_query(
     viewer: Viewer,
     dataset: Dataset,
@@ -257,8 +279,10 @@ def read_query(
     position = int(scope.segment.queries[at]) if scope.segment else at
     opened = OpenedQuery(scope.in_segment(None), entries, position, int(top))
     is_judged = not scope.judgments.not_yet_judged[position]
+    shared = about(scope, entries)
+    shared["board"] = _offered_for_query(shared["board"], scope, query_id, position)
     return QueryReport(
-        **about(scope, entries),
+        **shared,
         metric=chosen,
         query_id=query_id,
         text=None if texts is None else texts[at],
