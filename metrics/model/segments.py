@@ -15,7 +15,7 @@ from rankboard.metrics.model.numbers import parse_numbers
 MOST_VALUES = 50
 MOST_COLUMNS = 50
 LONGEST_VALUE = 100
-_WEIGHT = "weight"
+WEIGHT = "weight"
 SMALL_SEGMENT = 10  # One with fewer queries is marked.
 
 
@@ -64,7 +64,7 @@ def judged_so_far(segments: Sequence[Segment], waiting: Mask) -> list[Segment]:
 
 
 def is_weight(name: str) -> bool:
-    return name.casefold() == _WEIGHT
+    return name.casefold() == WEIGHT
 
 
 def segments_of(columns: pl.DataFrame, judgments: JudgmentArrays, file: str) -> Segments:

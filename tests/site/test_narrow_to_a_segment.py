@@ -1,5 +1,8 @@
 import csv
 import io
+import json
+import re
+import shutil
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from leaderboard.catalog.services.datasets import edit_dataset
 from tests.site.test_does_the_win_hold import API, NAME, QRELS, QUERIES, RUNS, per_query
 from tests.support.campaign import call, client_of
 from tests.support.site import BOARD, column, file, make_dataset, page, permanent_link, upload_run, words, work
+from tests.support.writers import zipped
 
 KEYWORDS = {"segment": "form=keywords"}
 
@@ -91,6 +95,27 @@ def test_columns_that_come_later_give_segments_and_weights_and_a_permanent_link_
     send_queries(admin, "id,band\n" + "".join(f"q{n},{n % 2}\n" for n in range(36)))
     assert scores(client, "segment=band=1") == means(slice(1, None, 2))
     assert "have changed since" in words(page(client, link))
+    assert 'no longer give segments or weights: "weight"' in words(page(client, f"{BOARD}about/"))
+
+
+@pytest.mark.parametrize("first", ["a file", "an archive"])
+def test_a_second_queries_file_without_columns_keeps_the_segments_and_says_so(task, admin, client, settings, first):
+    owner = client_of(admin)
+    if first == "a file":
+        make_dataset(admin, task, "q1 0 a 1\nq2 0 a 1\n", queries="id,text,band\nq1,old,head\nq2,older,tail\n")
+    else:
+        queries = "".join(json.dumps({"_id": q, "text": "old", "metadata": {"band": q}}) + "\n" for q in ("q1", "q2"))
+        files = {"queries.jsonl": queries, "qrels/test.tsv": "query-id\tcorpus-id\tscore\nq1\ta\t1\nq2\ta\t1\n"}
+        make_dataset(admin, task, zipped(files), queries=None)
+    upload_run(admin, Dataset.objects.get(), "one", '{"q1": ["x", "a"], "q2": ["a"]}')
+    send_queries(admin, "id,text\nq1,new words\nq2,newer words\n")
+    assert re.search(r'so those from \S+ stay: "band"', words(page(owner, f"{BOARD}about/")))
+    assert "new words" in words(page(client, f"{BOARD}query/", id="q1"))
+    assert len(page(client, BOARD).select("#segment option")) == 3
+    shutil.rmtree(settings.MEDIA_ROOT / "texts")
+    owner.post(f"/api/v1{API}/judgments", {"judgments": file("more", "q1 0 z 0\n"), "mode": "merge"})
+    work()
+    assert len(page(client, f"{BOARD}v2/").select("#segment option")) == 3
 
 
 def test_participants_see_only_large_segments_and_only_if_allowed(task, admin):

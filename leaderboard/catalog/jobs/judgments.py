@@ -78,9 +78,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
             notes.append(note("texts_not_used", kind=row.kind, reason=error.faults[0].render()))
     queries = kept.get(Texts.Kind.QUERIES) or _keep_archived(read.query_file, Texts.Kind.QUERIES, judgments, files)
     segments = kept.get(Texts.Kind.SEGMENTS)
-    columns = (segments or queries).columns
-    if columns is None:
-        columns = own_columns(job, read)
+    columns, about_columns = _chosen_columns(job, read, judgments, (segments or queries).columns)
     documents = kept.get(Texts.Kind.DOCUMENTS) or _keep_archived(
         read.document_file, Texts.Kind.DOCUMENTS, judgments, files
     )
@@ -93,7 +91,7 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
     unread = job.exclusions if job.exclusions and not job.exclusions.pairs else None
     pairs = store(read_pairs(unread.source(), options, notes)) if unread else ""
 
-    notes += [*queries.notes, *documents.notes, *(columns.notes if columns else ())]
+    notes += [*queries.notes, *documents.notes, *about_columns]
     with attempt.finishing(
         notes,
         lock=lambda: (lock_task(task.id) if proposed else None, lock_dataset(job.dataset_id)),
@@ -121,6 +119,19 @@ def read_dataset(job: Judgments, attempt: Attempt) -> None:
         pass_on_run_filters(Dataset.objects.get(id=job.dataset_id))
         retarget(job.dataset_id)
         dataset_changed.send(Dataset, dataset_id=job.dataset_id)
+
+
+def _chosen_columns(
+    job: Judgments, read: JudgmentsRead, judgments: JudgmentArrays, uploaded: Columns | None
+) -> tuple[Columns | None, list[Note]]:
+    """Returns the queries' further columns, or None to keep those of the version before, and notes on them."""
+    earlier = Columns.stored(version_before(job))
+    if uploaded and not uploaded.yield_to(earlier, judgments):
+        return uploaded, list(uploaded.notes)
+    if not (own := own_columns(job, read)):
+        return None, []
+    notes = [*own.notes, *own.changes_from(earlier, judgments, job.file_name)]
+    return None if own.yield_to(earlier, judgments) else own, notes
 
 
 class _Kept(NamedTuple):

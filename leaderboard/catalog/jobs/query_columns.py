@@ -2,7 +2,7 @@
 
 They come from the first of these that the dataset has: a file of columns without texts, the uploaded queries, the
 queries in the judgments' archive, and the version before. Each version holds its own copy, so one that has left the
-board keeps its segments.
+board keeps its segments. A file that gives no segments or weights leaves those of the version before.
 """
 
 from collections.abc import Iterable
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from leaderboard.catalog.models import Judgments, Texts
+from leaderboard.catalog.reads.stored import scan
 from leaderboard.common.files import read_file, sha256_in
 from leaderboard.jobs.new_files import NewFiles
 from rankboard.metrics.model.judgments import JudgmentArrays
 from rankboard.metrics.model.notes import InputError, Note, note
-from rankboard.metrics.model.segments import segments_of
+from rankboard.metrics.model.segments import WEIGHT, Segments, segments_of
 from rankboard.metrics.model.stored import dump_frame
 from rankboard.metrics.readers import Source
 from rankboard.metrics.readers.judgments import JudgmentsRead
@@ -40,12 +41,40 @@ class Columns(NamedTuple):
             return cls(notes=(note("segments_not_read", reason=error.faults[0].render()),))
         return cls(frame, source.name[-255:], sha256) if frame.width > 1 else cls()
 
+    @classmethod
+    def stored(cls, version: Judgments | None) -> "Columns":
+        if not version or not version.query_columns:
+            return cls()
+        return cls(scan(version.query_columns).collect(), version.segments_file_name, version.segments_sha256)
+
+    def _segments(self, judgments: JudgmentArrays) -> Segments:
+        return Segments() if self.frame is None else segments_of(self.frame, judgments, self.file_name)
+
+    def used_names(self, judgments: JudgmentArrays) -> list[str]:
+        """The names of those that give segments or weights."""
+        found = self._segments(judgments)
+        return [*found.by_column] if found.weights is None else [*found.by_column, WEIGHT]
+
     def are_used(self, judgments: JudgmentArrays) -> bool:
-        """Whether they give any segment or weight."""
-        if self.frame is None:
-            return False
-        found = segments_of(self.frame, judgments, self.file_name)
-        return bool(found.by_column) or found.weights is not None
+        return bool(self.used_names(judgments))
+
+    def yield_to(self, earlier: "Columns", judgments: JudgmentArrays) -> bool:
+        """Whether the earlier columns stay, since only they give segments or weights."""
+        return not self.are_used(judgments) and earlier.are_used(judgments)
+
+    def changes_from(self, earlier: "Columns", judgments: JudgmentArrays, file: str) -> list[Note]:
+        """Says what `file`, which has these columns, does to the earlier segments and weights."""
+        before, now = earlier.used_names(judgments), self.used_names(judgments)
+        if not before or pl.DataFrame(self.frame).equals(pl.DataFrame(earlier.frame)):
+            return []
+        files = {"file": file, "earlier": earlier.file_name}
+        if not now:
+            reason = " ".join(found.render() for found in self._segments(judgments).notes[:1])
+            return [note("segments_kept", **files, columns=before, reason=reason)]
+        notes = [note("segments_replaced", **files, columns=now)]
+        if dropped := [name for name in before if name not in now]:
+            notes.append(note("segments_dropped", **files, columns=dropped))
+        return notes
 
     def lack_texts(self, source: Source) -> bool:
         """Under a name that is not known for texts, a first column in which every row has other words is still one."""

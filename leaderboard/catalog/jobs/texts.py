@@ -143,13 +143,14 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
     elif texts.kind == Texts.Kind.QUERIES:
         require_judged_query(source, judgments)
         changes = {version: _with_queries(version, source, files) for version in versions}
-    # Segments that came in a file of their own outlast new texts, unless those bring segments too.
-    has_own_file = job.dataset.texts.filter(kind=Texts.Kind.SEGMENTS).exists()
-    if job.kind == Texts.Kind.QUERIES and (not has_own_file or columns.are_used(judgments)):
+    earlier = Columns.stored(versions[-1]) if job.kind == Texts.Kind.QUERIES else Columns()
+    keeps_segments = columns.yield_to(earlier, judgments)
+    if job.kind == Texts.Kind.QUERIES and not keeps_segments:
         replaced_kinds.add(Texts.Kind.SEGMENTS)
         for version in versions:
             changes[version] |= columns.fields(version, files)
-    read_as = [found.to_json() for found in (*source.code_page.notes, *columns.notes)]
+    about_segments = columns.changes_from(earlier, judgments, source.name)
+    read_as = [found.to_json() for found in (*source.code_page.notes, *columns.notes, *about_segments)]
 
     with attempt.finishing([], lock=lambda: lock_dataset(job.dataset_id)):
         row = NewTexts.objects.filter(id=job.id)
@@ -159,6 +160,9 @@ def read_new_texts(job: NewTexts, attempt: Attempt) -> None:
         else:
             row.update(file="")  # It stays, as the file of the texts.
             row.delete()
+            if keeps_segments and not job.dataset.texts.filter(kind=Texts.Kind.SEGMENTS).exists():
+                # Their file stays, since stored columns that are lost are read from it again.
+                job.dataset.texts.filter(kind=job.kind, sha256=earlier.sha256).update(kind=Texts.Kind.SEGMENTS)
             replaced = set(job.dataset.texts.filter(kind__in=replaced_kinds).values_list("file_name", flat=True))
             job.dataset.texts.filter(kind__in=replaced_kinds).delete()
             texts.save()
@@ -196,16 +200,15 @@ def _add_queries(job: NewTexts, source: Source, columns: Columns, latest: Judgme
 
 def _with_earlier_queries(rows: pl.DataFrame, columns: Columns, latest: Judgments) -> bytes:
     """Returns all the queries as JSON Lines, since a version takes its texts and segments from its own file alone."""
-    earlier_columns = scan(latest.query_columns).collect() if latest.query_columns else None
     earlier = listed_queries(latest).filter(pl.col("id").is_in(judgment_arrays(latest).query_ids.implode()))
     texts = pl.concat([rows, earlier]).unique("id", keep="first", maintain_order=True)
-    further = [frame for frame in (columns.frame, earlier_columns) if frame is not None]
+    further = [frame for frame in (columns.frame, Columns.stored(latest).frame) if frame is not None]
     by_query = pl.concat([texts, *further], how="diagonal").group_by("id", maintain_order=True)
     return by_query.agg(pl.all().drop_nulls().first()).drop_nulls("text").write_ndjson().encode()
 
 
 def _says_unused(stored: Mapping[str, Any], kind: str) -> bool:
-    if stored["code"] == "segments_not_read":
+    if stored["code"] in ("segments_not_read", "segments_kept", "segments_replaced", "segments_dropped"):
         return kind == Texts.Kind.QUERIES
     return (stored["code"], stored["data"].get("kind")) == ("texts_not_used", kind)
 

@@ -176,6 +176,15 @@ READING = {
     ),
     "judgments_as_texts": Message("this looks like judgments or a run, not ids with texts. Is it the wrong file?"),
     "segments_not_read": Message("the further columns of the queries give no segments.", "{reason}", warning=True),
+    "segments_kept": Message(
+        "gives no segments or weights, so those from {earlier} stay: {columns:quoted}.", "{reason}"
+    ),
+    "segments_replaced": Message("its segments and weights ({columns:quoted}) replace those from {earlier}."),
+    "segments_dropped": Message(
+        "these columns of {earlier} no longer give segments or weights: {columns:quoted}. To have them again, upload "
+        "the queries with all their columns.",
+        warning=True,
+    ),
     "no_texts_or_segments": Message(
         "has no column of texts, and its further columns ({columns:quoted}) give no segments or weights. "
         'Name the column of texts "text".'
