@@ -331,3 +331,15 @@ def test_the_headline_does_not_say_that_a_winner_holds_without_evidence(owner, t
     send(owner, "judges", text, name="ann", kind="people")
     assert verdict(owner).startswith("Cannot tell")
     assert f"Under ann, {why}" in verdict(owner)
+
+
+def test_one_show_button_takes_the_choices_of_both_lists(judged):
+    send(judged, "judges", OFFICIAL + "q1 0 c 0\n", name="last", kind="people")
+    judged.post(f"/api/v1{API}/texts", {"queries": file("q.csv", "id,text,band\nq1,one,head\nq2,two,tail\n")})
+    work()
+    data, _ = form_data(page(judged, f"{BOARD}judges/"), "#against")
+    assert data == {"judge": ["last"], "against": ["official"]}
+    data, _ = form_data(page(judged, BOARD, judge="last", segment="band=head", threshold=2), "#segment")
+    assert data == {"threshold": ["2"], "judge": ["last"], "segment": ["band=head"]}
+    assert len(page(judged, BOARD).select("#other-choices button")) == 1
+    assert form_data(page(judged, f"{BOARD}judges/", judge=NAME), "#segment")[0]["judge"] == [NAME]
