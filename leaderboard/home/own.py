@@ -79,7 +79,7 @@ def _judging(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
     given = Assessment.objects.filter(UNAPPLIED, dataset__in=datasets, grade__isnull=False).values("dataset")
     for dataset in datasets.filter(Q(id__in=assessed) | Q(id__in=given)).select_related("task"):
         state = JudgingState(dataset)
-        if dataset.id in assessed and (count := state.open_to(user.id).count()):
+        if dataset.id in assessed and (count := state.free_for(user.id).count()):
             yield Need(f"{count:,} result{pluralize(count)} to judge on {dataset.name}", dataset.url("assess"))
         if policy.change_dataset(user, dataset) and (count := state.waiting.count()):
             yield Need(f"{count:,} grade{pluralize(count)} to apply on {dataset.name}", dataset.url("judging"))

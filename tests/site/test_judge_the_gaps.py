@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from leaderboard.assessing.models import Assessment, Item, ModelJudging
+from leaderboard.assessing.models import Assessment, Item, ModelJudging, Pool
+from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.jobs.attempts import claim_next
 from tests.site.test_add_judges import API, grades, scores, send
 from tests.support.campaign import call, client_of
@@ -82,6 +83,42 @@ def test_several_people_get_different_items_until_one_walks_away(organiser, asse
     assert call(assessors[1], "POST", f"{JUDGING}/grades", item=second["id"], grade=0)["item"] == first
     call(assessors[0], "POST", f"{JUDGING}/grades", item=first["id"], grade=2)
     assert call(organiser, "GET", JUDGING)["waiting"] == {"alice": 1, "bob": 1}
+
+
+def test_a_result_on_another_screen_is_not_offered_to_judge(organiser, assessors):
+    alice, bob = assessors
+    press(alice, page(alice, SCREEN))
+    assert "3 results to judge" in words(page(bob, SCREEN))
+    judge_all(bob, 0)
+    text = words(page(bob, SCREEN))
+    assert ("1 result is on another assessor's screen" in text, "Start judging" in text) == (True, False)
+    assert not page(bob, "/").select("#needs")
+    Item.objects.update(taken_at=timezone.now() - timedelta(hours=1))
+    assert "1 result to judge" in words(offer := page(bob, SCREEN))
+    assert words(press(bob, offer).select_one("#doc")) == "n"
+
+
+def test_the_button_on_a_querys_page_offers_a_result_that_the_queue_left_out(organiser, task):
+    call(organiser, "POST", f"{JUDGING}/queue", with_text_only=True)
+    work()
+    url = f"{BOARD}query/?id=q1&runs={task.datasets.get().runs.get(system__name='broken-system').id}"
+    data, action = form_data(page(organiser, url), "#grading .actions button")
+    organiser.post(action, data)
+    work()
+    assert [words(doc) for doc in page(organiser, url).select(".to-grade code")] == ["x", "y"]
+
+
+def test_the_button_on_a_querys_page_is_for_the_runs_that_lead_under_its_threshold(admin, task):
+    edit_task(admin, task, {"metrics": ["mrr"]})
+    dataset, owner = make_dataset(admin, task, "q1 0 a 1\nq1 0 b 2\n"), client_of(admin)
+    for name, docs in {"one": "ax", "two": "ay", "strict": "zb"}.items():
+        upload_run(admin, dataset, name, trec_run(q1=docs))
+    work()
+    data, action = form_data(page(owner, url := f"{BOARD}query/?id=q1&threshold=2"), "#grading .actions button")
+    owner.post(action, data)
+    assert ["q1", "z"] in Pool.objects.get().asked
+    work()
+    assert "result here" not in words(page(owner, url))
 
 
 def test_grades_become_one_version_and_the_page_shows_what_moved(organiser, assessors):

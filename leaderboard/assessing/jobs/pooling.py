@@ -113,7 +113,8 @@ def _derived_items(
     sample = _sample_candidates(version, [key for key, item in old.items() if item.known_grade is not None])
     queries = _query_texts(version)
     docs = _document_texts(version, {*gaps, *sample, *old, *graded}, old if has_same_texts else {})
-    gaps = [key for key in gaps if docs[key[1]] or not pool.with_text_only][:MOST_ITEMS]
+    asked = set(map(tuple, pool.asked))  # Someone wants to grade these, with a text or without.
+    gaps = [key for key in gaps if docs[key[1]] or key in asked or not pool.with_text_only][:MOST_ITEMS]
     places = {key: place for place, key in enumerate(gaps)}
     sample = dict([(key, grade) for key, grade in sample.items() if docs[key[1]]][:SAMPLE_SIZE])
     keys = list(dict.fromkeys([*gaps, *sample, *old, *graded]))

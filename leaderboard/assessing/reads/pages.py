@@ -14,7 +14,7 @@ from leaderboard.accounts.access.messages import dataset_errors
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.accounts.models import Viewer
 from leaderboard.assessing.models import Assessment, Item, ModelJudging, Pool, pair_digest
-from leaderboard.assessing.reads.state import UNAPPLIED, WITHDRAWAL, JudgingState, model_server, prompt_of
+from leaderboard.assessing.reads.state import HELD_MINUTES, UNAPPLIED, WITHDRAWAL, JudgingState, model_server, prompt_of
 from leaderboard.boards.scores.scope import NoBoardError
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.shared.editable import usable_name
@@ -53,10 +53,12 @@ class AssessorView:
     total: int
     graded: int
     by_you: int
-    left_for_you: int  # Those on other people's screens too.
+    left_for_you: int
+    with_others: int  # Further results, which are on other people's screens.
     last: int | None  # The assessment that an undo takes back.
     last_words: str
     is_outdated: bool  # Whether the queue is following new texts or options, and offers nothing meanwhile.
+    held_minutes: int = HELD_MINUTES
 
 
 class QueueReport(NamedTuple):
@@ -152,7 +154,7 @@ def read_assessor_view(viewer: Viewer, dataset: Dataset) -> AssessorView:
         raise NoBoardError
     user, state = signed_in(viewer), JudgingState(dataset)
     queued = state.queued.values("digest")
-    left, total = state.open_to(user.id), queued.count()
+    left, free, total = state.open_to(user.id), state.free_for(user.id).count(), queued.count()
     item = left.filter(assessor=user).first()
     last = state.own(user.id).filter(UNAPPLIED, digest__in=queued).order_by("id").last()
     still_open = state.open_items.values("digest")
@@ -164,7 +166,8 @@ def read_assessor_view(viewer: Viewer, dataset: Dataset) -> AssessorView:
         total,
         total - still_open.count(),
         by_you.exclude(digest__in=still_open).values("digest").distinct().count(),
-        left.count(),
+        free,
+        left.count() - free,
         last.id if last else None,
         "" if not last else "skip" if last.grade is None else f"grade {show_grade(last.grade)}",
         state.is_outdated,

@@ -3,11 +3,13 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
 from leaderboard.assessing.models import Assessment, Item, ModelGrade, ModelJudging, Pool
 from leaderboard.boards.scores.scope import NoBoardError
@@ -24,6 +26,7 @@ from rankboard.metrics.model.regrading import parse_grades
 # A version that was cancelled or refused has not applied its grades.
 UNAPPLIED = Q(is_applied=False) & (Q(version=None) | Q(version__status=Status.FAILED))
 WITHDRAWAL = "withdrawal"  # The method in the recipe of a version that leaves out stale grades.
+HELD_MINUTES = 10  # Then an item on someone's screen goes to others too.
 _GIVEN = Q(grade__isnull=False)
 
 
@@ -208,6 +211,11 @@ class JudgingState:
     def open_to(self, assessor_id: int) -> QuerySet[Item]:
         items = self.open_items.exclude(digest__in=self.own(assessor_id).values("digest"))
         return items.none() if self.is_outdated else items
+
+    def free_for(self, assessor_id: int) -> QuerySet[Item]:
+        """The open items that an assessor can be given now, since nobody else has them on screen."""
+        is_left = Q(taken_at__lt=timezone.now() - timedelta(minutes=HELD_MINUTES))
+        return self.open_to(assessor_id).filter(Q(assessor=None) | Q(assessor=assessor_id) | is_left)
 
     # A model's grades
 

@@ -1,11 +1,10 @@
 """The queue, and the grades that people give. An assessor's single steps stay out of the audit log."""
 
 from collections.abc import Sequence
-from datetime import timedelta
 
 from django import forms
 from django.db import transaction
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from leaderboard.accounts.access import policy
@@ -31,7 +30,6 @@ from leaderboard.runs.jobs.reducing import TOP_RESULTS
 from rankboard.metrics.model.conventions import show_grade
 from rankboard.metrics.model.sources import PEOPLE
 
-HELD_FOR = timedelta(minutes=10)  # Then an item on someone's screen goes to others too.
 USUAL_DEPTH, MOST_ASKED = 10, 1000
 _DEPTH = {"depth": Input("the depth", forms.IntegerField(min_value=1, max_value=TOP_RESULTS).clean)}
 
@@ -180,7 +178,6 @@ def _assessor(actor: Actor, dataset: Dataset) -> tuple[User, JudgingState]:
 
 
 def _take(user: User, state: JudgingState) -> None:
-    now, items = timezone.now(), state.open_to(user.id)
-    free = items.filter(Q(assessor=None) | Q(taken_at__lt=now - HELD_FOR))
-    if item := items.filter(assessor=user).first() or free.first():
-        state.items.filter(id=item.id).update(assessor=user, taken_at=now)
+    items = state.free_for(user.id)
+    if item := items.filter(assessor=user).first() or items.first():
+        state.items.filter(id=item.id).update(assessor=user, taken_at=timezone.now())

@@ -14,7 +14,7 @@ from leaderboard.accounts.access import policy
 from leaderboard.accounts.access.permission import signed_in
 from leaderboard.assessing.reads.pages import read_assessor_view, read_judging
 from leaderboard.assessing.services import by_model, people
-from leaderboard.boards.choices import DEFAULT_CHOICES
+from leaderboard.boards.choices import DEFAULT_CHOICES, BoardChoices
 from leaderboard.boards.compare import runs_to_choose
 from leaderboard.boards.versions import read_changes, read_versions
 from leaderboard.catalog.reads.find import board_version, get_dataset
@@ -107,7 +107,7 @@ def grade_on_query(request: HttpRequest, task: str, dataset: str) -> HttpRespons
         elif "apply" in sent:
             people.apply_grades(viewer, current, form_id(request))
         else:
-            report = opened_query(request, current, DEFAULT_CHOICES)
+            report = opened_query(request, current, BoardChoices.parse(request.GET))
             people.queue_results(viewer, current, report.query_id, list(report.unjudged))
     except (ConflictError, InvalidError) as error:
         messages.error(request, str(error))
