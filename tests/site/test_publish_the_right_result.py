@@ -8,7 +8,7 @@ from django.utils import timezone
 from leaderboard.campaigns.services.teams import accept_invitation, create_team
 from tests.support.campaign import HOUR, TASK, add_phase, call, client_of, close, scored_run, send_run
 from tests.support.samples import RUNS
-from tests.support.site import file, make_dataset, page, permanent_link, words, work
+from tests.support.site import file, make_dataset, page, permanent_link, rows, words, work
 
 API = "/tasks/skills"
 
@@ -43,7 +43,7 @@ def test_a_dataset_outside_the_mean_does_not_choose_a_teams_system(organiser, ta
     assert [(row["system"], row["map"]) for row in published(organiser, phase)["board-en"]["rows"]] == [("new", 1)]
 
 
-def test_a_final_board_has_the_pinned_baseline_and_names_teams_in_latex(organiser, task, bob):
+def test_a_final_board_has_the_pinned_baseline_and_names_teams_first_and_in_latex(organiser, task, bob):
     phase = add_phase(task)
     first, _ = (
         organiser.post(f"/api/v1{API}/datasets/en/runs", {"file": file("b", text), "system": "bm25", "baseline": True})
@@ -55,6 +55,8 @@ def test_a_final_board_has_the_pinned_baseline_and_names_teams_in_latex(organise
     assert [row["map"] for row in published(organiser, phase)["board-en"]["rows"]] == [1, 0.5]
     for export in ("tex", "md"):
         assert "Night Owls" in organiser.get(f"{TASK}-/results/1/", {"format": export}).text
+    for url, table in ((f"{TASK}-/results/1/", "board-en"), (TASK, "final")):
+        assert rows(page(organiser, url), table)[0][:3] == ["1", "s", "Night Owls"]
 
 
 @pytest.mark.parametrize("blind", [False, True])

@@ -129,7 +129,7 @@ def test_a_team_picks_its_official_runs_until_the_deadline(phase, owls, organise
     )
     assert owls.post(f"{BOARD}organise/", {"runs": picked[0], "action": "archive"}).status_code in (403, 404)
     final = page(owls, organiser.post(phase.url("publish")).url)
-    assert [(row[1], row[-1]) for row in rows(final, "overall")] == [("sharp", "Owls"), ("broad", "alice")]
+    assert [(row[1], row[2]) for row in rows(final, "overall")] == [("sharp", "Owls"), ("broad", "alice")]
 
 
 def test_picks_survive_forming_a_team_and_leaving_it(phase, bob):

@@ -55,6 +55,19 @@ class FinalTables(Report):
     def tables(self) -> dict[str, Table]:
         return {table.name: table for table in self.boards}
 
+    @property
+    def on_page(self) -> list[Table]:
+        return list(map(_with_teams_first, self.boards))
+
+
+def _with_teams_first(table: Table) -> Table:
+    """Moves the owners beside the systems, where a phone shows them too. What was published keeps its order."""
+    owner, system = table.position("owner"), table.position("system")
+    if owner is None or system is None:
+        return table
+    order = sorted(range(len(table.columns)), key=lambda at: system + 0.5 if at == owner else at)
+    return replace(table, columns=[table.columns[at] for at in order], cells=[table.cells[at] for at in order])
+
 
 @dataclass(frozen=True, kw_only=True)
 class FinalBoardReport(FinalTables):
@@ -74,7 +87,7 @@ class FinalBoardReport(FinalTables):
     @property
     def summary(self) -> Table:
         """Its first table, under a name of its own, for a page that has a live board too."""
-        return replace(self.boards[0], name="final")
+        return replace(self.on_page[0], name="final")
 
 
 @dataclass(frozen=True, kw_only=True)
