@@ -1,13 +1,15 @@
 """A signed-in user's latest runs, and what waits for them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from leaderboard.accounts.access import policy
+from leaderboard.accounts.access.messages import FOR_THE_DATASET
 from leaderboard.accounts.access.visibility import own_run_filter
 from leaderboard.accounts.models import User
 from leaderboard.assessing.models import Assessment, Pool
@@ -32,12 +34,14 @@ class Need(NamedTuple):
 def recent_runs(user: User) -> list[RunReport]:
     own = Run.objects.filter(own_run_filter(user), dataset__task__in=visible_tasks(user), archived=False)
     loaded = keys.with_keys(with_owners(own).select_related("dataset__task"), "dataset__")
-    return run_reports(user, list(loaded.prefetch_related("dataset__task__phases__datasets").order_by("-id")[:LISTED]))
+    latest = list(loaded.prefetch_related("dataset__task__phases__datasets").order_by("-id")[:LISTED])
+    # A score that no board shows would read as a result here, where there is no room for the reason.
+    return [replace(run, headline="") if run.held or run.disqualified else run for run in run_reports(user, latest)]
 
 
 def needs(user: User) -> list[Need]:
     datasets = Dataset.objects.filter(task__in=visible_tasks(user))
-    return [*_uploads(user, datasets), *_judging(user, datasets), *_phases(user)]
+    return [*_uploads(user, datasets), *_questions(user, datasets), *_judging(user, datasets), *_phases(user)]
 
 
 def _uploads(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
@@ -54,13 +58,28 @@ def _uploads(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
             yield Need(f"Your judgments for {dataset.name} were not applied", url)
 
 
+def _questions(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
+    """Other people's runs that wait for an option of a dataset that the user can change."""
+    asks = keys.with_current_scoring(status=Status.FAILED, errors__0__code__in=FOR_THE_DATASET)
+    runs = Run.objects.filter(asks, dataset__in=datasets, archived=False, disqualified="")
+    others = runs.exclude(own_run_filter(user)).exclude(phase__published_at__isnull=False)
+    waiting = {row[0]: row[1:] for row in others.values_list("dataset").annotate(Count("id"), Max("id"))}
+    for dataset in datasets.filter(id__in=waiting).select_related("task"):
+        if policy.change_dataset(user, dataset):
+            count, latest = waiting[dataset.id]
+            text = (
+                f"{count:,} run{pluralize(count)} on {dataset.name} cannot be scored until you choose how ids are read"
+            )
+            yield Need(text, reverse("run", args=[latest]))
+
+
 def _judging(user: User, datasets: QuerySet[Dataset]) -> Iterator[Need]:
     pools = Pool.objects.filter(is_outdated=False)
     assessed = set(pools.filter(dataset__in=datasets.filter(task__assessors=user)).values_list("dataset", flat=True))
     given = Assessment.objects.filter(UNAPPLIED, dataset__in=datasets, grade__isnull=False).values("dataset")
     for dataset in datasets.filter(Q(id__in=assessed) | Q(id__in=given)).select_related("task"):
         state = JudgingState(dataset)
-        if dataset.id in assessed and (count := state.open_to(user.id).count()):
+        if dataset.id in assessed and (count := state.free_for(user.id).count()):
             yield Need(f"{count:,} result{pluralize(count)} to judge on {dataset.name}", dataset.url("assess"))
         if policy.change_dataset(user, dataset) and (count := state.waiting.count()):
             yield Need(f"{count:,} grade{pluralize(count)} to apply on {dataset.name}", dataset.url("judging"))
