@@ -84,14 +84,8 @@ def _cell(presented: Presented, heading: Heading, row: Row) -> str:
     if cell.heat is not None:
         return f'<td class="{classes} heat" style="--heat: {cell.heat:.2f}"{exact}>{content}</td>'
     if column.heads_row:
-        return f'<th scope="row" class="{classes}"{exact}{_team(presented.table, row)}>{content}</th>'
+        return f'<th scope="row" class="{classes}"{exact}>{content}</th>'
     return f'<td class="{classes}"{exact}>{content}</td>'
-
-
-def _team(table: Table, row: Row) -> str:
-    """The attribute by which a phone shows a final board's team under its system, since the column is out of view."""
-    at = table.position("owner") if table.ranks_teams else None
-    return "" if at is None else f' data-team="{escape(str(row.cells[at].value))}"'
 
 
 @register.filter
