@@ -106,7 +106,7 @@ with tempfile.TemporaryDirectory() as folder:
         judge_and_segment(site)
         import_scores(site)
         collect_and_announce(site)
-        later = {"name": "en", "csrfmiddlewaretoken": site.signed_in().cookies["csrftoken"]}
+        later = {"name": "en", "owner": "admin", "csrfmiddlewaretoken": site.signed_in().cookies["csrftoken"]}
         site.browser.post("/tasks/cup/en/edit/", data=later, files={"queries": "zz\tof another dataset\n"})
         wait_for(lambda: "not used" in site.browser.get("/tasks/cup/en/about/").text)
     database = sqlite3.connect(Path(folder, "data/rankboard.sqlite3"))

@@ -17,7 +17,7 @@ from leaderboard.jobs.models import Status
 from leaderboard.runs.models import Run, Scoring, Submission
 
 # Nothing may be wrong with these files: the site failed, or the dataset's owner has yet to answer a question.
-_KEPT = ("failure", *FOR_THE_DATASET)
+KEPT_FAILURES = ("failure", *FOR_THE_DATASET)
 _AT_ONCE = 500
 FIRST_WITH_EXPIRY = ("runs", "0016_reported_scores")
 
@@ -25,7 +25,9 @@ FIRST_WITH_EXPIRY = ("runs", "0016_reported_scores")
 def _expired_runs(before: datetime) -> QuerySet[Run]:
     """A run expires only if every scoring that it has had was refused, so one that was ever on a board stays."""
     scorings = Scoring.objects.filter(run=OuterRef("id"))
-    refused = Scoring.objects.filter(status=Status.FAILED, ended_at__lt=before).exclude(errors__0__code__in=_KEPT)
+    refused = Scoring.objects.filter(status=Status.FAILED, ended_at__lt=before).exclude(
+        errors__0__code__in=KEPT_FAILURES
+    )
     others = scorings.exclude(id__in=refused.values("id"))
     return Run.objects.filter(id__in=refused.values("run"), disqualified="").exclude(Exists(others))
 

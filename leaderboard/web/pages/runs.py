@@ -18,6 +18,7 @@ from leaderboard.catalog.reads.find import get_dataset, get_task
 from leaderboard.common.downloads import send
 from leaderboard.common.errors import ConflictError
 from leaderboard.common.wording import listing
+from leaderboard.runs.jobs.expiry import KEPT_FAILURES
 from leaderboard.runs.jobs.fusing import MAX_PARENTS
 from leaderboard.runs.reads.find import (
     changeable,
@@ -61,7 +62,11 @@ def run(request: HttpRequest, run_id: int) -> HttpResponseBase:
     links = {name: reverse(name, args=[run_id]) for name, is_offered in offered.items() if is_offered}
     if report.run.progress.errors and not report.can_replace and is_theirs:
         links["upload_runs"] = current.dataset.url("upload_runs")
-    context = {"links": links, "published": still_published(viewer, current) if current.disqualified else []}
+    context: dict[str, object] = {
+        "links": links,
+        "published": still_published(viewer, current) if current.disqualified else [],
+    }
+    context["kept_failures"] = KEPT_FAILURES
     return render_report(request, "boards/run.html", report, run=report.run, dataset=current.dataset, **context)
 
 
