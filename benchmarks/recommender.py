@@ -37,7 +37,9 @@ def recommender(bench: Bench) -> Iterator[Row]:
         peer = bench.rankboard(folder / "liked.qrels", folder / "recommended-1.csv")
         unset = (f"--unset={variable}" for variable in ("DATABASE_URL", "REDIS_URL", "RANKBOARD_S3_BUCKET"))
         data = f"RANKBOARD_DATA_DIR={site}"
-        command = ["env", *unset, data, sys.executable, "-m", "benchmarks.recommender_site", folder]
+        # The parents of a fusion count together against the limits of one upload, which larger runs would pass.
+        limits = [f"RANKBOARD_MAX_UPLOAD_BYTES={growth * 2**31:.0f}", f"RANKBOARD_MAX_ROWS={growth * 10**8:.0f}"]
+        command = ["env", *unset, data, *limits, sys.executable, "-m", "benchmarks.recommender_site", folder]
 
         def worked(*step: object) -> Timed:
             timed([*command, *step])
