@@ -13,9 +13,10 @@ from django.urls import reverse
 from leaderboard.accounts.models import Viewer
 from leaderboard.catalog.models import Dataset
 from leaderboard.catalog.reads.find import load_datasets, visible_benchmarks, visible_tasks
+from leaderboard.catalog.shared import keys
 from leaderboard.common.errors import InvalidError
 from leaderboard.jobs.models import Status
-from leaderboard.runs.models import ReportedScores, Run, Scoring
+from leaderboard.runs.models import ReportedScores, Run
 from leaderboard.runs.reads.find import visible_runs
 from leaderboard.runs.shared.reported import in_force, shows_reported
 
@@ -52,11 +53,13 @@ def _excerpt(text: str, words: Sequence[str]) -> str:
 
 
 def _why_not_on_board() -> Case:
-    scoring = Scoring.objects.filter(run=OuterRef("id"), key=OuterRef("dataset__shown_key"))
+    def is_scored(**values: object) -> Exists:
+        return Exists(Run.objects.filter(keys.with_current_scoring(**values), id=OuterRef("id")))
+
     return Case(
         When(~Q(disqualified=""), then=Value("disqualified")),
-        When(Exists(scoring.filter(held=True)), then=Value("off the board")),
-        When(Exists(scoring.filter(status=Status.FAILED)), then=Value("not scored")),
+        When(is_scored(held=True), then=Value("off the board")),
+        When(is_scored(status=Status.FAILED), then=Value("not scored")),
         default=Value(""),
     )
 

@@ -79,15 +79,16 @@ def layout_of(table: Table, wanted: Collection[str]) -> Layout:
     columns = {at: table.columns[at] for at in table.shown_in("html")}
     intervals = [at for at, column in columns.items() if column.style is Style.RANGE]
     optional = [at for at, column in columns.items() if at in intervals[1:] or column.name == "borda_rank"]
-    hidden, same_values = {at for at in optional if columns[at].name not in wanted}, []
     main_score = next((column.name for column in columns.values() if column.style is Style.SCORE), "")
     needed = {*wanted, "rank", "system", main_score, table.default_sort}
-    for at, column in columns.items():
-        if at in optional or at in intervals or column.is_paged or column.name in needed:
-            continue
-        if (text := _same_text(table, at)) is not None:
-            hidden.add(at)
-            same_values += [(column.label, text)] if text else []
+    others = [
+        at
+        for at, column in columns.items()
+        if not (at in optional or at in intervals or column.is_paged or column.name in needed)
+    ]
+    same = {at: text for at in others if (text := _same_text(table, at)) is not None}
+    hidden = {*same, *(at for at in optional if columns[at].name not in wanted)}
+    same_values = [(columns[at].label, text) for at, text in same.items() if text]
     return Layout(next(iter(intervals), None), optional, hidden, same_values)
 
 

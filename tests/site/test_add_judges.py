@@ -103,7 +103,7 @@ def test_every_view_under_a_judge_has_its_scores_and_names_it(judged, client):
 
 
 def test_the_judges_page_and_the_forest_say_that_the_winner_changes(judged, client):
-    soup = follow(client, page(client, BOARD), "Judges")
+    soup = follow(client, follow(client, page(client, BOARD), "Does it hold?"), "Judges")
     assert f"first is best under official, and second under {NAME} (model-labelled)" in words(
         soup.select_one("#verdict")
     )

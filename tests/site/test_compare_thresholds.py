@@ -109,7 +109,7 @@ def test_a_run_with_many_unjudged_results_is_flagged(client, task, alice):
         half=trec_run(q1="abcd"),
     )
     soup = page(client, BOARD)
-    assert {words(name) for name in soup.select("#board tbody th")} == {"one", "two", "novel!", "half!?"}
+    assert {words(name) for name in soup.select("#board tbody th")} == {"one", "two", "novel!", "half!"}
     assert "novel: the judged share of its top 10 is 0.25, well below the board's median of 0.75" in words(soup)
 
 

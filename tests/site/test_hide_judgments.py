@@ -7,7 +7,7 @@ from leaderboard.catalog.models import Task
 from leaderboard.catalog.services.datasets import add_dataset
 from tests.support.campaign import HOUR, TASK, add_phase, client_of, close, scored_run, send_run, submit
 from tests.support.samples import QRELS, QUERIES, RUNS, trec_run
-from tests.support.site import BOARD, file, make_dataset, page, rows, words, work
+from tests.support.site import BOARD, file, headings, make_dataset, page, rows, same_in_every_row, words, work
 from tests.support.writers import zipped
 
 LISTED = QUERIES + "q3\tunjudged\nq4\tunjudged too\n"
@@ -81,13 +81,7 @@ def test_a_board_has_means_alone_until_the_judgments_are_revealed(task, admin, b
         scored_run(client, content, name)
     soup = page(client, BOARD)
     assert [row[:3] for row in rows(soup)][:2] == [["1", "broad", "1.0000"], ["2", "sharp", "0.5000"]]
-    assert [words(cell) for cell in soup.select("#board thead tr:last-child th")] == [
-        "Rank",
-        "System",
-        "MAP",
-        "Owner",
-        "Uploaded",
-    ]
+    assert [*headings(soup), *same_in_every_row(soup)] == ["Rank", "System", "MAP", "Owner", "Uploaded"]
     assert not soup.select("#board sup")
     assert "Depth" not in words(page(client, f"{BOARD}thresholds/"))
     client_of(admin).post(f"{TASK}-/campaign/", {"hidden_judgments": "on", "revealed": dataset.id, "confirmed": "on"})

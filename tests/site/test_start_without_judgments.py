@@ -244,7 +244,7 @@ def test_judgments_given_as_the_queries_are_refused(task, admin, owner):
 
 def test_latency_is_on_the_board_in_compare_and_in_filters(runs, owner):
     add(owner, qrels("abcxnm"))
-    assert rows(page(owner, BOARD))[0][-6:-3] == ["25.5", "30.4", "306.0"]
+    assert rows(page(owner, BOARD))[0][-3:] == ["25.5", "30.4", "306.0"]
     assert rows(page(owner, f"{BOARD}compare/", runs=runs), "usage")[0] == ["old", "15.5", "20.4", "186.0"]
     assert [row["system"] for row in call(owner, "GET", f"{API}/leaderboard?where=latency_ms.p95<25")["rows"]] == [
         "old"
@@ -313,7 +313,7 @@ def test_no_page_calls_a_waiting_query_judged(runs, owner, admin):
     [warning] = call(owner, "GET", f"/runs/{half.id}")["warnings"]
     assert warning.startswith("The run lacks 6 of the 12 queries; each scores 0 once it is judged.")
     assert call(owner, "GET", f"{API}/judges")["rows"][0]["queries"] == 2
-    assert "only some of the queries are judged so far" in words(page(owner, "/"))
+    assert "Only some of the queries are judged so far" in words(page(owner, "/"))
 
 
 def test_view_takes_the_queries_of_every_collected_run(tmp_path):
