@@ -32,6 +32,7 @@ from leaderboard.common.errors import InvalidError, blaming
 from leaderboard.common.wording import listing
 from leaderboard.runs.reads.find import may_change_any, visible_runs
 from rankboard.metrics.analysis.statistics import known
+from rankboard.metrics.analysis.verdict import VerdictKind
 from rankboard.metrics.measures.names import Metric, parse_metrics
 from rankboard.metrics.model.notes import excerpt
 from rankboard.params import Flat, as_number
@@ -179,6 +180,8 @@ def read_full_leaderboard(
     is_whole = not (options.group or options.filters)  # Or the first two may not be among the rows.
     top_two = [entry for _, entry in standings.ranked[:2]]
     verdict = verdict_on_leader(scope, top_two, metric) if is_whole else None
+    if verdict and verdict.kind is VerdictKind.TOO_CLOSE and not baseline:
+        table.notes.extend(_on_one_sided_test(standings, top_two[1]))
     marked = [entry for entry in standings.entries if entry.is_baseline and entry != baseline]
     has_archived = visible_runs(viewer, [dataset]).filter(archived=True).exists()
     return FullLeaderboard(
@@ -198,6 +201,16 @@ def read_full_leaderboard(
         matching_count=len(matching) if options.filters and not leaderboard.unmet_condition else 0,
         has_own_runs=scope.is_live and may_change_any(viewer, dataset),
     )
+
+
+def _on_one_sided_test(standings: Standings, second: Entry) -> list[str]:
+    """Explains a second system that cannot be best, though the verdict on the first two is too close to call."""
+    best_rank, _ = standings.rank_intervals.get(second.run, (1, 1))
+    note = (
+        f"{second.system} is not among those that could be best, since that test is one-sided. The verdict's test is "
+        "two-sided, and needs more evidence."
+    )
+    return [note] if best_rank > 1 else []
 
 
 def _rank(scope: Scope, options: BoardOptions, metric: Metric) -> _Ranked:

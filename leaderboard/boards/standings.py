@@ -24,6 +24,7 @@ from rankboard.tables.table import (
     FOR_PEOPLE,
     FOR_PROGRAMS,
     NOT_IN_PRINT,
+    ON_DIFFERENCES,
     SIGNIFICANT,
     WARNINGS,
     Cell,
@@ -115,7 +116,7 @@ def baseline_note(scope: OpenScope, entries: Sequence[Entry], baseline: Entry) -
         f"{SIGNIFICANT} Significant (paired t-test at {ALPHA}, Holm-corrected for each column's {others:,} "
         f"comparison{'' if others == 1 else 's'})."
     )
-    about = f"Small figures are differences from {baseline.system} (run {baseline.run})."
+    about = f"{ON_DIFFERENCES} {baseline.system} (run {baseline.run})."
     return f"{about} {test if scope.query_count > 1 else too_few_queries(1)}"
 
 

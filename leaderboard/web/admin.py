@@ -80,6 +80,11 @@ class SiteUserAdmin(UserAdmin[User]):
             options["form"] = NameForm
         return super().get_form(request, obj, change=change, **options)
 
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Any:
+        if db_field.name == "is_staff":  # Django's own words would hide how much this allows.
+            options |= {"label": "Admin", "help_text": "Can see and change every task, its hidden judgments included."}
+        return super().formfield_for_dbfield(db_field, request, **options)
+
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
         return (*self.readonly_fields, *ACCESS) if obj == request.user else self.readonly_fields
 

@@ -105,8 +105,6 @@ def _needs_the_site(column: Column, cells: Sequence[Cell]) -> bool:
 
 
 def _wanted_columns(request: HttpRequest, table: Table) -> set[str]:
-    if is_export(request):  # It has no server that could add an optional column later.
-        return {"borda_rank"}
     query = request.GET
     named = [*query.getlist("show"), *query.getlist("metrics"), *query.getlist(parameter_name(table, "sort"))]
     return {*named, *(f"params.{name}" for name in query.getlist("col"))}

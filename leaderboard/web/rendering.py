@@ -52,7 +52,8 @@ def render_report(request: HttpRequest, template: str, report: Report | None, **
     with blaming("digits"):
         digits = check_choice("number of digits", request.GET.get("digits") or str(USUAL_DIGITS), DIGITS)
     with blaming("column"):
-        latex_choices = LatexChoices(list(filter(None, request.GET.getlist("column"))), int(digits))
+        columns = list(filter(None, request.GET.getlist("column")))
+        latex_choices = LatexChoices(columns, int(digits), marks_only=request.GET.get("marks_only") == "true")
         blocks = export(table, report.subject, ending, latex_choices)
     download = table_download(report.subject, table.name, ending, blocks)
     return send(download) if is_large(table) else HttpResponse(download.blocks, headers=attachment_headers(download))

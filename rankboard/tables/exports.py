@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import chain
@@ -14,6 +15,7 @@ from rankboard.tables.csv_text import UNICODE_MARK
 from rankboard.tables.latex import latex_table
 from rankboard.tables.printed import PrintedCell, PrintedColumn, csv_lines, full_label, markdown_table
 from rankboard.tables.table import (
+    ON_DIFFERENCES,
     RELEVANCE,
     REPORTED,
     WARNED,
@@ -37,6 +39,7 @@ USUAL_DIGITS = 4
 class LatexChoices(NamedTuple):
     columns: Sequence[str] = ()  # By name. With none, the usual ones.
     digits: int = USUAL_DIGITS
+    marks_only: bool = False  # Leaves out the differences from a baseline, and keeps the marks of significance.
 
 
 class Subject(NamedTuple):
@@ -159,9 +162,24 @@ def _markdown(table: Table, subject: Subject) -> Iterator[str]:
 
 def _latex(table: Table, subject: Subject, choices: LatexChoices) -> Iterator[str]:
     """Writes LaTeX. It is no generator, so that a wrong column is refused before anything is sent."""
+    if choices.marks_only and has_differences(table):
+        table = _without_differences(table)
     at = f"-from-{show_grade(table.threshold)}" if table.threshold and table.threshold > ANY_GRADE else ""
     label = f"tab:{subject.file_stem}-{table.name}{at}"
     return latex_table(latex_columns(table, choices), *_caption(table, subject), label)
+
+
+def has_differences(table: Table) -> bool:
+    return any(note.startswith(ON_DIFFERENCES) for note in table.notes)
+
+
+def _without_differences(table: Table) -> Table:
+    cells = [
+        [cell._replace(detail="", detail_number=None) for cell in own] if column.style is Style.SCORE else own
+        for column, own in zip(table.columns, table.cells, strict=True)
+    ]
+    notes = [note.replace(ON_DIFFERENCES, "The baseline is", 1) for note in table.notes]
+    return replace(table, cells=cells, notes=notes)
 
 
 class Format(NamedTuple):

@@ -29,6 +29,7 @@ RELEVANCE, WARNINGS = "relevance", "warnings"
 # The marks that a cell can have. A note that explains one starts with it.
 WARNED, REPORTED, SIGNIFICANT = "!", "†", "*"
 COULD_BE_BEST = "★"  # In print alone. A page fills the dot of the row's bar instead.
+ON_DIFFERENCES = "Small figures are differences from"  # How the note on a baseline starts.
 
 
 class Style(StrEnum):

@@ -87,3 +87,9 @@ def test_a_gate_and_evaluate_warn_of_a_poorly_judged_run_and_of_judgments_as_a_r
     copied = evaluate(grades, grades, "map")
     assert (copied.means, "what the judgments list" in copied.notes[0]) == ({"map": 1}, True)
     assert evaluate(grades, {"q1": {"a": 0.9, "b": 0.1}, "q2": {"e": 2}}, "map").notes == []
+
+
+def test_a_drop_past_the_margin_is_named_before_a_verdict_that_is_too_close_to_call(gate):
+    reason, verdict = gate(2, "--margin", "0.004").stdout.split("\n\n")[1:3]
+    assert reason == "mrr is worse by 0.0050, which is more than the margin of 0.004."
+    assert verdict.startswith("Too close to call")

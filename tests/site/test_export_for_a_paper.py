@@ -11,6 +11,7 @@ from rankboard.tables.exports import LatexChoices, export, latex_columns
 from rankboard.tables.table import Cell, Column, table_of
 from tests.support.campaign import TASK
 from tests.support.latex import compile_tables
+from tests.support.samples import trec_run
 from tests.support.site import BOARD, form_data, make_dataset, page, upload_run, work
 
 
@@ -72,3 +73,18 @@ def test_a_difference_is_rounded_once():
     cells = [Cell(0.5, detail="-0.0150", detail_number=-0.01504), Cell(0.5, detail="± 0.0150", detail_number=0.01496)]
     [column] = latex_columns(table_of("t", "", [(Column("map", "MAP"), cells)]), LatexChoices(digits=2))
     assert [cell.detail for cell in column.cells] == ["\u22120.02", "± 0.01"]
+
+
+def test_the_marks_of_significance_can_come_without_the_differences(client, task, alice):
+    queries = [f"q{number}" for number in range(8)]
+    dataset = make_dataset(alice, task, "".join(f"{query} 0 a 1\n" for query in queries))
+    upload_run(alice, dataset, "new", trec_run(**dict.fromkeys(queries, "ab")))
+    old = upload_run(alice, dataset, "old", trec_run(**dict.fromkeys(queries, "ba") | {"q0": "ab"}))
+    work()
+    assert not page(client, BOARD).select("[name=marks_only]")
+    asked = form_data(page(client, BOARD, baseline=old.id), "[name=marks_only]")[0] | {"column": "mrr"}
+    assert "+0.4375" in client.get(BOARD, asked).text
+    text = " ".join(client.get(BOARD, asked | {"marks_only": "true"}).text.split())
+    assert "0.4375" not in text
+    assert r"\textsuperscript{*}" in text.partition("new & ")[2].partition("old & ")[0]
+    assert "The baseline is old" in text

@@ -5,8 +5,19 @@ import pytest
 from leaderboard.accounts.models import SYSTEM
 from leaderboard.catalog.services.tasks import edit_task
 from tests.support.campaign import client_of
-from tests.support.samples import RUNS
-from tests.support.site import BOARD, column, follow, headings, page, same_in_every_row, upload_run, words, work
+from tests.support.samples import RUNS, trec_run
+from tests.support.site import (
+    BOARD,
+    column,
+    follow,
+    headings,
+    make_dataset,
+    page,
+    same_in_every_row,
+    upload_run,
+    words,
+    work,
+)
 
 API = "/api/v1/tasks/skills/datasets/en/leaderboard"
 
@@ -86,3 +97,14 @@ def test_the_conventions_name_the_gain_and_say_how_to_get_trec_evals(runs, task,
     work()
     assert words(page(client, BOARD).select_one(".conventions summary")) == "nDCG's gain is the grade, as in trec_eval"
     assert sorted(row["scores"]["ndcg@10"] for row in client.get(API).json()["rows"]) == sorted(b for _, b in beside)
+
+
+def test_a_board_explains_a_second_that_cannot_be_best_though_it_is_too_close_to_call(task, alice, client):
+    queries = [f"q{number}" for number in range(8)]
+    dataset = make_dataset(alice, task, "".join(f"{query} 0 a 1\n{query} 0 b 0\n" for query in queries))
+    upload_run(alice, dataset, "new", trec_run(**dict.fromkeys(queries, "ab")))
+    upload_run(alice, dataset, "old", trec_run(**dict.fromkeys(queries, "ab") | dict.fromkeys(queries[:3], "ba")))
+    work()
+    board = page(client, BOARD)  # Three wins and five ties give p = 0.08.
+    assert (words(board.select_one("#verdict h2")), len(board.select("#board .filled"))) == ("Too close to call", 1)
+    assert "old is not among those that could be best, since that test is one-sided" in words(board)

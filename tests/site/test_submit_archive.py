@@ -87,3 +87,9 @@ def test_a_file_for_a_language_pair_that_the_task_lacks_is_not_used(datasets, bo
     sent = submit(client_of(bob), dict.fromkeys(["run_en-zh.trec", "es-es.trec", "en-es.trec"], RUNS["broad"]))
     assert "en" not in sent["runs"]
     assert '"run_en-zh.trec" was not used: it is named after en-zh, which is not the dataset en.' in sent["warnings"]
+
+
+def test_a_lone_run_needs_no_special_name_where_the_task_has_one_dataset(dataset, bob):
+    client_of(bob).post("/api/v1/tasks/skills/submissions", {"file": file("splade.trec", RUNS["sharp"])})
+    work()
+    assert [(run.dataset, run.system.name) for run in Run.objects.all()] == [(dataset, "splade")]

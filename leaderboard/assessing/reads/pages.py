@@ -55,6 +55,7 @@ class AssessorView:
     by_you: int
     left_for_you: int
     with_others: int  # Further results, which are on other people's screens.
+    skipped: int  # Open results that this assessor has skipped.
     last: int | None  # The assessment that an undo takes back.
     last_words: str
     is_outdated: bool  # Whether the queue is following new texts or options, and offers nothing meanwhile.
@@ -125,6 +126,7 @@ class JudgingReport:
     stale: dict[str, int]  # The same for grades that were given on other texts or another scale.
     renewable: int  # How many of those can be declared to hold.
     superseded: int  # Grades for pairs that other people have judged since.
+    partly_graded: int  # Queries that have grades that wait, and results still to judge.
     newest_grade: int  # An id, so that a discard can spare the grades that came after this was read.
     why_no_scale: str
     grades: dict[str, str]  # The scale, with each grade's label.
@@ -168,6 +170,7 @@ def read_assessor_view(viewer: Viewer, dataset: Dataset) -> AssessorView:
         by_you.exclude(digest__in=still_open).values("digest").distinct().count(),
         free,
         left.count() - free,
+        state.own(user.id).filter(grade=None, digest__in=still_open).count(),
         last.id if last else None,
         "" if not last else "skip" if last.grade is None else f"grade {show_grade(last.grade)}",
         state.is_outdated,
@@ -243,6 +246,7 @@ def read_judging(viewer: Viewer, dataset: Dataset) -> JudgingReport:
         stale=_by_assessor(state.stale),
         renewable=state.renewable.count(),
         superseded=state.superseded.count(),
+        partly_graded=state.partly_graded.count(),
         why_no_scale=state.why_no_scale,
         grades={} if state.why_no_scale else {choice.value: choice.label for choice in _grade_choices(state)},
         revision=state.revision,

@@ -204,6 +204,11 @@ class JudgingState:
         unjudged = self.queued.filter(judged_by="").exclude(digest__in=self._coming.values("digest"))
         return unjudged.exclude(digest__in=filling.values("digest"))
 
+    @property
+    def partly_graded(self) -> QuerySet[Item, Any]:
+        """The ids of the queries that applying would leave with some of their queued results unjudged."""
+        return self.open_items.filter(query__in=self.waiting.values("query")).order_by().values("query").distinct()
+
     def own(self, assessor_id: int) -> QuerySet[Assessment]:
         """An assessor's grades and skips that hold and are not yet in the judgments."""
         return self.assessments.filter(self.holds, assessor=assessor_id, is_applied=False)

@@ -140,8 +140,9 @@ def subject_of(scope: Scope) -> Subject:
     task, dataset, version = scope.task, scope.dataset, scope.key.judgments
     digest = {"judgments_sha256": version.sha256} if isinstance(scope, OpenScope) else {}
     options = {"reading_options": "; ".join(version.scoring_options)} if version.scoring_options else {}
+    name = task.name if task.name == dataset.name else f"{task.name}, {dataset.name}"
     return Subject(
-        title=f"{task.name}, {dataset.name}{choice_words(scope)}",
+        title=f"{name}{choice_words(scope)}",
         file_stem=f"{task.slug}-{dataset.slug}{choices_in_file_name(scope)}",
         identity={"task": task.slug, "dataset": dataset.slug} | digest,
         provenance={"judgments_version": version.version} | provenance_of(scope) | options,

@@ -62,6 +62,8 @@ def assign(
     unused: dict[str, str] = {}
     for path in paths:
         closeness, fit = match(path, datasets)
+        if not fit and len(paths) == len(datasets) == 1:  # There is only one place where it can go.
+            closeness, fit = 0, datasets
         if len(fit) != 1:
             unused[path] = f"its name fits {' and '.join(d.slug for d in fit) or 'no dataset'}"
         elif closeness == 0 and (pair := _other_pair(path, fit[0])):

@@ -50,7 +50,8 @@ def latex_options(request: HttpRequest, table: Table) -> dict[str, Any]:
     uses = Counter(column.label for column, _ in offered)
     columns = [(c, is_usual, c.group if uses[c.label] > 1 else "") for c, is_usual in offered]
     digits = {"digits": exports.DIGITS, "usual_digits": str(exports.USUAL_DIGITS)}
-    return {"request": request, "name": table.name, "columns": columns, **digits}
+    about = {"name": table.name, "columns": columns, "has_differences": exports.has_differences(table)}
+    return {"request": request, **about, **digits}
 
 
 @register.simple_tag

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankboard.cli.gating.decision import Bound, Check, Decision, GateResult
 from rankboard.escaping import markdown_text
-from rankboard.metrics.analysis.verdict import BY_MODEL
+from rankboard.metrics.analysis.verdict import BY_MODEL, VerdictKind
 from rankboard.metrics.measures.names import parse_metric
 from rankboard.metrics.model.conventions import parse_threshold
 from rankboard.metrics.model.notes import excerpt
@@ -72,6 +72,7 @@ def as_markdown(result: GateResult, threshold: str | None, pairs_file: Path | No
         *(_why_undecided(result, pairs_file) if is_undecided else []),
         *(f"**Check:** {markdown_text(warning)}" for warning in result.unjudged if not is_undecided),
         f"It regresses on **{'**, **'.join(segments)}**." if segments else "",
+        *_past_the_margin(result, failed),
         *map(_bound, result.bounds),
         markdown_text(pair.verdict["text"]) if pair.verdict and not is_undecided else "",
         *([_table(result), _rule(result) + relevance] if result.checks else []),
@@ -81,6 +82,18 @@ def as_markdown(result: GateResult, threshold: str | None, pairs_file: Path | No
         f"[Compare them query by query]({pair.url})" if pair.url else "",
     ]
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _past_the_margin(result: GateResult, failed: list[Check]) -> list[str]:
+    """Says first why a run fails, where the verdict that follows would seem to say that it does not."""
+    if not result.pair.verdict or result.pair.verdict["kind"] != VerdictKind.TOO_CLOSE:
+        return []
+    return [
+        f"{markdown_text(check.row.metric)} is worse by {abs(_figures(result, check)['difference']):.4f}, which is "
+        f"more than the margin of {result.rule.margin:g}."
+        for check in failed
+        if not check.segment and result.rule.is_past_margin(check.row)
+    ]
 
 
 def _why_undecided(result: GateResult, pairs_file: Path | None) -> list[str]:

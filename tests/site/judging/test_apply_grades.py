@@ -106,3 +106,19 @@ def test_an_archive_whose_documents_were_graded_is_not_deleted(admin, task):
     judge_all(owner, 1)
     apply(owner)
     assert "Upload those" in call(owner, "DELETE", f"{API}/judgments/1", status=409)["detail"]
+
+
+def test_a_query_that_is_only_partly_graded_is_pointed_out_before_applying(organiser, assessors):
+    alice = assessors[0]
+    press(alice, press(alice, page(alice, SCREEN)), grade="3")
+    assert "1 query is only partly graded" in words(page(organiser, f"{BOARD}judging/"))
+    judge_all(alice, 0)
+    assert not page(organiser, f"{BOARD}judging/").select("#partly-graded")
+
+
+def test_an_assessor_who_skipped_the_rest_is_told_so(organiser, assessors):
+    alice = assessors[0]
+    screen = press(alice, press(alice, page(alice, SCREEN)), grade="skip")
+    while screen.select("#doc"):
+        screen = press(alice, screen, grade="0")
+    assert "You skipped 1 result, which stays in the queue" in words(screen)
