@@ -86,5 +86,5 @@ def test_the_marks_of_significance_can_come_without_the_differences(client, task
     assert "+0.4375" in client.get(BOARD, asked).text
     text = " ".join(client.get(BOARD, asked | {"marks_only": "true"}).text.split())
     assert "0.4375" not in text
-    assert r"\textsuperscript{*}" in text.partition("new & ")[2].partition("old & ")[0]
+    assert r"\textsuperscript{{*}}" in text.partition("new & ")[2].partition("old & ")[0]
     assert "The baseline is old" in text
