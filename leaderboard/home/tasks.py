@@ -1,6 +1,6 @@
 """Each task and benchmark with its standings, and each task with its size and its last activity."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, cast
 
@@ -75,36 +75,45 @@ class BenchmarkLine(NamedTuple):
     standings: Standings | None
 
 
-def read_task_lines(viewer: Viewer) -> list[TaskLine]:
-    """The most recently active first. A benchmark stands for those of its tasks that have only reported scores."""
-    in_benchmarks = set(visible_benchmarks(viewer).values_list("tasks", flat=True))
+class Home(NamedTuple):
+    tasks: list[TaskLine]  # The most recently active first.
+    benchmarks: list[BenchmarkLine]
+
+
+def read_home(viewer: Viewer) -> Home:
+    """A benchmark stands for those of its tasks that have only reported scores."""
+    benchmarks = visible_benchmarks(viewer).prefetch_related("tasks")
+    members = {one: {task.id for task in one.tasks.all()} for one in benchmarks}
+    in_benchmarks = set[int]().union(*members.values())
     lines = [x for x in _lines(viewer) if x.run_count or not x.with_reported or x.task.id not in in_benchmarks]
     lines = sorted(lines, key=lambda line: line.last_active, reverse=True)
     listed = [line for line in lines if line.run_count or line.with_reported][:MOST_TASKS]
-    live = [line.task.id for line in listed if not line.is_published]
-    boards = Overall.of_tasks(viewer, list(Task.objects.filter(id__in=live)), DEFAULT_CHOICES) if live else []
-    found = {board.about.id: _standings(board) for board in boards}
+    live = {line.task.id for line in listed if not line.is_published}
+    loaded = live | _tasks_of_the_smallest(members.values())
+    boards = Overall.of_tasks(viewer, list(Task.objects.filter(id__in=loaded)), DEFAULT_CHOICES) if loaded else []
+    found = {board.about.id: _standings(board) for board in boards if board.about.id in live}
     found |= {report.phase.task_id: _final_standings(report) for report in read_last_results([x.task for x in listed])}
-    return [line._replace(standings=found.get(line.task.id)) for line in lines]
 
-
-def read_benchmark_lines(viewer: Viewer) -> list[BenchmarkLine]:
-    """The smallest benchmarks get standings, as far as the limit on their tasks allows."""
-    members = {
-        one: {task.id for task in one.tasks.all()} for one in visible_benchmarks(viewer).prefetch_related("tasks")
-    }
-    loaded: set[int] = set()
-    for ids in sorted(members.values(), key=len):
-        if len(loaded | ids) <= MOST_TASKS_OF_BENCHMARKS:
-            loaded |= ids
-    of_tasks = Overall.of_tasks(viewer, list(Task.objects.filter(id__in=loaded)), DEFAULT_CHOICES) if loaded else []
-
-    def line(benchmark: Benchmark, ids: set[int]) -> BenchmarkLine:
-        parts = [part for board in of_tasks if board.about.id in ids for part in board.parts]
+    def benchmark_line(benchmark: Benchmark, ids: set[int]) -> BenchmarkLine:
+        if not ids <= loaded:
+            return BenchmarkLine(benchmark, len(ids), None)
+        parts = [part for board in boards if board.about.id in ids for part in board.parts]
         board = Overall(benchmark, parts, task_groups=benchmark.group_of_each_task()).narrowed()
-        return BenchmarkLine(benchmark, len(ids), _standings(board) if ids <= loaded else None)
+        return BenchmarkLine(benchmark, len(ids), _standings(board))
 
-    return [line(benchmark, ids) for benchmark, ids in members.items()]
+    return Home(
+        [line._replace(standings=found.get(line.task.id)) for line in lines],
+        [benchmark_line(benchmark, ids) for benchmark, ids in members.items()],
+    )
+
+
+def _tasks_of_the_smallest(benchmarks: Iterable[set[int]]) -> set[int]:
+    """Takes the tasks of whole benchmarks, from the smallest up, as far as the limit allows."""
+    tasks: set[int] = set()
+    for ids in sorted(benchmarks, key=len):
+        if len(tasks | ids) <= MOST_TASKS_OF_BENCHMARKS:
+            tasks |= ids
+    return tasks
 
 
 def _lines(viewer: Viewer) -> list[TaskLine]:

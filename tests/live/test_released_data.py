@@ -78,7 +78,7 @@ def test_what_a_release_stored_opens_whole(tmp_path, release, stored):
                 assert site.http.get("/api/v1/benchmarks/all/leaderboard").json()["count"] == 4
             assert site.http.get("/tasks/cup/en/judgments/").status_code == 403
             [phase] = site.http.get("/api/v1/tasks/cup/phases").json()["rows"]
-            assert (phase["datasets"], phase["daily_quota"]) == (["en"], None)
+            assert (phase["datasets"], phase["daily_quota"]) == (["en"], 10 if release.name >= "0.5.0" else None)
             assert "Final board of Test" in site.http.get("/").text
         assert_files_match_rows(site)
     finally:

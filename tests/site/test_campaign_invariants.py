@@ -4,6 +4,7 @@ from collections import Counter
 from contextlib import suppress
 
 import hypothesis
+import numpy as np
 import pytest
 from django.db import transaction
 from django.utils import timezone
@@ -27,12 +28,13 @@ from leaderboard.catalog.models import Dataset, Extension, Phase, Task
 from leaderboard.catalog.services.datasets import add_dataset, delete_dataset
 from leaderboard.catalog.services.tasks import edit_task
 from leaderboard.common.errors import ConflictError, InvalidError
-from leaderboard.home.tasks import read_task_lines
+from leaderboard.home.tasks import read_home
 from leaderboard.jobs.models import Status
-from leaderboard.runs.models import Charge, Entrant, Run
+from leaderboard.runs.models import Charge, Entrant, QueryScores, Run
 from leaderboard.runs.reads.find import with_owners
 from leaderboard.runs.services.changes import act_on_runs
 from leaderboard.runs.shared.admission import Quota
+from rankboard.metrics.model.stored import dump_scores
 from tests.support.campaign import HOUR, add_phase, close
 from tests.support.samples import QRELS, RUNS
 from tests.support.site import file, make_dataset, undone, upload_run
@@ -51,6 +53,8 @@ def as_if_scored(run, score):
     scoring = run.scorings.get()
     means = {metric.name: [score] * 3 for metric in scoring.key.score_settings.stored_metrics}
     run.scorings.update(status=Status.DONE, means=means, judged_means=means, ended_at=timezone.now())
+    array = dump_scores(np.full((3, 2), score))  # A final board on open judgments has intervals.
+    QueryScores.objects.bulk_create(QueryScores(scoring=scoring, metric=name, cut=0, array=array) for name in means)
     Charge.objects.filter(runs=run).update(spent=True)
 
 
@@ -280,7 +284,7 @@ class Organising(RuleBasedStateMachine):
                 assert frozen_runs(board.content) & {run.id for run in baselines} == {self.pinned or latest.id}  # 7
             table = thaw(board.content).tables[0]
             first = {row.cells[1].value for row in table.rows if row.cells[0].value == 1}
-            standings = read_task_lines(self.ann)[0].standings
+            standings = read_home(self.ann).tasks[0].standings
             assert standings.places[0].system in first if first else standings is None  # 10
 
     @invariant()

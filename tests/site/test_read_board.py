@@ -46,7 +46,7 @@ def test_every_column_sorts_both_ways_by_its_link(client, runs):
     for label in [words(link) for link in by_map.select("#board thead a")]:
         once = follow(client, by_map, label)
         marked = [soup.select_one("th[aria-sort]") for soup in (once, follow(client, once, label))]
-        assert {(words(th), th["aria-sort"]) for th in marked} == {(label, "ascending"), (label, "descending")}
+        assert {(words(th.a), th["aria-sort"]) for th in marked} == {(label, "ascending"), (label, "descending")}
 
 
 def test_equal_scores_share_a_rank_and_the_best_are_bold(client, runs, dataset, bob):

@@ -10,18 +10,15 @@ from leaderboard.home.health import is_healthy, readiness
 from leaderboard.home.own import needs, recent_runs
 from leaderboard.home.search import search as search_site
 from leaderboard.home.status import read_site_log, read_status
-from leaderboard.home.tasks import read_benchmark_lines, read_task_lines
+from leaderboard.home.tasks import read_home
 
 LISTED_CHANGES = 30
 
 
 def home(request: HttpRequest) -> HttpResponse:
     viewer = request.user
-    context: dict[str, object] = {
-        "lines": read_task_lines(viewer),
-        "benchmarks": read_benchmark_lines(viewer),
-        "tour": tour(viewer),
-    }
+    lines, benchmarks = read_home(viewer)
+    context: dict[str, object] = {"lines": lines, "benchmarks": benchmarks, "tour": tour(viewer)}
     if isinstance(viewer, User):
         context |= {"runs": recent_runs(viewer), "needs": needs(viewer)}
     return render(request, "boards/home.html", context)
