@@ -46,7 +46,9 @@ class PhaseForm(EditForm):
     name = forms.CharField()
     opens_at = MomentField(label="Opens")
     closes_at = MomentField(
-        label="Closes", required=False, help_text="An upload counts if it has arrived in full before this moment."
+        label="Closes",
+        required=False,
+        help_text="An upload must arrive in full before this moment. Moving it back takes out no accepted run.",
     )
     time_zone = forms.ChoiceField(
         choices=lambda: list(time_zones().items()), help_text="Of these two times. Everyone sees them in their own."
