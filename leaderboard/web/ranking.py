@@ -5,9 +5,9 @@ This works from the table alone, so a final board that was frozen long ago is dr
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from rankboard.tables.table import COULD_BE_BEST, Cell, Column, Row, Style, Table, show, values_at
+from rankboard.tables.table import COULD_BE_BEST, Column, Row, Style, Table, show, values_at
 
 FILLED_DOT = "●"
 
@@ -97,12 +97,13 @@ def _same_text(table: Table, at: int) -> str | None:
     if len(table.order) < 2:
         return None
     cells, style = table.cells[at], table.columns[at].style
-    text = show(cells[table.order[0]].value, style)
-
-    def is_same(cell: Cell) -> bool:
-        return cell == Cell(cell.value) and show(cell.value, style) == text
-
-    return text if all(is_same(cells[row]) for row in table.order) else None
+    values: set[Any] = set(values_at(cells, table.order))
+    # Rounding keeps the order, so the ends are enough. Writing out every value would slow a large board.
+    ends = {min(values), max(values)} if style in (Style.SCORE, Style.TIME) and None not in values else values
+    if len(ends) > 2 or len(texts := {show(value, style) for value in ends}) > 1:
+        return None
+    has_more = any(cell.url or cell.detail or cell.mark for cell in map(cells.__getitem__, table.order))
+    return None if has_more else texts.pop()
 
 
 def notes_on_page(table: Table, hidden: Collection[Column]) -> tuple[list[str], list[str]]:
