@@ -132,7 +132,7 @@ def test_deleting_a_run_gives_nothing_back(task, team, scored):
 
 def test_a_refused_file_or_a_fault_uses_nothing(task, team, monkeypatch):
     add_phase(task, total_quota=1)
-    assert scored_run(team, BAD)["status"] == submit(team, {"x.txt": GOOD})["status"] == "failed"
+    assert scored_run(team, BAD)["status"] == submit(team, {"x.txt": GOOD, "y.txt": GOOD})["status"] == "failed"
     with monkeypatch.context() as patch:
         patch.setattr(scoring, "reduce", lambda *arguments: 1 / 0)
         faulty = send_run(team, GOOD).json()["id"]
