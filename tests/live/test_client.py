@@ -116,13 +116,14 @@ def test_submit_records_parameters_and_the_commit(shell, client, write):
         >= {"system": "poor", "rows": 8, "commit": commit}.items()
     )
     assert "line 1" in shell(f"{submit} --dry-run bad.trec", status=1)
-    assert "give TASK/DATASET" in shell("rankboard submit cli poor.trec --dry-run", status=1)
     assert "links: Each link must" in shell(f"{submit} --dry-run poor.trec --link wiki", status=1)
     assert client.request("GET", "/tasks/cli/datasets/dev/runs")["count"] == 0
     assert "bad.trec, line 1" in shell(f"{submit} --wait baseline.trec bad.trec", status=1)
     [row] = json.loads(shell("rankboard board cli/dev --format json"))
     assert row.items() >= {"map": 1, "params.bm25.k1": 0.9, "params.bm25.b": 0.75, "params.id": "007"}.items()
     assert client.request("GET", f"/runs/{row['run']}").items() >= {"commit": commit, "dirty": True}.items()
+    shell("rankboard upload-dataset cli/test qrels.txt")
+    assert "give TASK/DATASET" in shell("rankboard submit cli poor.trec --dry-run", status=1)
 
 
 def test_submit_and_gate_take_a_run_from_standard_input(shell):

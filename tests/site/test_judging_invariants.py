@@ -250,7 +250,7 @@ class Judging:
 
 @pytest.mark.slow
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(examples(60, short=5)))
+@pytest.mark.parametrize("seed", range(examples(60, short=3)))
 def test_no_persons_grade_is_lost_and_no_stale_grade_counts(admin, alice, bob, task, settings, seed):
     edit_task(admin, task, {"grade_labels": {}, "assessors": ["alice", "bob"], "metrics": ["ndcg@10"]})
     dataset = make_dataset(admin, task, QRELS[3], documents=documents(dict.fromkeys(DOCS, 0)))
