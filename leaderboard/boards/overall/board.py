@@ -234,9 +234,8 @@ class Overall:
         def marked(entry: Entry, places: Mask, has_runs: bool) -> Entry:
             names = listing((self.name_of(self.parts[at]) for at in np.flatnonzero(places)), 5) if has_runs else ""
             text = f"its scores on {names} are reported" if has_runs else "its scores are reported"
-            return (
-                entry._replace(warnings=(*entry.warnings, RunWarning(ABOUT_REPORTED, text))) if places.any() else entry
-            )
+            warnings = (*entry.warnings, RunWarning(ABOUT_REPORTED, text))
+            return entry._replace(warnings=warnings) if places.any() else entry
 
         return [marked(entry, found[:, at], bool(entry.run)) for at, entry in enumerate(self.systems)]
 
@@ -245,20 +244,12 @@ class Overall:
 
     def averaged(self, measure: Measure, parts: Sequence[Part] = ()) -> Averaged:
         """Averages the parts that count, or else these."""
-        shown = self.scores(measure).shown
-        return self.average(shown[self.places_of(parts or self.counted)], measure, parts or self.counted)
+        units = self.units_of(parts) if parts else self.units
+        return _averaged(self.scores(measure).shown[self.places_of(_parts_of(units))], measure, units)
 
     def averaged_at(self, threshold: float, metric: Metric) -> Averaged:
-        scores = scores_of([part.at(threshold) for part in self.counted], self.system_ids, metric)
-        return self.average(scores.shown, metric, self.counted)
-
-    def average(self, scores: Floats, measure: Measure, parts: Sequence[Part]) -> Averaged:
-        """`scores` has a row for each of `parts`."""
-        units, row_of = self.units_of(parts), {part: row for row, part in enumerate(parts)}
-        rows = [row_of[part] for unit in units for part in unit.parts]
-        sizes = np.array([len(unit.parts) for unit in units])
-        means = np.add.reduceat(scores[rows], sizes.cumsum() - sizes) / sizes[:, None]
-        return Averaged(means, measure.scale if measure else PLAIN, [unit.group for unit in units])
+        scores = scores_of([part.at(threshold) for part in _parts_of(self.units)], self.system_ids, metric)
+        return _averaged(scores.shown, metric, self.units)
 
     @cached_property
     def levels(self) -> list[Level]:
@@ -281,6 +272,17 @@ class Overall:
     def level(self) -> Level | None:
         scopes = [part.scope for part in self.parts if part.scope and not part.has_own_threshold]
         return next((x for x in self.levels if all(one.levels.find(x.value) == one.level for one in scopes)), None)
+
+
+def _parts_of(units: Sequence[Unit]) -> list[Part]:
+    return [part for unit in units for part in unit.parts]
+
+
+def _averaged(scores: Floats, measure: Measure, units: Sequence[Unit]) -> Averaged:
+    """`scores` has a row for each of the units' parts, in their order."""
+    sizes = np.array([len(unit.parts) for unit in units])
+    means = np.add.reduceat(scores, sizes.cumsum() - sizes) / sizes[:, None]
+    return Averaged(means, measure.scale if measure else PLAIN, [unit.group for unit in units])
 
 
 def by_task_of(parts: Sequence[Part]) -> dict[Task, list[Part]]:
@@ -321,7 +323,8 @@ def leaders_of(board: Overall, parts: Sequence[Part], count: int) -> list[Leader
     ids = sorted({one for part in parts for one in (*part.runs, *part.reported_positions)})
     primaries = {part.settings.primary for part in parts}
     measure = primaries.pop() if len(primaries) == 1 else None
-    averaged = board.average(scores_of(parts, np.array(ids, np.int64), measure).shown, measure, parts)
+    units = board.units_of(parts)
+    averaged = _averaged(scores_of(_parts_of(units), np.array(ids, np.int64), measure).shown, measure, units)
     ranked = sorted((rank, names[ids[at]].name.casefold(), at) for at, rank in enumerate(averaged.ranks) if rank)
     return [
         Leader(rank, ids[at], names[ids[at]].name, float(averaged.means[at]), averaged.ranks.count(rank) - 1)

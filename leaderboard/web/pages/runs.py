@@ -62,11 +62,11 @@ def run(request: HttpRequest, run_id: int) -> HttpResponseBase:
     links = {name: reverse(name, args=[run_id]) for name, is_offered in offered.items() if is_offered}
     if report.run.progress.errors and not report.can_replace and is_theirs:
         links["upload_runs"] = current.dataset.url("upload_runs")
-    context: dict[str, object] = {
+    context = {
         "links": links,
+        "kept_failures": KEPT_FAILURES,
         "published": still_published(viewer, current) if current.disqualified else [],
     }
-    context["kept_failures"] = KEPT_FAILURES
     return render_report(request, "boards/run.html", report, run=report.run, dataset=current.dataset, **context)
 
 

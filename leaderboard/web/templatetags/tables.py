@@ -97,10 +97,11 @@ def mark_key(presented: Presented) -> str:
 
 
 def _marks(cell: Cell) -> str:
-    marks = cell.mark.replace(COULD_BE_BEST, "")
+    if not (marks := cell.mark.replace(COULD_BE_BEST, "")):
+        return ""
     titles = "; ".join(_MARKS[mark] for mark in marks if mark in _MARKS)
     kind = "warn" if WARNED in marks else "mark"
-    return f'<sup class="{kind}" title="{escape(titles)}">{escape(marks)}</sup>' if marks else ""
+    return f'<sup class="{kind}" title="{escape(titles)}">{escape(marks)}</sup>'
 
 
 def _bar(axis: Axis, row: Row, digits: str) -> str:
